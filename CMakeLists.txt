@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(dist VERSION 0.1.0 DESCRIPTION "Distributed numerical jobs from a TOML file" LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+# g++ 12 reports false overlaps inside std::string's operator+ (GCC bug 105329).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+option(BUILD_TESTING "Build the tests" ON)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layer.cmake)
+
+add_subdirectory(lib)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,16 @@
+# dist_layer(NAME [USES layer...] [PUBLIC library...] [PRIVATE library...])
+#
+# Makes the target dist_NAME from the sources under lib/NAME. USES lists the layers that it may
+# include; the layering test holds the sources to that list.
+function(dist_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;PUBLIC;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.hpp)
+  add_library(dist_${name} STATIC ${sources})
+  set_target_properties(dist_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(dist_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  list(TRANSFORM layer_USES PREPEND dist_ OUTPUT_VARIABLE below)
+  target_link_libraries(dist_${name} PUBLIC ${below} ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
+
+  list(JOIN layer_USES "," uses)
+  set_property(GLOBAL APPEND PROPERTY DIST_LAYERS "${name}:${uses}")
+endfunction()

@@ -1,0 +1,4 @@
+# Bottom to top: a layer uses only layers that come before it.
+dist_layer(core PUBLIC fmt::fmt)
+
+dist_layer(mdp USES core PRIVATE Eigen3::Eigen PkgConfig::hwy)

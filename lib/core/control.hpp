@@ -1,0 +1,9 @@
+#pragma once
+
+namespace dist {
+
+// What the world outside asks of a running job. A signal or a timer reaches ranks at different
+// moments, so the job polls on every rank and acts on the largest answer.
+enum class Demand : int { carry_on, checkpoint, checkpoint_and_stop };
+
+}  // namespace dist

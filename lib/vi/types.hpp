@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/control.hpp"
+#include "mdp/model.hpp"
+
+namespace dist::vi {
+
+enum class Criterion { discounted, total, average, finite };
+enum class Method { automatic, value_iteration, gauss_seidel, modified_policy, policy_iteration };
+enum class ExchangeKind { halo, gather_broadcast, allgather, ring };
+
+struct Problem {
+  mdp::Objective objective = mdp::Objective::minimize;
+  Criterion criterion = Criterion::discounted;
+  double discount = 1.0;     // below 1 when discounted; not read under total and average
+  std::int64_t horizon = 0;  // finite only
+};
+
+struct Options {
+  Method method = Method::automatic;
+  double tolerance = 1e-6;
+  std::optional<double> absolute_tolerance;
+  std::int64_t max_iterations = 1'000'000;
+  std::optional<int> comm_period;  // unset: 1, or what `automatic` chooses
+  ExchangeKind exchange = ExchangeKind::halo;
+};
+
+// Values and actions of a rank's block, in the sign of the model's payoffs. There is one stage,
+// except under a finite horizon, where the stages follow each other from the last to the first.
+struct Table {
+  std::int64_t stages = 0;
+  std::vector<double> values;       // stages x states of the block
+  std::vector<mdp::Index> actions;  // likewise
+};
+
+// What a run goes on from: a checkpoint, or an earlier solution. Only a finite horizon reads the
+// actions. With no stages, the run starts afresh.
+struct Snapshot {
+  std::int64_t iterations = 0;
+  Table table;
+};
+
+// The times and bytes are this rank's, since the previous event.
+struct IterationEvent {
+  std::int64_t iteration = 0;
+  Method method = Method::automatic;
+  double error_bound = 0;  // infinite while nothing is proven
+  double target = 0;       // the bound that would end the run
+  double compute_seconds = 0;
+  double communication_seconds = 0;
+  std::int64_t bytes_sent = 0;
+};
+
+// Every rank calls each hook at the same point, so a hook may communicate.
+struct Hooks {
+  std::function<void(const IterationEvent&)> on_iteration = [](const IterationEvent&) {};
+  std::function<void(std::string_view)> on_decision = [](std::string_view) {};
+  std::function<Demand()> poll = [] { return Demand::carry_on; };
+  std::function<void(const Snapshot&)> save = [](const Snapshot&) {};
+};
+
+enum class Stop {
+  converged,
+  iteration_cap,
+  precision_limit,  // float64 cannot prove the tolerance
+  interrupted,      // a checkpoint was saved
+  unbounded,        // total: the value of `witness` is infinite or undefined
+  no_single_gain,   // average: `witness` and `other_witness` have different gains
+};
+
+// All but the table and the times is the same on every rank.
+struct Solution {
+  Stop stop = Stop::converged;
+  Table table;                        // no stages when interrupted, unbounded or without one gain
+  Method method = Method::automatic;  // the one that ended the run
+  std::int64_t iterations = 0;
+  std::int64_t exchanges = 0;
+  double error_bound = 0;
+  double target = 0;
+  std::optional<double> gain;
+  mdp::Index witness = 0;
+  mdp::Index other_witness = 0;
+  double communication_seconds = 0;
+};
+
+}  // namespace dist::vi

@@ -1,0 +1,56 @@
+"""Fixtures for the tests that drive the binary."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("DIST_BUILD", ROOT / "build/release"))
+SKIPPED = 77  # what ctest shows as a skipped test
+
+
+class Dist:
+    """Runs the binary in a scratch folder and checks its exit status."""
+
+    binary = BUILD / "dist"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *words, status=0, timeout=120, **options):
+        options.setdefault("cwd", self.folder)
+        command = [self.binary, *map(str, words)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+        assert done.returncode == status, f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+        return done
+
+    def summary(self, *words, **options):
+        return json.loads(self(*words, "--json", **options).stdout)
+
+
+@pytest.fixture
+def dist(tmp_path):
+    return Dist(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """Public inputs with right answers, which are kept outside the repository."""
+    folder = Path(os.environ.get("DIST_DATA", ROOT.parent / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip(f"no reference data in {folder}; set DIST_DATA")
+    return folder
+
+
+def pytest_sessionfinish(session, exitstatus):
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if exitstatus == 0 and "skipped" in outcomes and "passed" not in outcomes:
+        session.exitstatus = SKIPPED

@@ -1,0 +1,45 @@
+#include <cstdint>
+
+#include "core/buffer.hpp"
+#include "core/error.hpp"
+#include "core/partition.hpp"
+#include "core/random.hpp"
+#include "support/catch.hpp"
+
+using namespace dist;
+
+TEST_CASE("blocks cover the items evenly, with more parts than items too") {
+  const int items = GENERATE(0, 1, 5, 100);
+  const int parts = GENERATE(1, 4, 13);
+  std::int64_t covered = 0;
+  for (int part = 0; part < parts; ++part) {
+    const Range block = block_of(items, part, parts);
+    CHECK(block.begin == covered);
+    CHECK(block.size() >= items / parts);
+    CHECK(block.size() <= items / parts + 1);
+    covered = block.end;
+  }
+  CHECK(covered == items);
+}
+
+TEST_CASE("an error gives the place, the cause and the remedy") {
+  const InputError error("a.csv:3", "no such state", "add it");
+  CHECK(std::string(error.what()) == "a.csv:3: no such state\n  fix: add it");
+  CHECK(error.status() == ExitStatus::bad_input);
+  CHECK(std::string(RunError("", "disk full").what()) == "disk full");
+}
+
+TEST_CASE("a buffer keeps its contents while it grows onto huge pages") {
+  Buffer<std::int64_t> numbers;
+  for (std::int64_t i = 0; i < 1'000'000; ++i) numbers.push_back(i);
+  std::int64_t sum = 0;
+  for (const std::int64_t number : numbers) sum += number;
+  CHECK(sum == 499'999'500'000);
+  CHECK(reinterpret_cast<std::uintptr_t>(numbers.data()) % 64 == 0);
+}
+
+TEST_CASE("random streams repeat, and differ from each other") {
+  CHECK(Random(1, 2)() == Random(1, 2)());
+  CHECK(Random(1, 2)() != Random(1, 3)());
+  CHECK(Random(1, 2)() != Random(2, 1)());
+}
