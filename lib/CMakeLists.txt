@@ -2,3 +2,5 @@
 dist_layer(core PUBLIC fmt::fmt)
 
 dist_layer(mdp USES core PRIVATE Eigen3::Eigen PkgConfig::hwy)
+
+dist_layer(vi USES core mdp)

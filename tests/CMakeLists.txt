@@ -4,6 +4,8 @@ find_program(DIST_PYTEST NAMES pytest-3 pytest REQUIRED)
 add_library(test_support STATIC support/main.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC Catch2::Catch2 Eigen3::Eigen)
+# Optimising Catch2 and the assertions takes longer than it saves.
+target_compile_options(test_support PUBLIC -O0)
 
 # One Catch2 program for each layer that has a folder here.
 add_custom_target(unit-tests)
