@@ -1,0 +1,146 @@
+#include "core/machine.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <limits>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/strings.hpp"
+#include "core/units.hpp"
+
+namespace dist {
+namespace {
+
+constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
+
+// The word after `label` in one of the kernel's files, or its first word; empty if there is none.
+std::string word_in(const std::string& path, std::string_view label = {}) {
+  std::ifstream file(path);
+  std::string word;
+  while (!label.empty() && file >> word && word != label) {
+  }
+  return file >> word ? word : "";
+}
+
+std::optional<std::int64_t> number_in(const std::string& path, std::string_view label = {}) {
+  return parse_count(word_in(path, label));
+}
+
+// The folders of this process's cgroup and of its ancestors, whose limits all hold.
+std::vector<std::string> cgroup_folders(const std::string& controller) {
+  std::vector<std::string> folders;
+  std::ifstream file("/proc/self/cgroup");
+  for (std::string line; std::getline(file, line);) {
+    const std::vector<std::string> fields = split(line, ':');
+    if (fields.size() != 3) continue;
+    const bool unified = fields[1].empty();
+    if (!unified && std::ranges::count(split(fields[1], ','), controller) == 0) continue;
+    std::string folder = "/sys/fs/cgroup/" + fields[1];
+    folders.push_back(folder + "/");
+    for (const std::string& name : split(fields[2], '/')) {
+      if (name.empty()) continue;
+      folder += "/" + name;
+      folders.push_back(folder + "/");
+    }
+  }
+  return folders;
+}
+
+std::int64_t cgroup_cores() {
+  std::int64_t cores = unlimited;
+  for (const std::string& folder : cgroup_folders("cpu")) {
+    auto quota = number_in(folder + "cpu.max");
+    auto period = number_in(folder + "cpu.max", word_in(folder + "cpu.max"));
+    if (!quota) {
+      quota = number_in(folder + "cpu.cfs_quota_us");
+      period = number_in(folder + "cpu.cfs_period_us");
+    }
+    if (quota > 0 && period > 0) cores = std::min(cores, (*quota + *period - 1) / *period);
+  }
+  return cores;
+}
+
+std::int64_t cgroup_memory() {
+  struct Names {
+    const char* limit;
+    const char* usage;
+    std::string prefix;
+  };
+  std::int64_t room = unlimited;
+  for (const std::string& folder : cgroup_folders("memory")) {
+    for (const Names& names : {Names{"memory.max", "memory.current", ""},
+                               Names{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_"}}) {
+      const auto limit = number_in(folder + names.limit);
+      if (!limit) continue;
+      // Cached file pages count as used, but the kernel gives them up on demand.
+      std::int64_t used = number_in(folder + names.usage).value_or(0);
+      for (const char* cache : {"inactive_file", "active_file"}) {
+        used -= number_in(folder + "memory.stat", names.prefix + cache).value_or(0);
+      }
+      room = std::min(room, *limit - std::max<std::int64_t>(used, 0));
+    }
+  }
+  return room;
+}
+
+std::int64_t address_space_left() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur >= unlimited) return unlimited;
+  return static_cast<std::int64_t>(limit.rlim_cur) -
+         number_in("/proc/self/status", "VmSize:").value_or(0) * 1024;
+}
+
+}  // namespace
+
+std::string host_name() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
+int physical_cores() {
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::set<std::string> cores;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    const std::string siblings =
+        word_in(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+    cores.insert(siblings.empty() ? std::to_string(cpu) : siblings);
+  }
+  return static_cast<int>(std::clamp<std::int64_t>(std::ssize(cores), 1, cgroup_cores()));
+}
+
+std::int64_t available_memory(int sharers) {
+  const auto free_kib = number_in("/proc/meminfo", "MemAvailable:");
+  const std::int64_t shared = std::min(free_kib ? *free_kib * 1024 : unlimited, cgroup_memory());
+  return std::max<std::int64_t>(0, std::min(shared / sharers, address_space_left()));
+}
+
+// Not getrusage, whose figure starts from that of the process that started this one.
+std::int64_t peak_memory() { return number_in("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
+
+void require_memory(double bytes, std::string_view what, int sharers, std::string_view remedy) {
+  const std::int64_t available = available_memory(sharers);
+  if (bytes <= static_cast<double>(available)) return;
+  const std::string needed =
+      bytes < 0x1p60 ? "about " + format_size(std::llround(bytes)) : std::string("over 1 EiB");
+  throw InputError(
+      "",
+      fmt::format("{} needs {} of memory{}, and {} has {} free{}", what, needed,
+                  sharers > 1 ? " a rank" : "", host_name(), format_size(available),
+                  sharers > 1 ? fmt::format(" for each of its {} ranks", sharers) : ""),
+      remedy);
+}
+
+}  // namespace dist
