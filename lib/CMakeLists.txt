@@ -1,6 +1,8 @@
 # Bottom to top: a layer uses only layers that come before it.
-dist_layer(core PUBLIC fmt::fmt)
+dist_layer(core PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
 
 dist_layer(mdp USES core PRIVATE Eigen3::Eigen PkgConfig::hwy)
+
+dist_layer(formats USES core mdp PRIVATE ZLIB::ZLIB PkgConfig::zip)
 
 dist_layer(vi USES core mdp)

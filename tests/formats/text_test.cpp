@@ -1,0 +1,152 @@
+#include <zlib.h>
+
+#include <string>
+#include <vector>
+
+#include "core/random.hpp"
+#include "formats/text/csv.hpp"
+#include "formats/text/numbers.hpp"
+#include "support/catch.hpp"
+#include "support/scratch.hpp"
+
+using namespace dist;
+using namespace dist::formats;
+
+namespace {
+
+using Lines = std::vector<std::string>;
+using Numbers = std::vector<double>;
+
+Lines read_lines(const std::string& path, int parts) {
+  Lines lines;
+  for (int part = 0; part < parts; ++part) {
+    LineReader reader(path, part, parts);
+    for (std::string_view line; reader.next_line(line);) lines.emplace_back(line);
+  }
+  return lines;
+}
+
+Numbers read_numbers(const std::string& path, int parts = 1) {
+  const CsvLayout layout = sniff_csv(path);
+  Numbers numbers;
+  for (int part = 0; part < parts; ++part) {
+    for (CsvReader reader(layout, part, parts); reader.next_row();) {
+      for (const CsvColumn& column : layout.columns) numbers.push_back(reader.number(column.index));
+    }
+  }
+  return numbers;
+}
+
+void write_gzip(const std::string& path, const std::string& text) {
+  gzFile file = gzopen(path.c_str(), "wb1");
+  gzwrite(file, text.data(), text.size());
+  gzclose(file);
+}
+
+}  // namespace
+
+TEST_CASE("every line is in exactly one part") {
+  const Scratch scratch;
+  const std::string text = GENERATE("a\nbb\nc\n",
+                                    "\xEF\xBB\xBF"
+                                    "a\r\nbb\r\n\r\nc",
+                                    "\na\rbb\rc\r");
+  const std::string path = scratch.write("lines", text);
+  for (int parts = 1; parts < 20; ++parts) CHECK(read_lines(path, parts) == Lines{"a", "bb", "c"});
+}
+
+TEST_CASE("large files are cut between lines, gzipped or not") {
+  const Scratch scratch;
+  Random random(1);
+  Lines lines;
+  std::string text;
+  for (int i = 0; i < 60'000; ++i) {
+    lines.push_back(i == 20'000 ? std::string(700'000, 'x') : std::to_string(random()));
+    text += lines.back() + '\n';
+  }
+  const std::string packed = scratch.path("lines.gz");
+  write_gzip(packed, text);
+  for (const int parts : {1, 2, 7}) {
+    CHECK((read_lines(scratch.write("lines", text), parts) == lines));
+    CHECK((read_lines(packed, parts) == lines));
+  }
+  CHECK_FALSE(LineReader(packed, 1, 2).next_chunk().empty());
+  CHECK(locate(packed, text.size() - 1) == packed + ":60000");
+
+  const std::string cut = scratch.write("cut.gz", read_file(packed).substr(0, 300'000));
+  CHECK_THROWS_WITH(read_lines(cut, 3), mentions("cut off"));
+}
+
+TEST_CASE("a table reads the same however it was saved") {
+  const Scratch scratch;
+  const std::string text = GENERATE(
+      "a,b,c\n1.25,-2,3\n4,0.5,6\n", "1.25,-2,3\n4,0.5,6",
+      "a;b;c\r\n1,250;-2;3\r\n;;\r\n4;0,5;6\r\n", "1,25;-2;3\n4;0,5;6\n",
+      "a\tb\tc\n1.25\t\xE2\x88\x92"
+      "2\t3\n \n4\t5e-1\t+6\n",
+      "Results, spring,,\nBy:,me,\n\na,b,c\n1.25,-2,3\n4,0.5,6\n", "Results\n1.25,-2,3\n4,0.5,6\n",
+      "sep=;\n\"a\";\"b;\";\"c\"\"\"\n\"1.25\"; -2 ; \"3\" \n4;0.5;6\n",
+      ",a,b,c\n0,1.25,-2,3\n1,4,0.5,6\n", ",0,1,2\n0,1.25,-2,3\n1,4,0.5,6\n",
+      "a,,b,c,\n1.25,,-2,3,\n4,,0.5,6,\n", "# a,b,c\n1.25,-2,3\n# note\n4,0.5,6\n");
+  CAPTURE(text);
+  const std::string path = scratch.write("table.csv", text);
+  for (const int parts : {1, 2, 5})
+    CHECK(read_numbers(path, parts) == Numbers{1.25, -2, 3, 4, 0.5, 6});
+}
+
+TEST_CASE("a bad table is refused at its line, in any part") {
+  const Scratch scratch;
+  const auto [text, message] = GENERATE(table<std::string, std::string>({
+      {"a,b\r\n1,2\r\n\r\n3,x\r\n", ":4: column 2 ('b'): 'x' is not a number"},
+      {"1,NA,3\n4,5,6\n", ":1: column 2: 'NA' is not a number"},
+      {"1,2\n4,5,6\n7,8,9\n", ":1: the row has 2 cells"},
+      {"a,b\n1,2\n3,4\n5,6,7\n", ":4: the row has 3 cells"},
+      {"a,b\n1,2\n,4\n", ":3: column 1 ('a'): the cell is empty"},
+      {"a,b\n1,nan\n", "not a finite number"},
+      {"a,b\n1,1e999\n", "not a finite number"},
+      {"a;b\n1;1,250\n", "may mark decimals or thousands"},
+      {"a;b\n0,5;1.250\n", "may mark decimals or thousands"},
+      {"a,b\n1,2\n3,\"4\n5\"\n", ":3: a quoted cell"},
+      {std::string("\xFF\xFE"
+                   "a\0,\0",
+                   6),
+       "not UTF-8"},
+      {"\n \n", "holds no table"},
+  }));
+  const std::string path = scratch.write("table.csv", text);
+  for (const int parts : {1, 3}) CHECK_THROWS_WITH(read_numbers(path, parts), mentions(message));
+}
+
+TEST_CASE("columns are found whatever their case and spaces") {
+  const Scratch scratch;
+  const CsvLayout layout = sniff_csv(scratch.write("table.csv", "x,Next State,X\n1,2,3\n"));
+  CHECK(layout.find("next_state") == 1);
+  CHECK_FALSE(layout.find("state"));
+  CHECK_THROWS_WITH(layout.find("x"), mentions("columns 1 and 3"));
+}
+
+TEST_CASE("whole numbers may have a point or an exponent") {
+  CHECK(parse_integer("1e6") == 1'000'000);
+  CHECK(parse_integer("-3.0") == -3);
+  for (const char* text : {"", "1.5", "1e99", "nan", "+-1", "3x"}) CHECK_FALSE(parse_integer(text));
+}
+
+TEST_CASE("a written label stays text") {
+  std::string line;
+  for (const char* label : {"a", "-1.5", "=A1", "-inf", "@a,\"b\""}) {
+    append_text_cell(line, label);
+    line += ' ';
+  }
+  CHECK(line == R"(a -1.5 '=A1 '-inf "'@a,""b""" )");
+}
+
+TEST_CASE("a failed write names its cause and keeps the old file") {
+  const Scratch scratch;
+  const std::string path = scratch.write("kept", "old");
+  const auto fill_disk = [](OutputFile&) {
+    OutputFile("/dev/full", OutputFile::Mode::join).write("x");
+  };
+  CHECK_THROWS_WITH(write_atomically(path, fill_disk), mentions("No space left"));
+  CHECK(read_file(path) == "old");
+  CHECK_FALSE(is_file(draft_of(path)));
+}
