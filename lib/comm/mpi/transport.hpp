@@ -1,0 +1,60 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <vector>
+
+#include "comm/mpi.hpp"
+
+namespace dist::mpi {
+
+// Throws RunError with the library's own words unless `code` is MPI_SUCCESS.
+void check(int code);
+
+// Owns a communicator.
+class Communicator {
+ public:
+  Communicator() = default;
+  Communicator(Communicator&& other) noexcept
+      : handle_(std::exchange(other.handle_, MPI_COMM_NULL)) {}
+  ~Communicator();
+
+  MPI_Comm get() const { return handle_; }
+  MPI_Comm* out() { return &handle_; }
+
+ private:
+  MPI_Comm handle_ = MPI_COMM_NULL;
+};
+
+class MpiTransport final : public Transport {
+ public:
+  MpiTransport(Communicator communicator, std::vector<Place> places, Threading threading);
+
+  MPI_Comm handle() const { return communicator_.get(); }
+
+  int rank() const override { return rank_; }
+  int size() const override { return static_cast<int>(places_.size()); }
+  const Place& place(int rank) const override { return places_[rank]; }
+  bool in_one_process() const override { return false; }
+
+  Ticket start_send(ConstBytes data, int to, Tag tag) override;
+  Ticket start_recv(Bytes data, int from, Tag tag) override;
+  std::size_t wait(Ticket& ticket) override;
+  std::optional<std::size_t> test(Ticket& ticket) override;
+  void abandon(Ticket ticket) noexcept override;
+  Envelope probe(int from, Tag tag) override;
+  std::optional<Envelope> try_probe(int from, Tag tag) override;
+  void await(const std::function<bool()>& ready, int from) override;
+  void announce() override {}
+  std::unique_ptr<Transport> split(int color) override;
+  std::unique_ptr<Transport> duplicate() override;
+  void abort(const std::exception_ptr& error) override;
+
+ private:
+  Communicator communicator_;
+  std::vector<Place> places_;
+  Threading threading_;
+  int rank_ = 0;
+};
+
+}  // namespace dist::mpi
