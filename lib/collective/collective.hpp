@@ -8,5 +8,6 @@
 #include "collective/allgather.hpp"
 #include "collective/allreduce.hpp"
 #include "collective/broadcast.hpp"
+#include "collective/exchange.hpp"
 #include "collective/reduce.hpp"
 #include "collective/scan.hpp"

@@ -14,37 +14,6 @@
 namespace dist::mpi {
 namespace {
 
-// Bytes as a count of a datatype. MPI 3 counts in int, so a longer run is one item of its own type.
-class ByteRun {
- public:
-  explicit ByteRun(std::size_t bytes) : count_(bytes <= INT_MAX ? static_cast<int>(bytes) : 1) {
-    if (bytes <= INT_MAX) return;
-    constexpr int block_bytes = 1 << 30;
-    MPI_Datatype block = MPI_DATATYPE_NULL;
-    check(MPI_Type_contiguous(block_bytes, MPI_BYTE, &block));
-    const std::array lengths{static_cast<int>(bytes / block_bytes),
-                             static_cast<int>(bytes % block_bytes)};
-    const std::array<MPI_Aint, 2> offsets{0, static_cast<MPI_Aint>(bytes - lengths[1])};
-    const std::array<MPI_Datatype, 2> types{block, MPI_BYTE};
-    check(MPI_Type_create_struct(2, lengths.data(), offsets.data(), types.data(), &type_));
-    check(MPI_Type_commit(&type_));
-    MPI_Type_free(&block);
-  }
-  ByteRun(const ByteRun&) = delete;
-  ByteRun& operator=(const ByteRun&) = delete;
-  // MPI keeps a freed type for the operations that still use it.
-  ~ByteRun() {
-    if (type_ != MPI_BYTE) MPI_Type_free(&type_);
-  }
-
-  int count() const { return count_; }
-  MPI_Datatype type() const { return type_; }
-
- private:
-  int count_;
-  MPI_Datatype type_ = MPI_BYTE;
-};
-
 // MPI's own waits spin. This one gives way at once, and sleeps for a growing share of the time
 // waited, so that it adds little to a short wait and costs little in a long one.
 template <class Poll>
@@ -105,6 +74,20 @@ void check(int code) {
   int length = 0;
   MPI_Error_string(code, text.data(), &length);
   throw RunError("MPI", text.data());
+}
+
+ByteRun::ByteRun(std::size_t bytes) : count_(bytes <= INT_MAX ? static_cast<int>(bytes) : 1) {
+  if (bytes <= INT_MAX) return;
+  constexpr int block_bytes = 1 << 30;
+  MPI_Datatype block = MPI_DATATYPE_NULL;
+  check(MPI_Type_contiguous(block_bytes, MPI_BYTE, &block));
+  const std::array lengths{static_cast<int>(bytes / block_bytes),
+                           static_cast<int>(bytes % block_bytes)};
+  const std::array<MPI_Aint, 2> offsets{0, static_cast<MPI_Aint>(bytes - lengths[1])};
+  const std::array<MPI_Datatype, 2> types{block, MPI_BYTE};
+  check(MPI_Type_create_struct(2, lengths.data(), offsets.data(), types.data(), &type_));
+  check(MPI_Type_commit(&type_));
+  MPI_Type_free(&block);
 }
 
 Communicator::~Communicator() {

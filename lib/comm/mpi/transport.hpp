@@ -11,6 +11,25 @@ namespace dist::mpi {
 // Throws RunError with the library's own words unless `code` is MPI_SUCCESS.
 void check(int code);
 
+// Bytes as a count of a datatype. MPI 3 counts in int, so a longer run is one item of its own type.
+class ByteRun {
+ public:
+  explicit ByteRun(std::size_t bytes);
+  ByteRun(const ByteRun&) = delete;
+  ByteRun& operator=(const ByteRun&) = delete;
+  // MPI keeps a freed type for the operations that still use it.
+  ~ByteRun() {
+    if (type_ != MPI_BYTE) MPI_Type_free(&type_);
+  }
+
+  int count() const { return count_; }
+  MPI_Datatype type() const { return type_; }
+
+ private:
+  int count_;
+  MPI_Datatype type_ = MPI_BYTE;
+};
+
 // Owns a communicator.
 class Communicator {
  public:

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "comm/comm.hpp"
+
+namespace dist::bench {
+
+// Seconds for one call.
+struct Timing {
+  double median = 0;
+  double p5 = 0;
+  double p95 = 0;
+};
+
+Timing summarize(std::vector<double> seconds);
+
+// The ranks that time something together: given this rank's figure, it waits for the others and
+// returns the largest.
+using Team = std::function<double(double)>;
+
+Team whole_group(Comm& comm);
+Team pair_with(Comm& comm, int partner);
+
+// Something to time.
+struct Candidate {
+  std::function<void(int sample)> prepare;  // chooses the input, and spoils the output
+  std::function<void()> run;
+  std::function<std::int64_t()> count_wrong;  // items of the output
+  // If no rank can finish a call before all have begun it, calls are timed back to back. Otherwise
+  // they would overlap, so the ranks meet before each.
+  bool keeps_ranks_in_step = true;
+};
+
+struct Measurement {
+  Timing timing;           // of the slowest rank
+  std::int64_t wrong = 0;  // in the worst sample of the worst rank
+};
+
+// Collective. Warms the candidates up, then samples them in turns, so that noise falls on all
+// alike, for about `seconds` in all. Every sample's output is checked, outside the timed part.
+std::vector<Measurement> measure(const Team& team, std::span<const Candidate> candidates,
+                                 double seconds);
+
+// Whether any node has more of these ranks than they have cores between them. Collective.
+bool ranks_outnumber_cores(Comm& comm);
+
+}  // namespace dist::bench

@@ -1,0 +1,213 @@
+// Cases tagged [both] also run under mpirun, and those tagged [.mpi] only there: see test_mpi.py.
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "collective/oracle.hpp"
+#include "core/buffer.hpp"
+#include "support/catch.hpp"
+
+using namespace dist;
+
+namespace {
+
+constexpr std::array algorithms{
+    Allreduce::automatic, Allreduce::reduce_broadcast, Allreduce::at_root,
+    Allreduce::hypercube, Allreduce::elimination,      Allreduce::rank_order,
+    Allreduce::ring,      Allreduce::rabenseifner,     Allreduce::shared};
+
+std::vector<std::int64_t> integers_of(int rank, std::size_t length) {
+  Random random(rank);
+  std::vector<std::int64_t> items(length);
+  for (std::int64_t& item : items) item = random.below(1LL << 50) - (1LL << 49);
+  return items;
+}
+
+// Of such different magnitudes that the order of a sum shows in its bits.
+std::vector<double> reals_of(int rank, std::size_t length) {
+  Random random(rank);
+  std::vector<double> items(length);
+  for (double& item : items) item = std::ldexp(random.uniform(-1, 1), int(random.below(30)));
+  return items;
+}
+
+// In place and not, against the serial fold.
+template <class T, class Op>
+void check_fold(Comm& comm, Faults& faults, std::vector<T> (*input)(int, std::size_t), Op op,
+                std::size_t length, std::span<const Allreduce> tried = algorithms) {
+  const Reduction reduction = reduction_of<T>(op);
+  const std::vector<T> mine = input(comm.rank(), length);
+  const std::vector<T> expected = serial_fold(input, comm.size(), length, op);
+  for (const Allreduce algorithm : tried) {
+    if (algorithm == Allreduce::ring && !reduction.commutative) continue;
+    std::vector<T> data = mine;
+    allreduce(comm, std::span{data}, op, algorithm);
+    faults.expect(data == expected, "in place, " + label(algorithm, length));
+    data.assign(length, T{});
+    allreduce_bytes(comm, bytes_of(mine), writable_bytes_of(data), reduction, algorithm);
+    faults.expect(data == expected, label(algorithm, length));
+  }
+}
+
+template <class T, class Op>
+void check_kernel(Op op) {
+  // Long enough for whole vectors and a remainder.
+  constexpr std::size_t length = 67;
+  Random random(1);
+  const auto draw = [&] {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (random.below(4) == 0)
+        return static_cast<T>(std::array{NAN, -0.0F, 0.0F}[random.below(3)]);
+    }
+    return static_cast<T>(random.below(2001) - 1000);
+  };
+  std::vector<T> left(length), right(length), expected(length), out(length);
+  for (std::size_t i = 0; i < length; ++i) expected[i] = op(left[i] = draw(), right[i] = draw());
+  reduction_of<T>(op).fold(bytes_of(left), bytes_of(right), writable_bytes_of(out));
+  CHECK(std::memcmp(out.data(), expected.data(), length * sizeof(T)) == 0);
+}
+
+}  // namespace
+
+TEST_CASE("every allreduce folds short arrays in rank order", "[both]") {
+  CHECK(faults_on_every_count([](Comm& comm, Faults& faults) {
+          for (const std::size_t length : short_lengths) {
+            check_fold(comm, faults, maps_of, Compose{}, length);
+            check_fold(comm, faults, integers_of, Sum{}, length);
+          }
+        }) == "");
+}
+
+TEST_CASE("every allreduce folds arrays of several pieces", "[both]") {
+  // The first length fills whole pieces and windows exactly.
+  const auto [ranks, length] =
+      GENERATE(table<int, std::size_t>({{2, 32768}, {3, 50001}, {5, 9001}}));
+  CHECK(faults_on(ranks, [length = length](Comm& comm, Faults& faults) {
+          check_fold(comm, faults, maps_of, Compose{}, length);
+          check_fold(comm, faults, integers_of, Sum{}, 2 * length);
+        }) == "");
+}
+
+TEST_CASE("rank-order gives the bits of a serial sum, and all give every rank the same", "[both]") {
+  CHECK(faults_on_every_count([](Comm& comm, Faults& faults) {
+          check_fold(comm, faults, reals_of, Sum{}, 3001, std::array{Allreduce::rank_order});
+          for (const Allreduce algorithm : algorithms) {
+            std::vector<double> data = reals_of(comm.rank(), 50);
+            allreduce(comm, std::span{data}, Sum{}, algorithm);
+            std::vector<double> first = data;
+            broadcast(comm, std::span{first});
+            faults.expect(data == first, label(algorithm, 50));
+          }
+          for (int source = 0; source < comm.size(); ++source) {
+            const double mine = comm.rank() == source ? std::nan("") : comm.rank();
+            faults.expect(std::isnan(allreduce(comm, mine, Max{}, Allreduce::rank_order)), "NaN");
+          }
+        }) == "");
+}
+
+TEST_CASE("across nodes, in any layout and with delays, the order holds") {
+  using Nodes = std::vector<int>;
+  const Nodes nodes = GENERATE(Nodes{0, 0, 1, 1}, Nodes{0, 0, 0, 1, 2, 2}, Nodes{0, 1, 0, 1, 0},
+                               Nodes{0, 1, 2}, Nodes{0, 1, 2, 3, 4, 5, 5});
+  CAPTURE(nodes);
+  const auto check = [](Comm& comm, Faults& faults) {
+    for (const std::size_t length : {0, 3, 30'001}) {
+      check_fold(comm, faults, maps_of, Compose{}, length, std::array{Allreduce::automatic});
+      check_fold(comm, faults, integers_of, Sum{}, length, std::array{Allreduce::automatic});
+      check_fold(comm, faults, reals_of, Sum{}, length, std::array{Allreduce::rank_order});
+    }
+  };
+  CHECK(faults_on(int(nodes.size()), check, {.strict = true, .delay_seed = 1, .nodes = nodes}) ==
+        "");
+}
+
+TEST_CASE("items may be larger than the shared window, and of odd size") {
+  CHECK(faults_on(3, [](Comm& comm, Faults& faults) {
+          const auto check = [&]<std::size_t size>(std::array<char, size> item, int count) {
+            const auto ends = [](std::array<char, size> left, const std::array<char, size>& right) {
+              left.back() = right.back();
+              return left;
+            };
+            item.fill(static_cast<char>('a' + comm.rank()));
+            std::vector items(count, item);
+            allreduce(comm, std::span{items}, ends);
+            item.fill('a');
+            item.back() = 'c';
+            faults.expect(items == std::vector(count, item), std::to_string(size));
+          };
+          check(std::array<char, 3>{}, 100'000);
+          check(std::array<char, 300'001>{}, 2);
+        }) == "");
+}
+
+TEST_CASE("lengths that differ are an error, and no deadlock") {
+  const auto [usual, odd] = GENERATE(table<int, int>(
+      {{4, 5}, {4, 0}, {0, 4}, {4, 100'000}, {100'000, 4}, {65536, 131072}, {20'000, 100'000}}));
+  const auto nodes =
+      GENERATE(std::vector{0, 0, 0}, std::vector{0, 1, 2, 3, 4}, std::vector{0, 0, 1});
+  for (const Allreduce algorithm : algorithms) {
+    CAPTURE(usual, odd, nodes, algorithm);
+    const auto body = [&, usual = usual, odd = odd](Comm& comm) {
+      std::vector<double> data(comm.rank() == 2 ? odd : usual);
+      allreduce(comm, std::span{data}, Sum{}, algorithm);
+    };
+    CHECK_THROWS_WITH(run_ranks(int(nodes.size()), body, {.strict = true, .nodes = nodes}),
+                      mentions("lengths differ"));
+  }
+}
+
+TEST_CASE("the ring refuses an operator that does not commute") {
+  Comm comm = solo_comm();
+  CHECK_THROWS_WITH(allreduce(comm, Affine{}, Compose{}, Allreduce::ring), mentions("commutative"));
+}
+
+TEST_CASE("the vector kernels give the bits of the scalar operators") {
+  const auto check_types = [](auto op) {
+    check_kernel<float>(op);
+    check_kernel<double>(op);
+    check_kernel<std::int32_t>(op);
+    check_kernel<std::int64_t>(op);
+  };
+  check_types(Sum{});
+  check_types(Prod{});
+  check_types(Min{});
+  check_types(Max{});
+}
+
+TEST_CASE("without shared memory, messages serve after one warning", "[.mpi]") {
+  CHECK(faults_on(3, [](Comm& comm, Faults& faults) {
+          std::string warnings;
+          comm.on_warning([&](std::string_view text) { (warnings += text) += '\n'; });
+          rlimit limit{};
+          getrlimit(RLIMIT_FSIZE, &limit);
+          const rlimit tight{4096, limit.rlim_max};
+          setrlimit(RLIMIT_FSIZE, &tight);
+          check_fold(comm, faults, maps_of, Compose{}, 10'000, std::array{Allreduce::shared});
+          setrlimit(RLIMIT_FSIZE, &limit);
+          comm.on_warning([](std::string_view /*text*/) {});
+          faults.expect(std::count(warnings.begin(), warnings.end(), '\n') == (comm.rank() == 0),
+                        "warnings: " + warnings);
+        }) == "");
+}
+
+TEST_CASE("arrays may pass 2^31 bytes", "[.huge]") {
+  CHECK(faults_on(2, [](Comm& comm, Faults& faults) {
+          Buffer<std::int64_t> data((std::size_t{1} << 28) + 3);
+          const auto fill = [&](std::int64_t factor) {
+            for (std::int64_t i = 0; i < std::ssize(data); ++i) data[i] = factor * i;
+          };
+          const auto holds = [&](std::int64_t factor) {
+            std::int64_t i = 0;
+            return std::all_of(data.begin(), data.end(), [&](auto x) { return x == factor * i++; });
+          };
+          fill(comm.rank() + 1);
+          allreduce(comm, std::span{data}, Sum{});
+          allreduce(comm, std::span{data}, Sum{}, Allreduce::rabenseifner);
+          faults.expect(holds(6), "allreduce");
+          if (comm.rank() == 1) fill(5);
+          broadcast(comm, std::span{data}, 1);
+          faults.expect(holds(5), "one message");
+        }) == "");
+}

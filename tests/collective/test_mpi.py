@@ -1,0 +1,37 @@
+"""The unit tests of Comm and the collectives, on the MPI transport."""
+
+import os
+import subprocess
+
+import pytest
+
+GIB = 1 << 30
+# Open MPI's settings for containers and small machines; other libraries ignore them.
+ENVIRONMENT = {
+    "DIST_TEST_MPI": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_plm_rsh_agent": "false",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+}
+
+
+def run_unit_tests(dist, layer, ranks, cases):
+    program = dist.binary.parent / "tests" / f"test_{layer}"
+    done = subprocess.run(["mpirun", "-n", str(ranks), program, cases], text=True, timeout=600,
+                          capture_output=True, env=os.environ | ENVIRONMENT)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("All tests passed") == ranks
+
+
+@pytest.mark.parametrize("layer, ranks", [("comm", 3), ("collective", 5)])
+def test_on_every_rank_count_up_to(dist, layer, ranks):
+    run_unit_tests(dist, layer, ranks, "[both],[mpi]")
+
+
+def test_arrays_past_two_gibibytes(dist):
+    if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 12 * GIB:
+        pytest.skip("needs a machine with 12 GiB")
+    run_unit_tests(dist, "collective", 2, "[huge]")
