@@ -6,7 +6,7 @@ dist_layer(collective USES core comm PRIVATE PkgConfig::hwy)
 
 dist_layer(mdp USES core PRIVATE Eigen3::Eigen PkgConfig::hwy)
 
-dist_layer(formats USES core mdp PRIVATE ZLIB::ZLIB PkgConfig::zip)
+dist_layer(formats USES core comm collective mdp PRIVATE ZLIB::ZLIB PkgConfig::zip)
 
 dist_layer(vi USES core mdp)
 dist_layer(bench USES core comm collective)

@@ -43,6 +43,7 @@ class CsvReader {
   explicit CsvReader(CsvLayout layout, int part = 0, int parts = 1);
 
   bool next_row();
+  double progress() const { return lines_.progress(); }
 
   std::string_view cell(std::size_t index) const { return splitter_.cells()[index]; }
   // These refuse an empty cell, and one that is not a finite number.

@@ -49,6 +49,11 @@ class TextSource {
 
   std::int64_t position() const { return position_; }
   std::int64_t part_end() const { return part_end_; }
+  double progress() const {
+    const std::int64_t done = (gzip_ ? packed_position_ : position_) - share_.begin;
+    const std::int64_t whole = std::min(share_.end, file_.size()) - share_.begin;
+    return std::min(1.0, static_cast<double>(done + 1) / static_cast<double>(whole + 1));
+  }
 
   std::size_t read_block(char* block) {
     const std::int64_t count = gzip_ ? unpack(block) : copy(block);
@@ -170,6 +175,8 @@ bool LineReader::next_line(std::string_view& line) {
   } while (line.empty());
   return true;
 }
+
+double LineReader::progress() const { return source_->progress(); }
 
 std::string LineReader::where(const char* place) const { return locate(path_, offset_of(place)); }
 

@@ -35,6 +35,8 @@ class LineReader {
   bool next_line(std::string_view& line);
 
   const std::string& path() const { return path_; }
+  // About how much of the part has been read: above 0 after the first chunk, and at most 1.
+  double progress() const;
   // Of a place in the current chunk: its offset in the unpacked file, and "path:line".
   std::int64_t offset_of(const char* place) const { return offset_ + (place - buffer_.data()); }
   std::string where(const char* place) const;

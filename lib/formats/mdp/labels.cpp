@@ -1,0 +1,77 @@
+#include "formats/mdp/labels.hpp"
+
+#include <utility>
+
+#include "core/error.hpp"
+#include "formats/text/lines.hpp"
+#include "formats/text/numbers.hpp"
+
+namespace dist::formats {
+namespace {
+
+std::uint32_t hash_of(std::string_view label) { return std::hash<std::string_view>{}(label); }
+
+}  // namespace
+
+LabelList::LabelList(std::string text) : text_(std::move(text)) {
+  for (std::size_t i = 0; i < text_.size(); ++i) {
+    if (text_[i] == '\n') starts_.push_back(i + 1);
+  }
+}
+
+void LabelList::push_back(std::string_view label) {
+  if (size() == mdp::max_index) {
+    throw InputError("", "the model has more than 2,147,483,647 states or actions", "");
+  }
+  text_.append(label) += '\n';
+  starts_.push_back(text_.size());
+}
+
+std::size_t LabelSet::place_of(std::string_view label, std::uint32_t hash) const {
+  const std::size_t mask = slots_.size() - 1;
+  for (std::size_t place = hash & mask;; place = (place + 1) & mask) {
+    const Slot slot = slots_[place];
+    if (slot.number < 0 || (slot.hash == hash && list_[slot.number] == label)) return place;
+  }
+}
+
+void LabelSet::grow() {
+  for (const Slot slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+    if (slot.number >= 0) slots_[place_of(list_[slot.number], slot.hash)] = slot;
+  }
+}
+
+mdp::Index LabelSet::add(std::string_view label) {
+  if (2 * static_cast<std::size_t>(list_.size()) > slots_.size()) grow();
+  const std::uint32_t hash = hash_of(label);
+  Slot& slot = slots_[place_of(label, hash)];
+  if (slot.number < 0) {
+    slot = {hash, list_.size()};
+    list_.push_back(label);
+  }
+  return slot.number;
+}
+
+std::optional<mdp::Index> LabelSet::find(std::string_view label) const {
+  const mdp::Index number = slots_[place_of(label, hash_of(label))].number;
+  return number < 0 ? std::nullopt : std::optional{number};
+}
+
+std::optional<std::int64_t> integer_label(std::string_view label) {
+  constexpr std::int64_t limit = std::int64_t{1} << 62;
+  if (label.size() > 1 && label[0] == '0' && '0' <= label[1] && label[1] <= '9')
+    return std::nullopt;
+  const std::optional<std::int64_t> value = parse_integer(label);
+  return value && -limit < *value && *value < limit ? value : std::nullopt;
+}
+
+std::string Names::shown(mdp::Index number) const {
+  return integers ? (*this)[number] : in_quotes((*this)[number]);
+}
+
+std::string Names::spelling(std::string_view label) const {
+  const std::optional<std::int64_t> value = integers ? integer_label(label) : std::nullopt;
+  return value ? std::to_string(*value) : std::string(label);
+}
+
+}  // namespace dist::formats

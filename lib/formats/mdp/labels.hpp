@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mdp/model.hpp"
+
+namespace dist::formats {
+
+// Labels in one string, each followed by '\n', which is also how they travel between ranks.
+class LabelList {
+ public:
+  LabelList() = default;
+  explicit LabelList(std::string text);
+
+  mdp::Index size() const { return static_cast<mdp::Index>(starts_.size() - 1); }
+  const std::string& text() const { return text_; }
+  std::string_view operator[](std::int64_t index) const {
+    return {text_.data() + starts_[index], starts_[index + 1] - starts_[index] - 1};
+  }
+  void push_back(std::string_view label);
+
+ private:
+  std::string text_;
+  std::vector<std::size_t> starts_{0};
+};
+
+// Numbers distinct labels in the order in which they are added.
+class LabelSet {
+ public:
+  mdp::Index add(std::string_view label);
+  std::optional<mdp::Index> find(std::string_view label) const;
+  const LabelList& list() const { return list_; }
+
+ private:
+  // The hash spares a probe from fetching the text of another label.
+  struct Slot {
+    std::uint32_t hash = 0;
+    mdp::Index number = -1;
+  };
+  std::size_t place_of(std::string_view label, std::uint32_t hash) const;
+  void grow();
+
+  LabelList list_;
+  std::vector<Slot> slots_ = std::vector<Slot>(16);
+};
+
+// The value of a label that is a whole number. With a leading zero, as in 007 or a string of
+// bits, it is a word.
+std::optional<std::int64_t> integer_label(std::string_view label);
+
+// What users call the states of a block, or the actions. In a format without labels the list is
+// empty, and the name is the number.
+struct Names {
+  mdp::Index first = 0;
+  LabelList list;
+  bool integers = true;
+
+  std::string operator[](mdp::Index number) const {
+    return list.size() == 0 ? std::to_string(number) : std::string(list[number - first]);
+  }
+  // For a message: 7, or 'low stock'.
+  std::string shown(mdp::Index number) const;
+  // How operator[] spells a label: among integers, 3.0 is 3.
+  std::string spelling(std::string_view label) const;
+};
+
+}  // namespace dist::formats

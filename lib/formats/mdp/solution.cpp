@@ -1,0 +1,206 @@
+#include "formats/mdp/solution.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "collective/collective.hpp"
+#include "core/files.hpp"
+#include "core/strings.hpp"
+#include "formats/numpy/npy.hpp"
+#include "formats/text/csv.hpp"
+#include "formats/text/numbers.hpp"
+
+namespace dist::formats {
+namespace {
+
+using mdp::Index;
+
+constexpr std::int64_t rows_at_once = 256 << 10;
+
+using Pieces = std::vector<std::string>;
+
+// Writes `header`, then every rank's piece 0 in rank order, then every rank's piece 1, and so on.
+// Only `at_once` pieces are held at a time.
+void write_together(Comm& comm, const std::string& path, const std::string& header,
+                    std::int64_t count, std::int64_t at_once,
+                    const std::function<std::string(std::int64_t)>& make_piece) {
+  const bool leads = comm.rank() == 0;
+  try {
+    agree(comm, [&] {
+      if (leads) OutputFile(draft_of(path)).write(header);
+    });
+    OutputFile file =
+        agree(comm, [&] { return OutputFile(draft_of(path), OutputFile::Mode::join); });
+    std::int64_t end = std::ssize(header);
+    for (std::int64_t first = 0; first < count; first += at_once) {
+      Pieces pieces;
+      std::vector<std::int64_t> sizes;
+      for (std::int64_t i = first; i < std::min(first + at_once, count); ++i) {
+        sizes.push_back(std::ssize(pieces.emplace_back(make_piece(i))));
+      }
+      std::vector<std::int64_t> before = sizes;
+      exscan(comm, std::span(before), Sum{}, 0);
+      allreduce(comm, std::span(sizes), Sum{});
+      agree(comm, [&] {
+        for (std::size_t i = 0; i < pieces.size(); ++i) {
+          file.write_at(end + before[i], pieces[i]);
+          end += sizes[i];
+        }
+      });
+    }
+    agree(comm, [&] { file.close(); });
+    agree(comm, [&] {
+      if (leads) publish_draft(path);
+    });
+  } catch (const AgreedError&) {
+    if (leads) discard_draft(path);
+    throw;
+  }
+}
+
+void write_stages(Comm& comm, const std::string& path, const std::string& header,
+                  const SolutionBlock& solution,
+                  const std::function<std::string(std::int64_t)>& make_stage) {
+  const std::int64_t at_once = 1 + rows_at_once / solution.states.total_states;
+  write_together(comm, path, header, std::max<std::int64_t>(solution.horizon, 1), at_once,
+                 make_stage);
+}
+
+template <class T>
+std::span<const T> stage_of(const SolutionBlock& solution, std::span<const T> all,
+                            std::int64_t stage) {
+  const std::int64_t states = solution.states.range.size();
+  return all.subspan(std::ssize(all) - (stage + 1) * states, states);
+}
+
+std::string csv_rows(const SolutionBlock& solution, std::int64_t stage) {
+  const std::span<const double> values = stage_of(solution, solution.values, stage);
+  const std::span<const Index> actions = stage_of(solution, solution.actions, stage);
+  const std::string lead = solution.horizon > 0 ? fmt::format("{},", stage) : "";
+  std::string text;
+  for (Index i = 0; i < std::ssize(values); ++i) {
+    append_text_cell(text += lead, solution.states.names[solution.states.range.begin + i]);
+    append_number(text += ',', values[i] + 0.0);  // which turns -0 into 0
+    text += ',';
+    if (actions[i] != mdp::no_action) append_text_cell(text, solution.action_names[actions[i]]);
+    text += '\n';
+  }
+  return text;
+}
+
+template <class T>
+void write_array(Comm& comm, const std::string& path, std::string_view dtype,
+                 const SolutionBlock& solution, std::span<const T> all) {
+  std::vector<std::int64_t> shape{solution.states.total_states};
+  if (solution.horizon > 0) shape.insert(shape.begin(), solution.horizon);
+  write_stages(comm, path, npy_header(dtype, shape), solution, [&](std::int64_t stage) {
+    const std::span<const T> items = stage_of(solution, all, stage);
+    return std::string(reinterpret_cast<const char*>(items.data()), items.size_bytes());
+  });
+}
+
+void write_labels(Comm& comm, const std::string& path, const std::string& header,
+                  const LabelList& labels) {
+  write_together(comm, path, header, 1, 1, [&](std::int64_t /*piece*/) {
+    std::string text;
+    for (Index i = 0; i < labels.size(); ++i) {
+      append_text_cell(text, labels[i]);
+      text += '\n';
+    }
+    return text;
+  });
+}
+
+std::string solution_file(const std::string& path) {
+  if (!is_folder(path)) return path;
+  for (const char* name : {"/solution.csv", "/values.npy"}) {
+    if (is_file(path + name)) return path + name;
+  }
+  throw InputError(path, "the folder holds no solution.csv or values.npy",
+                   "start from a finished run; to go on with a stopped one, use --resume");
+}
+
+EarlierValues read_array(const std::string& path, const StateBlock& states) {
+  StoredArray array = open_npy(path);
+  if (array.shape() != std::vector{states.total_states}) {
+    throw InputError(path,
+                     fmt::format("its shape is {}, but the model has {} states", array.shape_text(),
+                                 states.total_states),
+                     "start from one value for each state");
+  }
+  std::vector<double> values = array.read_rows(states.range.begin, states.range.size());
+  const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
+  if (bad != values.end()) {
+    throw InputError(
+        path, fmt::format("element {} is {}", states.range.begin + (bad - values.begin()), *bad),
+        "start from finite values");
+  }
+  return {std::move(values)};
+}
+
+// A solution is far smaller than its model, so every rank reads it all and keeps its own states.
+EarlierValues read_table(const std::string& path, const StateBlock& states) {
+  constexpr std::array<std::string_view, 2> names{"state", "value"};
+  const CsvLayout layout = sniff_csv(path, names);
+  const std::optional<std::size_t> label_column = layout.find("state");
+  const std::optional<std::size_t> value_column = layout.find("value");
+  if (!label_column || !value_column) {
+    throw InputError(path, "has no columns 'state' and 'value'",
+                     "start from a run folder, its solution.csv, or a .npy of values");
+  }
+  LabelSet mine;
+  for (Index i = 0; i < states.range.size(); ++i) mine.add(states.names[states.range.begin + i]);
+
+  EarlierValues earlier{std::vector<double>(states.range.size()), states.range.size()};
+  std::vector<bool> found(states.range.size());
+  for (CsvReader reader(layout); reader.next_row();) {
+    const std::string_view label = reader.text(*label_column);
+    std::optional<Index> state = mine.find(states.names.spelling(label));
+    if (!state && label.starts_with('\'')) state = mine.find(label.substr(1));
+    if (!state || found[*state]) continue;
+    found[*state] = true;
+    earlier.values[*state] = reader.number(*value_column);
+    --earlier.missing;
+  }
+  return earlier;
+}
+
+}  // namespace
+
+std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
+                                        const SolutionBlock& solution, SolutionFormat format) {
+  std::vector<std::string> written;
+  const auto path_of = [&](const char* name) { return folder + '/' + written.emplace_back(name); };
+  if (format == SolutionFormat::csv) {
+    const std::string header =
+        solution.horizon > 0 ? "stage,state,value,action\n" : "state,value,action\n";
+    write_stages(comm, path_of("solution.csv"), header, solution,
+                 [&](std::int64_t stage) { return csv_rows(solution, stage); });
+    return written;
+  }
+  write_array(comm, path_of("values.npy"), "<f8", solution, solution.values);
+  write_array(comm, path_of("policy.npy"), "<i4", solution, solution.actions);
+  if (const LabelList& actions = solution.action_names.list; actions.size() > 0) {
+    write_labels(comm, path_of("states.csv"), "state\n", solution.states.names.list);
+    write_labels(comm, path_of("actions.csv"), "action\n",
+                 comm.rank() == 0 ? actions : LabelList());
+  }
+  return written;
+}
+
+EarlierValues read_values(Comm& comm, const std::string& path, const StateBlock& states) {
+  EarlierValues earlier = agree(comm, [&] {
+    const std::string file = solution_file(path);
+    return lowercase(file).ends_with(".npy") ? read_array(file, states) : read_table(file, states);
+  });
+  earlier.missing = allreduce(comm, earlier.missing, Sum{});
+  if (earlier.missing == states.total_states) {
+    throw AgreedError(InputError(path, "none of its states is in this model",
+                                 "start from a solution of this model, or of one like it"));
+  }
+  return earlier;
+}
+
+}  // namespace dist::formats

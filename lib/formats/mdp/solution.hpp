@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "comm/comm.hpp"
+#include "formats/mdp/labels.hpp"
+
+namespace dist::formats {
+
+// A rank's block of the states, and what they are called.
+struct StateBlock {
+  Range range;
+  std::int64_t total_states = 0;
+  Names names;
+};
+
+struct SolutionBlock {
+  const StateBlock& states;
+  const Names& action_names;
+  std::int64_t horizon = 0;  // 0 where there are no stages
+  // For each state of the block; with a horizon, stage after stage from the last to the first.
+  std::span<const double> values;
+  std::span<const mdp::Index> actions;
+};
+
+enum class SolutionFormat { csv, npy };
+
+// Collective. Every rank writes its own bytes of each file, which appears whole or not at all.
+// Returns the files' names: solution.csv; or values.npy and policy.npy, with states.csv and
+// actions.csv for the labels of a table.
+std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
+                                        const SolutionBlock& solution, SolutionFormat format);
+
+struct EarlierValues {
+  std::vector<double> values;  // for each state of the block; 0 for one that the file lacks
+  std::int64_t missing = 0;    // such states, on all ranks
+};
+
+// Collective. Reads a run folder, a .npy of values, or a table, which is matched by label.
+EarlierValues read_values(Comm& comm, const std::string& path, const StateBlock& states);
+
+}  // namespace dist::formats

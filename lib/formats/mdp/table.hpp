@@ -1,0 +1,11 @@
+#pragma once
+
+#include "formats/mdp/model_file.hpp"
+
+namespace dist::formats {
+
+// Collective. Each rank parses a part of the file; the ranks agree on numbers for the labels, and
+// send each transition to the rank that owns its state.
+NamedModel read_table(Comm& comm, const ModelRequest& request);
+
+}  // namespace dist::formats
