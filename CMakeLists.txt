@@ -17,8 +17,10 @@ option(BUILD_TESTING "Build the tests" ON)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
+include(cmake/Version.cmake)
 
 add_subdirectory(lib)
+add_subdirectory(cmd/dist)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

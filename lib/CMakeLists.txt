@@ -10,3 +10,14 @@ dist_layer(formats USES core comm collective mdp PRIVATE ZLIB::ZLIB PkgConfig::z
 
 dist_layer(vi USES core mdp)
 dist_layer(bench USES core comm collective)
+
+dist_layer(config USES core PRIVATE tomlplusplus::tomlplusplus)
+
+dist_layer(record USES core comm collective PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
+
+dist_layer(launch USES core config record)
+set_property(SOURCE launch/mpirun.cpp PROPERTY
+  COMPILE_DEFINITIONS DIST_BUILT_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+
+dist_layer(jobs USES core comm collective mdp formats vi bench config record launch)
+dist_stamp_version(dist_jobs)

@@ -1,0 +1,99 @@
+#include "parse.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+
+#include "jobs/help.hpp"
+
+namespace dist {
+namespace {
+
+using jobs::Command;
+using jobs::Flag;
+
+void add_flag(CLI::App& app, const Flag& flag, jobs::Arguments& arguments) {
+  std::string names = "--" + flag.name;
+  if (flag.letter != '\0') names += fmt::format(",-{}", flag.letter);
+  if (flag.negatable) names += ",!--no-" + flag.name;
+  CLI::Option* option = flag.placeholder.empty() ? app.add_flag(names) : app.add_option(names)->expected(1);
+  option->take_all()->trigger_on_parse()->each([&arguments, name = flag.name](const std::string& value) {
+    arguments.flags.push_back({name, value});
+  });
+}
+
+// People type `--normalize false`, which CLI11 would take for a switch and an operand.
+std::vector<std::string> with_truth_values_attached(const Command& command,
+                                                    const std::vector<std::string>& line) {
+  std::vector<std::string> words;
+  for (auto word = line.begin() + 2; word != line.end(); ++word) {
+    const auto follows = [&](const Flag& flag) { return flag.negatable && "--" + flag.name == word[-1]; };
+    const bool is_truth = word->starts_with("true,") || word->starts_with("false,") ||
+                          config::boolean().parse(*word).has_value();
+    if (is_truth && std::ranges::any_of(command.flags, follows)) {
+      words.back() += "=" + *word;
+    } else {
+      words.push_back(*word);
+    }
+  }
+  return words;
+}
+
+[[noreturn]] void refuse_flag(const Command& command, const std::string& word) {
+  const std::string typed = word.substr(0, word.find('='));
+  config::Words names;
+  for (const Flag& flag : command.flags) names.push_back(flag.name);
+  const std::string meant = config::nearest(typed.substr(std::min(typed.find_first_not_of('-'), typed.size())), names);
+  throw InputError("", fmt::format("{} has no flag {}", command.name, typed),
+                   meant.empty() ? fmt::format("see `dist {} --help`", command.name)
+                                 : fmt::format("did you mean --{}?", meant));
+}
+
+void count_operands(const Command& command, const std::vector<std::string>& given) {
+  using Count = jobs::Operand::Count;
+  const std::string usage = "usage: " + jobs::usage_of(command);
+  const std::vector<jobs::Operand>& wanted = command.operands;
+  if (given.size() < wanted.size() && wanted[given.size()].count != Count::optional) {
+    throw InputError("", fmt::format("{} needs {}", command.name, wanted[given.size()].name), usage);
+  }
+  if (given.size() > wanted.size() && (wanted.empty() || wanted.back().count != Count::one_or_more)) {
+    throw InputError("", fmt::format("\"{}\" is one argument too many", given[wanted.size()]), usage);
+  }
+}
+
+}  // namespace
+
+jobs::Arguments parse_arguments(const Command& command, const std::vector<std::string>& line) {
+  jobs::Arguments arguments{.line = line};
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  add_flag(app, {.name = "help", .letter = 'h'}, arguments);
+  for (const Flag& flag : command.flags) add_flag(app, flag, arguments);
+
+  std::vector<std::string> words = with_truth_values_attached(command, line);
+  std::ranges::reverse(words);
+  try {
+    app.parse(std::move(words));
+  } catch (const CLI::ParseError& error) {
+    throw InputError("", error.what(), fmt::format("see `dist {} --help`", command.name));
+  }
+
+  bool flags_ended = false;
+  for (const std::string& word : app.remaining()) {
+    if (!flags_ended && word == "--") {
+      flags_ended = true;
+    } else if (!flags_ended && word.size() > 1 && word.starts_with('-')) {
+      refuse_flag(command, word);
+    } else {
+      arguments.operands.push_back(word);
+    }
+  }
+  if (!arguments.has("help")) count_operands(command, arguments.operands);
+  return arguments;
+}
+
+}  // namespace dist

@@ -1,0 +1,159 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "config/experiment.hpp"
+#include "core/error.hpp"
+#include "core/strings.hpp"
+
+namespace dist::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Links are followed in the folders, as the kernel would for "..", but not in the last name,
+// whose suffix tells the format.
+std::string absolute_path(std::string word, const fs::path& base) {
+  const char* home = std::getenv("HOME");
+  if (word.starts_with("~/") && home != nullptr) word.replace(0, 1, home);
+  while (word.size() > 1 && word.ends_with('/')) word.pop_back();
+  const fs::path path = fs::absolute(base / word);
+  std::error_code error;
+  const fs::path folder = fs::weakly_canonical(path.parent_path(), error);
+  std::string result = error ? path : (folder / path.filename()).lexically_normal();
+  if (result.size() > 1 && result.ends_with('/')) result.pop_back();
+  return result;
+}
+
+void anchor_paths(Setting& setting, const Option& option, const fs::path& base) {
+  if (option.kind.form != Form::path && option.kind.form != Form::input) return;
+  for (std::string& word : setting.words) {
+    if (!word.empty()) word = absolute_path(word, base);
+  }
+}
+
+// The values that flags gave one key.
+struct Typed {
+  const Option* option;
+  std::vector<Setting> values;
+  bool swept = false;
+};
+
+bool splits(const Option& option) {
+  return option.kind.form == Form::plain || option.kind.form == Form::boolean;
+}
+
+std::vector<Setting> values_in(const Option& option, const std::string& text,
+                               const std::string& where) {
+  if (!splits(option)) return {{{text}, false, where}};
+  std::vector<Setting> values;
+  for (const std::string& part : split(text, ',')) {
+    const bool looks_like_digit_group = !values.empty() && part.size() > 1 && part[0] == '0' &&
+                                        part.find_first_not_of("0123456789") == std::string::npos;
+    if (looks_like_digit_group) {
+      throw InputError(where, fmt::format("in \"{}\", the comma would separate two values", text),
+                       "write numbers with a decimal point, and no separator between thousands");
+    }
+    values.push_back({{std::string(trimmed(part))}, false, where});
+  }
+  return values;
+}
+
+Typed read_assignment(const Schema& schema, const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos) {
+    throw InputError("--set", fmt::format("\"{}\" has no value", assignment),
+                     "write --set table.key=value");
+  }
+  std::string key(trimmed(assignment.substr(0, equals)));
+  const std::string text(trimmed(assignment.substr(equals + 1)));
+  const std::string where = "--set " + key;
+  const bool swept = key.starts_with("sweep.") && std::ranges::count(key, '.') > 1;
+  if (swept) key.erase(0, key.find('.') + 1);
+  const Option& option = schema.at(key, "--set");
+  const bool is_toml = text.find_first_of("[\"") == 0;
+  return {&option, is_toml ? parse_toml_value(text, where) : values_in(option, text, where), swept};
+}
+
+// A repeated flag adds to a list, or to a sweep over paths or labels; otherwise the last one wins.
+std::vector<Typed> read_flags(const Schema& schema, const std::vector<FlagValue>& flags) {
+  std::vector<Typed> all;
+  for (const FlagValue& flag : flags) {
+    const auto own = std::ranges::find(schema.options(), flag.name, &Option::flag_name);
+    if (flag.name != "set" && own == schema.options().end()) continue;
+    Typed typed = flag.name == "set" ? read_assignment(schema, flag.value)
+                                     : Typed{&*own, values_in(*own, flag.value, "--" + flag.name)};
+    const Option& option = *typed.option;
+    for (Setting& value : typed.values) anchor_paths(value, option, ".");
+    const auto earlier = std::ranges::find(all, &option, &Typed::option);
+    if (earlier == all.end()) {
+      all.push_back(std::move(typed));
+    } else if (!typed.swept && (option.is_list || (!splits(option) && option.sweepable))) {
+      earlier->values.insert(earlier->values.end(), typed.values.begin(), typed.values.end());
+    } else {
+      *earlier = std::move(typed);
+    }
+  }
+  return all;
+}
+
+void drop(Experiment& experiment, const std::string& key) {
+  experiment.settings.erase(key);
+  std::erase_if(experiment.axes, [&](const Axis& axis) { return axis.key == key; });
+}
+
+void drop_rivals(Experiment& experiment, const Schema& schema, const Option& option) {
+  for (const Option& other : schema.options()) {
+    if (std::ranges::count(option.excluded_keys, other.key) > 0 ||
+        std::ranges::count(other.excluded_keys, option.key) > 0) {
+      drop(experiment, other.key);
+    }
+  }
+}
+
+void put(Experiment& experiment, Typed typed) {
+  const Option& option = *typed.option;
+  const std::string where = typed.values.empty() ? "--set " + option.key : typed.values[0].where;
+  drop(experiment, option.key);
+  if (option.is_list && !typed.swept) {
+    Setting list{{}, true, where};
+    for (const Setting& value : typed.values) {
+      list.words.insert(list.words.end(), value.words.begin(), value.words.end());
+    }
+    experiment.settings[option.key] = std::move(list);
+  } else if (typed.values.empty()) {
+    throw InputError(where, "the list is empty", "");
+  } else if (typed.values.size() == 1 && !typed.swept) {
+    experiment.settings[option.key] = typed.values.front();
+  } else {
+    experiment.axes.push_back({option.key, std::move(typed.values)});
+  }
+}
+
+}  // namespace
+
+void apply_flags(Experiment& experiment, const Schema& schema,
+                 const std::vector<FlagValue>& flags) {
+  const fs::path base = fs::path(experiment.file).parent_path();
+  for (auto& [key, setting] : experiment.settings) {
+    anchor_paths(setting, schema.at(key, setting.where), base);
+  }
+  for (Axis& axis : experiment.axes) {
+    for (Setting& value : axis.values) anchor_paths(value, schema.at(axis.key, value.where), base);
+  }
+
+  std::vector<Typed> typed = read_flags(schema, flags);
+  for (const Typed& one : typed) drop_rivals(experiment, schema, *one.option);
+  for (Typed& one : typed) put(experiment, std::move(one));
+
+  for (const Axis& axis : experiment.axes) {
+    experiment.settings.erase(axis.key);
+    if (schema.find(axis.key)->sweepable) continue;
+    throw InputError(axis.values[0].where, fmt::format("{} cannot be swept", axis.key),
+                     "give it one value");
+  }
+}
+
+}  // namespace dist::config

@@ -1,0 +1,163 @@
+#include "config/schema.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "core/error.hpp"
+#include "core/strings.hpp"
+#include "core/units.hpp"
+
+namespace dist::config {
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t change = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({change, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string advice_on(const Option& option, const std::string& word) {
+  const std::string meant = nearest(word, option.kind.keywords);
+  if (!meant.empty()) return fmt::format("did you mean \"{}\"?", meant);
+  if (option.accepts(replaced(word, ',', ".")) || option.accepts(replaced(word, ',', ""))) {
+    return "write numbers with a decimal point, and no separator between thousands";
+  }
+  if (option.accepts(word + "s")) return fmt::format("add a unit, as in \"{}s\"", word);
+  return "";
+}
+
+void check_words(const Option& option, const Setting& setting) {
+  if (setting.is_list && !option.is_list) {
+    throw InputError(setting.where, fmt::format("{} takes one value, not a list", option.key),
+                     option.sweepable ? fmt::format("to run each value, move the list under "
+                                                    "[sweep], as \"{}\" = [...]",
+                                                    option.key)
+                                      : "");
+  }
+  for (const std::string& word : setting.words) {
+    if (option.accepts(word)) continue;
+    const bool too_large = parse_count(word) > std::numeric_limits<int>::max() &&
+                           option.accepts(std::to_string(std::numeric_limits<int>::max()));
+    throw InputError(
+        setting.where,
+        too_large ? fmt::format("{} is too large for {}", word, option.key)
+                  : fmt::format("{} takes {}, not \"{:.80}\"", option.key, option.kind.takes, word),
+        advice_on(option, word));
+  }
+}
+
+}  // namespace
+
+Option& Option::flag(std::string flag) {
+  flag_name = std::move(flag);
+  return *this;
+}
+
+Option& Option::example(std::string toml) {
+  example_toml = std::move(toml);
+  return *this;
+}
+
+Option& Option::starter(std::string toml) {
+  in_starter = true;
+  return example(std::move(toml));
+}
+
+Option& Option::may_change() {
+  changeable = true;
+  return *this;
+}
+
+Option& Option::excludes(std::string other_key) {
+  excluded_keys.push_back(std::move(other_key));
+  return *this;
+}
+
+void Schema::table(std::string name, std::string help) {
+  tables_.push_back({std::move(name), std::move(help)});
+}
+
+Option& Schema::append(const std::string& name, const KindInfo& kind, std::string help) {
+  if (tables_.empty()) tables_.emplace_back();
+  const std::string& table = tables_.back().name;
+  const std::string key = table.empty() ? name : table + "." + name;
+  if (find(key) != nullptr) throw std::logic_error(key + " is declared twice");
+  return options_.emplace_back(
+      Option{table, name, key, replaced(name, '_', "-"), std::move(help), kind});
+}
+
+void Schema::keep_out_of_sweeps(const Words& names) {
+  for (Option& option : options_) {
+    option.sweepable =
+        std::ranges::count(names, option.key) + std::ranges::count(names, option.table) == 0;
+  }
+}
+
+void Schema::assign(const Settings& settings) {
+  for (const auto& [key, setting] : settings) {
+    const Option& option = at(key, setting.where);
+    check_words(option, setting);
+    for (const std::string& other : option.excluded_keys) {
+      if (!settings.contains(other)) continue;
+      throw InputError(setting.where, fmt::format("{} and {} are both set", key, other),
+                       "keep one of the two");
+    }
+    option.store(setting.words);
+    places_[key] = setting.where;
+  }
+}
+
+void Schema::refuse(std::string_view key, std::string_view cause, std::string_view remedy) const {
+  const auto place = places_.find(key);
+  throw InputError(place == places_.end() ? "" : place->second, cause, remedy);
+}
+
+const Option* Schema::find(std::string_view key) const {
+  const auto found = std::ranges::find(options_, key, &Option::key);
+  return found == options_.end() ? nullptr : &*found;
+}
+
+const Option& Schema::at(std::string_view key, std::string_view where) const {
+  if (const Option* option = find(key)) return *option;
+  Words keys;
+  Words names;
+  for (const Option& option : options_) {
+    keys.push_back(option.key);
+    names.push_back(option.name);
+  }
+  // A known name under the wrong table is a likelier slip than a misspelt table and name.
+  const std::string name = nearest(key.substr(key.rfind('.') + 1), names);
+  std::erase_if(keys, [&](const std::string& known) {
+    return !name.empty() && find(known)->name != name;
+  });
+  const std::string meant = keys.size() == 1 ? keys.front() : nearest(key, keys);
+  throw InputError(where, fmt::format("unknown key {:.80}", key),
+                   meant.empty() ? "`dist init JOB` prints every key of a job"
+                                 : fmt::format("did you mean {}?", meant));
+}
+
+std::string nearest(std::string_view typed, const Words& candidates) {
+  const std::string word = lowercase(typed.substr(0, 80));
+  std::string best;
+  std::size_t best_distance = word.size() / 3 + 2;
+  for (const std::string& candidate : candidates) {
+    const bool shortened = word.size() >= 3 && candidate.starts_with(word) && candidate != word;
+    const std::size_t distance = shortened ? 2 : edit_distance(word, candidate);
+    if (distance >= best_distance || distance >= word.size()) continue;
+    best = candidate;
+    best_distance = distance;
+  }
+  return best;
+}
+
+}  // namespace dist::config

@@ -1,0 +1,47 @@
+#include "jobs/command.hpp"
+
+#include <cstdio>
+#include <new>
+
+#include "core/strings.hpp"
+#include "record/recorder.hpp"
+
+namespace dist::jobs {
+
+std::optional<std::string> Arguments::value(std::string_view flag) const {
+  std::optional<std::string> last;
+  for (const config::FlagValue& given : flags) {
+    if (given.name == flag) last = given.value;
+  }
+  return last;
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
+  throw RunError("standard output", "cannot write: " + last_system_error());
+}
+
+void complain(std::string_view message) { record::tell("dist: " + std::string(message) + "\n"); }
+
+std::string last_complaint(std::string_view log) {
+  std::string last;
+  for (const std::string& line : split(log, '\n')) {
+    const bool is_notice = line.starts_with("dist: warning: ") || line.starts_with("dist: resuming");
+    if (line.starts_with("dist: ") && !is_notice) last = line.substr(line.find(' ') + 1);
+  }
+  return last;
+}
+
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return RunError("", "out of memory", "spread the job over more nodes, or ask for more memory");
+  } catch (const std::exception& error) {
+    return RunError("", error.what());
+  }
+}
+
+}  // namespace dist::jobs

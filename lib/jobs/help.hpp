@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jobs/command.hpp"
+
+namespace dist::jobs {
+
+// The jobs, then the plain commands.
+std::vector<Command> all_commands();
+
+std::string overview(const std::vector<Command>& commands);
+std::string help_of(const Command& command);
+
+// "dist report DIR... [options]"
+std::string usage_of(const Command& command);
+// "-o, --output FILE"
+std::string spelling_of(const Flag& flag);
+
+}  // namespace dist::jobs

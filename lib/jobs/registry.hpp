@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "jobs/job.hpp"
+
+namespace dist::jobs {
+
+// Each is defined in the file of its name.
+Command init_command();
+Command manual_command();
+
+inline std::vector<JobType> job_types() {
+  return {
+      // One line for each job, in the order of --help.
+  };
+}
+
+inline std::vector<Command> plain_commands() {
+  return {
+      init_command(),
+      manual_command(),
+  };
+}
+
+}  // namespace dist::jobs

@@ -1,0 +1,210 @@
+#include "launch/mpirun.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/machine.hpp"
+#include "core/strings.hpp"
+#include "core/units.hpp"
+#include "launch/signals.hpp"
+#include "record/claim.hpp"
+#include "record/recorder.hpp"
+
+namespace dist::launch {
+namespace {
+
+std::optional<int> number_from(const char* variable) {
+  const std::optional<std::int64_t> number = parse_count(environment_variable(variable).value_or(""));
+  return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+// The tasks of an srun that is typed in such a shell inherit its variables, but not its terminal.
+bool in_interactive_step(int tasks) {
+  const bool has_terminal = Descriptor(open("/dev/tty", O_RDONLY | O_CLOEXEC)).number() >= 0;
+  return environment_variable("SLURM_PTY_PORT") && number_from("SLURM_TASK_PID") != getpid() &&
+         (tasks == 1 || has_terminal);
+}
+
+bool runs_on_this_host() {
+  if (environment_variable("PBS_JOBID") || environment_variable("LSB_JOBID")) return false;
+  return !environment_variable("SLURM_JOB_ID") ||
+         (number_from("SLURM_JOB_NUM_NODES") <= 1 && environment_variable("SLURMD_NODENAME"));
+}
+
+// Open MPI's session folder. With one of its own, mpirun does not race others for the shared one,
+// and what a killed mpirun leaves can be removed.
+class SessionFolder {
+ public:
+  SessionFolder() : path_(environment_variable("TMPDIR").value_or("/tmp") + "/dist-XXXXXX") {
+    if (mkdtemp(path_.data()) != nullptr) return;
+    throw RunError(path_, "cannot make a folder for mpirun: " + last_system_error(),
+                   "set TMPDIR to a folder that you may write to");
+  }
+  SessionFolder(const SessionFolder&) = delete;
+  SessionFolder& operator=(const SessionFolder&) = delete;
+  ~SessionFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+// Settings go in as variables, which other MPIs ignore and which the user's own beat. OMPI_MCA_ is
+// for Open MPI 4 and its library, PRTE_MCA_ for the launcher of Open MPI 5.
+Environment mpirun_environment(int ranks, const SessionFolder& session) {
+  Environment environment = relayed_environment();
+  std::erase_if(environment, [](const auto& entry) {
+    const bool of_step = entry.first.starts_with("PMI_") || entry.first.starts_with("PMIX_");
+    return of_step && !entry.first.starts_with("PMIX_MCA_") && environment_variable("SLURM_STEP_ID");
+  });
+  environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+                      {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+                      {"OMPI_MCA_orte_execute_quiet", "1"},
+                      {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
+                      {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
+                      {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+                      {"PRTE_MCA_prte_execute_quiet", "1"},
+                      {"PRTE_MCA_rmaps_default_mapping_policy", "slot:oversubscribe"},
+                      {"PRTE_MCA_hwloc_default_binding_policy", "none"},
+                      {"SLURM_OVERLAP", "1"}});
+  if (!runs_on_this_host()) return environment;
+
+  // Looking for networks, remote shells and devices takes longer than a small job.
+  environment.insert({{"OMPI_MCA_pml", "ob1"},
+                      {"OMPI_MCA_btl", "self,vader"},
+                      {"OMPI_MCA_ras", "^slurm"},
+                      {"PRTE_MCA_ras", "^slurm"},
+                      {"PRTE_MCA_plm_ssh_agent", ""},
+                      {"OMPI_MCA_orte_tmpdir_base", session.path()},
+                      {"PRTE_MCA_prte_tmpdir_base", session.path()}});
+  if (!find_program("ssh")) environment.emplace("OMPI_MCA_plm_rsh_agent", "false");
+  if (ranks > physical_cores()) environment.emplace("OMPI_MCA_mpi_yield_when_idle", "1");
+  return environment;
+}
+
+void relay(std::string_view text) {
+  for (const std::string_view name : {"mpirun: Forwarding signal", "mpiexec: Forwarding signal"}) {
+    const std::size_t start = text.find(name);
+    if (start == text.npos) continue;
+    record::tell(text.substr(0, start));
+    text.remove_prefix(std::min(text.find('\n', start), text.size() - 1) + 1);
+  }
+  record::tell(text);
+}
+
+pid_t parent_of(const std::string& process) {
+  std::ifstream status(process + "/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("PPid:")) return static_cast<pid_t>(parse_count(line.substr(5)).value_or(0));
+  }
+  return 0;
+}
+
+// mpirun removes its ranks' segments; if it was killed, their memory maps tell which they are.
+void remove_shared_memory_of(const std::string& process) {
+  std::ifstream maps(process + "/maps");
+  for (std::string line; std::getline(maps, line);) {
+    const std::size_t path = line.find(" /dev/shm/");
+    if (path != line.npos && line.find(" rw-s ") != line.npos) unlink(line.c_str() + path + 1);
+  }
+}
+
+std::vector<pid_t> children() {
+  std::vector<pid_t> found;
+  siginfo_t unused{};
+  if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) != 0) return found;
+  for (const std::string& name : record::names_in("/proc")) {
+    const std::optional<std::int64_t> id = parse_count(name);
+    if (id && parent_of("/proc/" + name) == getpid()) found.push_back(static_cast<pid_t>(*id));
+  }
+  return found;
+}
+
+// As the subreaper, this process has become the parent of whatever mpirun left. It may also have
+// children from its shell, such as the tee of `> >(tee log)`; those are `spared`.
+void end_orphans(const std::vector<pid_t>& spared) {
+  for (bool found = true; std::exchange(found, false);) {
+    for (const pid_t child : children()) {
+      if (std::ranges::count(spared, child) > 0) continue;
+      found = true;
+      remove_shared_memory_of("/proc/" + std::to_string(child));
+      kill(child, SIGKILL);
+      waitpid(child, nullptr, 0);
+    }
+  }
+}
+
+}  // namespace
+
+// Under mpirun, ranks on other nodes inherit a SLURM_STEP_NUM_TASKS that counts its daemons.
+std::optional<Launcher> surrounding_launcher() {
+  if (const auto size = number_from("OMPI_COMM_WORLD_SIZE")) {
+    return Launcher{"mpirun", number_from("OMPI_COMM_WORLD_RANK").value_or(0), *size};
+  }
+  const std::optional<int> tasks = number_from("SLURM_STEP_NUM_TASKS");
+  if (tasks && in_interactive_step(*tasks) && !environment_variable("DIST_COLUMNS")) return {};
+  if (const auto size = number_from("PMI_SIZE")) {
+    return Launcher{"the launcher", number_from("PMI_RANK").value_or(0), *size};
+  }
+  if (!tasks || in_interactive_step(*tasks)) return {};
+  return Launcher{"srun", number_from("SLURM_PROCID").value_or(0), *tasks};
+}
+
+int terminal_columns() {
+  if (const auto relayed = number_from("DIST_COLUMNS")) return *relayed;
+  winsize size{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || environment_variable("TERM") == "dumb") return 0;
+  return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+Environment relayed_environment() {
+  Environment environment = current_environment();
+  environment["DIST_COLUMNS"] = std::to_string(terminal_columns());
+  return environment;
+}
+
+std::string mpirun_program() {
+  const std::string name = environment_variable("DIST_MPIRUN")
+                               .value_or(find_program(DIST_BUILT_MPIEXEC).value_or("mpirun"));
+  if (const auto path = find_program(name)) return *path;
+  throw RunError(name, "no such program, and more than one rank needs an MPI launcher",
+                 "load your MPI module, set DIST_MPIRUN, or use --transport threads");
+}
+
+Ended run_mpirun(int ranks, const std::vector<std::string>& words,
+                 const std::function<bool()>& listening) {
+  const SessionFolder session;
+  Process process{.words = {mpirun_program(), "-n", std::to_string(ranks)},
+                  .environment = mpirun_environment(ranks, session),
+                  .on_errors = relay};
+  process.words.insert(process.words.end(), words.begin(), words.end());
+  bool passed_on = false;
+  process.on_tick = [&](pid_t mpirun) {
+    if (stop_demanded_twice()) kill(mpirun, SIGKILL);
+    if (!stop_requested() || passed_on) return;
+    passed_on = true;
+    kill(mpirun, listening() ? SIGUSR1 : SIGTERM);
+  };
+
+  catch_stop_signals(true);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const std::vector<pid_t> inherited = children();
+  Ended ended = run(process);
+  end_orphans(inherited);
+  return ended;
+}
+
+}  // namespace dist::launch

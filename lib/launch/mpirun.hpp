@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launch/process.hpp"
+
+namespace dist::launch {
+
+// The mpirun or srun that started this process, going by the environment.
+struct Launcher {
+  std::string name;
+  int rank = 0;
+  int size = 1;
+};
+
+// An interactive `srun --pty bash` is no launcher.
+std::optional<Launcher> surrounding_launcher();
+
+// The width of the user's terminal, 0 if standard error does not lead to one.
+int terminal_columns();
+// This process's environment, for a child whose standard error is passed on.
+Environment relayed_environment();
+
+// $DIST_MPIRUN, the launcher of the MPI that this program was built with, or mpirun on the PATH.
+std::string mpirun_program();
+
+// Runs `words` on `ranks` processes, and passes their standard error on. A stop signal reaches
+// them as SIGUSR1 if `listening()`, and otherwise ends them. However they or mpirun die, none of
+// them and none of their shared memory is left.
+Ended run_mpirun(int ranks, const std::vector<std::string>& words,
+                 const std::function<bool()>& listening);
+
+}  // namespace dist::launch

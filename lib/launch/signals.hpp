@@ -1,0 +1,14 @@
+#pragma once
+
+namespace dist::launch {
+
+// From now on SIGUSR1, SIGTERM, SIGINT and an unignored SIGHUP only set a flag. SLURM sends TERM
+// twice, so only a second Ctrl-C means more: it ends the process, unless `supervising`.
+void catch_stop_signals(bool supervising = false);
+bool stop_requested();
+bool stop_demanded_twice();
+
+// A closed pipe or a limit on file size then fails the write, which can be reported.
+void survive_write_signals();
+
+}  // namespace dist::launch

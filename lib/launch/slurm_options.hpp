@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/schema.hpp"
+
+namespace dist::launch {
+
+enum class SlurmLauncher { srun, mpirun };
+
+struct SlurmOptions {
+  std::string profile;
+  std::string partition;
+  std::string account;
+  std::string qos;
+  std::optional<double> time;  // seconds
+  std::optional<int> nodes;
+  std::optional<int> tasks_per_node;
+  std::optional<int> cpus_per_task;
+  std::optional<std::int64_t> memory;  // bytes on each node
+  std::string constraint;
+  bool exclusive = false;
+  std::string mail;
+  std::vector<std::string> modules;
+  std::vector<std::string> setup;
+  SlurmLauncher launcher = SlurmLauncher::srun;
+  std::string mpi = "pmix";
+  std::optional<double> signal_before;  // seconds
+  int max_requeues = 10;
+  std::optional<int> max_parallel;
+  std::vector<std::string> extra;
+  std::string executable;
+};
+
+void declare(config::Schema& schema, SlurmOptions& options);
+
+}  // namespace dist::launch

@@ -1,0 +1,43 @@
+#pragma once
+
+// Making a folder, and keeping other processes from writing to it.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/files.hpp"
+
+namespace dist::record {
+
+// With its parents; one that exists is fine.
+void make_folder(const std::string& path);
+
+// The names in a folder, sorted; none if there is no such folder.
+std::vector<std::string> names_in(const std::string& folder);
+
+// runs/NAME-DATE-TIME in the working directory, as an absolute path. Unless `create` is false it
+// is made, and no other process gets the same one.
+std::string new_run_folder(std::string_view name, bool create = true);
+// The last folder that new_run_folder made for this name.
+std::optional<std::string> latest_run_folder(std::string_view name);
+
+// Throws an InputError if the folder has files of a kind that a run writes.
+void require_no_results(const std::string& folder);
+
+// The right to write a folder. The kernel takes it back when its holder dies, however that happens.
+class FolderLock {
+ public:
+  // Makes the folder. Throws an InputError if another process holds it.
+  static FolderLock take(const std::string& folder);
+  // A second lock, which is waited for: the points of a sweep hold it to update shared files.
+  static FolderLock take_turn(const std::string& folder);
+  static bool is_held(const std::string& folder);
+
+ private:
+  explicit FolderLock(const std::string& folder);
+  Descriptor file_;
+};
+
+}  // namespace dist::record
