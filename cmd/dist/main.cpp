@@ -16,10 +16,12 @@ namespace {
 std::string version_line() {
   const jobs::Build build = jobs::this_build();
   const std::string commit = *build.commit != '\0' ? fmt::format("commit {}, ", build.commit) : "";
-  return fmt::format("dist {} ({}{}, {})\n", build.version, commit, build.compiler, mpi_library_version());
+  return fmt::format("dist {} ({}{}, {})\n", build.version, commit, build.compiler,
+                     mpi_library_version());
 }
 
-const jobs::Command& find_command(const std::vector<jobs::Command>& commands, const std::string& name) {
+const jobs::Command& find_command(const std::vector<jobs::Command>& commands,
+                                  const std::string& name) {
   const auto found = std::ranges::find(commands, name, &jobs::Command::name);
   if (found != commands.end()) return *found;
   config::Words names;
@@ -39,7 +41,8 @@ ExitStatus run(const std::vector<std::string>& line) {
   if (first == "--version") {
     jobs::print(version_line());
   } else if (first == "--help" || first == "-h" || first == "help") {
-    jobs::print(line.size() > 2 ? jobs::help_of(find_command(commands, line[2])) : jobs::overview(commands));
+    jobs::print(line.size() > 2 ? jobs::help_of(find_command(commands, line[2]))
+                                : jobs::overview(commands));
   } else {
     const jobs::Command& command = find_command(commands, first);
     const jobs::Arguments arguments = parse_arguments(command, line);

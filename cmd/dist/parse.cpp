@@ -19,10 +19,12 @@ void add_flag(CLI::App& app, const Flag& flag, jobs::Arguments& arguments) {
   std::string names = "--" + flag.name;
   if (flag.letter != '\0') names += fmt::format(",-{}", flag.letter);
   if (flag.negatable) names += ",!--no-" + flag.name;
-  CLI::Option* option = flag.placeholder.empty() ? app.add_flag(names) : app.add_option(names)->expected(1);
-  option->take_all()->trigger_on_parse()->each([&arguments, name = flag.name](const std::string& value) {
-    arguments.flags.push_back({name, value});
-  });
+  CLI::Option* option =
+      flag.placeholder.empty() ? app.add_flag(names) : app.add_option(names)->expected(1);
+  option->take_all()->trigger_on_parse()->each(
+      [&arguments, name = flag.name](const std::string& value) {
+        arguments.flags.push_back({name, value});
+      });
 }
 
 // People type `--normalize false`, which CLI11 would take for a switch and an operand.
@@ -30,7 +32,9 @@ std::vector<std::string> with_truth_values_attached(const Command& command,
                                                     const std::vector<std::string>& line) {
   std::vector<std::string> words;
   for (auto word = line.begin() + 2; word != line.end(); ++word) {
-    const auto follows = [&](const Flag& flag) { return flag.negatable && "--" + flag.name == word[-1]; };
+    const auto follows = [&](const Flag& flag) {
+      return flag.negatable && "--" + flag.name == word[-1];
+    };
     const bool is_truth = word->starts_with("true,") || word->starts_with("false,") ||
                           config::boolean().parse(*word).has_value();
     if (is_truth && std::ranges::any_of(command.flags, follows)) {
@@ -46,7 +50,8 @@ std::vector<std::string> with_truth_values_attached(const Command& command,
   const std::string typed = word.substr(0, word.find('='));
   config::Words names;
   for (const Flag& flag : command.flags) names.push_back(flag.name);
-  const std::string meant = config::nearest(typed.substr(std::min(typed.find_first_not_of('-'), typed.size())), names);
+  const std::string meant =
+      config::nearest(typed.substr(std::min(typed.find_first_not_of('-'), typed.size())), names);
   throw InputError("", fmt::format("{} has no flag {}", command.name, typed),
                    meant.empty() ? fmt::format("see `dist {} --help`", command.name)
                                  : fmt::format("did you mean --{}?", meant));
@@ -57,10 +62,13 @@ void count_operands(const Command& command, const std::vector<std::string>& give
   const std::string usage = "usage: " + jobs::usage_of(command);
   const std::vector<jobs::Operand>& wanted = command.operands;
   if (given.size() < wanted.size() && wanted[given.size()].count != Count::optional) {
-    throw InputError("", fmt::format("{} needs {}", command.name, wanted[given.size()].name), usage);
+    throw InputError("", fmt::format("{} needs {}", command.name, wanted[given.size()].name),
+                     usage);
   }
-  if (given.size() > wanted.size() && (wanted.empty() || wanted.back().count != Count::one_or_more)) {
-    throw InputError("", fmt::format("\"{}\" is one argument too many", given[wanted.size()]), usage);
+  if (given.size() > wanted.size() &&
+      (wanted.empty() || wanted.back().count != Count::one_or_more)) {
+    throw InputError("", fmt::format("\"{}\" is one argument too many", given[wanted.size()]),
+                     usage);
   }
 }
 

@@ -77,8 +77,8 @@ std::string render_config(const Schema& schema, std::string_view job,
     }
     for (const Option& option : schema.options()) {
       const std::optional<Words> words = option.table == table.name ? option.load() : std::nullopt;
-      const bool idle = words == option.default_words && words &&
-                        (table.name == "sweep" || words->empty());
+      const bool idle =
+          words == option.default_words && words && (table.name == "sweep" || words->empty());
       if (!words || idle || table.name == "slurm" || option.key == "run.out" ||
           std::ranges::count(axes, option.key, &Axis::key) > 0) {
         continue;

@@ -137,9 +137,8 @@ const Option& Schema::at(std::string_view key, std::string_view where) const {
   }
   // A known name under the wrong table is a likelier slip than a misspelt table and name.
   const std::string name = nearest(key.substr(key.rfind('.') + 1), names);
-  std::erase_if(keys, [&](const std::string& known) {
-    return !name.empty() && find(known)->name != name;
-  });
+  std::erase_if(
+      keys, [&](const std::string& known) { return !name.empty() && find(known)->name != name; });
   const std::string meant = keys.size() == 1 ? keys.front() : nearest(key, keys);
   throw InputError(where, fmt::format("unknown key {:.80}", key),
                    meant.empty() ? "`dist init JOB` prints every key of a job"

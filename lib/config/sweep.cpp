@@ -24,7 +24,8 @@ std::vector<Group> group_axes(const std::vector<Axis>& axes, const Schema& schem
       return swept.key == name || schema.find(swept.key)->flag_name == name;
     });
     if (axis == axes.end()) {
-      schema.refuse("sweep.together", fmt::format("sweep.together names {}, which is not swept", name),
+      schema.refuse("sweep.together",
+                    fmt::format("sweep.together names {}, which is not swept", name),
                     "give it a list of values under [sweep], or take it out of sweep.together");
     }
     linked.push_back(axis - axes.begin());
@@ -69,15 +70,15 @@ Words labels_of(const Axis& axis, const Option& option) {
 }  // namespace
 
 void declare(Schema& schema, SweepOptions& options) {
-  schema.table("sweep", "Many runs. Any other key may stand here with a list of values, as in "
-                        "\"run.ranks\" = [1, 2, 4]; each combination is one run");
+  schema.table("sweep",
+               "Many runs. Any other key may stand here with a list of values, as in "
+               "\"run.ranks\" = [1, 2, 4]; each combination is one run");
   schema.add("repeats", options.repeats, count(1), "Runs of each combination, with the same seed")
       .example("3");
   Kind<std::string> key = text();
   key.info = {"swept keys", "KEY"};
-  schema
-      .add("together", options.together, key,
-           "Keys that take their first values together, then their second, as in weak scaling");
+  schema.add("together", options.together, key,
+             "Keys that take their first values together, then their second, as in weak scaling");
 }
 
 std::vector<Point> expand(const Experiment& experiment, const Schema& schema,

@@ -58,7 +58,8 @@ toml::table parse_document(const std::string& text, const std::string& path) {
   } catch (const toml::parse_error& error) {
     const std::size_t number = error.source().begin.line;
     const Words lines = split(text, '\n');
-    const std::string_view line = trimmed(lines[std::clamp<std::size_t>(number, 1, lines.size()) - 1]);
+    const std::string_view line =
+        trimmed(lines[std::clamp<std::size_t>(number, 1, lines.size()) - 1]);
     throw InputError(fmt::format("{}:{}", path, number),
                      fmt::format("not valid TOML: {}", error.description()),
                      advice_on_syntax(text, line));

@@ -31,16 +31,19 @@ constexpr std::string_view failure_marker = ".failing";
 
 void remove_from(const std::string& folder, std::initializer_list<std::string_view> names) {
   std::error_code ignored;  // a folder that cannot be changed fails the next write, with the cause
-  for (const std::string_view name : names) std::filesystem::remove_all(path_in(folder, name), ignored);
+  for (const std::string_view name : names)
+    std::filesystem::remove_all(path_in(folder, name), ignored);
 }
 
 std::string footer(const Value& summary, const std::string& folder) {
-  const auto time = [&](const char* phase) { return format_duration(summary["seconds"][phase].number()); };
+  const auto time = [&](const char* phase) {
+    return format_duration(summary["seconds"][phase].number());
+  };
   const std::int64_t ranks = summary["ranks"].integer();
-  return fmt::format("{} on {} rank{} (load {}, work {}, write {}), peak memory {}\nrun folder: {}\n",
-                     time("total"), ranks, ranks == 1 ? "" : "s", time("load"), time("work"),
-                     time("write"), format_size(summary["peak_memory_bytes"].integer()),
-                     shown_path(folder));
+  return fmt::format(
+      "{} on {} rank{} (load {}, work {}, write {}), peak memory {}\nrun folder: {}\n",
+      time("total"), ranks, ranks == 1 ? "" : "s", time("load"), time("work"), time("write"),
+      format_size(summary["peak_memory_bytes"].integer()), shown_path(folder));
 }
 
 class Attempt {
@@ -67,10 +70,12 @@ class Attempt {
     if (broadcast(comm_, !earlier_.manifest.is_null() && is_file(checkpoint_path))) {
       checkpoint = record::Checkpoint::open(comm_, checkpoint_path);
     }
-    const Value earlier_seconds = is_root() && !earlier_.manifest.is_null() ? seconds_so_far(earlier_) : Value();
+    const Value earlier_seconds =
+        is_root() && !earlier_.manifest.is_null() ? seconds_so_far(earlier_) : Value();
     manifest_ = make_manifest(comm_, setup_, request_.arguments, inputs, earlier_.manifest);
     on_first_rank(comm_, [&] { start_folder(); });
-    agree(comm_, [&] { recorder_.emplace(folder_, comm_.rank(), request_.console(), earlier_seconds); });
+    agree(comm_,
+          [&] { recorder_.emplace(folder_, comm_.rank(), request_.console(), earlier_seconds); });
     return finish(run_job(std::move(checkpoint)));
   }
 
@@ -89,7 +94,8 @@ class Attempt {
 
   void require_own_folder() const {
     if (record::is_sweep_folder(folder_)) {
-      throw InputError(shown_path(folder_), "holds a sweep, and this is a single run", "choose another --out");
+      throw InputError(shown_path(folder_), "holds a sweep, and this is a single run",
+                       "choose another --out");
     }
     if (!record::is_run_folder(folder_)) record::require_no_results(folder_);
   }
@@ -103,7 +109,8 @@ class Attempt {
                        "go on with it with --resume, or choose another --out");
     }
     if (run.manifest["job"] != setup_.type.name) {
-      throw InputError(shown_path(folder_), "holds a run of " + run.manifest["job"].text(), "choose another --out");
+      throw InputError(shown_path(folder_), "holds a run of " + run.manifest["job"].text(),
+                       "choose another --out");
     }
     earlier_ = run;
   }
@@ -111,7 +118,8 @@ class Attempt {
   // Says whether there is nothing left to do.
   bool check_resume(const Value& inputs) const {
     if (earlier_.manifest.is_null()) return false;
-    const bool unchanged = require_same_problem(setup_.schema, earlier_.manifest["settings"], shown_path(folder_));
+    const bool unchanged =
+        require_same_problem(setup_.schema, earlier_.manifest["settings"], shown_path(folder_));
     require_same_inputs(inputs, earlier_);
     return unchanged && has_finished(earlier_);
   }
@@ -123,7 +131,8 @@ class Attempt {
       remove_from(folder_, {record::metrics_file, record::progress_file, "logs"});
     }
     record::write_json(path_in(folder_, record::manifest_file), manifest_);
-    write_atomically(path_in(folder_, record::config_file), config::render_config(setup_.schema, setup_.type.name));
+    write_atomically(path_in(folder_, record::config_file),
+                     config::render_config(setup_.schema, setup_.type.name));
     record::make_folder(path_in(folder_, "logs"));
   }
 
@@ -131,7 +140,8 @@ class Attempt {
     recorder_->log(Level::info, fmt::format("{} starts as rank {} of {} on {}", setup_.type.name,
                                             comm_.rank(), comm_.size(), comm_.host(comm_.rank())));
     if (!earlier_.manifest.is_null()) {
-      recorder_->log(Level::notice, checkpoint ? "resuming from the checkpoint" : "resuming from the start: there is no checkpoint");
+      recorder_->log(Level::notice, checkpoint ? "resuming from the checkpoint"
+                                               : "resuming from the start: there is no checkpoint");
     }
     Context context(comm_, setup_.run, *recorder_, std::move(checkpoint));
     comm_.on_warning([this](std::string_view message) { recorder_->log(Level::warning, message); });
@@ -156,7 +166,8 @@ class Attempt {
     recorder_->log(Level::error, outcome.reason);
     if (mkdir(path_in(folder_, failure_marker).c_str(), 0777) != 0 && errno == EEXIST) {
       // The first rank to fail is about to end the group.
-      if (setup_.run.transport == TransportKind::mpi) std::this_thread::sleep_for(std::chrono::seconds(5));
+      if (setup_.run.transport == TransportKind::mpi)
+        std::this_thread::sleep_for(std::chrono::seconds(5));
       return;
     }
     save_summary(make_summary(manifest_, outcome, recorder_->seconds(), peak_memory()));
@@ -174,7 +185,8 @@ class Attempt {
 
   Ending finish(Outcome outcome) {
     recorder_->clear_progress_line();
-    if (outcome.status == ExitStatus::interrupted) outcome.reason = how_to_resume(setup_.type.name, folder_);
+    if (outcome.status == ExitStatus::interrupted)
+      outcome.reason = how_to_resume(setup_.type.name, folder_);
     const std::string_view status = record::status_name(outcome.status);
     recorder_->log(Level::info, fmt::format("ended: {}", status));
     if (status == "failed") recorder_->log(Level::error, outcome.reason);
@@ -216,8 +228,11 @@ void check_attempt(Comm& comm, const Setup& setup, const Request& request) {
 }
 
 std::string death_by_signal(const std::string& victim, int signal) {
-  return fmt::format("{} was killed by signal {} ({}){}", victim, signal, strsignal(signal),
-                     signal == SIGKILL ? "\n  fix: if nobody did that, memory ran out. --resume goes on from the last checkpoint" : "");
+  return fmt::format(
+      "{} was killed by signal {} ({}){}", victim, signal, strsignal(signal),
+      signal == SIGKILL
+          ? "\n  fix: if nobody did that, memory ran out. --resume goes on from the last checkpoint"
+          : "");
 }
 
 void record_death(const std::string& folder, ExitStatus status, const std::string& reason) {
@@ -226,7 +241,8 @@ void record_death(const std::string& folder, ExitStatus status, const std::strin
   const Outcome outcome{.status = status,
                         .result = run.summary.is_null() ? Value::object() : run.summary["result"],
                         .reason = reason};
-  const Value summary = make_summary(run.manifest, outcome, seconds_so_far(run), run.summary["peak_memory_bytes"]);
+  const Value summary =
+      make_summary(run.manifest, outcome, seconds_so_far(run), run.summary["peak_memory_bytes"]);
   remove_from(folder, {record::summary_file});
   try {
     record::write_json(path_in(folder, record::summary_file), summary);

@@ -17,7 +17,8 @@ std::optional<std::string> Arguments::value(std::string_view flag) const {
 }
 
 void print(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
+    return;
   throw RunError("standard output", "cannot write: " + last_system_error());
 }
 
@@ -26,7 +27,8 @@ void complain(std::string_view message) { record::tell("dist: " + std::string(me
 std::string last_complaint(std::string_view log) {
   std::string last;
   for (const std::string& line : split(log, '\n')) {
-    const bool is_notice = line.starts_with("dist: warning: ") || line.starts_with("dist: resuming");
+    const bool is_notice =
+        line.starts_with("dist: warning: ") || line.starts_with("dist: resuming");
     if (line.starts_with("dist: ") && !is_notice) last = line.substr(line.find(' ') + 1);
   }
   return last;

@@ -13,7 +13,9 @@ Context::Context(Comm& comm, const RunOptions& options, record::Recorder& record
                  std::optional<record::Checkpoint> checkpoint)
     : comm_(comm), options_(options), recorder_(recorder), checkpoint_(std::move(checkpoint)) {}
 
-std::string Context::path(std::string_view name) const { return record::path_in(options_.out, name); }
+std::string Context::path(std::string_view name) const {
+  return record::path_in(options_.out, name);
+}
 
 void Context::begin(Phase phase) {
   const bool stopping = allreduce(comm_, launch::stop_requested() ? 1 : 0, Max{}) != 0;
@@ -25,7 +27,8 @@ void Context::begin(Phase phase) {
 Demand Context::poll() const {
   if (launch::stop_requested()) return Demand::checkpoint_and_stop;
   const double period = options_.checkpoint_every;
-  return period > 0 && since_checkpoint_.seconds() >= period ? Demand::checkpoint : Demand::carry_on;
+  return period > 0 && since_checkpoint_.seconds() >= period ? Demand::checkpoint
+                                                             : Demand::carry_on;
 }
 
 void Context::save_checkpoint(const record::CheckpointData& data) {

@@ -45,7 +45,9 @@ class Context {
   // Any rank or thread may call the next five, and none of them communicates.
 
   // A line of metrics.jsonl, with `time` added. Only rank 0's are kept.
-  void event(std::string_view name, const record::Value& figures) { recorder_.event(name, figures); }
+  void event(std::string_view name, const record::Value& figures) {
+    recorder_.event(name, figures);
+  }
   void event(std::string_view name, record::Value::Fields figures) {
     event(name, record::Value::object(figures));
   }

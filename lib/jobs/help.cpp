@@ -28,7 +28,8 @@ std::vector<Command> all_commands() {
 
 std::string overview(const std::vector<Command>& commands) {
   std::string text =
-      "dist runs distributed numerical jobs from a TOML file, the same on a laptop and on SLURM.\n\n"
+      "dist runs distributed numerical jobs from a TOML file, the same on a laptop and on "
+      "SLURM.\n\n"
       "Usage: dist COMMAND [arguments]\n\nCommands:\n";
   for (const Command& command : commands) text += entry(command.name, command.summary, 20);
   return text +

@@ -26,11 +26,13 @@ Value summary_in(const std::string& folder) {
 }
 
 // A result that cannot be delivered fails the run that has just made it.
-ExitStatus deliver(const Ending& ending, const std::string& folder = {}, const Value& old_summary = {}) {
+ExitStatus deliver(const Ending& ending, const std::string& folder = {},
+                   const Value& old_summary = {}) {
   try {
     print(ending.output);
   } catch (const RunError& error) {
-    if (!folder.empty() && summary_in(folder) != old_summary) record_death(folder, error.status(), error.what());
+    if (!folder.empty() && summary_in(folder) != old_summary)
+      record_death(folder, error.status(), error.what());
     throw;
   }
   if (!ending.message.empty()) complain(ending.message);
@@ -49,8 +51,9 @@ std::vector<std::string> rank_command(const Request& request, const Setup& setup
 
 Ending run_through_mpirun(const Request& request, const Setup& setup, const Value& old_summary) {
   const std::string& folder = setup.run.out;
-  const launch::Ended ended = launch::run_mpirun(setup.run.ranks, rank_command(request, setup),
-                                                 [&] { return record::FolderLock::is_held(folder); });
+  const launch::Ended ended =
+      launch::run_mpirun(setup.run.ranks, rank_command(request, setup),
+                         [&] { return record::FolderLock::is_held(folder); });
   const Value summary = summary_in(folder);
   const bool ranks_reported = summary["exit_status"] == ended.exit_code;
   const bool refused = ended.exit_code == static_cast<int>(ExitStatus::bad_input);
@@ -64,8 +67,10 @@ Ending run_through_mpirun(const Request& request, const Setup& setup, const Valu
   } else if (signal > 0 && signal < NSIG) {
     ending.message = death_by_signal(ended.signal != 0 ? "mpirun" : "a rank", signal);
   } else if (complaint.empty()) {
-    ending.message = fmt::format("mpirun ended with status {}, and the run did not finish\n"
-                                 "  fix: `dist doctor` checks the launcher", ended.exit_code);
+    ending.message = fmt::format(
+        "mpirun ended with status {}, and the run did not finish\n"
+        "  fix: `dist doctor` checks the launcher",
+        ended.exit_code);
   }
   if (summary.is_null() || summary != old_summary) {
     record_death(folder, ending.status, ending.message.empty() ? complaint : ending.message);
@@ -75,7 +80,8 @@ Ending run_through_mpirun(const Request& request, const Setup& setup, const Valu
 
 Ending run_here(const Request& request, const Setup& setup) {
   launch::catch_stop_signals();
-  return run_ranks(setup.run.ranks, [&](Comm& comm) { return attempt_run(comm, setup, request); }).front();
+  return run_ranks(setup.run.ranks, [&](Comm& comm) { return attempt_run(comm, setup, request); })
+      .front();
 }
 
 // A folder that we named and whose input was then refused is only litter.
@@ -89,16 +95,19 @@ void tidy_up(const Request& request, const std::string& folder) {
 
 // The benchmarks time MPI's own calls, so they need it on one rank too.
 bool needs_mpi(const Setup& setup) {
-  return setup.run.transport == TransportKind::mpi && (setup.run.ranks > 1 || setup.type.is_benchmark);
+  return setup.run.transport == TransportKind::mpi &&
+         (setup.run.ranks > 1 || setup.type.is_benchmark);
 }
 
 // One run: the whole request, or the point that --point names. `world` is the launcher's ranks, or
 // null if this process is alone.
-ExitStatus run_single(const Request& request, const std::optional<Launcher>& launcher, Comm* world) {
+ExitStatus run_single(const Request& request, const std::optional<Launcher>& launcher,
+                      Comm* world) {
   Comm alone = solo_comm();
   Comm& comm = world != nullptr ? *world : alone;
   const config::Point* point = agree_naming_rank(comm, [&] { return chosen_point(request); });
-  const std::unique_ptr<Setup> setup = agree_naming_rank(comm, [&] { return settled_setup(request, point, launcher); });
+  const std::unique_ptr<Setup> setup =
+      agree_naming_rank(comm, [&] { return settled_setup(request, point, launcher); });
 
   std::string sweep_folder;
   Value old_summary;
@@ -120,9 +129,9 @@ ExitStatus run_single(const Request& request, const std::optional<Launcher>& lau
   };
   Ending ending;
   try {
-    ending = world != nullptr               ? attempt_run(comm, *setup, request)
+    ending = world != nullptr                 ? attempt_run(comm, *setup, request)
              : needs_mpi(*setup) && !launcher ? run_through_mpirun(request, *setup, old_summary)
-                                            : run_here(request, *setup);
+                                              : run_here(request, *setup);
   } catch (const Error&) {
     clean_up();
     throw;
@@ -134,7 +143,8 @@ ExitStatus run_single(const Request& request, const std::optional<Launcher>& lau
   return ending.status;
 }
 
-ExitStatus run_request(const Request& request, const std::optional<Launcher>& launcher, Comm* world) {
+ExitStatus run_request(const Request& request, const std::optional<Launcher>& launcher,
+                       Comm* world) {
   const bool dry = request.arguments.has("dry-run");
   if (!dry && (request.points.empty() || request.arguments.value("point"))) {
     return run_single(request, launcher, world);
@@ -154,17 +164,23 @@ ExitStatus run_as_rank(const JobType& type, const Arguments& arguments, const La
   try {
     if (world.size() != launcher.size) {
       throw AgreedError(InputError(
-          "", fmt::format("{} started {} copies of dist, but MPI did not connect them", launcher.name, launcher.size),
-          "use `srun --mpi=pmix` (`srun --mpi=list` shows what there is), or the mpirun of " + mpi_library_version()));
+          "",
+          fmt::format("{} started {} copies of dist, but MPI did not connect them", launcher.name,
+                      launcher.size),
+          "use `srun --mpi=pmix` (`srun --mpi=list` shows what there is), or the mpirun of " +
+              mpi_library_version()));
     }
-    const Request request = agree_naming_rank(world, [&] { return make_request(type, read_operand(arguments), arguments); });
+    const Request request = agree_naming_rank(
+        world, [&] { return make_request(type, read_operand(arguments), arguments); });
     status = run_request(request, launcher, &world);
   } catch (const AgreedError& error) {
-    if (world.size() == launcher.size ? world.rank() == 0 : launcher.rank == 0) complain(error.what());
+    if (world.size() == launcher.size ? world.rank() == 0 : launcher.rank == 0)
+      complain(error.what());
     status = error.status();
   } catch (const std::exception&) {
     const Error error = current_error();
-    complain(fmt::format("rank {} on {}: {}", world.rank(), world.host(world.rank()), error.what()));
+    complain(
+        fmt::format("rank {} on {}: {}", world.rank(), world.host(world.rank()), error.what()));
     MpiSession::abort(error.status());
   }
   session.finalize();
@@ -184,19 +200,21 @@ ExitStatus run_job(const JobType& type, const Arguments& arguments) {
 }  // namespace
 
 Command job_command(const JobType& type) {
-  Command command{
-      .name = type.name,
-      .summary = type.summary,
-      .operands = {{"FILE", "An experiment file in TOML, or a run's folder. Flags beat it, and commas in a flag make a sweep", Operand::Count::optional}},
-      .flags = {set_flag(),
-                {"resume", "", "Go on with the run or sweep in the folder"},
-                {"dry-run", "", "Check everything, inputs too, and print the plan"},
-                {"json", "", "Print the summary as JSON"},
-                {"quiet", "", "Show no progress", 'q'},
-                {"verbose", "", "Show rank 0's log", 'v'},
-                {"point", "N", "Run only this point of a sweep, counted from 0"}},
-      .examples = type.examples,
-      .run = [type](const Arguments& arguments) { return run_job(type, arguments); }};
+  Command command{.name = type.name,
+                  .summary = type.summary,
+                  .operands = {{"FILE",
+                                "An experiment file in TOML, or a run's folder. Flags beat it, and "
+                                "commas in a flag make a sweep",
+                                Operand::Count::optional}},
+                  .flags = {set_flag(),
+                            {"resume", "", "Go on with the run or sweep in the folder"},
+                            {"dry-run", "", "Check everything, inputs too, and print the plan"},
+                            {"json", "", "Print the summary as JSON"},
+                            {"quiet", "", "Show no progress", 'q'},
+                            {"verbose", "", "Show rank 0's log", 'v'},
+                            {"point", "N", "Run only this point of a sweep, counted from 0"}},
+                  .examples = type.examples,
+                  .run = [type](const Arguments& arguments) { return run_job(type, arguments); }};
   for (Flag& flag : flags_of(Setup(type).schema)) {
     if (flag.group == flag_group("slurm")) flag.group.clear();
     command.flags.push_back(std::move(flag));

@@ -51,7 +51,8 @@ Value list_inputs(const config::Schema& schema) {
     if (option.kind.form != Form::input) continue;
     for (const std::string& path : option.load().value_or(config::Words())) {
       for (const std::string& file : files_under(path)) {
-        inputs.push(Value::object({{"key", option.key}, {"path", file}, {"bytes", InputFile(file).size()}}));
+        inputs.push(Value::object(
+            {{"key", option.key}, {"path", file}, {"bytes", InputFile(file).size()}}));
       }
     }
   }

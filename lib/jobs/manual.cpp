@@ -14,16 +14,16 @@
 namespace dist::jobs {
 namespace {
 
-constexpr auto exit_statuses = std::to_array<std::pair<int, const char*>>({
-    {0, "Done"},
-    {1, "The run failed: a rank died, the disk is full, or a benchmark got a wrong result"},
-    {2, "A bad command, experiment file or input file"},
-    {3, "No answer of the accuracy asked for"},
-    {75, "Stopped by a signal; --resume goes on"}});
+constexpr auto exit_statuses = std::to_array<std::pair<int, const char*>>(
+    {{0, "Done"},
+     {1, "The run failed: a rank died, the disk is full, or a benchmark got a wrong result"},
+     {2, "A bad command, experiment file or input file"},
+     {3, "No answer of the accuracy asked for"},
+     {75, "Stopped by a signal; --resume goes on"}});
 
-constexpr auto variables = std::to_array<std::pair<const char*, const char*>>({
-    {"DIST_MPIRUN", "The launcher that dist starts; by default that of the MPI it was built with"},
-    {"DIST_SLURM_PROFILE", "The site profile of `dist slurm`, unless slurm.profile names one"}});
+constexpr auto variables = std::to_array<std::pair<const char*, const char*>>(
+    {{"DIST_MPIRUN", "The launcher that dist starts; by default that of the MPI it was built with"},
+     {"DIST_SLURM_PROFILE", "The site profile of `dist slurm`, unless slurm.profile names one"}});
 
 bool is_shared(const std::string& table) {
   return table.empty() || table == "run" || table == "sweep" || table == "slurm";
@@ -46,8 +46,9 @@ std::string markdown_tables(const JobType& type, bool shared) {
     text += "\n| key | flag | takes | default | meaning |\n|---|---|---|---|---|\n";
     for (const config::Option& option : setup.schema.options()) {
       if (option.table != table.name) continue;
-      text += markdown_row({code(option.name) + (option.changeable ? " ↻" : ""), code("--" + option.flag_name),
-                            config::takes(option), code(config::default_value(option)), option.help});
+      text += markdown_row({code(option.name) + (option.changeable ? " ↻" : ""),
+                            code("--" + option.flag_name), config::takes(option),
+                            code(config::default_value(option)), option.help});
     }
   }
   return text;
@@ -63,18 +64,23 @@ std::string markdown() {
       "benchmarks default to `ranks = \"all\"`, and then take at least 2.\n";
   text += markdown_tables(job_types().front(), true);
   for (const JobType& type : job_types()) {
-    text += fmt::format("\n## Keys of {}\n\n{}.\n{}", type.name, type.summary, markdown_tables(type, false));
+    text += fmt::format("\n## Keys of {}\n\n{}.\n{}", type.name, type.summary,
+                        markdown_tables(type, false));
   }
   text += "\n## Commands\n\nThe jobs and `dist slurm` also take the flags above.\n";
   for (const Command& command : all_commands()) {
-    text += fmt::format("\n### {}\n\n`{}`\n\n{}.\n\n", command.name, usage_of(command), command.summary);
-    for (const Operand& operand : command.operands) text += fmt::format("- `{}`: {}\n", operand.name, operand.help);
+    text += fmt::format("\n### {}\n\n`{}`\n\n{}.\n\n", command.name, usage_of(command),
+                        command.summary);
+    for (const Operand& operand : command.operands)
+      text += fmt::format("- `{}`: {}\n", operand.name, operand.help);
     for (const Flag& flag : command.flags) {
-      if (flag.group == Flag().group) text += fmt::format("- `{}`: {}\n", spelling_of(flag), flag.help);
+      if (flag.group == Flag().group)
+        text += fmt::format("- `{}`: {}\n", spelling_of(flag), flag.help);
     }
   }
   text += "\n## Exit status\n\n| status | meaning |\n|---|---|\n";
-  for (const auto& [status, meaning] : exit_statuses) text += markdown_row({std::to_string(status), meaning});
+  for (const auto& [status, meaning] : exit_statuses)
+    text += markdown_row({std::to_string(status), meaning});
   text += "\n## Environment\n\n| variable | meaning |\n|---|---|\n";
   for (const auto& [name, meaning] : variables) text += markdown_row({code(name), meaning});
   return text;
@@ -101,10 +107,13 @@ std::string roff_flags(const Command& command) {
 
 std::string man_page() {
   std::string text = fmt::format(
-      ".TH DIST 1 \"\" \"dist {}\"\n.SH NAME\ndist \\- run distributed numerical jobs from a TOML file\n"
+      ".TH DIST 1 \"\" \"dist {}\"\n.SH NAME\ndist \\- run distributed numerical jobs from a TOML "
+      "file\n"
       ".SH SYNOPSIS\n\\fBdist\\fR \\fICOMMAND\\fR [\\fIarguments\\fR]\n.SH DESCRIPTION\n"
-      "Every key of an experiment file is also a flag of its job. A flag beats the file, and commas\n"
-      "in a flag make a sweep. With more than one rank and no launcher around it, dist starts mpirun\n"
+      "Every key of an experiment file is also a flag of its job. A flag beats the file, and "
+      "commas\n"
+      "in a flag make a sweep. With more than one rank and no launcher around it, dist starts "
+      "mpirun\n"
       "itself. Results go to standard output and the run folder, messages to standard error.\n"
       ".SH COMMANDS\n",
       this_build().version);
@@ -113,10 +122,12 @@ std::string man_page() {
     for (const Operand& operand : command.operands) text += roff_entry(operand.name, operand.help);
     text += roff_flags(command);
     if (!command.examples.empty()) text += ".PP\nExamples:\n";
-    for (const Example& example : command.examples) text += roff_entry(example.command, example.effect);
+    for (const Example& example : command.examples)
+      text += roff_entry(example.command, example.effect);
   }
   text += ".SH EXIT STATUS\n";
-  for (const auto& [status, meaning] : exit_statuses) text += roff_entry(std::to_string(status), meaning);
+  for (const auto& [status, meaning] : exit_statuses)
+    text += roff_entry(std::to_string(status), meaning);
   text += ".SH ENVIRONMENT\n";
   for (const auto& [name, meaning] : variables) text += roff_entry(name, meaning);
   return text + ".SH SEE ALSO\n\\fBmpirun\\fR(1), \\fBsbatch\\fR(1)\n";
@@ -129,12 +140,15 @@ std::string bash_case(const Command& command) {
     flags.push_back("--" + flag.name);
     if (flag.negatable) flags.push_back("--no-" + flag.name);
     if (flag.choices.empty()) continue;
-    values += fmt::format("      [[ $previous == --{} ]] && words='{}'\n", flag.name, joined(flag.choices, " "));
+    values += fmt::format("      [[ $previous == --{} ]] && words='{}'\n", flag.name,
+                          joined(flag.choices, " "));
   }
   for (const Operand& operand : command.operands) {
-    if (!operand.choices.empty()) values += fmt::format("      words='{}'\n", joined(operand.choices, " "));
+    if (!operand.choices.empty())
+      values += fmt::format("      words='{}'\n", joined(operand.choices, " "));
   }
-  return fmt::format("    {})\n{}      flags='{}'\n      ;;\n", command.name, values, joined(flags, " "));
+  return fmt::format("    {})\n{}      flags='{}'\n      ;;\n", command.name, values,
+                     joined(flags, " "));
 }
 
 std::string bash_completion() {
@@ -159,7 +173,8 @@ complete -o default -F _dist dist
                      cases, names);
 }
 
-std::string chosen(const config::Words& choices, const std::string& command, const std::string& typed) {
+std::string chosen(const config::Words& choices, const std::string& command,
+                   const std::string& typed) {
   const config::Kind<std::string> kind = config::keyword(choices);
   if (const auto word = kind.parse(typed)) return *word;
   throw InputError("", fmt::format("{} takes {}, not \"{}\"", command, kind.info.takes, typed), "");
@@ -170,31 +185,33 @@ std::string chosen(const config::Words& choices, const std::string& command, con
 Command init_command() {
   config::Words names;
   for (const JobType& type : job_types()) names.push_back(type.name);
-  return {.name = "init",
-          .summary = "Print a commented experiment file that runs as it is",
-          .operands = {{.name = "JOB", .help = config::keyword(names).info.takes, .choices = names}},
-          .examples = {{"dist init vi-solve > maze.toml", "Start a new experiment"}},
-          .run = [names](const Arguments& arguments) {
-            const std::string name = chosen(names, "init", arguments.operands.front());
-            for (const JobType& type : job_types()) {
-              if (type.name == name) print(config::render_starter(Setup(type).schema, name));
-            }
-            return ExitStatus::done;
-          }};
+  return {
+      .name = "init",
+      .summary = "Print a commented experiment file that runs as it is",
+      .operands = {{.name = "JOB", .help = config::keyword(names).info.takes, .choices = names}},
+      .examples = {{"dist init vi-solve > maze.toml", "Start a new experiment"}},
+      .run = [names](const Arguments& arguments) {
+        const std::string name = chosen(names, "init", arguments.operands.front());
+        for (const JobType& type : job_types()) {
+          if (type.name == name) print(config::render_starter(Setup(type).schema, name));
+        }
+        return ExitStatus::done;
+      }};
 }
 
 Command manual_command() {
   const config::Words forms{"markdown", "man", "bash"};
-  return {.name = "manual",
-          .summary = "Print the reference, the man page or the bash completion",
-          .operands = {{.name = "FORM", .help = config::keyword(forms).info.takes, .choices = forms}},
-          .examples = {{"dist manual man | man -l -", "Read about every command and key"},
-                       {"source <(dist manual bash)", "Complete commands and flags in this shell"}},
-          .run = [forms](const Arguments& arguments) {
-            const std::string form = chosen(forms, "manual", arguments.operands.front());
-            print(form == "markdown" ? markdown() : form == "man" ? man_page() : bash_completion());
-            return ExitStatus::done;
-          }};
+  return {
+      .name = "manual",
+      .summary = "Print the reference, the man page or the bash completion",
+      .operands = {{.name = "FORM", .help = config::keyword(forms).info.takes, .choices = forms}},
+      .examples = {{"dist manual man | man -l -", "Read about every command and key"},
+                   {"source <(dist manual bash)", "Complete commands and flags in this shell"}},
+      .run = [forms](const Arguments& arguments) {
+        const std::string form = chosen(forms, "manual", arguments.operands.front());
+        print(form == "markdown" ? markdown() : form == "man" ? man_page() : bash_completion());
+        return ExitStatus::done;
+      }};
 }
 
 }  // namespace dist::jobs

@@ -19,22 +19,30 @@ constexpr int max_ranks = 1'000'000;
 
 void declare(config::Schema& schema, RunOptions& run) {
   using namespace config;
-  schema.add("name", run.name, text(), "Names the run folder and the batch job; by default the file's stem")
-      .example(R"("study")").may_change();
+  schema
+      .add("name", run.name, text(),
+           "Names the run folder and the batch job; by default the file's stem")
+      .example(R"("study")")
+      .may_change();
   schema.table("run", "Where and how it runs");
-  schema.add("ranks", run.ranks, or_word(count(1, max_ranks), "all", all_cores),
-             "How many ranks; \"all\" is the physical cores. Under mpirun or srun, its count")
+  schema
+      .add("ranks", run.ranks, or_word(count(1, max_ranks), "all", all_cores),
+           "How many ranks; \"all\" is the physical cores. Under mpirun or srun, its count")
       .may_change();
-  schema.add("transport", run.transport,
-             choice<TransportKind>({{"mpi", TransportKind::mpi}, {"threads", TransportKind::threads}}),
-             "Ranks as MPI processes, or as threads of one process")
+  schema
+      .add(
+          "transport", run.transport,
+          choice<TransportKind>({{"mpi", TransportKind::mpi}, {"threads", TransportKind::threads}}),
+          "Ranks as MPI processes, or as threads of one process")
       .may_change();
-  schema.add("out", run.out, path(),
-             "The run folder; by default a new one under runs/ in the working directory")
+  schema
+      .add("out", run.out, path(),
+           "The run folder; by default a new one under runs/ in the working directory")
       .example(R"("runs/study")");
   schema.add("seed", run.seed, count(0), "Seeds everything that is random");
-  schema.add("checkpoint_every", run.checkpoint_every, duration(),
-             "Time between checkpoints; 0 for none but on a signal")
+  schema
+      .add("checkpoint_every", run.checkpoint_every, duration(),
+           "Time between checkpoints; 0 for none but on a signal")
       .may_change();
 }
 
@@ -134,13 +142,15 @@ const JobType* job_of(const config::Experiment& experiment, const std::vector<Jo
   return best;
 }
 
-Request make_request(const JobType& type, config::Experiment experiment, const Arguments& arguments) {
+Request make_request(const JobType& type, config::Experiment experiment,
+                     const Arguments& arguments) {
   const std::vector<JobType> types = job_types();
   const JobType* meant = job_of(experiment, types);
   if (meant != nullptr && meant->name != type.name &&
       (experiment.job || tables_in_common(experiment, type) == 0)) {
-    throw InputError(experiment.file, fmt::format("is an experiment for {}, not {}", meant->name, type.name),
-                     fmt::format("run `dist {} {}`", meant->name, launch::shell_quoted(experiment.file)));
+    throw InputError(
+        experiment.file, fmt::format("is an experiment for {}, not {}", meant->name, type.name),
+        fmt::format("run `dist {} {}`", meant->name, launch::shell_quoted(experiment.file)));
   }
 
   Setup base(type);
@@ -169,8 +179,9 @@ std::string choose_folder(const Request& request, bool create) {
 std::unique_ptr<Setup> settled_setup(const Request& request, const config::Point* point,
                                      const std::optional<launch::Launcher>& launcher) {
   const config::Experiment& experiment = request.experiment;
-  auto setup = std::make_unique<Setup>(
-      request.type, point != nullptr ? config::settings_at(experiment, *point) : experiment.settings);
+  auto setup = std::make_unique<Setup>(request.type, point != nullptr
+                                                         ? config::settings_at(experiment, *point)
+                                                         : experiment.settings);
   setup->settle(launcher);
   return setup;
 }

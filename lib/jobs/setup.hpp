@@ -51,7 +51,8 @@ struct Request {
 config::Experiment read_operand(const Arguments& arguments);
 // The one that the file names, or else the one that has most of its tables.
 const JobType* job_of(const config::Experiment& experiment, const std::vector<JobType>& types);
-Request make_request(const JobType& type, config::Experiment experiment, const Arguments& arguments);
+Request make_request(const JobType& type, config::Experiment experiment,
+                     const Arguments& arguments);
 
 // run.out; or with --resume the latest folder of this name; or a new one, made if `create`.
 std::string choose_folder(const Request& request, bool create = true);

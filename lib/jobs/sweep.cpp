@@ -27,9 +27,11 @@ constexpr double table_every_seconds = 5;
 void check_points(const Request& request, const std::optional<Launcher>& launcher) {
   for (const config::Axis& axis : request.experiment.axes) {
     if (!launcher || (axis.key != "run.ranks" && axis.key != "run.transport")) continue;
-    throw InputError(axis.values[0].where,
-                     fmt::format("{} cannot be swept under {}, which has fixed the ranks", axis.key, launcher->name),
-                     "run dist without it: it starts each point's ranks itself. Or use `dist slurm`");
+    throw InputError(
+        axis.values[0].where,
+        fmt::format("{} cannot be swept under {}, which has fixed the ranks", axis.key,
+                    launcher->name),
+        "run dist without it: it starts each point's ranks itself. Or use `dist slurm`");
   }
   for (const config::Point& point : request.points) {
     if (point.repeat == 1) settled_setup(request, &point, launcher);
@@ -46,7 +48,8 @@ bool needs_no_run(const Setup& setup) {
   return require_same_problem(setup.schema, run.manifest["settings"], shown_path(run.path));
 }
 
-ExitStatus run_in_own_process(const Request& request, const config::Point& point, const Setup& setup) {
+ExitStatus run_in_own_process(const Request& request, const config::Point& point,
+                              const Setup& setup) {
   const std::string& folder = setup.run.out;
   if (needs_no_run(setup)) return record::exit_status_of(record::read_run(folder).summary);
   bool passed_on = false;
@@ -69,13 +72,15 @@ ExitStatus run_in_own_process(const Request& request, const config::Point& point
 ExitStatus run_point(Comm& comm, const Request& request, const config::Point& point,
                      const std::string& sweep_folder, const std::optional<Launcher>& launcher) {
   try {
-    const auto setup = agree_naming_rank(comm, [&] { return settled_setup(request, &point, launcher); });
+    const auto setup =
+        agree_naming_rank(comm, [&] { return settled_setup(request, &point, launcher); });
     setup->run.out = path_in(sweep_folder, point.folder);
     if (!launcher || setup->run.transport == TransportKind::threads) {
       return agree(comm, [&] { return run_in_own_process(request, point, *setup); });
     }
     const Ending ending = attempt_run(comm, *setup, request);
-    if (!ending.message.empty() && ending.status != ExitStatus::interrupted) complain(ending.message);
+    if (!ending.message.empty() && ending.status != ExitStatus::interrupted)
+      complain(ending.message);
     return ending.status;
   } catch (const AgreedError& error) {
     if (comm.rank() == 0) complain(error.what());
@@ -83,18 +88,22 @@ ExitStatus run_point(Comm& comm, const Request& request, const config::Point& po
   }
 }
 
-Ending conclude(const Request& request, const std::string& folder, const std::vector<ExitStatus>& statuses) {
+Ending conclude(const Request& request, const std::string& folder,
+                const std::vector<ExitStatus>& statuses) {
   Ending ending;
-  for (const ExitStatus status : {ExitStatus::not_converged, ExitStatus::bad_input, ExitStatus::failed, ExitStatus::interrupted}) {
+  for (const ExitStatus status : {ExitStatus::not_converged, ExitStatus::bad_input,
+                                  ExitStatus::failed, ExitStatus::interrupted}) {
     if (std::ranges::count(statuses, status) > 0) ending.status = status;
   }
-  if (ending.status == ExitStatus::interrupted) ending.message = how_to_resume(request.type.name, folder);
+  if (ending.status == ExitStatus::interrupted)
+    ending.message = how_to_resume(request.type.name, folder);
 
   std::map<std::string_view, int> counts;
   Value points = Value::list();
   for (std::size_t i = 0; i < statuses.size(); ++i) {
     ++counts[record::status_name(statuses[i])];
-    points.push(Value::object({{"folder", request.points[i].folder}, {"status", record::status_name(statuses[i])}}));
+    points.push(Value::object(
+        {{"folder", request.points[i].folder}, {"status", record::status_name(statuses[i])}}));
   }
   std::vector<std::string> tally;
   tally.reserve(counts.size());
@@ -105,10 +114,11 @@ Ending conclude(const Request& request, const std::string& folder, const std::ve
                                        {"status", record::status_name(ending.status)},
                                        {"folder", folder},
                                        {"points", points}});
-  ending.output = request.arguments.has("json")
-                      ? record::to_indented_json(summary) + "\n"
-                      : fmt::format("{} points: {}\ntable: {}\n", statuses.size(), joined(tally, ", "),
-                                    shown_path(path_in(folder, record::sweep_table_file)));
+  ending.output =
+      request.arguments.has("json")
+          ? record::to_indented_json(summary) + "\n"
+          : fmt::format("{} points: {}\ntable: {}\n", statuses.size(), joined(tally, ", "),
+                        shown_path(path_in(folder, record::sweep_table_file)));
   return ending;
 }
 
@@ -119,10 +129,13 @@ const config::Point* chosen_point(const Request& request) {
   if (!typed) return nullptr;
   const std::int64_t index = parse_count(*typed).value_or(-1);
   if (index < 0 || index >= std::ssize(request.points)) {
-    throw InputError("--point", fmt::format("there is no point {} in a sweep of {}", *typed, request.points.size()),
-                     "count from 0; --dry-run lists the points");
+    throw InputError(
+        "--point",
+        fmt::format("there is no point {} in a sweep of {}", *typed, request.points.size()),
+        "count from 0; --dry-run lists the points");
   }
-  if (request.out.empty()) throw InputError("--point", "the points need a folder to share", "give --out");
+  if (request.out.empty())
+    throw InputError("--point", "the points need a folder to share", "give --out");
   return &request.points[index];
 }
 
@@ -148,7 +161,8 @@ Ending run_sweep(Comm& comm, const Request& request, const std::optional<Launche
     on_first_rank(comm, [&] {
       if (request.console().threshold <= record::Level::notice || statuses[i] != ExitStatus::done) {
         record::tell(fmt::format("[{}/{}] {}: {}, {}\n", i + 1, total, request.points[i].folder,
-                                 record::status_name(statuses[i]), format_duration(clock.seconds())));
+                                 record::status_name(statuses[i]),
+                                 format_duration(clock.seconds())));
       }
       if (since_table.seconds() < table_every_seconds) return;
       write_sweep_table(folder);
@@ -164,7 +178,8 @@ Ending plan(Comm& comm, const Request& request, const std::optional<Launcher>& l
   agree_naming_rank(comm, [&] { check_points(request, launcher); });
   const std::string folder = agree(comm, [&] { return choose_folder(request, false); });
   const auto plan_run = [&](const config::Point* point) {
-    const auto setup = agree_naming_rank(comm, [&] { return settled_setup(request, point, launcher); });
+    const auto setup =
+        agree_naming_rank(comm, [&] { return settled_setup(request, point, launcher); });
     setup->run.out = point != nullptr ? path_in(folder, point->folder) : folder;
     check_attempt(comm, *setup, request);
     const int ranks = setup->run.ranks;
@@ -173,7 +188,8 @@ Ending plan(Comm& comm, const Request& request, const std::optional<Launcher>& l
                        settings_of(setup->schema)["run.transport"].text());
   };
 
-  std::string text = request.points.empty() ? plan_run(nullptr) : fmt::format("{} points\n", request.points.size());
+  std::string text = request.points.empty() ? plan_run(nullptr)
+                                            : fmt::format("{} points\n", request.points.size());
   for (std::size_t i = 0; i < request.points.size(); ++i) {
     text += fmt::format("point {}: {}\n", i, request.points[i].folder);
     if (request.points[i].repeat > 1) continue;
@@ -185,7 +201,8 @@ Ending plan(Comm& comm, const Request& request, const std::optional<Launcher>& l
                                                             {"job", request.type.name},
                                                             {"status", "dry-run"},
                                                             {"folder", folder},
-                                                            {"plan", text}})) + "\n"};
+                                                            {"plan", text}})) +
+                    "\n"};
 }
 
 }  // namespace dist::jobs

@@ -12,7 +12,8 @@ const config::Point* chosen_point(const Request& request);
 
 // Collective. Runs the points in turn: on `comm` under a launcher, and otherwise each in a process
 // of its own, so that one can die without the others.
-Ending run_sweep(Comm& comm, const Request& request, const std::optional<launch::Launcher>& launcher);
+Ending run_sweep(Comm& comm, const Request& request,
+                 const std::optional<launch::Launcher>& launcher);
 
 // Collective. For --dry-run, of a sweep or a single run.
 Ending plan(Comm& comm, const Request& request, const std::optional<launch::Launcher>& launcher);

@@ -24,7 +24,8 @@ record::SweepFolder describe_sweep(const Request& request, const config::Schema&
   for (const config::Point& point : request.points) {
     Value values = Value::object();
     for (std::size_t a = 0; a < axes.size(); ++a) {
-      values.set(axes[a].key, typed_value(*schema.find(axes[a].key), axes[a].values[point.choices[a]].words));
+      values.set(axes[a].key,
+                 typed_value(*schema.find(axes[a].key), axes[a].values[point.choices[a]].words));
     }
     sweep.points.push_back({point.folder, values, point.repeat});
   }
@@ -46,14 +47,17 @@ void require_resumable(const record::SweepFolder& earlier, const record::SweepFo
                        "go on with it with --resume, or choose another --out");
     }
     if (earlier.job == sweep.job && folders.contains(point.folder)) continue;
-    throw InputError(shown, fmt::format("holds another sweep: this one has no point {} of {}", point.folder, earlier.job),
+    throw InputError(shown,
+                     fmt::format("holds another sweep: this one has no point {} of {}",
+                                 point.folder, earlier.job),
                      "keep the points that it had, or choose another --out");
   }
   if (begun) require_same_problem(schema, earlier.settings, shown);
 }
 
 Value table_row(const record::SweepFolder& sweep, const record::SweepPoint& point) {
-  const Value summary = record::read_stored_json(path_in(path_in(sweep.path, point.folder), record::summary_file));
+  const Value summary =
+      record::read_stored_json(path_in(path_in(sweep.path, point.folder), record::summary_file));
   Value row = Value::object({{"point", point.folder}});
   for (const std::string& key : sweep.keys) row.set(key, point.values[key]);
   row.set("repeat", point.repeat)
@@ -82,7 +86,8 @@ void append_row(std::string& table, const std::vector<std::string>& cells) {
 
 void open_sweep(const Request& request, const std::string& folder, bool resume) {
   if (record::is_run_folder(folder)) {
-    throw InputError(shown_path(folder), "holds a single run, and this is a sweep", "choose another --out");
+    throw InputError(shown_path(folder), "holds a single run, and this is a sweep",
+                     "choose another --out");
   }
   const Setup base(request.type, request.experiment.settings);
   const record::SweepFolder sweep = describe_sweep(request, base.schema, folder);

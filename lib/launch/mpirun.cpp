@@ -24,7 +24,8 @@ namespace dist::launch {
 namespace {
 
 std::optional<int> number_from(const char* variable) {
-  const std::optional<std::int64_t> number = parse_count(environment_variable(variable).value_or(""));
+  const std::optional<std::int64_t> number =
+      parse_count(environment_variable(variable).value_or(""));
   return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
 }
 
@@ -68,7 +69,8 @@ Environment mpirun_environment(int ranks, const SessionFolder& session) {
   Environment environment = relayed_environment();
   std::erase_if(environment, [](const auto& entry) {
     const bool of_step = entry.first.starts_with("PMI_") || entry.first.starts_with("PMIX_");
-    return of_step && !entry.first.starts_with("PMIX_MCA_") && environment_variable("SLURM_STEP_ID");
+    return of_step && !entry.first.starts_with("PMIX_MCA_") &&
+           environment_variable("SLURM_STEP_ID");
   });
   environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                       {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
@@ -108,7 +110,8 @@ void relay(std::string_view text) {
 pid_t parent_of(const std::string& process) {
   std::ifstream status(process + "/status");
   for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("PPid:")) return static_cast<pid_t>(parse_count(line.substr(5)).value_or(0));
+    if (line.starts_with("PPid:"))
+      return static_cast<pid_t>(parse_count(line.substr(5)).value_or(0));
   }
   return 0;
 }
@@ -166,7 +169,8 @@ std::optional<Launcher> surrounding_launcher() {
 int terminal_columns() {
   if (const auto relayed = number_from("DIST_COLUMNS")) return *relayed;
   winsize size{};
-  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || environment_variable("TERM") == "dumb") return 0;
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || environment_variable("TERM") == "dumb")
+    return 0;
   return size.ws_col > 0 ? size.ws_col : 80;
 }
 

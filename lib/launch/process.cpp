@@ -54,7 +54,8 @@ pid_t start(const Process& process, const std::string& program, Descriptor outpu
           program);
   std::vector<std::string> words = process.words;
   std::vector<std::string> variables;
-  for (const auto& [name, value] : process.environment) variables.push_back(joined({name, value}, "="));
+  for (const auto& [name, value] : process.environment)
+    variables.push_back(joined({name, value}, "="));
   const std::vector<char*> argv = pointers_to(words);
   const std::vector<char*> envp = pointers_to(variables);
 
@@ -122,7 +123,8 @@ Ended run(const Process& process) {
 
   Ended ended;
   const Stopwatch clock;
-  std::array<pollfd, 2> streams{{{output.reader.number(), POLLIN}, {errors.reader.number(), POLLIN}}};
+  std::array<pollfd, 2> streams{
+      {{output.reader.number(), POLLIN}, {errors.reader.number(), POLLIN}}};
   int status = 0;
   // A grandchild may keep the pipes open, so the end is the child's exit and then a quiet poll.
   for (bool alive = true, heard = true; alive || heard;) {

@@ -40,7 +40,8 @@ Kind<std::int64_t> node_memory() {
 }
 
 // A line break would end the #SBATCH line and start a command.
-Kind<std::string> line(const std::string& takes = "one line of text", const std::string& start = "") {
+Kind<std::string> line(const std::string& takes = "one line of text",
+                       const std::string& start = "") {
   Kind<std::string> kind = config::text();
   kind.info.takes = takes;
   kind.parse = [start, parse = kind.parse](std::string_view text) {
@@ -55,17 +56,23 @@ Kind<std::string> line(const std::string& takes = "one line of text", const std:
 void declare(config::Schema& schema, SlurmOptions& options) {
   using config::count;
   schema.table("slurm", "What `dist slurm` asks of the cluster; other commands ignore it");
-  schema.add("profile", options.profile, config::path(),
-             "A site's file, whose [slurm] table fills in the keys not set here; by default "
-             "$DIST_SLURM_PROFILE").example(R"("site.toml")");
+  schema
+      .add("profile", options.profile, config::path(),
+           "A site's file, whose [slurm] table fills in the keys not set here; by default "
+           "$DIST_SLURM_PROFILE")
+      .example(R"("site.toml")");
   schema.add("partition", options.partition, line(), "The partition").example(R"("compute")");
   schema.add("account", options.account, line(), "The account to charge").example(R"("project")");
   schema.add("qos", options.qos, line(), "The quality of service").example(R"("normal")");
-  schema.add("time", options.time, time_limit(),
-             "Time limit of each job; by default the partition's").example(R"("30m")");
-  schema.add("nodes", options.nodes, count(1),
-             "Nodes to spread the ranks over; in a sweep, the most that a point takes").example("2");
-  schema.add("tasks_per_node", options.tasks_per_node, count(1), "Ranks on each node").example("32");
+  schema
+      .add("time", options.time, time_limit(), "Time limit of each job; by default the partition's")
+      .example(R"("30m")");
+  schema
+      .add("nodes", options.nodes, count(1),
+           "Nodes to spread the ranks over; in a sweep, the most that a point takes")
+      .example("2");
+  schema.add("tasks_per_node", options.tasks_per_node, count(1), "Ranks on each node")
+      .example("32");
   schema.add("cpus_per_task", options.cpus_per_task, count(1), "CPUs for each rank").example("1");
   schema.add("memory", options.memory, node_memory(), "Memory on each node").example(R"("4GiB")");
   schema.add("constraint", options.constraint, line(), "Features that the nodes must have")
@@ -76,23 +83,32 @@ void declare(config::Schema& schema, SlurmOptions& options) {
       .example(R"("me@example.org")");
   schema.add("modules", options.modules, line(), "Environment modules to load")
       .example(R"(["gcc", "openmpi"])");
-  schema.add("setup", options.setup, config::text(),
-             "Shell lines that run first, in the run folder, exactly as written")
+  schema
+      .add("setup", options.setup, config::text(),
+           "Shell lines that run first, in the run folder, exactly as written")
       .example(R"(["export UCX_TLS=rc,sm"])");
   schema.add("launcher", options.launcher,
-             config::choice<SlurmLauncher>({{"srun", SlurmLauncher::srun}, {"mpirun", SlurmLauncher::mpirun}}),
+             config::choice<SlurmLauncher>(
+                 {{"srun", SlurmLauncher::srun}, {"mpirun", SlurmLauncher::mpirun}}),
              "What starts the ranks");
   schema.add("mpi", options.mpi, line(), "srun's plug-in; `srun --mpi=list` shows them");
-  schema.add("signal_before", options.signal_before, time_limit(),
-             "How long before the time limit to checkpoint and requeue; by default a quarter of "
-             "it, and 5m at most").example(R"("5m")");
+  schema
+      .add("signal_before", options.signal_before, time_limit(),
+           "How long before the time limit to checkpoint and requeue; by default a quarter of "
+           "it, and 5m at most")
+      .example(R"("5m")");
   schema.add("max_requeues", options.max_requeues, count(0), "How often a job may requeue itself");
-  schema.add("max_parallel", options.max_parallel, count(1),
-             "The most points of a sweep that run at once").example("4");
-  schema.add("extra", options.extra, line(R"(an sbatch option such as "--gres=tmp:10G")", "-"),
-             "Further #SBATCH options").example(R"(["--reservation=course"])");
-  schema.add("executable", options.executable, line(),
-             "The dist that the job runs; by default the one that writes the script")
+  schema
+      .add("max_parallel", options.max_parallel, count(1),
+           "The most points of a sweep that run at once")
+      .example("4");
+  schema
+      .add("extra", options.extra, line(R"(an sbatch option such as "--gres=tmp:10G")", "-"),
+           "Further #SBATCH options")
+      .example(R"(["--reservation=course"])");
+  schema
+      .add("executable", options.executable, line(),
+           "The dist that the job runs; by default the one that writes the script")
       .example(R"("/opt/dist/bin/dist")");
 }
 

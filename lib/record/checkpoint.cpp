@@ -94,7 +94,8 @@ void write_draft(Comm& comm, const std::string& draft, const CheckpointData& dat
 
   agree(comm, [&] { write_front(OutputFile::Mode::create); });
   agree(comm, [&] { write_slices(draft, data, layout); });
-  const auto share = agree(comm, [&] { return checksum_share(comm, InputFile(draft), checked_from); });
+  const auto share =
+      agree(comm, [&] { return checksum_share(comm, InputFile(draft), checked_from); });
   preamble.checksum = allreduce(comm, share, Sum{});
   agree(comm, [&] { write_front(OutputFile::Mode::join); });
 }
@@ -163,7 +164,8 @@ void Checkpoint::read_bytes(std::string_view name, Range range, Bytes bytes) con
   const std::int64_t stride = columns(name) * item_size;
   const std::int64_t width = range.size() * item_size;
   for (std::int64_t row = 0; row * width < std::ssize(bytes); ++row) {
-    file_.read_at(first + row * stride + range.begin * item_size, bytes.subspan(row * width, width));
+    file_.read_at(first + row * stride + range.begin * item_size,
+                  bytes.subspan(row * width, width));
   }
 }
 

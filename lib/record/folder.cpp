@@ -11,10 +11,11 @@ namespace dist::record {
 void require_format(std::int64_t found, int newest, std::string_view path) {
   if (found < 1) throw InputError(path, "has no format number, so dist did not write it", "");
   if (found <= newest) return;
-  throw InputError(path,
-                   fmt::format("is in format {}, which is newer than format {} that this dist reads",
-                               found, newest),
-                   "use the version of dist that wrote it, or a later one");
+  throw InputError(
+      path,
+      fmt::format("is in format {}, which is newer than format {} that this dist reads", found,
+                  newest),
+      "use the version of dist that wrote it, or a later one");
 }
 
 Value read_stored_json(const std::string& path, int newest_format) {

@@ -37,7 +37,8 @@ void write_json(const std::string& path, const Value& value);
 
 struct RunFolder {
   std::string path;
-  // Has `job`, `name`, `ranks`, `transport`, `hosts`, and `settings`: every key, as "solver.method".
+  // Has `job`, `name`, `ranks`, `transport`, `hosts`, and `settings`: every key, as
+  // "solver.method".
   Value manifest;
   Value summary;  // null while the run has not ended
 };

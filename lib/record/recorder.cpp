@@ -99,7 +99,8 @@ Recorder::Recorder(const std::string& folder, int rank, Console console,
   prepare_for_lines(log_path);
   state.logger.sinks().push_back(std::make_shared<spdlog::sinks::basic_file_sink_st>(log_path));
   state.logger.set_pattern(
-      fmt::format(R"({{"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","rank":{},"message":%v}})", rank),
+      fmt::format(R"({{"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","rank":{},"message":%v}})",
+                  rank),
       spdlog::pattern_time_type::utc);
   state.logger.flush_on(spdlog::level::info);
   state.logger.set_error_handler([&state](const std::string& error) { state.log_error = error; });
