@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <tuple>
+
+#include "collective/allgather.hpp"
+#include "collective/allreduce.hpp"
+#include "collective/broadcast.hpp"
+#include "core/stopwatch.hpp"
+#include "mdp/interval.hpp"
+#include "vi/halo.hpp"
+#include "vi/types.hpp"
+
+namespace dist::vi {
+
+// A rank's block of a model, and the traffic of its iterations. All methods that communicate are
+// collective, and give the same bits on every transport.
+class Exchange {
+ public:
+  Exchange(Comm& comm, mdp::Model model, ExchangeKind kind);
+
+  Comm& comm() { return comm_; }
+  const mdp::Model& model() const { return model_; }  // its next states are slots
+  const Halo& halo() const { return halo_; }
+  mdp::Slots slots() const { return halo_.slots(); }
+
+  // Fills the remote slots of `values`, for float or double.
+  template <class Real>
+  void share(Buffer<Real>& values);
+
+  // Folds the ranks' figures in rank order. In the classic scheme rank 0 does so for all.
+  template <class T, class Op>
+  T combine(T mine, Op op) {
+    if (comm_.size() == 1) return mine;
+    const Stopwatch watch;
+    if (kind_ == ExchangeKind::gather_broadcast) {
+      std::vector<T> all(comm_.rank() == 0 ? comm_.size() : 0);
+      gather(comm_, std::span{&mine, 1}, all);
+      for (std::size_t rank = 1; rank < all.size(); ++rank) mine = op(mine, all[rank]);
+      mine = broadcast(comm_, mine);
+    } else {
+      mine = allreduce(comm_, mine, op, Allreduce::rank_order);
+    }
+    seconds_ += watch.seconds();
+    return mine;
+  }
+  mdp::Interval hull(mdp::Interval mine);
+  double max(double mine) { return hull({mine, mine}).high; }
+  double min(double mine) { return hull({mine, mine}).low; }
+  std::array<double, 2> sum(double first, double second);
+  double sum(double mine) { return sum(mine, 0)[0]; }
+
+  std::int64_t exchanges() const { return exchanges_; }
+  double seconds() const { return seconds_; }
+
+ private:
+  template <class Real>
+  void trade_with_neighbours(std::span<Real> values);
+  template <class Real>
+  void gather_and_broadcast(std::span<Real> values);
+
+  Comm& comm_;
+  mdp::Model model_;
+  ExchangeKind kind_;
+  Halo halo_;
+  std::vector<std::int64_t> block_sizes_;
+  std::tuple<Buffer<float>, Buffer<double>> packed_;
+  std::int64_t exchanges_ = 0;
+  double seconds_ = 0;
+};
+
+}  // namespace dist::vi

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "comm/comm.hpp"
+#include "mdp/slots.hpp"
+
+namespace dist::vi {
+
+using mdp::Index;
+
+// Which remote values a rank's rows read, where it keeps them, and who reads its own.
+class Halo {
+ public:
+  // The slots that go to or come from one rank.
+  struct Link {
+    int rank = 0;
+    Index first = 0;
+    Index count = 0;
+    std::vector<Index> scattered;  // empty when they are first, first + 1, ...
+  };
+
+  // Collective. Turns the model's next states into slots. With `everything`, each rank keeps a
+  // copy of every value.
+  Halo(Comm& comm, mdp::Model& model, bool everything);
+
+  mdp::Slots slots() const { return slots_; }
+  Index state_at(Index slot) const { return state_at_.empty() ? slot : state_at_[slot]; }
+  int owner(Index state) const;
+  Range block(int rank) const { return {first_state_[rank], first_state_[rank + 1]}; }
+
+  const std::vector<Link>& sends() const { return sends_; }
+  const std::vector<Link>& receives() const { return receives_; }
+  // The block's states that some other rank reads.
+  const std::vector<Index>& boundary() const { return boundary_; }
+
+ private:
+  void link_to_all(const Comm& comm);
+  void link_to_owners(Comm& comm, const std::vector<Index>& remote);
+  void renumber(mdp::Model& model, const std::vector<Index>& remote);
+  Index slot_of(Index state) const;
+
+  std::vector<Index> first_state_;  // of each rank, and one past the last
+  mdp::Slots slots_;
+  std::vector<Index> state_at_;  // empty while slots are the states' own numbers
+  std::vector<Link> sends_;
+  std::vector<Link> receives_;
+  std::vector<Index> boundary_;
+};
+
+}  // namespace dist::vi

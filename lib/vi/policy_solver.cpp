@@ -1,0 +1,173 @@
+#include "vi/policy_solver.hpp"
+
+#include <Eigen/Core>
+
+#include "mdp/policy_factors.hpp"
+#include "vi/flush_to_zero.hpp"
+
+namespace dist::vi {
+namespace {
+
+constexpr int most_steps = 300;
+
+template <class Real>
+class Bicgstab final : public PolicySolver {
+ public:
+  Bicgstab(Iterate& iterate, std::span<const Index> order)
+      : iterate_(iterate),
+        exchange_(iterate.exchange()),
+        discount_(std::min(iterate.discount(), 1 - least_leak)),
+        factors_(exchange_.model(), exchange_.slots(), order, discount_),
+        remote_(exchange_.slots().count + std::size_t{1}) {
+    remote_.back() = 0;
+    for (Vector* vector : {&x_, &r_, &shadow_, &p_, &v_, &t_, &upper_solved_}) {
+      vector->assign(factors_.length(), 0);
+    }
+  }
+
+  Outcome improve(const Plan& plan) override {
+    factors_.factor(iterate_.policy(), plan.relaxation);
+    const std::span<double> values = iterate_.values();
+    const std::span<const double> backed_up = iterate_.backed_up();
+    const std::span<const Index> position = factors_.position();
+    const double scale = 1 / plan.width;  // keeps any model within float32's range
+    for (std::size_t state = 0; state < values.size(); ++state) {
+      t_[position[state]] =
+          static_cast<Real>((backed_up[state] - values[state] - plan.centre) * scale);
+    }
+
+    const double goal = plan.goal * scale;
+    const double width = solve(goal);
+    factors_.solve_upper(x_, upper_solved_);
+    const double mean = exchange_.sum(view(upper_solved_).sum()) / exchange_.model().total_states;
+    if (!(width < 1) || !std::isfinite(mean * plan.width)) return {};
+    for (std::size_t state = 0; state < values.size(); ++state) {
+      values[state] += plan.width * upper_solved_[position[state]];
+    }
+    return {true, width <= goal, plan.centre + (1 - discount_) * mean * plan.width};
+  }
+
+ private:
+  using Vector = Buffer<Real>;
+  // Well above the rounding of a row's sum.
+  static constexpr double least_leak = sizeof(Real) == 4 ? 1e-5 : 1e-11;
+
+  static auto view(Vector& vector) {
+    return Eigen::Map<Eigen::VectorX<Real>, Eigen::Aligned16>(vector.data(), std::ssize(vector));
+  }
+
+  // Calls step(part) for stretches short enough to stay in the first cache, so that several
+  // vector operations cost one pass, and adds up the two sums that it returns.
+  template <class Step>
+  std::array<double, 2> fused(const Step& step) {
+    constexpr std::int64_t stretch = 1024;
+    double first = 0, second = 0;
+    for (std::int64_t at = 0; at < factors_.length(); at += stretch) {
+      const std::int64_t count = std::min(stretch, factors_.length() - at);
+      const auto [a, b] = step([&](Vector& vector) { return view(vector).segment(at, count); });
+      first += a;
+      second += b;
+    }
+    return exchange_.sum(first, second);
+  }
+
+  void multiply(const Vector& in, Vector& out) {
+    factors_.solve_upper(in, upper_solved_);
+    Real* own = remote_.data() + exchange_.slots().first_own;
+    const std::span<const Index> position = factors_.position();
+    for (const Index state : exchange_.halo().boundary())
+      own[state] = upper_solved_[position[state]];
+    exchange_.share(remote_);
+    factors_.finish_product(upper_solved_, remote_, out);
+  }
+
+  // Of the residual before preconditioning, which is what the bound will see.
+  double true_width() {
+    factors_.multiply_lower(r_, t_);
+    const auto residual = view(t_).head(exchange_.model().states());
+    mdp::Interval range;
+    if (residual.size() > 0) range = {residual.minCoeff(), residual.maxCoeff()};
+    return iterate_.measure(range).width();
+  }
+
+  // x += size * direction and r -= size * image. Returns r.r and shadow.r.
+  std::array<double, 2> move(double size, Vector& direction, Vector& image) {
+    return fused([&](const auto& part) {
+      part(x_) += static_cast<Real>(size) * part(direction);
+      part(r_) -= static_cast<Real>(size) * part(image);
+      return std::pair{part(r_).squaredNorm(), part(shadow_).dot(part(r_))};
+    });
+  }
+
+  // Solves for the right-hand side in t_, whose width is 1. Returns the residual's width.
+  double solve(double goal) {
+    [[maybe_unused]] const FlushToZero flush;
+    factors_.solve_lower(t_, r_);
+    view(x_).setZero();
+    double rho = restart();
+
+    // The true width costs half a product, so it is looked at when the norm says that it is time.
+    double width_per_norm = 1 / std::sqrt(rho);
+    double width = 1;
+    const auto is_done = [&](double squared_norm, bool look) {
+      const double norm = std::sqrt(squared_norm);
+      if (!look && norm * width_per_norm > 1.5 * goal) return false;
+      width = std::isfinite(norm) ? true_width() : mdp::infinity;
+      width_per_norm = width / norm;
+      return width <= goal || !std::isfinite(width);
+    };
+
+    for (int step = 1;; ++step) {
+      multiply(p_, v_);
+      const double alpha = rho / fused([&](const auto& part) {
+                             return std::pair{part(shadow_).dot(part(v_)), Real{0}};
+                           })[0];
+      if (!std::isfinite(alpha)) return true_width();
+      if (is_done(move(alpha, p_, v_)[0], false)) return width;
+
+      multiply(r_, t_);
+      const auto [tr, tt] = fused([&](const auto& part) {
+        return std::pair{part(t_).dot(part(r_)), part(t_).squaredNorm()};
+      });
+      const double omega = tr / tt;
+      if (!std::isfinite(omega)) return true_width();
+      const auto [squared_norm, next_rho] = move(omega, r_, t_);
+      if (is_done(squared_norm, step % 4 == 0 || step == most_steps)) return width;
+      if (step == most_steps) return width;
+
+      // On a chain without cycles, the residual soon leaves the states where the shadow is.
+      if (std::abs(next_rho) < 1e-6 * squared_norm || omega == 0) {
+        rho = restart();
+        continue;
+      }
+      const auto beta = static_cast<Real>(next_rho / rho * alpha / omega);
+      view(p_) = view(r_) + beta * (view(p_) - static_cast<Real>(omega) * view(v_));
+      rho = next_rho;
+    }
+  }
+
+  double restart() {
+    return fused([&](const auto& part) {
+      part(shadow_) = part(r_);
+      part(p_) = part(r_);
+      return std::pair{part(r_).squaredNorm(), Real{0}};
+    })[0];
+  }
+
+  Iterate& iterate_;
+  Exchange& exchange_;
+  double discount_;
+  mdp::PolicyFactors<Real> factors_;
+  Vector remote_;  // by slot
+  Vector x_, r_, shadow_, p_, v_, t_, upper_solved_;
+};
+
+}  // namespace
+
+std::unique_ptr<PolicySolver> PolicySolver::create(Iterate& iterate, std::span<const Index> order,
+                                                   Precision precision) {
+  if (precision == Precision::float32) return std::make_unique<Bicgstab<float>>(iterate, order);
+  return std::make_unique<Bicgstab<double>>(iterate, order);
+}
+
+}  // namespace dist::vi
