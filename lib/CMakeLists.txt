@@ -5,10 +5,12 @@ dist_layer(comm USES core PUBLIC Threads::Threads PRIVATE MPI::MPI_CXX)
 dist_layer(collective USES core comm PRIVATE PkgConfig::hwy)
 
 dist_layer(mdp USES core PRIVATE Eigen3::Eigen)
+dist_layer(learn USES core)
 
-dist_layer(formats USES core comm collective mdp PRIVATE ZLIB::ZLIB PkgConfig::zip)
+dist_layer(formats USES core comm collective mdp learn PRIVATE ZLIB::ZLIB PkgConfig::zip)
 
 dist_layer(vi USES core comm collective mdp PRIVATE Eigen3::Eigen)
+dist_layer(ps USES core comm collective learn)
 dist_layer(bench USES core comm collective)
 
 dist_layer(config USES core PRIVATE tomlplusplus::tomlplusplus)

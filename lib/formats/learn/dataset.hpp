@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "comm/comm.hpp"
+#include "formats/learn/table.hpp"
+
+namespace dist::formats {
+
+// Of a model's input: the columns of a table, or nothing for LIBSVM.
+using InputForm = std::optional<TableColumns>;
+
+// A table, by its name (.csv or .tsv, with or without .gz) or else by its first lines.
+bool is_table(const std::string& path);
+
+// Part `part` of `parts` of one file, which must be of the given form.
+void read_rows(const std::string& path, const InputForm& form, int part, int parts, RowSink& sink);
+
+// Ranks from `first_reader` on take a part of each file; the others get no rows.
+struct DataFiles {
+  std::vector<std::string> paths;
+  int first_reader = 0;
+};
+
+struct TrainingData {
+  learn::Examples examples;  // this rank's; a class's target is its position
+  std::int64_t features = 0;
+  std::vector<std::string> classes;
+  InputForm form;
+};
+
+// Collective. `label` is for find_columns().
+TrainingData read_training_data(Comm& comm, const DataFiles& files, const std::string& label,
+                                bool labels_are_classes);
+
+// Collective. A label that is none of the classes gets the target -1.
+learn::Examples read_test_data(Comm& comm, const DataFiles& files, const InputForm& form,
+                               const std::vector<std::string>& classes);
+
+// Replaces the numbers of labels by the positions of their classes, or by -1.
+void assign_classes(RowSink& sink, const std::vector<std::string>& classes);
+
+}  // namespace dist::formats

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dist::formats {
+
+struct LabelUse {
+  std::int64_t rows = 0;
+  std::int64_t file = 0;    // where it was first seen: which of the files,
+  std::int64_t offset = 0;  // and at which byte
+};
+
+// The class labels of some rows as they are spelled, numbered in the order of their first use.
+class LabelBook {
+ public:
+  // Counts a row. Returns nothing for a label beyond the most classes that a model may have.
+  std::optional<int> add(std::string_view spelling, LabelUse use);
+
+  const std::vector<std::string>& spellings() const { return spellings_; }
+  const std::vector<LabelUse>& uses() const { return uses_; }
+
+ private:
+  std::map<std::string, int, std::less<>> numbers_;
+  std::vector<std::string> spellings_;
+  std::vector<LabelUse> uses_;
+};
+
+// The classes of a training set. Labels that are all numbers are sorted as numbers, and "+1" and
+// "1.0" both become "1"; others are sorted by their bytes. Throws an InputError for labels that are
+// more likely a mistake than a class.
+std::vector<std::string> classes_of(const LabelBook& labels, std::span<const std::string> paths);
+
+bool are_numbers(std::span<const std::string> labels);
+// The name of the class that is this number.
+std::string plain_spelling(double value);
+
+// For each label, its position among the classes, or -1.
+std::vector<int> class_positions(const LabelBook& labels, std::span<const std::string> classes);
+
+}  // namespace dist::formats

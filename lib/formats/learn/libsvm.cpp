@@ -1,0 +1,192 @@
+#include "formats/learn/libsvm.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "formats/text/lines.hpp"
+
+namespace dist::formats {
+namespace {
+
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
+bool ends_word(char c) { return is_blank(c) || c == '\n' || c == '#'; }
+
+const char* skip_blanks(const char* at) {
+  while (is_blank(*at)) ++at;
+  return at;
+}
+
+std::string_view word_at(const char* start) {
+  const char* end = start;
+  while (!ends_word(*end)) ++end;
+  return {start, end};
+}
+
+// Appends digits to `number`, which may wrap; the caller checks how many there were.
+const char* take_digits(const char* at, std::uint64_t& number) {
+  for (unsigned digit = 0; (digit = static_cast<unsigned char>(*at) - '0') < 10; ++at) {
+    number = number * 10 + digit;
+  }
+  return at;
+}
+
+// The usual entry, digits:[-]digits[.digits], in one pass. Returns its end, or null for any other.
+const char* take_plain_entry(const char* start, learn::Entry& entry) {
+  static constexpr std::array tenths{1e-0,  1e-1,  1e-2,  1e-3,  1e-4,  1e-5,  1e-6,
+                                     1e-7,  1e-8,  1e-9,  1e-10, 1e-11, 1e-12, 1e-13,
+                                     1e-14, 1e-15, 1e-16, 1e-17, 1e-18};
+  std::uint64_t index = 0;
+  const char* colon = take_digits(start, index);
+  if (*colon != ':' || colon == start || colon - start > 9 || index >= learn::max_weights) {
+    return nullptr;
+  }
+  const bool negative = colon[1] == '-';
+  const char* first = colon + 1 + negative;
+  std::uint64_t digits = 0;
+  const char* point = take_digits(first, digits);
+  const char* end = *point == '.' ? take_digits(point + 1, digits) : point;
+  if (point == first || end - first > 18 || !ends_word(*end)) return nullptr;
+
+  const auto decimals = end == point ? 0 : end - point - 1;
+  const auto whole = static_cast<std::int64_t>(digits);
+  entry = {static_cast<learn::Key>(index),
+           static_cast<float>(static_cast<double>(negative ? -whole : whole) * tenths[decimals])};
+  return end;
+}
+
+class Parser {
+ public:
+  Parser(std::string_view lines, const std::string& path, std::int64_t offset, RowSink& sink)
+      : lines_(lines), path_(path), offset_(offset), sink_(sink) {}
+
+  void parse() {
+    for (line_ = lines_.data(); line_ != lines_.data() + lines_.size();) {
+      const char* at = skip_blanks(line_);
+      if (*at != '\n' && *at != '#') at = parse_row(at);
+      while (*at != '\n') ++at;
+      line_ = at + 1;
+    }
+  }
+
+ private:
+  const char* parse_row(const char* at) {
+    const std::string_view label = word_at(at);
+    double target = no_target;
+    if (label.find(':') == std::string_view::npos) {
+      target = target_of(label);
+      at += label.size();
+    } else if (!sink_.labels_are_optional) {
+      refuse(at, fmt::format("the row starts with {}, and not with a label", in_quotes(label)),
+             "write each row as LABEL INDEX:VALUE INDEX:VALUE ...");
+    }
+
+    Buffer<learn::Entry>& entries = sink_.examples.entries;
+    const std::size_t first = entries.size();
+    std::int64_t previous = -1;
+    bool ascending = true;
+    for (at = skip_blanks(at); *at != '\n' && *at != '#'; at = skip_blanks(at)) {
+      learn::Entry entry;
+      if (const char* end = take_plain_entry(at, entry)) {
+        at = end;
+      } else {
+        const std::string_view word = word_at(at);
+        at += word.size();
+        if (word.starts_with("qid:")) continue;
+        entry = entry_of(word);
+      }
+      ascending &= entry.key > previous;
+      previous = entry.key;
+      entries.push_back(entry);
+    }
+    if (!ascending) sort_row(std::span(entries).subspan(first));
+    if (previous >= 0) sink_.features = std::max<std::int64_t>(sink_.features, entries.back().key + 1);
+    sink_.examples.end_row(target);
+    return at;
+  }
+
+  double target_of(std::string_view label) {
+    if (label.find_first_of(",;") != std::string_view::npos) {
+      refuse(label.data(), fmt::format("{} is not one label", in_quotes(label)),
+             "give each row one label, with a decimal point if any; name a table NAME.csv");
+    }
+    if (!sink_.labels_are_classes) return number_of(label);
+    return sink_.class_target(label, offset_of(line_), [&](auto cause, auto remedy) {
+      refuse(label.data(), cause, remedy);
+    });
+  }
+
+  learn::Entry entry_of(std::string_view word) const {
+    const std::size_t colon = word.find(':');
+    if (colon == std::string_view::npos) {
+      refuse(word.data(), fmt::format("{} is not of the form INDEX:VALUE", in_quotes(word)),
+             "start a comment or a title with #; separate a table's cells with commas or tabs");
+    }
+    const std::string_view spelling = word.substr(0, colon);
+    const std::optional<std::int64_t> index = parse_integer(spelling);
+    if (!index || *index < 0 || *index >= learn::max_weights) {
+      refuse(word.data(),
+             fmt::format("the index {} is not a whole number from 0 to {}", in_quotes(spelling),
+                         format_count(learn::max_weights - 1)),
+             "number the features from 0 or 1, or hash them into that range");
+    }
+    return {static_cast<learn::Key>(*index), static_cast<float>(number_of(word.substr(colon + 1)))};
+  }
+
+  double number_of(std::string_view text) const {
+    const std::optional<double> value = parse_number(text);
+    if (!value || !std::isfinite(*value)) {
+      refuse(text.data(),
+             text.empty() ? "the value is missing"
+                          : fmt::format("{} is not a {}number", in_quotes(text), value ? "finite " : ""),
+             "write a plain number, with a decimal point if any");
+    }
+    if (std::abs(*value) > largest_value) {
+      refuse(text.data(), fmt::format("{} is too large", in_quotes(text)), too_large_remedy);
+    }
+    return *value;
+  }
+
+  void sort_row(std::span<learn::Entry> row) const {
+    std::ranges::sort(row, {}, &learn::Entry::key);
+    const auto twice = std::ranges::adjacent_find(row, {}, &learn::Entry::key);
+    if (twice != row.end()) {
+      throw InputError(locate(path_, offset_of(line_)),
+                       fmt::format("the index {} is in the row twice", twice->key),
+                       "keep one of the two values, or their sum");
+    }
+  }
+
+  std::int64_t offset_of(const char* at) const { return offset_ + (at - lines_.data()); }
+
+  [[noreturn]] void refuse(const char* at, std::string_view cause, std::string_view remedy) const {
+    throw InputError(locate(path_, offset_of(line_)),
+                     fmt::format("column {}: {}", at - line_ + 1, cause), remedy);
+  }
+
+  std::string_view lines_;
+  const std::string& path_;
+  std::int64_t offset_;
+  RowSink& sink_;
+  const char* line_ = nullptr;
+};
+
+}  // namespace
+
+void parse_libsvm(std::string_view lines, const std::string& path, std::int64_t offset,
+                  RowSink& sink) {
+  Parser(lines, path, offset, sink).parse();
+}
+
+void read_libsvm(const std::string& path, int part, int parts, RowSink& sink) {
+  LineReader reader(path, part, parts);
+  for (std::string_view lines; !(lines = reader.next_chunk()).empty();) {
+    parse_libsvm(lines, path, reader.offset_of(lines.data()), sink);
+    sink.after_chunk(std::ssize(lines));
+  }
+}
+
+}  // namespace dist::formats

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string_view>
+
+#include "formats/learn/labels.hpp"
+#include "formats/text/numbers.hpp"
+#include "learn/examples.hpp"
+
+namespace dist::formats {
+
+// The target of a row that has no label.
+inline constexpr double no_target = std::numeric_limits<double>::quiet_NaN();
+
+// Values are kept in single precision.
+inline constexpr double largest_value = std::numeric_limits<float>::max();
+inline constexpr std::string_view too_large_remedy = "rescale the column to stay below 3e38";
+
+// Where the parsers put what they read.
+struct RowSink {
+  bool labels_are_classes = true;  // a target is then the label's number in `labels`
+  bool labels_are_optional = false;
+  std::int64_t file = 0;  // which one is being read
+  // Called after every few hundred KiB, with how many bytes that was. It may take the examples away.
+  std::function<void(std::int64_t)> after_chunk = [](std::int64_t) {};
+
+  learn::Examples examples;
+  LabelBook labels;
+  std::int64_t features = 0;  // one more than the largest index
+
+  // `refuse(cause, remedy)` throws an error that points at the label.
+  template <class Refuse>
+  double class_target(std::string_view label, std::int64_t offset, const Refuse& refuse) {
+    if (label.size() <= 4 && (label.back() | 0x20) == 'n' &&
+        std::isnan(parse_number(label).value_or(0))) {
+      refuse("the label is NaN", "fill it in, or remove the row");
+    }
+    const std::optional<int> number = labels.add(label, {1, file, offset});
+    if (!number) refuse(too_many_classes, too_many_classes_remedy);
+    return *number;
+  }
+
+  static_assert(learn::max_classes == 10'000);
+  static constexpr std::string_view too_many_classes =
+      "there are over 10,000 different labels, the most classes that a model may have";
+  static constexpr std::string_view too_many_classes_remedy =
+      "to predict a number, use --loss squared; choose a table's label column with --label";
+};
+
+}  // namespace dist::formats

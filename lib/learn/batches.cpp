@@ -1,0 +1,91 @@
+#include "learn/batches.hpp"
+
+#include <cstring>
+#include <numeric>
+
+#include "core/partition.hpp"
+
+namespace dist::learn {
+namespace {
+
+// Unlike std::shuffle, this gives the same order with every standard library.
+template <class T>
+void shuffle(std::span<T> items, Random& random) {
+  for (std::int64_t left = std::ssize(items); left > 1; --left) {
+    std::swap(items[left - 1], items[random.below(left)]);
+  }
+}
+
+std::span<Row> rows_of(Buffer<Row>& rows, int batch, std::size_t batches) {
+  const Range block = block_of(std::ssize(rows), batch, static_cast<int>(batches));
+  return std::span(rows).subspan(block.begin, block.size());
+}
+
+// Gives its keys back in order, in time that grows with their number and hardly with their range.
+class KeySet {
+ public:
+  explicit KeySet(std::int64_t keys) : present_((keys / 4096 + 1) * 4096), pages_(keys / 4096 + 1) {}
+
+  void insert(std::span<const Entry> row) {
+    std::uint8_t* const present = present_.data();
+    std::uint8_t* const pages = pages_.data();
+    for (const Entry entry : row) present[entry.key] = pages[entry.key / 4096] = 1;
+  }
+
+  void move_to(Buffer<Key>& keys) {
+    for (std::size_t page = 0; page < pages_.size(); ++page) {
+      if (!std::exchange(pages_[page], 0)) continue;
+      std::size_t end = keys.size();
+      keys.resize(end + 4097);
+      for (Key first = page * 4096; first < (page + 1) * 4096; first += 8) {
+        std::uint64_t any = 0;
+        std::memcpy(&any, &present_[first], 8);
+        if (any == 0) continue;
+        for (Key key = first; key < first + 8; ++key) {
+          keys[end] = key;
+          end += present_[key];
+        }
+        std::memset(&present_[first], 0, 8);
+      }
+      keys.resize(end);
+    }
+  }
+
+ private:
+  std::vector<std::uint8_t> present_;
+  std::vector<std::uint8_t> pages_;
+};
+
+}  // namespace
+
+Batches::Batches(const Examples& examples, std::int64_t keys, std::int64_t count, Random random)
+    : random_(random), rows_(examples.size()), key_starts_{0}, order_(count) {
+  std::iota(order_.begin(), order_.end(), 0);
+  std::iota(rows_.begin(), rows_.end(), 0);
+  shuffle(std::span(rows_), random_);
+
+  keys_.reserve(std::min(std::ssize(examples.entries), count * keys) + count + 4097);
+  KeySet touched(keys);
+  for (const int batch : order_) {
+    const std::span<const Row> rows = rows_of(rows_, batch, order_.size());
+    if (!rows.empty()) keys_.push_back(intercept_key);
+    examples.for_each_row(rows, [&](Row i) { touched.insert(examples.row(i)); });
+    touched.move_to(keys_);
+    key_starts_.push_back(keys_.size());
+  }
+}
+
+Batch Batches::next() {
+  if (position_ == 0) shuffle(std::span(order_), random_);
+  const int batch = order_[position_];
+  position_ = (position_ + 1) % order_.size();
+  const std::span<Row> rows = rows_of(rows_, batch, order_.size());
+  shuffle(rows, random_);
+  return {rows, {keys_.data() + key_starts_[batch], keys_.data() + key_starts_[batch + 1]}};
+}
+
+void Batches::count_touches(std::span<double> counts) const {
+  for (const Key key : keys_) counts[key] += 1;
+}
+
+}  // namespace dist::learn

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/random.hpp"
+#include "learn/optimizer.hpp"
+
+namespace dist::learn {
+
+// A worker's rows, dealt at random into batches of nearly equal size. A batch keeps its rows, so
+// that its keys are found once; the order of the batches, and of the rows in each, is new every epoch.
+class Batches {
+ public:
+  Batches(const Examples& examples, std::int64_t keys, std::int64_t count, Random random);
+
+  // The batch for the next clock. Its rows may be reordered by a later call.
+  Batch next();
+
+  // Adds 1 to a key's count for each batch that touches it.
+  void count_touches(std::span<double> counts) const;
+
+ private:
+  Random random_;
+  Buffer<Row> rows_;
+  Buffer<Key> keys_;
+  std::vector<std::size_t> key_starts_;
+  std::vector<int> order_;
+  std::size_t position_ = 0;
+};
+
+}  // namespace dist::learn

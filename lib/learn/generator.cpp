@@ -1,0 +1,54 @@
+#include "learn/generator.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/random.hpp"
+
+namespace dist::learn {
+namespace {
+
+constexpr double share_that_matters = 0.1;
+constexpr double largest_true_weight = 30;
+
+double true_weight(std::uint64_t seed, Key word) {
+  Random random(~seed, word);
+  if (random.uniform() >= share_that_matters) return 0;
+  return random.uniform(-largest_true_weight, largest_true_weight);
+}
+
+}  // namespace
+
+Examples generate_sparse(Range rows, std::int64_t features, int words_in_a_row, std::uint64_t seed) {
+  Examples examples;
+  examples.entries.reserve(rows.size() * words_in_a_row);
+  const double log_range = std::log(static_cast<double>(features) + 1);
+  std::vector<Key> words(words_in_a_row);
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    Random random(seed, row);
+    for (Key& word : words) {
+      word = std::min(static_cast<Key>(std::exp(random.uniform() * log_range)),
+                      static_cast<Key>(features));
+    }
+    std::ranges::sort(words);
+
+    const std::size_t first = examples.entries.size();
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (i == 0 || words[i] != words[i - 1]) examples.entries.push_back({words[i], 0});
+      examples.entries.back().value += std::log1p(static_cast<float>(words[i]));
+    }
+    const auto entries = std::span(examples.entries).subspan(first);
+    float square = 0;
+    for (const Entry entry : entries) square += entry.value * entry.value;
+    double score = 0;
+    for (Entry& entry : entries) {
+      entry.value /= std::sqrt(square);
+      score += entry.value * true_weight(seed, entry.key);
+    }
+    examples.end_row(random.uniform() * (1 + std::exp(-score)) < 1 ? 1 : 0);
+  }
+  return examples;
+}
+
+}  // namespace dist::learn

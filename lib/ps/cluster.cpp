@@ -1,0 +1,59 @@
+#include "ps/cluster.hpp"
+
+#include <thread>
+
+#include "collective/allgather.hpp"
+
+namespace dist::ps {
+
+Cluster::Cluster(Comm& comm, const Options& options, const learn::Problem& problem,
+                 learn::Optimizer& optimizer, learn::Batches& batches)
+    : comm_(comm),
+      roles_(comm.size(), options.servers),
+      channels_(comm),
+      table_(problem.keys() * optimizer.width()) {
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    shard_sizes_.push_back(roles_.shard(rank, problem.keys()).size() * optimizer.width());
+  }
+  shard_ = table().subspan(roles_.shard(comm.rank(), problem.keys()).begin * optimizer.width(),
+                           shard_sizes_[comm.rank()]);
+  if (roles_.serves(comm.rank())) {
+    server_.emplace(channels_, roles_, options.staleness, optimizer, table_);
+  }
+  if (roles_.works(comm.rank())) {
+    // A stream of its own, so that the delays are the same whatever else is drawn.
+    worker_.emplace(channels_, roles_, problem, optimizer, batches, options.straggler,
+                    Random(~options.seed, comm.rank()));
+  }
+}
+
+void Cluster::run_stretch(std::int64_t updates, WorkerTally& tally) {
+  const auto work = [&] {
+    worker_->work(block_of(updates, comm_.rank() - roles_.first_worker, roles_.workers).size(),
+                  tally);
+  };
+  if (server_ && worker_) {
+    // The shard is served while the worker computes or sleeps. Either thread may be waiting for the
+    // other when that fails, and only an abort releases it.
+    const std::jthread serving([this] {
+      try {
+        server_->serve();
+      } catch (...) {
+        comm_.abort(std::current_exception());
+      }
+    });
+    try {
+      work();
+    } catch (...) {
+      comm_.abort(std::current_exception());
+      throw;
+    }
+  } else if (server_) {
+    server_->serve();
+  } else {
+    work();
+  }
+  allgather(comm_, shard_, table_, shard_sizes_);
+}
+
+}  // namespace dist::ps
