@@ -24,7 +24,8 @@ std::span<Row> rows_of(Buffer<Row>& rows, int batch, std::size_t batches) {
 // Gives its keys back in order, in time that grows with their number and hardly with their range.
 class KeySet {
  public:
-  explicit KeySet(std::int64_t keys) : present_((keys / 4096 + 1) * 4096), pages_(keys / 4096 + 1) {}
+  explicit KeySet(std::int64_t keys)
+      : present_((keys / 4096 + 1) * 4096), pages_(keys / 4096 + 1) {}
 
   void insert(std::span<const Entry> row) {
     std::uint8_t* const present = present_.data();
@@ -84,7 +85,7 @@ Batch Batches::next() {
   return {rows, {keys_.data() + key_starts_[batch], keys_.data() + key_starts_[batch + 1]}};
 }
 
-void Batches::count_touches(std::span<double> counts) const {
+void Batches::count_touches(std::span<float> counts) const {
   for (const Key key : keys_) counts[key] += 1;
 }
 

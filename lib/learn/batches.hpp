@@ -9,7 +9,8 @@
 namespace dist::learn {
 
 // A worker's rows, dealt at random into batches of nearly equal size. A batch keeps its rows, so
-// that its keys are found once; the order of the batches, and of the rows in each, is new every epoch.
+// that its keys are found once; the order of the batches, and of the rows in each, is new every
+// epoch.
 class Batches {
  public:
   Batches(const Examples& examples, std::int64_t keys, std::int64_t count, Random random);
@@ -18,7 +19,7 @@ class Batches {
   Batch next();
 
   // Adds 1 to a key's count for each batch that touches it.
-  void count_touches(std::span<double> counts) const;
+  void count_touches(std::span<float> counts) const;
 
  private:
   Random random_;

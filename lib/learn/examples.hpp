@@ -18,7 +18,9 @@ inline constexpr std::int64_t max_weights = std::int64_t{1} << 28;
 inline constexpr int max_classes = 10'000;
 
 // With two classes there is one output, which scores the second.
-constexpr int outputs_for(std::size_t classes) { return classes > 2 ? static_cast<int>(classes) : 1; }
+constexpr int outputs_for(std::size_t classes) {
+  return classes > 2 ? static_cast<int>(classes) : 1;
+}
 
 struct Entry {
   Key key;
@@ -47,8 +49,9 @@ struct Examples {
   }
 
   // Calls visit(row) in the given order, having asked for each row's memory some rows earlier.
-  template <class Visit>
-  void for_each_row(std::span<const Row> order, Visit visit) const {
+  // prepare(next row) can do the same for what that row leads to.
+  template <class Visit, class Prepare>
+  void for_each_row(std::span<const Row> order, Visit visit, Prepare prepare) const {
     constexpr std::size_t ahead = 4;
     constexpr std::size_t line = 64 / sizeof(Entry);
     for (std::size_t i = 0; i < order.size(); ++i) {
@@ -60,8 +63,13 @@ struct Examples {
         const auto next = row(order[i + ahead]);
         for (std::size_t k = 0; k < next.size(); k += line) __builtin_prefetch(&next[k]);
       }
+      if (i + 1 < order.size()) prepare(order[i + 1]);
       visit(order[i]);
     }
+  }
+  template <class Visit>
+  void for_each_row(std::span<const Row> order, Visit visit) const {
+    for_each_row(order, visit, [](Row) {});
   }
 };
 

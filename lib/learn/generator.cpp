@@ -20,7 +20,8 @@ double true_weight(std::uint64_t seed, Key word) {
 
 }  // namespace
 
-Examples generate_sparse(Range rows, std::int64_t features, int words_in_a_row, std::uint64_t seed) {
+Examples generate_sparse(Range rows, std::int64_t features, int words_in_a_row,
+                         std::uint64_t seed) {
   Examples examples;
   examples.entries.reserve(rows.size() * words_in_a_row);
   const double log_range = std::log(static_cast<double>(features) + 1);

@@ -7,6 +7,16 @@
 
 namespace dist::learn {
 
+// Asks for the items that a row will need, of a table with `width` for each key. Rare keys miss the
+// cache, and a row's loss takes too long for the processor to look past it.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_row(std::span<const Entry> row, const T* table,
+                                                std::size_t width) {
+  for (const Entry entry : row) __builtin_prefetch(table + entry.key * width);
+  asm volatile(
+      "");  // g++ takes a function that only prefetches for one without effect, and drops it
+}
+
 // scores = row . weights, intercept included. `outputs` is a constant for all losses but softmax.
 template <class T>
 [[gnu::always_inline]] inline void score_row(std::span<const Entry> row, const T* weights,
@@ -26,7 +36,8 @@ template <class T>
   }
   for (std::size_t k = 0; k < outputs; ++k) scores[k] = weights[k];
   for (const auto [key, value] : row) {
-    for (std::size_t k = 0; k < outputs; ++k) scores[k] += double{value} * weights[key * outputs + k];
+    for (std::size_t k = 0; k < outputs; ++k)
+      scores[k] += double{value} * weights[key * outputs + k];
   }
 }
 

@@ -107,7 +107,8 @@ void Lbfgs::choose_direction() {
   double stretch = 1;
   if (!used.empty()) {
     const Buffer<double>& change = used.front().step->slope_change;
-    stretch = used.front().curvature / total([&](auto i) { return change[i] * change[i] * scale[i]; });
+    stretch =
+        used.front().curvature / total([&](auto i) { return change[i] * change[i] * scale[i]; });
   }
   for (std::size_t i = 0; i < d.size(); ++i) d[i] *= stretch * scale[i];
   for (; !used.empty(); used.pop_back()) {

@@ -29,8 +29,9 @@ double possible_gain(double weight, double slope, Penalty penalty, double stiffn
 
 // Adds the penalty, and the weights' terms of the gap. The free intercept lets us centre every
 // column, which takes the intercept's gradient out of the others.
+template <class Real>
 Assessment add_penalty(const Problem& problem, std::span<const double> weights,
-                       std::span<const double> gradient, Assessment of_rows) {
+                       std::span<Real> gradient, Assessment of_rows) {
   auto [objective, gap, curvature] = of_rows;
   const std::int64_t outputs = problem.outputs;
   const Penalty penalty = problem.penalty;
@@ -59,7 +60,8 @@ double curvature_at(Loss loss, std::span<const double> slopes) {
   return total / static_cast<double>(slopes.size());
 }
 
-// Means over all rows of the loss, of row_gap(loss, row, scores, slopes, value) and of the curvature.
+// Means over all rows of the loss, of row_gap(loss, row, scores, slopes, value) and of the
+// curvature.
 template <class RowGap>
 Assessment pass_over_rows(const Problem& problem, const Examples& examples,
                           std::span<const double> weights, const SumOverRanks& sum,
@@ -69,6 +71,8 @@ Assessment pass_over_rows(const Problem& problem, const Examples& examples,
     std::vector<double> scores(loss.outputs());
     std::vector<double> slopes(loss.outputs());
     for (std::int64_t i = 0; i < examples.size(); ++i) {
+      if (i + 1 < examples.size())
+        prefetch_row(examples.row(i + 1), weights.data(), loss.outputs());
       score_row(examples.row(i), weights.data(), loss.outputs(), scores.data());
       const double value = loss.derive(scores.data(), examples.targets[i], slopes.data());
       totals[0] += value;
@@ -100,7 +104,7 @@ Assessment assess(const Problem& problem, const Examples& examples, std::span<co
 
 Assessment assess_with_duals(const Problem& problem, const Examples& examples,
                              std::span<const double> weights, std::span<const double> slopes,
-                             std::span<const double> gradient, const SumOverRanks& sum) {
+                             std::span<const float> gradient, const SumOverRanks& sum) {
   const Assessment of_rows = pass_over_rows(
       problem, examples, weights, sum,
       [&](auto loss, std::int64_t i, const auto& scores, const auto& /*slopes*/, double value) {

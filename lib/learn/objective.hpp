@@ -17,10 +17,10 @@ Assessment assess(const Problem& problem, const Examples& examples, std::span<co
                   std::span<double> gradient, const SumOverRanks& sum);
 
 // The same from dual variables: `slopes` holds one estimate of the loss's gradient for each of
-// this rank's rows, and `gradient` is what all ranks' estimates add up to. Near the optimum this gap
-// is far tighter than the other, and the pass does half the work.
+// this rank's rows, and `gradient` is what all ranks' estimates add up to. Near the optimum this
+// gap is far tighter than the other, and the pass does half the work.
 Assessment assess_with_duals(const Problem& problem, const Examples& examples,
                              std::span<const double> weights, std::span<const double> slopes,
-                             std::span<const double> gradient, const SumOverRanks& sum);
+                             std::span<const float> gradient, const SumOverRanks& sum);
 
 }  // namespace dist::learn

@@ -15,8 +15,8 @@ struct Batch {
 };
 
 // A method that trains through a parameter server. The servers hold a table of width() floats for
-// each key. A worker turns a batch and its copy of the table into an update, which has one float for
-// each key of the batch and each output.
+// each key. A worker turns a batch and its copy of the table into an update, which has one float
+// for each key of the batch and each output.
 class Optimizer {
  public:
   virtual ~Optimizer() = default;
@@ -45,15 +45,16 @@ struct Setting {
   int concurrent_updates = 1;
 };
 
-// Stochastic dual coordinate ascent. It has no learning rate. `warm`: the first weights are good.
-std::unique_ptr<Optimizer> make_sdca(const Setting& setting, bool warm);
+// For each key, the share of all workers' batches that touch it.
+using BatchShares = Buffer<float>;
 
-// Both take the mean gradient of a batch, and are told in how many batches of all each key occurs.
-struct GradientOptions {
-  std::optional<double> learning_rate;  // unset: one that suits the scale of the data
-  Buffer<float> share_of_batches;
-};
-std::unique_ptr<Optimizer> make_sgd(const Setting& setting, GradientOptions options);
-std::unique_ptr<Optimizer> make_adagrad(const Setting& setting, GradientOptions options);
+// Stochastic dual coordinate ascent. It has no learning rate. `warm`: the first weights are good.
+std::unique_ptr<Optimizer> make_sdca(const Setting& setting, BatchShares shares, bool warm);
+
+// Both take the mean gradient of a batch. With no rate, they choose one.
+std::unique_ptr<Optimizer> make_sgd(const Setting& setting, BatchShares shares,
+                                    std::optional<double> learning_rate);
+std::unique_ptr<Optimizer> make_adagrad(const Setting& setting, BatchShares shares,
+                                        std::optional<double> learning_rate);
 
 }  // namespace dist::learn

@@ -34,7 +34,9 @@ struct Penalty {
   double l2 = 0;
   double l1 = 0;
 
-  double operator()(double weight) const { return l2 / 2 * weight * weight + l1 * std::abs(weight); }
+  double operator()(double weight) const {
+    return l2 / 2 * weight * weight + l1 * std::abs(weight);
+  }
 };
 
 // Moves x towards 0 by `amount`, and no further.

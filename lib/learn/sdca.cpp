@@ -9,7 +9,6 @@
 // the steps of large or frequent columns; it vanishes from the answer as the weights settle.
 
 #include <array>
-#include <cstdlib>
 #include <vector>
 
 #include "learn/kernels.hpp"
@@ -17,8 +16,6 @@
 
 namespace dist::learn {
 namespace {
-
-double knob(const char* name, double value) { return getenv(name) ? atof(getenv(name)) : value; }
 
 // rho is theta times the column's mean square. This is the least theta at which a typical row,
 // when it is visited, can move its own slope most of the way to where it should be.
@@ -41,25 +38,29 @@ double choose_theta(const Problem& problem, double damping) {
     }
     return sum * damping * problem.max_curvature() / static_cast<double>(problem.rows);
   };
-  double theta = knob("THETA", 1e-2) * problem.max_curvature();
-  while (stiffness(theta) > knob("STIFF", 2)) theta *= 1.25;
+  double theta = 0.04 * problem.max_curvature();
+  while (stiffness(theta) > 3) theta *= 1.25;
   return theta;
 }
 
 class Sdca final : public Optimizer {
  public:
-  Sdca(const Setting& setting, bool warm)
+  Sdca(const Setting& setting, BatchShares shares, bool warm)
       : setting_(setting),
         problem_(setting.problem),
         outputs_(problem_.outputs),
         warm_(warm),
-        damping_(knob("SIGMA", setting.concurrent_updates)),
-        theta_(choose_theta(problem_, damping_)) {
+        theta_(choose_theta(problem_, setting.concurrent_updates)),
+        scales_(std::move(shares)),
+        cells_(problem_.keys() * (outputs_ + 1)) {
     slopes_.assign(setting.examples.size() * outputs_, 0.0);
-    gradient_.assign(problem_.weights(), 0.0);
-    cells_.resize(problem_.keys() * (outputs_ + 1));
+    gradient_.assign(problem_.weights(), 0.0F);
     for (std::int64_t key = 0; key < problem_.keys(); ++key) {
-      cells_[key * (outputs_ + 1)] = static_cast<float>(1 / curvature(key));
+      // The local weights move as if every concurrent update that touches the key were like this
+      // one. The sum of them all then cannot overshoot.
+      const double damping = 1 + (setting.concurrent_updates - 1.0) * scales_[key];
+      cells_[key * (outputs_ + 1)] = static_cast<float>(damping / curvature(key));
+      scales_[key] = static_cast<float>(1 / curvature(key));
     }
   }
 
@@ -74,16 +75,15 @@ class Sdca final : public Optimizer {
         float* cell = &cells_[key * (outputs + 1)];
         for (std::size_t k = 0; k < outputs; ++k) {
           const float z = table[key * outputs + k];
-          *first++ = cell[1 + k] = cell[0] * (key == intercept_key ? z : shrink(z, l1));
+          *first++ = cell[1 + k] = scales_[key] * (key == intercept_key ? z : shrink(z, l1));
         }
       }
       ascend(loss, batch.rows);
-      const auto damping = static_cast<float>(damping_);
       first = update.data();
       for (const Key key : batch.keys) {
         const float* cell = &cells_[key * (outputs + 1)];
         for (std::size_t k = 0; k < outputs; ++k, ++first) {
-          *first = (cell[1 + k] - *first) / (cell[0] * damping);
+          *first = (cell[1 + k] - *first) / cell[0];
         }
       }
     });
@@ -112,21 +112,23 @@ class Sdca final : public Optimizer {
           loss.slope(scores.data(), examples.targets[i], &slopes_[i * outputs_]);
         }
       });
-      assess(problem_, examples, weights, gradient_, setting_.sum);
+      Weights gradient(weights.size());
+      assess(problem_, examples, weights, gradient, setting_.sum);
+      std::ranges::copy(gradient, gradient_.begin());
     }
     anchor_.resize(weights.size());
     for_each_weight([&](std::int64_t key, std::size_t at) {
       anchor_[at] = static_cast<float>(rho(key) * weights[at]);
-      table[at] = static_cast<float>(anchor_[at] - gradient_[at]);
+      table[at] = anchor_[at] - gradient_[at];
     });
   }
 
   Assessment end_round(std::span<float> table, std::span<double> weights) override {
     for_each_weight([&](std::int64_t key, std::size_t at) {
       weights[at] = shrink<double>(table[at], problem_.penalty_of(key).l1) / curvature(key);
-      gradient_[at] = double{anchor_[at]} - table[at];
+      gradient_[at] = anchor_[at] - table[at];
       anchor_[at] = static_cast<float>(rho(key) * weights[at]);
-      table[at] = static_cast<float>(anchor_[at] - gradient_[at]);
+      table[at] = anchor_[at] - gradient_[at];
     });
     Assessment found =
         assess_with_duals(problem_, setting_.examples, weights, slopes_, gradient_, setting_.sum);
@@ -148,22 +150,19 @@ class Sdca final : public Optimizer {
     }
   }
 
-  // The local weights move `damping` times as far as the update will move the table, as if every
-  // concurrent update were like this one. The sum of them all then cannot overshoot.
   template <class LossType>
   void ascend(LossType loss, std::span<const Row> rows) {
     const std::size_t outputs = loss.outputs();
     const Examples& examples = setting_.examples;
-    const double reach = damping_ / static_cast<double>(problem_.rows);
+    const double reach = 1 / static_cast<double>(problem_.rows);
     float* const cells = cells_.data();
     std::vector<double> scores(outputs);
     std::vector<double> wanted(outputs);
     std::vector<float> moves(outputs);
 
-    examples.for_each_row(rows, [&](Row i) {
+    const auto visit = [&](Row i) {
       const auto row = examples.row(i);
       double* slopes = &slopes_[i * outputs];
-      __builtin_prefetch(slopes);
       float response = cells[0];  // of the row's scores to its own slopes
       float first_score = cells[1];
       for (std::size_t k = 1; k < outputs; ++k) scores[k] = cells[1 + k];
@@ -178,7 +177,8 @@ class Sdca final : public Optimizer {
       // A Newton step on the dual with a bound for the curvature, so the dual never falls.
       const double target = examples.targets[i];
       loss.slope(scores.data(), target, wanted.data());
-      const double step = 1 / (1 + reach * response * loss.curvature(slopes, wanted.data(), target));
+      const double step =
+          1 / (1 + reach * response * loss.curvature(slopes, wanted.data(), target));
       for (std::size_t k = 0; k < outputs; ++k) {
         const double change = step * (wanted[k] - slopes[k]);
         slopes[k] += change;
@@ -192,6 +192,10 @@ class Sdca final : public Optimizer {
         cell[1] -= gain * first_move;
         for (std::size_t k = 1; k < outputs; ++k) cell[1 + k] -= gain * moves[k];
       }
+    };
+    examples.for_each_row(rows, visit, [&](Row next) {
+      __builtin_prefetch(&slopes_[next * outputs]);
+      prefetch_row(examples.row(next), cells, outputs + 1);
     });
   }
 
@@ -199,18 +203,18 @@ class Sdca final : public Optimizer {
   const Problem& problem_;
   std::size_t outputs_;
   bool warm_;
-  double damping_;
   double theta_;
-  Buffer<double> slopes_;    // rows x outputs
-  Buffer<double> gradient_;  // G
-  Buffer<float> anchor_;     // rho * centre
-  Buffer<float> cells_;      // for each key, side by side: 1 / (l2 + rho) and the local weights
+  Buffer<float> scales_;  // 1 / (l2 + rho)
+  Buffer<float> cells_;  // for each key, side by side: the scale times the damping, and the weights
+  Buffer<double> slopes_;   // rows x outputs
+  Buffer<float> gradient_;  // G
+  Buffer<float> anchor_;    // rho * centre
 };
 
 }  // namespace
 
-std::unique_ptr<Optimizer> make_sdca(const Setting& setting, bool warm) {
-  return std::make_unique<Sdca>(setting, warm);
+std::unique_ptr<Optimizer> make_sdca(const Setting& setting, BatchShares shares, bool warm) {
+  return std::make_unique<Sdca>(setting, std::move(shares), warm);
 }
 
 }  // namespace dist::learn

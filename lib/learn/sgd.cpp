@@ -12,10 +12,10 @@ namespace {
 // The table has the weights of a key, and then whatever the rule keeps for them.
 class GradientMethod : public Optimizer {
  public:
-  GradientMethod(const Setting& setting, Buffer<float> share_of_batches)
+  GradientMethod(const Setting& setting, BatchShares shares)
       : setting_(setting),
         outputs_(setting.problem.outputs),
-        share_of_batches_(std::move(share_of_batches)),
+        shares_(std::move(shares)),
         weights_(setting.problem.weights()),
         gradient_(setting.problem.weights()) {}
 
@@ -61,7 +61,7 @@ class GradientMethod : public Optimizer {
   // A key is penalised only when a batch touches it, and so the more, the rarer that is.
   Penalty penalty_of(Key key) const {
     const Penalty penalty = setting_.problem.penalty_of(key);
-    return {penalty.l2 / share_of_batches_[key], penalty.l1 / share_of_batches_[key]};
+    return {penalty.l2 / shares_[key], penalty.l1 / shares_[key]};
   }
 
   static float descend(double weight, double slope, double rate, Penalty penalty) {
@@ -76,16 +76,16 @@ class GradientMethod : public Optimizer {
  private:
   std::size_t place_of(std::size_t at) const { return at / outputs_ * width() + at % outputs_; }
 
-  Buffer<float> share_of_batches_;
+  BatchShares shares_;
   Buffer<float> weights_;
   Buffer<double> gradient_;
 };
 
 class Sgd final : public GradientMethod {
  public:
-  Sgd(const Setting& setting, GradientOptions options)
-      : GradientMethod(setting, std::move(options.share_of_batches)),
-        rate_(options.learning_rate.value_or(safe_rate(setting))) {}
+  Sgd(const Setting& setting, BatchShares shares, std::optional<double> learning_rate)
+      : GradientMethod(setting, std::move(shares)),
+        rate_(learning_rate.value_or(safe_rate(setting))) {}
 
   int width() const override { return static_cast<int>(outputs_); }
 
@@ -106,7 +106,8 @@ class Sgd final : public GradientMethod {
     const Problem& problem = setting.problem;
     double trace = 0;
     for (const Moments& column : problem.moments) trace += column.mean_square;
-    return 1 / ((problem.max_curvature() * trace + problem.penalty.l2) * setting.concurrent_updates);
+    return 1 /
+           ((problem.max_curvature() * trace + problem.penalty.l2) * setting.concurrent_updates);
   }
 
   double rate_;
@@ -115,9 +116,8 @@ class Sgd final : public GradientMethod {
 // Each weight's rate is divided by the root of the sum of its squared gradients.
 class Adagrad final : public GradientMethod {
  public:
-  Adagrad(const Setting& setting, GradientOptions options)
-      : GradientMethod(setting, std::move(options.share_of_batches)),
-        rate_(options.learning_rate.value_or(0.5)) {}
+  Adagrad(const Setting& setting, BatchShares shares, std::optional<double> learning_rate)
+      : GradientMethod(setting, std::move(shares)), rate_(learning_rate.value_or(0.5)) {}
 
   int width() const override { return 2 * static_cast<int>(outputs_); }
 
@@ -142,12 +142,14 @@ class Adagrad final : public GradientMethod {
 
 }  // namespace
 
-std::unique_ptr<Optimizer> make_sgd(const Setting& setting, GradientOptions options) {
-  return std::make_unique<Sgd>(setting, std::move(options));
+std::unique_ptr<Optimizer> make_sgd(const Setting& setting, BatchShares shares,
+                                    std::optional<double> learning_rate) {
+  return std::make_unique<Sgd>(setting, std::move(shares), learning_rate);
 }
 
-std::unique_ptr<Optimizer> make_adagrad(const Setting& setting, GradientOptions options) {
-  return std::make_unique<Adagrad>(setting, std::move(options));
+std::unique_ptr<Optimizer> make_adagrad(const Setting& setting, BatchShares shares,
+                                        std::optional<double> learning_rate) {
+  return std::make_unique<Adagrad>(setting, std::move(shares), learning_rate);
 }
 
 }  // namespace dist::learn

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <bit>
+#include <array>
 
 #include "collective/agree.hpp"
 #include "collective/allreduce.hpp"
@@ -15,15 +15,20 @@ namespace {
 // The weights, the table, the optimiser's state and the worker's copy.
 constexpr double bytes_per_weight = 64;
 
-// A bit for each feature.
-std::vector<std::uint64_t> features_in_use(Comm& comm, const learn::Examples& examples,
-                                           std::int64_t features) {
-  std::vector<std::uint64_t> words(features / 64 + 1);
-  for (const learn::Entry entry : examples.entries) {
-    words[entry.key / 64] |= std::uint64_t{1} << (entry.key % 64);
-  }
-  allreduce(comm, std::span(words), std::bit_or<>{});
-  return words;
+constexpr int top_count = 255;
+
+// In how many rows each feature occurs, up to top_count.
+Buffer<std::uint8_t> count_features(Comm& comm, const learn::Examples& examples,
+                                    std::int64_t features) {
+  const auto add = [](int a, int b) {
+    return static_cast<std::uint8_t>(std::min(a + b, top_count));
+  };
+  Buffer<std::uint8_t> counts;
+  counts.assign(features, 0);
+  std::uint8_t* const count = counts.data();
+  for (const learn::Entry entry : examples.entries) count[entry.key] = add(count[entry.key], 1);
+  allreduce(comm, std::span(counts), add);
+  return counts;
 }
 
 }  // namespace
@@ -46,9 +51,11 @@ Prepared::Prepared(Comm& comm, Roles roles, Task task)
 }
 
 void Prepared::assign_keys(Comm& comm, Roles roles) {
-  const std::vector<std::uint64_t> used = features_in_use(comm, examples_, blank_.features);
-  std::int64_t keys = 1;
-  for (const std::uint64_t word : used) keys += std::popcount(word);
+  const Buffer<std::uint8_t> counts = count_features(comm, examples_, blank_.features);
+  std::array<std::int64_t, top_count + 1> next_place{};
+  for (const std::uint8_t count : counts) ++next_place[count];
+  std::int64_t keys = 1;  // the intercept has the first place
+  for (int count = top_count; count > 0; --count) keys += std::exchange(next_place[count], keys);
   agree(comm, [&] {
     const double weights = static_cast<double>(keys) * problem_.outputs;
     const double columns = static_cast<double>(blank_.features) * problem_.outputs;
@@ -58,24 +65,17 @@ void Prepared::assign_keys(Comm& comm, Roles roles) {
                    comm.ranks_on_my_node(), "put fewer ranks on a node, or ask for more memory");
   });
 
-  std::vector<learn::Key> next_key(roles.servers);
+  std::vector<std::int64_t> first_key(roles.servers);
   for (int server = 0; server < roles.servers; ++server) {
-    next_key[server] = roles.shard(server, keys).begin;
+    first_key[server] = roles.shard(server, keys).begin;
   }
-  int server = 0;
-  const auto take_key = [&] {
-    const learn::Key key = next_key[server]++;
-    if (++server == roles.servers) server = 0;
-    return key;
-  };
-  feature_of_key_.resize(keys);
-  feature_of_key_[take_key()] = 0;  // the intercept
+  feature_of_key_.assign(keys, 0);
   Buffer<learn::Key> key_of_feature(blank_.features);
-  for (std::size_t i = 0; i < used.size(); ++i) {
-    for (std::uint64_t word = used[i]; word != 0; word &= word - 1) {
-      const auto feature = static_cast<learn::Key>(i * 64 + std::countr_zero(word));
-      feature_of_key_[key_of_feature[feature] = take_key()] = feature;
-    }
+  for (learn::Key feature = 0; feature < counts.size(); ++feature) {
+    if (counts[feature] == 0) continue;
+    const std::int64_t place = next_place[counts[feature]]++;
+    key_of_feature[feature] = first_key[place % roles.servers] + place / roles.servers;
+    feature_of_key_[key_of_feature[feature]] = feature;
   }
   for (learn::Entry& entry : examples_.entries) entry.key = key_of_feature[entry.key];
   measure_moments(comm);
@@ -83,7 +83,11 @@ void Prepared::assign_keys(Comm& comm, Roles roles) {
 
 void Prepared::measure_moments(Comm& comm) {
   problem_.moments.assign(feature_of_key_.size(), {});
-  for (const auto [key, value] : examples_.entries) {
+  constexpr std::size_t ahead = 64;
+  const std::span<const learn::Entry> entries = examples_.entries;
+  for (std::size_t at = 0; at < entries.size(); ++at) {
+    if (at + ahead < entries.size()) __builtin_prefetch(&problem_.moments[entries[at + ahead].key]);
+    const auto [key, value] = entries[at];
     problem_.moments[key].mean += value;
     problem_.moments[key].mean_square += double{value} * value;
   }

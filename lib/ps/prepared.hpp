@@ -7,9 +7,9 @@ namespace dist::ps {
 
 // A task in the form that the optimisers take, and the way from there to a model and back.
 //
-// Only features that occur get a key. They are dealt to the servers in turn, and each server's keys
-// are consecutive: a batch's sorted keys then fall into one run for each server, and the frequent
-// features, which often have the lowest indices, are spread over all.
+// Only features that occur get a key. They are dealt to the servers in turn, the most frequent
+// first, and each server's keys are consecutive. So the servers have equal work, a batch's sorted
+// keys fall into one run for each, and the weights that most rows use share few cache lines.
 class Prepared {
  public:
   // Collective.

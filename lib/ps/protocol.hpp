@@ -1,7 +1,7 @@
 #pragma once
 
-// For each clock, a worker sends every server a pull (the keys that it will touch there) and later a
-// push (the update of those keys). The server answers a pull, once the gate admits it, with a
+// For each clock, a worker sends every server a pull (the keys that it will touch there) and later
+// a push (the update of those keys). The server answers a pull, once the gate admits it, with a
 // receipt and the keys' rows of the table. A worker sends the next pull just before it computes, so
 // that the answer travels meanwhile. Its last message is a leave.
 

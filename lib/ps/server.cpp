@@ -12,7 +12,8 @@ Server::Server(Channels& channels, Roles roles, Clock staleness, const learn::Op
       clients_(roles.workers) {}
 
 void Server::serve() {
-  for (Client& client : clients_) client.pulls = client.answers = client.pushes = client.applied = 0;
+  for (Client& client : clients_)
+    client.pulls = client.answers = client.pushes = client.applied = 0;
   Gate gate(roles_.workers, staleness_);
   while (!gate.all_left()) {
     receive(channels_.requests.probe(any_rank, Tag::any), gate);

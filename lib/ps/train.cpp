@@ -82,16 +82,15 @@ class Training {
   }
 
   std::unique_ptr<learn::Optimizer> make_optimizer(const learn::Batches& batches, bool warm) const {
-    if (!takes_gradient_steps()) return make_sdca(setting_, warm);
-    std::vector<double> touches(data_.problem().keys());
-    batches.count_touches(touches);
-    sum_(touches);
-    learn::GradientOptions gradient{options_.learning_rate, Buffer<float>(touches.size())};
-    for (std::size_t key = 0; key < touches.size(); ++key) {
-      gradient.share_of_batches[key] = static_cast<float>(touches[key] / touches[0]);
-    }
-    return (progress_.method == Method::sgd ? learn::make_sgd : learn::make_adagrad)(
-        setting_, std::move(gradient));
+    learn::BatchShares shares;
+    shares.assign(data_.problem().keys(), 0.0F);
+    batches.count_touches(shares);
+    allreduce(comm_, std::span(shares), Sum{});
+    const float all = shares[learn::intercept_key];
+    for (float& share : shares) share /= all;
+    if (!takes_gradient_steps()) return learn::make_sdca(setting_, std::move(shares), warm);
+    const auto make = progress_.method == Method::sgd ? learn::make_sgd : learn::make_adagrad;
+    return make(setting_, std::move(shares), options_.learning_rate);
   }
 
   // Returns nothing if lbfgs is to take over.
@@ -112,7 +111,8 @@ class Training {
       const learn::Assessment found = optimizer->end_round(cluster.table(), latest);
       tally_.compute_seconds += assessing.seconds();
       const bool diverged = !(found.objective <= ceiling_) && ceiling_ > 0;
-      // The weights of sdca are a by-product of its dual variables, and need not improve each round.
+      // The weights of sdca are a by-product of its dual variables, and need not improve each
+      // round.
       if (!diverged && (takes_gradient_steps() || found.objective <= objective_)) {
         std::swap(weights_, latest);
         objective_ = found.objective;
@@ -139,7 +139,8 @@ class Training {
     const double to_epoch_cap = (static_cast<double>(options_.epochs) - first_epoch) * per_epoch;
     auto updates = static_cast<std::int64_t>(std::min(
         std::ceil(to_epoch_cap), static_cast<double>(schedule.clocks_per_round * roles_.workers)));
-    if (options_.max_updates) updates = std::min(updates, *options_.max_updates - progress_.updates);
+    if (options_.max_updates)
+      updates = std::min(updates, *options_.max_updates - progress_.updates);
 
     Demand demand = Demand::carry_on;
     for (std::int64_t done = 0; done < updates && demand != Demand::checkpoint_and_stop;) {

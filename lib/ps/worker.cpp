@@ -58,7 +58,8 @@ void Worker::pull(Turn& turn) {
   turn.pulls.clear();
   for (int server = 0; server < roles_.servers; ++server) {
     const auto answer = turn.part(std::span(turn.answer), server, optimizer_.width());
-    turn.pulls.push_back(channels_.answers.start_recv(std::span{&turn.receipts[server], 1}, server));
+    turn.pulls.push_back(
+        channels_.answers.start_recv(std::span{&turn.receipts[server], 1}, server));
     turn.pulls.push_back(channels_.answers.start_recv(answer, server));
     turn.pulls.push_back(channels_.requests.start_send(turn.part(keys, server), server, pull_tag));
   }

@@ -65,7 +65,8 @@ RowSink read_share(Comm& comm, const DataFiles& files, const InputForm& form,
   });
   const std::int64_t most_rows = allreduce(comm, sink.examples.size(), Max{});
   agree(comm, [&] {
-    if (most_rows == 0) throw InputError(files.paths.front(), "there are no rows", "check the path");
+    if (most_rows == 0)
+      throw InputError(files.paths.front(), "there are no rows", "check the path");
     if (most_rows > std::numeric_limits<std::int32_t>::max()) {
       throw InputError(files.paths.front(), "a rank has over 2 billion rows", "use more ranks");
     }
@@ -144,7 +145,8 @@ TrainingData read_training_data(Comm& comm, const DataFiles& files, const std::s
     if (is_table(first)) {
       data.form = find_columns(first, label);
     } else if (!label.empty()) {
-      throw InputError(first, "a LIBSVM file has no label column to choose", "leave out data.label");
+      throw InputError(first, "a LIBSVM file has no label column to choose",
+                       "leave out data.label");
     }
   });
   RowSink sink = read_share(comm, files, data.form, labels_are_classes);

@@ -98,10 +98,10 @@ std::vector<std::string> classes_of(const LabelBook& labels, std::span<const std
   }
   if (classes.size() == 1) {
     const LabelUse& first = labels.uses().front();
-    throw InputError(
-        locate(paths[first.file], first.offset),
-        fmt::format("every row from here on has the label {}: a single class", in_quotes(classes[0])),
-        "add rows of another class, or choose a table's label column with --label");
+    throw InputError(locate(paths[first.file], first.offset),
+                     fmt::format("every row from here on has the label {}: a single class",
+                                 in_quotes(classes[0])),
+                     "add rows of another class, or choose a table's label column with --label");
   }
   refuse_unlikely(labels, paths, classes.size());
   return classes;

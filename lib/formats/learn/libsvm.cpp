@@ -103,7 +103,8 @@ class Parser {
       entries.push_back(entry);
     }
     if (!ascending) sort_row(std::span(entries).subspan(first));
-    if (previous >= 0) sink_.features = std::max<std::int64_t>(sink_.features, entries.back().key + 1);
+    if (previous >= 0)
+      sink_.features = std::max<std::int64_t>(sink_.features, entries.back().key + 1);
     sink_.examples.end_row(target);
     return at;
   }
@@ -140,8 +141,9 @@ class Parser {
     const std::optional<double> value = parse_number(text);
     if (!value || !std::isfinite(*value)) {
       refuse(text.data(),
-             text.empty() ? "the value is missing"
-                          : fmt::format("{} is not a {}number", in_quotes(text), value ? "finite " : ""),
+             text.empty()
+                 ? "the value is missing"
+                 : fmt::format("{} is not a {}number", in_quotes(text), value ? "finite " : ""),
              "write a plain number, with a decimal point if any");
     }
     if (std::abs(*value) > largest_value) {

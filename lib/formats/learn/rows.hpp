@@ -23,7 +23,8 @@ struct RowSink {
   bool labels_are_classes = true;  // a target is then the label's number in `labels`
   bool labels_are_optional = false;
   std::int64_t file = 0;  // which one is being read
-  // Called after every few hundred KiB, with how many bytes that was. It may take the examples away.
+  // Called after every few hundred KiB, with how many bytes that was. It may take the examples
+  // away.
   std::function<void(std::int64_t)> after_chunk = [](std::int64_t) {};
 
   learn::Examples examples;
