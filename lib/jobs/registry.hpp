@@ -9,16 +9,20 @@ namespace dist::jobs {
 // Each is defined in the file of its name.
 Command init_command();
 Command manual_command();
+Command doctor_command();
+JobType vi_solve_job();
 
 inline std::vector<JobType> job_types() {
   return {
       // One line for each job, in the order of --help.
+      vi_solve_job(),
   };
 }
 
 inline std::vector<Command> plain_commands() {
   return {
       init_command(),
+      doctor_command(),
       manual_command(),
   };
 }

@@ -1,29 +1,16 @@
 #pragma once
 
-#include <cstdlib>
-#include <filesystem>
 #include <string>
 #include <string_view>
 
-#include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/temporary_folder.hpp"
 
-// A temporary folder that goes with its owner.
+// A test's own files.
 class Scratch {
  public:
-  Scratch() : folder_(std::filesystem::temp_directory_path() / "dist-test-XXXXXX") {
-    if (mkdtemp(folder_.data()) == nullptr)
-      throw dist::RunError(folder_, dist::last_system_error());
-  }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
-  }
-
-  const std::string& folder() const { return folder_; }
-  std::string path(const std::string& name) const { return folder_ + "/" + name; }
+  const std::string& folder() const { return folder_.path(); }
+  std::string path(const std::string& name) const { return folder() + "/" + name; }
 
   // Returns the file's path.
   std::string write(const std::string& name, std::string_view content) const {
@@ -32,5 +19,5 @@ class Scratch {
   }
 
  private:
-  std::string folder_;
+  dist::TemporaryFolder folder_;
 };

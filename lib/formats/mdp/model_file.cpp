@@ -70,7 +70,7 @@ Layout layout_of(const std::string& path) {
 
 NamedModel read_model(Comm& comm, const ModelRequest& request) {
   const Layout layout = agree(comm, [&] { return layout_of(request.path); });
-  if (layout.open == nullptr) return read_table(comm, request);
+  if (layout.open == nullptr) return read_transitions(comm, request);
   MatrixModel matrices = agree(comm, [&] { return layout.open(layout.files); });
   return read_matrices(comm, matrices, request);
 }

@@ -113,8 +113,8 @@ Numbering number(Comm& comm, SeenLabels seen) {
 
 }  // namespace
 
-NamedModel read_table(Comm& comm, const ModelRequest& request) {
-  const TableColumns table = agree(comm, [&] { return TableColumns(request.path); });
+NamedModel read_transitions(Comm& comm, const ModelRequest& request) {
+  const TransitionTable table = agree(comm, [&] { return TransitionTable(request.path); });
   TablePart part = agree(comm, [&] { return parse_part(comm, table); });
   Numbering states = number(comm, std::move(part.states));
   const Numbering actions = number(comm, std::move(part.actions));

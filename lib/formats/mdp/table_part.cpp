@@ -37,7 +37,7 @@ std::size_t required_column(const CsvLayout& layout, std::string_view name) {
 
 }  // namespace
 
-TableColumns::TableColumns(const std::string& path)
+TransitionTable::TransitionTable(const std::string& path)
     : layout(sniff_csv(path, column_names)),
       state(required_column(layout, "state")),
       action(required_column(layout, "action")),
@@ -51,9 +51,9 @@ TableColumns::TableColumns(const std::string& path)
   objective = reward ? mdp::Objective::maximize : mdp::Objective::minimize;
 }
 
-std::string TableColumns::locate_row(const Names& states, mdp::Index state_number,
-                                     const Names& actions,
-                                     std::optional<mdp::Index> action_number) const {
+std::string TransitionTable::locate_row(const Names& states, mdp::Index state_number,
+                                        const Names& actions,
+                                        std::optional<mdp::Index> action_number) const {
   const std::string label = states[state_number];
   for (CsvReader reader(layout); reader.next_row();) {
     if (states.spelling(reader.cell(action_number ? state : next_state)) == label &&
@@ -73,7 +73,7 @@ mdp::Index SeenLabels::see(std::string_view label, std::int64_t place, std::int6
   return number;
 }
 
-TablePart parse_part(const Comm& comm, const TableColumns& table) {
+TablePart parse_part(const Comm& comm, const TransitionTable& table) {
   TablePart part;
   for (CsvReader reader(table.layout, comm.rank(), comm.size()); reader.next_row();) {
     if (part.batches.empty() || part.batches.back().size() == batch_size) {

@@ -11,8 +11,8 @@
 namespace dist::formats {
 
 // A transition table, and where its columns are.
-struct TableColumns {
-  explicit TableColumns(const std::string& path);
+struct TransitionTable {
+  explicit TransitionTable(const std::string& path);
 
   // "path:line" of the first row with this state and action; with no action, that leads to it.
   std::string locate_row(const Names& states, mdp::Index state_number, const Names& actions,
@@ -43,6 +43,6 @@ struct TablePart {
   std::deque<Buffer<Transition>> batches;
 };
 
-TablePart parse_part(const Comm& comm, const TableColumns& table);
+TablePart parse_part(const Comm& comm, const TransitionTable& table);
 
 }  // namespace dist::formats

@@ -1,0 +1,173 @@
+#include "jobs/vi_solve/settings.hpp"
+
+#include <fmt/core.h>
+
+namespace dist::jobs {
+namespace {
+
+using vi::Criterion;
+
+config::Kind<mdp::Family> families() {
+  using enum mdp::Family;
+  return config::choice<mdp::Family>(
+      {{"garnet", garnet}, {"maze", maze}, {"queue", queue}, {"inventory", inventory}});
+}
+
+config::Kind<mdp::Objective> objectives() {
+  using enum mdp::Objective;
+  return config::choice<mdp::Objective>({{"min", minimize}, {"max", maximize}});
+}
+
+config::Kind<Criterion> criteria() {
+  using enum Criterion;
+  return config::choice<Criterion>(
+      {{"discounted", discounted}, {"total", total}, {"average", average}, {"finite", finite}});
+}
+
+config::Kind<vi::Method> methods() {
+  using enum vi::Method;
+  return config::choice<vi::Method>({{"auto", automatic},
+                                     {"value-iteration", value_iteration},
+                                     {"gauss-seidel", gauss_seidel},
+                                     {"modified-policy", modified_policy},
+                                     {"policy-iteration", policy_iteration}});
+}
+
+config::Kind<vi::ExchangeKind> exchanges() {
+  using enum vi::ExchangeKind;
+  return config::choice<vi::ExchangeKind>({{"halo", halo},
+                                           {"gather-broadcast", gather_broadcast},
+                                           {"allgather", allgather},
+                                           {"ring", ring}});
+}
+
+config::Kind<formats::SolutionFormat> solution_formats() {
+  using enum formats::SolutionFormat;
+  return config::choice<formats::SolutionFormat>({{"csv", csv}, {"npy", npy}});
+}
+
+void check_source(const ViSettings& settings, const config::Schema& schema) {
+  if (!settings.generator) {
+    if (!settings.path.empty()) return;
+    schema.refuse("model.path", "no model is given",
+                  "name one with --model FILE, or generate one with --generator maze --states 1e5");
+  }
+  if (!settings.states) {
+    schema.refuse("model.generator", "a generated model needs a size", "set model.states");
+  }
+  if (!settings.terminal.empty()) {
+    schema.refuse("model.terminal", "a generated model takes no terminal states",
+                  "remove model.terminal");
+  }
+}
+
+void check_criterion(const ViSettings& settings, const config::Schema& schema) {
+  const Criterion criterion = settings.criterion;
+  if (criterion == Criterion::discounted && !settings.discount) {
+    schema.refuse("model.discount", "the discounted criterion needs a discount",
+                  "set model.discount (--discount 0.99), or choose another model.criterion");
+  }
+  const bool undiscounted = settings.discount.value_or(1) == 1;
+  if (criterion == Criterion::discounted && undiscounted) {
+    schema.refuse("model.discount", "the discounted criterion needs a discount below 1",
+                  R"(lower it, or set model.criterion to "total", "average" or "finite")");
+  }
+  if ((criterion == Criterion::total || criterion == Criterion::average) && !undiscounted) {
+    schema.refuse("model.discount",
+                  fmt::format("the {} criterion does not discount", name_of(criterion)),
+                  "remove model.discount, or set it to 1");
+  }
+  if (criterion != Criterion::finite) {
+    if (!settings.horizon) return;
+    schema.refuse("model.horizon",
+                  fmt::format("the {} criterion has no horizon", name_of(criterion)),
+                  R"(set model.criterion = "finite", or remove model.horizon)");
+  }
+  if (!settings.horizon) {
+    schema.refuse("model.criterion", "the finite criterion needs a horizon",
+                  "set model.horizon to the number of decisions");
+  }
+  if (!settings.init.empty()) {
+    schema.refuse("solver.init", "backward induction starts from 0, and takes no earlier solution",
+                  "remove solver.init");
+  }
+}
+
+}  // namespace
+
+void ViSettings::declare(config::Schema& schema) {
+  schema.table("model", "The Markov decision process, and what to optimise");
+  schema
+      .add("path", path, config::input_path(),
+           "A transition table, a .npz, or a folder of matrices")
+      .flag("model")
+      .example(R"("model.csv")")
+      .excludes("model.generator")
+      .excludes("model.states");
+  schema.add("generator", generator, families(), "Generate a model instead, from run.seed")
+      .starter(R"("maze")");
+  schema
+      .add("states", states, config::count(mdp::min_generated_states, mdp::max_index),
+           "About how many states to generate")
+      .starter("100_000");
+  schema.add("objective", objective, objectives(), "By default, min for costs and max for rewards")
+      .example(R"("min")");
+  schema.add("criterion", criterion, criteria(), "How payoffs add up over time");
+  schema
+      .add(
+          "discount", discount, config::real({.at_least = 0, .at_most = 1}),
+          "Weight of the next step: required and below 1 when discounted, 1 by default when finite")
+      .starter("0.99");
+  schema
+      .add("horizon", horizon, config::count(1, mdp::max_index),
+           "Decisions under the finite criterion")
+      .example("20");
+  schema.add("terminal", terminal, config::text(), "States where the process ends, with value 0");
+  schema.add("normalize", normalize, config::boolean(),
+             "Rescale rows whose sum is further than 1e-5 from 1, instead of refusing them");
+
+  schema.table("solver", "How it is solved");
+  schema.add("method", solver.method, methods(), "auto chooses and switches by what it observes")
+      .may_change();
+  schema
+      .add("tolerance", solver.tolerance, config::real({.above = 0}),
+           "Stop once the proven error is at most this times the largest |value|")
+      .may_change();
+  schema
+      .add("absolute_tolerance", solver.absolute_tolerance, config::real({.above = 0}),
+           "Stop once the proven error is at most this; replaces tolerance")
+      .example("1e-4")
+      .may_change();
+  schema.add("max_iterations", solver.max_iterations, config::count(1), "Give up after this many")
+      .may_change();
+  schema
+      .add("comm_period", solver.comm_period, config::count(1),
+           "Local sweeps between exchanges: 1 by default, or what auto chooses")
+      .example("1")
+      .may_change();
+  schema.add("exchange", solver.exchange, exchanges(), "How ranks share values").may_change();
+  schema
+      .add("init", init, config::path(),
+           "Start from a run folder, a solution.csv or a .npy of values")
+      .example(R"("runs/earlier")")
+      .may_change();
+
+  schema.table("output", "What is written");
+  schema.add("format", format, solution_formats(), "solution.csv, or values.npy and policy.npy");
+}
+
+void ViSettings::check(const config::Schema& schema) const {
+  check_source(*this, schema);
+  check_criterion(*this, schema);
+}
+
+vi::Problem ViSettings::problem(mdp::Objective natural) const {
+  return {objective.value_or(natural), criterion, discount.value_or(1), horizon.value_or(0)};
+}
+
+std::string name_of(mdp::Family family) { return families().spell(family); }
+std::string name_of(Criterion criterion) { return criteria().spell(criterion); }
+std::string name_of(vi::Method method) { return methods().spell(method); }
+std::string name_of(vi::ExchangeKind exchange) { return exchanges().spell(exchange); }
+
+}  // namespace dist::jobs

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/schema.hpp"
+#include "formats/mdp/solution.hpp"
+#include "mdp/generators.hpp"
+#include "vi/types.hpp"
+
+namespace dist::jobs {
+
+// The keys of vi-solve.
+struct ViSettings {
+  void declare(config::Schema& schema);
+  void check(const config::Schema& schema) const;
+
+  // `natural` is what the model's payoffs call for: costs are minimised, and rewards maximised.
+  vi::Problem problem(mdp::Objective natural) const;
+
+  std::string path;
+  std::optional<mdp::Family> generator;
+  std::optional<std::int64_t> states;
+  std::optional<mdp::Objective> objective;
+  vi::Criterion criterion = vi::Criterion::discounted;
+  std::optional<double> discount;
+  std::optional<std::int64_t> horizon;
+  std::vector<std::string> terminal;
+  bool normalize = false;
+
+  vi::Options solver;
+  std::string init;
+
+  formats::SolutionFormat format = formats::SolutionFormat::csv;
+};
+
+// The words of an experiment file.
+std::string name_of(mdp::Family family);
+std::string name_of(vi::Criterion criterion);
+std::string name_of(vi::Method method);
+std::string name_of(vi::ExchangeKind exchange);
+
+}  // namespace dist::jobs
