@@ -1,0 +1,107 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "core/files.hpp"
+#include "core/units.hpp"
+#include "formats/text/cells.hpp"
+#include "jobs/registry.hpp"
+#include "jobs/saved_model.hpp"
+
+namespace dist::jobs {
+namespace {
+
+using Writer = std::function<void(std::string_view)>;
+
+std::string header_of(const learn::Model& model) {
+  std::string line = "prediction";
+  for (const std::string& name : model.classes) {
+    line += ',';
+    formats::append_text_cell(line, "probability_" + name);
+  }
+  return line + '\n';
+}
+
+void append_row(std::string& text, const learn::Model& model, double prediction,
+                std::span<const double> probabilities) {
+  if (model.classes.empty()) {
+    formats::append_number(text, prediction);
+  } else {
+    formats::append_text_cell(text, model.classes[static_cast<int>(prediction)]);
+  }
+  for (const double probability : probabilities) {
+    text += ',';
+    formats::append_number(text, probability);
+  }
+  text += '\n';
+}
+
+// Writes the table chunk by chunk, and returns a line about it.
+std::string predict(const SavedModel& saved, const std::string& data, const Writer& write) {
+  const learn::Model& model = saved.model;
+  learn::Predictor predictor(model);
+  std::string text = header_of(model);
+  std::int64_t rows = 0;
+  formats::RowSink sink{.labels_are_classes = !model.classes.empty(), .labels_are_optional = true};
+  learn::Score score;
+  sink.after_chunk = [&](std::int64_t /*bytes*/) {
+    formats::assign_classes(sink, model.classes);
+    const learn::Examples examples = std::exchange(sink.examples, {});
+    for (std::int64_t i = 0; i < examples.size(); ++i, ++rows) {
+      const double prediction = predictor.predict(examples, i);
+      append_row(text, model, prediction, predictor.probabilities());
+      score.add(model, prediction, examples.targets[i]);
+      if (text.size() >= 1 << 20) write(std::exchange(text, {}));
+    }
+  };
+  formats::read_rows(data, saved.form, 0, 1, sink);
+  if (rows == 0) throw InputError(data, "there are no rows", "check the path");
+  write(text);
+
+  std::string line = format_count(rows) + " rows";
+  if (score.rows > 0) {
+    line += fmt::format(", {} {:.6f}", score_name(model), score.value(model));
+    if (score.rows < rows) line += fmt::format(" on the {} with a label", format_count(score.rows));
+  }
+  if (score.strangers > 0) {
+    line += fmt::format("; {} have a label that is none of the model's classes, and count as wrong",
+                        format_count(score.strangers));
+  }
+  return line + '\n';
+}
+
+ExitStatus run(const Arguments& arguments) {
+  const SavedModel saved = read_model(arguments.operands[0]);
+  const std::string& data = arguments.operands[1];
+  const std::optional<std::string> output = arguments.value("output");
+  if (!output) {
+    fmt::print(stderr, "{}", predict(saved, data, print));
+    return ExitStatus::done;
+  }
+  if (std::error_code missing; std::filesystem::equivalent(*output, data, missing)) {
+    throw InputError(*output, "the predictions would overwrite the data", "give -o another name");
+  }
+  std::string line;
+  write_atomically(*output, [&](OutputFile& file) {
+    line = predict(saved, data, [&](std::string_view text) { file.write(text); });
+  });
+  print(line);
+  return ExitStatus::done;
+}
+
+}  // namespace
+
+Command predict_command() {
+  return {
+      .name = "predict",
+      .summary = "Apply a trained model to a LIBSVM file or a table",
+      .operands = {{"RUN", "The folder of a ps-train run"},
+                   {"DATA", "Rows in the form of the training data, with or without labels"}},
+      .flags = {{"output", "FILE", "Write the CSV here, and not to standard output", 'o'}},
+      .examples = {{"dist predict runs/spam new.svm -o labels.csv",
+                    "write each row's label and probabilities, and print the accuracy"}},
+      .run = run,
+  };
+}
+
+}  // namespace dist::jobs

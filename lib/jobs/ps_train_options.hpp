@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/schema.hpp"
+#include "jobs/context.hpp"
+#include "ps/types.hpp"
+
+namespace dist::jobs {
+
+// The tables [data], [train] and [straggler].
+struct TrainOptions {
+  std::vector<std::string> train;
+  std::vector<std::string> test;
+  std::string label;
+  std::optional<bool> standardize;
+
+  std::string generator;
+  std::optional<std::int64_t> rows;  // check() sets these three for a generator
+  std::optional<std::int64_t> features;
+  std::optional<int> words;
+
+  std::optional<learn::Loss> loss;
+  learn::Penalty penalty{.l2 = 1e-4};
+  std::string init;
+  ps::Options solver;
+
+  void declare(config::Schema& schema);
+  void check(const config::Schema& schema, const RunOptions& run);
+};
+
+config::Kind<ps::Method> optimizer_kind();
+
+}  // namespace dist::jobs

@@ -1,0 +1,190 @@
+"""Training data as users save it, and `dist predict`."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+RNG = np.random.default_rng(1)
+X = RNG.normal(size=(40, 3)).round(2)
+Y = 1 * (X @ [1, -2, 0.5] + RNG.logistic(size=40) > 0)
+LIBSVM = "".join(f"{y} 0:{a} 2:{b} 5:{c}\n" for (a, b, c), y in zip(X, Y))
+ROWS = "".join(f"{a},{b},{c},{['no', 'sí'][y]}\n" for (a, b, c), y in zip(X, Y))
+TABLE = "Height,Body Mass,Age,Answer\n" + ROWS
+
+
+def each_line(text, change):
+    return "".join(change(line) + "\n" for line in text.splitlines())
+
+
+def relabelled(no, yes):
+    return each_line(LIBSVM, lambda line: (yes if line[0] == "1" else no) + line[1:])
+
+
+def train(dist, name, content, *flags, ranks=1, status=0):
+    path = dist.folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    shutil.rmtree(dist.folder / "run", ignore_errors=True)
+    return dist("ps-train", "--train", path, "--ranks", ranks, "--transport", "threads", "--l2",
+                0.1, "--tolerance", 1e-12, "--optimizer", "lbfgs", "--out", "run", *flags,
+                status=status)
+
+
+def trained(dist, *arguments, **options):
+    train(dist, *arguments, **options)
+    model = json.loads((dist.folder / "run/model.json").read_text())
+    return [*np.load(dist.folder / "run/weights.npy")[0], *model["intercept"]], model["classes"]
+
+
+LIBSVM_FORMS = {
+    "windows": ("\ufeff" + LIBSVM.replace("\n", "\r\n").rstrip(), [0, 1]),
+    "comments": ("# made by hand, 1:2\n\n" + LIBSVM.replace("\n", " # 9:9\n \n"), [0, 1]),
+    "qid and tabs": (LIBSVM.replace(" 0:", " qid:7 0:").replace(" ", "\t"), [0, 1]),
+    "unsorted": (re.sub(r"(0:\S+) (\S+) (\S+)", r"\3 \1 \2", LIBSVM), [0, 1]),
+    "exponents": (re.sub(r":(\S+)", lambda m: f":{float(m[1]):+.20e}", LIBSVM), [0, 1]),
+    "signs": (relabelled("-1", "+1").replace("+1 ", "1.0 ", 3), [-1, 1]),
+    "numeric order": (relabelled("9", "10"), [9, 10]),
+    "words": (relabelled("ham", "spam"), ["ham", "spam"]),
+    "gzip": (gzip.compress(LIBSVM.encode()), [0, 1]),
+}
+
+TABLE_FORMS = {
+    "no header": ROWS,
+    "windows": "\ufeff" + TABLE.replace("\n", "\r\n").rstrip(),
+    "title and blank rows": "Survey of 2024\n,,,\n" + TABLE.replace("\n", "\n\n"),
+    "decimal commas": TABLE.replace(",", ";").replace(".", ","),
+    "tabs": TABLE.replace(",", "\t"),
+    "quoted": each_line(TABLE, lambda line: '"' + line.replace(",", '","') + '"'),
+    "pandas": pd.read_csv(io.StringIO(TABLE)).to_csv(),
+    "gzip": gzip.compress(TABLE.encode()),
+}
+
+
+@pytest.mark.parametrize("form", LIBSVM_FORMS)
+def test_every_form_of_a_libsvm_file_gives_one_model(dist, form):
+    clean, _ = trained(dist, "clean.svm", LIBSVM)
+    content, classes = LIBSVM_FORMS[form]
+    assert trained(dist, "données", content, ranks=7) == (pytest.approx(clean, abs=1e-5), classes)
+    assert np.flatnonzero(clean).tolist() == [0, 2, 5, 6]
+
+
+@pytest.mark.parametrize("form", TABLE_FORMS)
+def test_every_form_of_a_table_gives_one_model(dist, form):
+    clean, classes = trained(dist, "clean.csv", TABLE)
+    other = trained(dist, "table.txt", TABLE_FORMS[form], ranks=7)
+    assert other == (pytest.approx(clean, abs=1e-5), classes)
+
+
+@pytest.mark.parametrize("label", ["answer", "1"])
+def test_the_label_is_chosen_by_name_or_number(dist, label):
+    clean, _ = trained(dist, "clean.csv", TABLE)
+    moved = each_line(TABLE, lambda line: ",".join(np.roll(line.split(","), 1)))
+    assert trained(dist, "moved.csv", moved, "--label", label)[0] == pytest.approx(clean, abs=1e-5)
+
+
+def test_several_files_are_one_data_set(dist, tmp_path):
+    clean, _ = trained(dist, "clean.csv", TABLE)
+    frame = pd.read_csv(io.StringIO(TABLE))
+    frame.iloc[25:, ::-1].to_csv(tmp_path / "rest.csv", index=False)
+    both = trained(dist, "first.csv", frame[:25].to_csv(index=False), "--train", "rest.csv", ranks=3)
+    assert both[0] == pytest.approx(clean, abs=1e-5)
+
+
+@pytest.mark.parametrize("name, content, message", [
+    ("a.svm", LIBSVM + "1 1:2 3:x\n", ":41: column 9: 'x' is not a number"),
+    ("a.svm", LIBSVM + "1 1:nan\n", ":41: column 5: 'nan' is not a finite"),
+    ("a.svm", LIBSVM + "1 1:1e39\n", ":41: column 5: '1e39' is too large"),
+    ("a.svm", LIBSVM + "1 1:0,5\n", ":41: column 5: '0,5' is not a number"),
+    ("a.svm", LIBSVM + "1 1:\n", ":41: column 5: the value is missing"),
+    ("a.svm", LIBSVM + "1 4000000000:1\n", ":41: column 3: the index '4000000000'"),
+    ("a.svm", LIBSVM + "1 18446744073709551617:1\n", ":41: column 3: the index"),
+    ("a.svm", LIBSVM + "1 -1:1\n", ":41: column 3: the index '-1'"),
+    ("a.svm", LIBSVM + "1 2:1 2:3\n", ":41: the index 2 is in the row twice"),
+    ("a.svm", LIBSVM + "2:1\n", ":41: column 1: the row starts with '2:1'"),
+    ("a.svm", LIBSVM + "0,1 2:1\n", ":41: column 1: '0,1' is not one label"),
+    ("a.svm", LIBSVM + "NaN 2:1\n", ":41: column 1: the label is NaN"),
+    ("a.svm", LIBSVM + "NA 2:1\n", ":41: the label 'NA' is not a finite number"),
+    ("a.svm", LIBSVM + "0.37 2:1\n", "--loss squared"),
+    ("a.svm", "survey\n" + LIBSVM, ":1: the label 'survey' is in the first row alone"),
+    ("a.svm", relabelled("1", "+1"), "a single class"),
+    ("a.svm", "# nothing\n", "there are no rows"),
+    ("a.svm", "0\n1\n", "no row has a feature"),
+    ("a.svm", "".join(f"{i} 1:1\n" for i in range(10_001)), "over 10,000 different labels"),
+    ("a.svm", LIBSVM + "2 200000000:1\n", "over 268,435,456 weights"),
+    ("a.csv", TABLE + "1,,3,no\n", ":42: column 2 ('Body Mass'): the cell is empty"),
+    ("a.csv", TABLE + "1,2,old,no\n", ":42: column 3 ('Age'): 'old' is not a number"),
+    ("a.csv", TABLE + "NaN,2,3,no\n", ":42: column 1 ('Height'): 'NaN' is not a finite"),
+    ("a.csv", TABLE + "1,2,3,\n", ":42: column 4 ('Answer'): the cell is empty"),
+    ("a.csv", "1990,2000,2010,answer\n" + ROWS, "may be a header"),
+], ids=lambda value: value[-30:])
+def test_bad_data_is_refused_once_with_its_place(dist, name, content, message):
+    assert train(dist, name, content, ranks=3, status=2).stderr.count(message) == 1
+
+
+def test_three_classes_are_softmax_unless_logistic_is_asked_for(dist):
+    assert "softmax" in train(dist, "a.svm", LIBSVM + "2 1:1\n").stderr
+    refusal = train(dist, "a.svm", LIBSVM + "2 1:1\n", "--loss", "logistic", status=2)
+    assert "--loss softmax" in refusal.stderr
+
+
+def test_predict_agrees_with_numpy_and_with_the_test_score(dist, tmp_path):
+    wider = tmp_path / "wider.svm"
+    wider.write_text(LIBSVM.replace("\n", " 900:5\n"))
+    weights, _ = trained(dist, "a.svm", LIBSVM, "--test", wider, ranks=3)
+    chance = 1 / (1 + np.exp(-X @ np.take(weights, [0, 2, 5]) - weights[-1]))
+    accuracy = np.mean((chance > 0.5) == Y)
+    assert json.loads((tmp_path / "run/summary.json").read_text())["result"][
+        "test_accuracy"] == pytest.approx(accuracy)
+
+    assert f"accuracy {accuracy:.6f}" in dist("predict", "run", wider, "-o", "out.csv").stdout
+    table = pd.read_csv(tmp_path / "out.csv")
+    assert list(table) == ["prediction", "probability_0", "probability_1"]
+    assert table.to_numpy() == pytest.approx(
+        np.column_stack([chance > 0.5, 1 - chance, chance]), abs=1e-6)
+
+    wider.write_text(each_line(LIBSVM, lambda line: line[2:]))
+    unlabelled = dist("predict", "run", wider)
+    assert unlabelled.stdout == (tmp_path / "out.csv").read_text()
+    assert "accuracy" not in unlabelled.stderr
+    assert "overwrite" in dist("predict", "run", wider, "-o", wider, status=2).stderr
+
+
+def test_predict_matches_columns_by_name(dist, tmp_path):
+    train(dist, "a.csv", TABLE)
+    expected = dist("predict", "run", "a.csv").stdout
+    frame = pd.read_csv(io.StringIO(TABLE))
+    frame[["Age", "Height", "Body Mass"]].assign(id="x").to_csv(tmp_path / "b.csv", index=False)
+    assert dist("predict", "run", "b.csv").stdout == expected
+    frame.iloc[:, :3].to_csv(tmp_path / "b.csv", index=False, header=False)
+    assert dist("predict", "run", "b.csv").stdout == expected
+    frame.drop(columns="Age").to_csv(tmp_path / "b.csv", index=False)
+    assert "'Age'" in dist("predict", "run", "b.csv", "-o", "out.csv", status=2).stderr
+    assert not list(tmp_path.glob("*out.csv*"))
+
+
+def test_a_label_like_a_formula_stays_text(dist):
+    train(dist, "a.csv", TABLE.replace("no", '"=SUM(1,2)"').replace("sí", "-1"))
+    rows = list(csv.reader(io.StringIO(dist("predict", "run", "a.csv").stdout)))
+    assert {row[0] for row in rows[1:]} == {"'=SUM(1,2)", "-1"}
+
+
+def test_a_model_of_format_1_opens_and_a_newer_one_is_refused(dist, root, tmp_path):
+    shutil.copytree(root / "tests/fixtures/model-1", tmp_path / "old")
+    (tmp_path / "new.csv").write_text("b,a\n1,0\n0,2\n0,-3\n")
+    table = pd.read_csv(io.StringIO(dist("predict", "old", "new.csv").stdout))
+    model = json.loads((tmp_path / "old/model.json").read_text())
+    odds = np.exp([[0, 1], [2, 0], [-3, 0]] @ np.load(tmp_path / "old/weights.npy").T
+                  + model["intercept"])
+    assert table["prediction"].tolist() == ["up", "right", "left"]
+    assert table.iloc[:, 1:].to_numpy() == pytest.approx(odds / odds.sum(axis=1, keepdims=True))
+
+    for change, message in [({"format": 2}, "format 2"), ({"intercept": [1]}, "intercept"),
+                            ({"features": 3, "table": None}, "shape")]:
+        (tmp_path / "old/model.json").write_text(json.dumps(model | change))
+        assert message in dist("predict", "old", "new.csv", status=2).stderr
