@@ -36,5 +36,7 @@ struct SlurmOptions {
 };
 
 void declare(config::Schema& schema, SlurmOptions& options);
+// Refuses, through the schema, what a generated script could not honour.
+void check(const config::Schema& schema, const SlurmOptions& options);
 
 }  // namespace dist::launch

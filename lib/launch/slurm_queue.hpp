@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launch/slurm_script.hpp"
+
+namespace dist::launch {
+
+// Submits each job of the batch, whose script is in the file `script`, and reports its id as soon
+// as there is one. Throws a RunError with sbatch's own words.
+void submit(const Batch& batch, const std::string& script,
+            const std::function<void(const BatchJob&, const std::string& id)>& on_submitted);
+
+struct QueuedJob {
+  std::string id;            // "41", or "41_7" for a task of an array
+  std::optional<int> index;  // in its array
+  bool waiting = false;      // as opposed to running
+  std::string reason;        // for which it waits
+  std::string folder;        // its working directory
+};
+
+// What squeue lists. Throws a RunError if it cannot be asked.
+std::vector<QueuedJob> read_queue();
+
+}  // namespace dist::launch
