@@ -79,14 +79,14 @@ class Attempt {
     return finish(run_job(std::move(checkpoint)));
   }
 
-  void check() {
+  bool check() {
     on_first_rank(comm_, [&] {
       require_own_folder();
       read_earlier_run();
     });
-    if (!request_.resume()) return;
+    if (!request_.resume()) return false;
     const Value inputs = fingerprint_inputs(comm_, setup_.schema);
-    on_first_rank(comm_, [&] { check_resume(inputs); });
+    return agree(comm_, [&] { return check_resume(inputs); });
   }
 
  private:
@@ -223,8 +223,8 @@ Ending attempt_run(Comm& comm, const Setup& setup, const Request& request) {
   return Attempt(comm, setup, request).run();
 }
 
-void check_attempt(Comm& comm, const Setup& setup, const Request& request) {
-  Attempt(comm, setup, request).check();
+bool check_attempt(Comm& comm, const Setup& setup, const Request& request) {
+  return Attempt(comm, setup, request).check();
 }
 
 std::string death_by_signal(const std::string& victim, int signal) {

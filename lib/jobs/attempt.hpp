@@ -19,7 +19,8 @@ struct Ending {
 Ending attempt_run(Comm& comm, const Setup& setup, const Request& request);
 
 // Collective. The refusals of attempt_run, with nothing written.
-void check_attempt(Comm& comm, const Setup& setup, const Request& request);
+// Says, on rank 0, whether the run has finished already.
+bool check_attempt(Comm& comm, const Setup& setup, const Request& request);
 
 std::string death_by_signal(const std::string& victim, int signal);
 // For a run whose ranks are gone: writes the summary that they could not.

@@ -9,6 +9,8 @@ namespace dist::jobs {
 // Each is defined in the file of its name.
 Command predict_command();
 Command init_command();
+Command slurm_command();
+Command status_command();
 Command manual_command();
 Command doctor_command();
 JobType vi_solve_job();
@@ -26,6 +28,8 @@ inline std::vector<Command> plain_commands() {
   return {
       predict_command(),
       init_command(),
+      slurm_command(),
+      status_command(),
       doctor_command(),
       manual_command(),
   };

@@ -33,7 +33,8 @@ void require_own_flags(const Arguments& arguments, const JobType& type) {
         std::ranges::count(setup.schema.options(), flag.name, &config::Option::flag_name) > 0) {
       continue;
     }
-    throw InputError("--" + flag.name, "is not a flag of " + type.name, fmt::format("see `dist {} --help`", type.name));
+    throw InputError("--" + flag.name, "is not a flag of " + type.name,
+                     fmt::format("see `dist {} --help`", type.name));
   }
 }
 
@@ -44,7 +45,8 @@ void apply_profile(Request& request) {
   const config::Experiment profile = config::read_experiment(path);
   for (const auto& [key, setting] : profile.settings) {
     if (!key.starts_with("slurm.") || key == "slurm.profile") {
-      throw InputError(setting.where, "a profile cannot set " + key, "keep only the site's keys, under [slurm]");
+      throw InputError(setting.where, "a profile cannot set " + key,
+                       "keep only the site's keys, under [slurm]");
     }
     request.experiment.settings.insert({key, setting});
   }
@@ -53,14 +55,17 @@ void apply_profile(Request& request) {
 // Checks the run as it would be started with that many ranks.
 launch::Shape settle_for_slurm(Setup& setup, bool ranks_swept) {
   const launch::SlurmOptions& options = setup.slurm;
-  launch::RankWish wish{.threads = setup.run.transport == TransportKind::threads, .in_sweep = ranks_swept};
+  launch::RankWish wish{.threads = setup.run.transport == TransportKind::threads,
+                        .in_sweep = ranks_swept};
   if (setup.run.ranks != all_cores) wish.ranks = setup.run.ranks;
   if (wish.ranks && !setup.schema.given("run.ranks")) {
     wish.ranks = options.nodes.value_or(1) * options.tasks_per_node.value_or(1);
   }
   const launch::Shape shape = launch::shape_of(wish, options, setup.schema);
   if (ranks_swept && !shape.tasks) {
-    setup.schema.refuse("run.ranks", "in a sweep over ranks on SLURM, \"all\" needs slurm.tasks_per_node", "set it, or give numbers");
+    setup.schema.refuse("run.ranks",
+                        "in a sweep over ranks on SLURM, \"all\" needs slurm.tasks_per_node",
+                        "set it, or give numbers");
   }
   setup.run.ranks = (wish.threads ? wish.ranks : shape.tasks).value_or(all_cores);
   setup.settle();
@@ -85,14 +90,16 @@ std::vector<launch::Shape> shapes_of(const Request& request) {
 }
 
 // The script always passes --resume, so what the folder holds is checked now.
-std::vector<launch::BatchJob> unfinished_jobs(const Request& request, const std::vector<launch::Shape>& shapes,
+std::vector<launch::BatchJob> unfinished_jobs(const Request& request,
+                                              const std::vector<launch::Shape>& shapes,
                                               const std::string& folder) {
   std::vector<launch::BatchJob> jobs;
   for (int i = 0; i < std::ssize(shapes); ++i) {
     const config::Point* point = request.points.empty() ? nullptr : &request.points[i];
     const std::string path = point != nullptr ? path_in(folder, point->folder) : folder;
     if (is_folder(path)) {
-      Setup setup(request.type, point != nullptr ? config::settings_at(request.experiment, *point) : request.experiment.settings);
+      Setup setup(request.type, point != nullptr ? config::settings_at(request.experiment, *point)
+                                                 : request.experiment.settings);
       settle_for_slurm(setup, point != nullptr && shapes[i].tasks);
       setup.run.out = path;
       Comm comm = solo_comm();
@@ -103,29 +110,42 @@ std::vector<launch::BatchJob> unfinished_jobs(const Request& request, const std:
   return jobs;
 }
 
-launch::Batch make_batch(const Request& request, const std::string& folder, std::vector<launch::BatchJob> jobs) {
+launch::Batch make_batch(const Request& request, const std::string& folder,
+                         std::vector<launch::BatchJob> jobs) {
   const Setup base(request.type, request.experiment.settings);
   config::Settings settings = request.experiment.settings;
-  std::erase_if(settings, [](const auto& entry) { return entry.first.starts_with("slurm.") || entry.first == "run.out"; });
-  return {request.type.name, request.name, folder,
-          config::assignments(base.schema, settings, request.experiment.axes), base.slurm, std::move(jobs)};
+  std::erase_if(settings, [](const auto& entry) {
+    return entry.first.starts_with("slurm.") || entry.first == "run.out";
+  });
+  return {request.type.name,
+          request.name,
+          folder,
+          config::assignments(base.schema, settings, request.experiment.axes),
+          base.slurm,
+          std::move(jobs)};
 }
 
 void require_replaceable(const std::string& path) {
   if (!std::filesystem::exists(path)) return;
   const InputFile file(path);
-  if (file.size() == 0 || launch::is_batch_script(file.read_at(0, std::min<std::int64_t>(file.size(), 4096)))) return;
+  if (file.size() == 0 ||
+      launch::is_batch_script(file.read_at(0, std::min<std::int64_t>(file.size(), 4096))))
+    return;
   throw InputError(path, "exists, and `dist slurm` did not write it", "choose another name");
 }
 
 void submit(const launch::Batch& batch, const std::string& script, Value submission) {
   Value ids = submission["job_ids"];
   launch::submit(batch, script, [&](const launch::BatchJob& job, const std::string& id) {
-    record::write_json(path_in(batch.folder, record::submission_file), submission.set("job_ids", ids.push(id)));
+    record::write_json(path_in(batch.folder, record::submission_file),
+                       submission.set("job_ids", ids.push(id)));
     const std::size_t points = job.points.size();
-    print(fmt::format("submitted job {}{}\n", id, points == 0 ? "" : fmt::format(" ({} point{})", points, points == 1 ? "" : "s")));
+    print(fmt::format(
+        "submitted job {}{}\n", id,
+        points == 0 ? "" : fmt::format(" ({} point{})", points, points == 1 ? "" : "s")));
   });
-  print(fmt::format("follow it with: dist status {}\n", launch::shell_quoted(shown_path(batch.folder))));
+  print(fmt::format("follow it with: dist status {}\n",
+                    launch::shell_quoted(shown_path(batch.folder))));
 }
 
 ExitStatus run_slurm(const Arguments& arguments) {
@@ -133,7 +153,8 @@ ExitStatus run_slurm(const Arguments& arguments) {
   const std::vector<JobType> types = job_types();
   const JobType* type = job_of(experiment, types);
   if (type == nullptr) {
-    throw InputError(experiment.file, "does not say which job it is for", "add a first line such as job = \"vi-solve\"");
+    throw InputError(experiment.file, "does not say which job it is for",
+                     "add a first line such as job = \"vi-solve\"");
   }
   require_own_flags(arguments, *type);
   Request request = make_request(*type, std::move(experiment), arguments);
@@ -148,7 +169,8 @@ ExitStatus run_slurm(const Arguments& arguments) {
   const std::string folder = choose_folder(request, !dry);
   const launch::Batch batch = make_batch(request, folder, unfinished_jobs(request, shapes, folder));
   if (batch.jobs.empty()) {
-    throw InputError(shown_path(folder), "has already finished, so there is nothing to submit", "choose another --out to run it again");
+    throw InputError(shown_path(folder), "has already finished, so there is nothing to submit",
+                     "choose another --out to run it again");
   }
   const std::string script = launch::batch_script(batch);
   if (dry || (!path && !arguments.has("submit"))) print(script);
@@ -158,9 +180,12 @@ ExitStatus run_slurm(const Arguments& arguments) {
   record::make_folder(folder);
   if (!request.points.empty()) open_sweep(request, folder, request.resume());
   const Value earlier = record::read_stored_json(path_in(folder, record::submission_file));
-  const Value submission = Value::object({{"format", record::folder_format}, {"job", type->name}, {"job_ids", earlier["job_ids"].items()}});
+  const Value submission = Value::object({{"format", record::folder_format},
+                                          {"job", type->name},
+                                          {"job_ids", earlier["job_ids"].items()}});
   record::write_json(path_in(folder, record::submission_file), submission);
-  if (!path && arguments.has("submit")) require_replaceable(path.emplace(path_in(folder, "job.sh")));
+  if (!path && arguments.has("submit"))
+    require_replaceable(path.emplace(path_in(folder, "job.sh")));
   if (path) write_atomically(*path, script);
 
   if (arguments.has("submit")) {
@@ -177,11 +202,15 @@ Command slurm_command() {
   Command command{
       .name = "slurm",
       .summary = "Write a SLURM batch script for an experiment, or submit it",
-      .operands = {{"FILE", "An experiment file, or a run's folder; its job's flags work here too"}},
+      .operands = {{"FILE",
+                    "An experiment file, or a run's folder; its job's flags work here too"}},
       .flags = own_flags(),
-      .examples = {{"dist slurm exp.toml -o job.sh && sbatch job.sh", "Write a script, and submit it yourself"},
-                   {"dist slurm exp.toml --ranks 1,2,4,8 --repeats 3 --time 30m --submit", "Submit a scaling study"},
-                   {"dist slurm runs/study --resume --time 2h --submit", "Submit what is unfinished of it"}},
+      .examples = {{"dist slurm exp.toml -o job.sh && sbatch job.sh",
+                    "Write a script, and submit it yourself"},
+                   {"dist slurm exp.toml --ranks 1,2,4,8 --repeats 3 --time 30m --submit",
+                    "Submit a scaling study"},
+                   {"dist slurm runs/study --resume --time 2h --submit",
+                    "Submit what is unfinished of it"}},
       .run = run_slurm};
   for (const JobType& type : job_types()) {
     for (Flag& flag : flags_of(Setup(type).schema)) {

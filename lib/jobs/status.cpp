@@ -37,7 +37,8 @@ class Scheduler {
       if (name.starts_with("slurm-") && name.ends_with(".out")) logs_.push_back(std::move(name));
     }
     // By job id, the latest last.
-    std::ranges::stable_sort(logs_, {}, [](const std::string& name) { return name.find_first_of("_."); });
+    std::ranges::stable_sort(logs_, {},
+                             [](const std::string& name) { return name.find_first_of("_."); });
   }
 
   bool has_script() const { return !submission_.is_null(); }
@@ -48,7 +49,8 @@ class Scheduler {
     if (!has_script() && known_id.empty()) return nullptr;
     if (!queue_) ask();
     for (const QueuedJob& job : *queue_) {
-      if (job.id == known_id || (job.folder == folder_ && (!job.index || job.index == index))) return &job;
+      if (job.id == known_id || (job.folder == folder_ && (!job.index || job.index == index)))
+        return &job;
     }
     return nullptr;
   }
@@ -65,7 +67,8 @@ class Scheduler {
     const std::int64_t length = std::min<std::int64_t>(file.size(), 1 << 16);
     const std::string tail = file.read_at(file.size() - length, length);
     const std::string complaint = last_complaint(tail);
-    return fmt::format("{} (see {})", complaint.empty() ? split(trimmed(tail), '\n').back() : complaint, log);
+    return fmt::format("{} (see {})",
+                       complaint.empty() ? split(trimmed(tail), '\n').back() : complaint, log);
   }
 
  private:
@@ -73,12 +76,14 @@ class Scheduler {
     try {
       queue_ = launch::read_queue();
     } catch (const RunError& error) {
-      complain("warning: cannot ask SLURM, so a queued job may show as lost: " + first_line(error.what()));
+      complain("warning: cannot ask SLURM, so a queued job may show as lost: " +
+               first_line(error.what()));
       queue_.emplace();
     }
     std::error_code ignored;
     for (QueuedJob& job : *queue_) {
-      if (job.folder != folder_ && fs::equivalent(job.folder, folder_, ignored)) job.folder = folder_;
+      if (job.folder != folder_ && fs::equivalent(job.folder, folder_, ignored))
+        job.folder = folder_;
     }
   }
 
@@ -92,12 +97,17 @@ State running(const std::string& folder) {
   const Value progress = record::read_progress(folder);
   const std::string& text = progress["text"].text();
   const bool writing = progress["phase"] == "write";
-  return {"running", writing ? "writing the result" : text.empty() ? "starting" : text, progress["seconds"]["total"]};
+  return {"running",
+          writing        ? "writing the result"
+          : text.empty() ? "starting"
+                         : text,
+          progress["seconds"]["total"]};
 }
 
 State ended(const Value& summary) {
   const std::string& status = summary["status"].text();
-  const std::string detail = status == "interrupted" ? "--resume goes on" : first_line(summary["reason"].text());
+  const std::string detail =
+      status == "interrupted" ? "--resume goes on" : first_line(summary["reason"].text());
   return {status == "ok" ? "done" : status, detail, summary["seconds"]["total"]};
 }
 
@@ -108,7 +118,8 @@ std::string slurm_id(const Value& manifest) {
 }
 
 // `index` is the run's place in its job array. `turn_will_come` says that a sweep is running.
-State state_of(const std::string& folder, Scheduler& scheduler, std::optional<int> index, bool turn_will_come) {
+State state_of(const std::string& folder, Scheduler& scheduler, std::optional<int> index,
+               bool turn_will_come) {
   if (record::FolderLock::is_held(folder)) return running(folder);
   const bool begun = record::is_run_folder(folder);
   const record::RunFolder run = begun ? record::read_run(folder) : record::RunFolder{folder};
@@ -117,7 +128,8 @@ State state_of(const std::string& folder, Scheduler& scheduler, std::optional<in
   const bool has_ended = !run.summary.is_null();
   if (const QueuedJob* job = scheduler.job_for(index, has_ended ? "" : slurm_id(run.manifest))) {
     // Where locks do not reach from node to node, the queue is all that there is to go by.
-    if (!job->waiting && !has_ended && job->index.has_value() >= index.has_value()) return running(folder);
+    if (!job->waiting && !has_ended && job->index.has_value() >= index.has_value())
+      return running(folder);
     if (job->waiting || !begun) return {"queued", fmt::format("job {}: {}", job->id, job->reason)};
   }
   if (has_ended) return ended(run.summary);
@@ -129,8 +141,11 @@ State state_of(const std::string& folder, Scheduler& scheduler, std::optional<in
   if (!summary.is_null()) return ended(summary);
   const std::string words = scheduler.last_words(index);
   const bool can_resume = is_file(path_in(folder, record::checkpoint_file));
-  const std::string fate = begun ? "it ended without a summary" : "its job left the queue without starting it";
-  return {"lost", fate + (words.empty() ? "" : ": " + words) + (can_resume ? "; --resume goes on from its checkpoint" : ""),
+  const std::string fate =
+      begun ? "it ended without a summary" : "its job left the queue without starting it";
+  return {"lost",
+          fate + (words.empty() ? "" : ": " + words) +
+              (can_resume ? "; --resume goes on from its checkpoint" : ""),
           record::read_progress(folder)["seconds"]["total"]};
 }
 
@@ -144,7 +159,8 @@ States states_of_sweep(const std::string& folder, const std::string& only = "") 
   int index = 0;
   for (const record::SweepPoint& point : record::read_sweep(folder).points) {
     if (only.empty() || only == point.folder) {
-      states.emplace_back(point.folder, state_of(path_in(folder, point.folder), scheduler, index % launch::array_span, is_running));
+      states.emplace_back(point.folder, state_of(path_in(folder, point.folder), scheduler,
+                                                 index % launch::array_span, is_running));
     }
     ++index;
   }
@@ -158,13 +174,16 @@ States states_in(const fs::path& folder) {
     if (!point.empty()) return point;
   }
   Scheduler scheduler(folder);
-  if (!record::is_run_folder(folder) && !scheduler.has_script() && !record::FolderLock::is_held(folder)) return {};
+  if (!record::is_run_folder(folder) && !scheduler.has_script() &&
+      !record::FolderLock::is_held(folder))
+    return {};
   return {{folder.filename(), state_of(folder, scheduler, {}, false)}};
 }
 
 // A folder such as runs/ stands for everything in it.
 States states_under(const std::string& path) {
-  if (!is_folder(path)) throw InputError(path, "is not a folder", "name the folder of a run or a sweep");
+  if (!is_folder(path))
+    throw InputError(path, "is not a folder", "name the folder of a run or a sweep");
   const fs::path folder = fs::canonical(path);
   States states = states_in(folder);
   if (!states.empty()) return states;
@@ -180,9 +199,14 @@ States states_under(const std::string& path) {
 std::string as_json(const States& states) {
   Value runs = Value::list();
   for (const auto& [name, state] : states) {
-    runs.push(Value::object({{"run", name}, {"state", state.name}, {"seconds", state.seconds}, {"detail", state.detail}}));
+    runs.push(Value::object({{"run", name},
+                             {"state", state.name},
+                             {"seconds", state.seconds},
+                             {"detail", state.detail}}));
   }
-  return record::to_indented_json(Value::object({{"format", record::folder_format}, {"runs", runs}})) + "\n";
+  return record::to_indented_json(
+             Value::object({{"format", record::folder_format}, {"runs", runs}})) +
+         "\n";
 }
 
 std::string as_table(const States& states) {
@@ -193,13 +217,16 @@ std::string as_table(const States& states) {
   for (const auto& [name, state] : states) {
     ++counts[state.name];
     const std::string time = state.seconds.is_null() ? "" : format_duration(state.seconds.number());
-    text += trimmed(fmt::format("{:{}}  {:13}  {:>8}  {}", name, width, state.name, time, state.detail));
+    text += trimmed(
+        fmt::format("{:{}}  {:13}  {:>8}  {}", name, width, state.name, time, state.detail));
     text += '\n';
   }
   std::vector<std::string> tally;
   tally.reserve(counts.size());
   for (const auto& [name, count] : counts) tally.push_back(fmt::format("{} {}", count, name));
-  return states.size() == 1 ? text : fmt::format("{}{} runs: {}\n", text, states.size(), joined(tally, ", "));
+  return states.size() == 1
+             ? text
+             : fmt::format("{}{} runs: {}\n", text, states.size(), joined(tally, ", "));
 }
 
 }  // namespace

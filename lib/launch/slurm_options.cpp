@@ -114,16 +114,21 @@ void declare(config::Schema& schema, SlurmOptions& options) {
 
 void check(const config::Schema& schema, const SlurmOptions& options) {
   constexpr double longest_warning = 65535;  // sbatch's limit
-  if (options.signal_before >= options.time.value_or(longest_warning) || options.signal_before > longest_warning) {
-    schema.refuse("slurm.signal_before", "slurm.signal_before must be shorter than slurm.time, and than 18h",
+  if (options.signal_before >= options.time.value_or(longest_warning) ||
+      options.signal_before > longest_warning) {
+    schema.refuse("slurm.signal_before",
+                  "slurm.signal_before must be shorter than slurm.time, and than 18h",
                   "allow a minute more than a checkpoint takes");
   }
   for (const std::string& extra : options.extra) {
-    const std::string flag = extra.substr(0, extra.starts_with("--") ? extra.find_first_of("= ") : 2);
-    for (const char* own : {"--ntasks", "-n", "--nodes", "-N", "--ntasks-per-node", "--cpus-per-task", "-c",
-                            "--array", "-a", "--chdir", "-D", "--signal"}) {
+    const std::string flag =
+        extra.substr(0, extra.starts_with("--") ? extra.find_first_of("= ") : 2);
+    for (const char* own :
+         {"--ntasks", "-n", "--nodes", "-N", "--ntasks-per-node", "--cpus-per-task", "-c",
+          "--array", "-a", "--chdir", "-D", "--signal"}) {
       if (flag != own) continue;
-      schema.refuse("slurm.extra", "slurm.extra may not set " + flag + ", which the script depends on",
+      schema.refuse("slurm.extra",
+                    "slurm.extra may not set " + flag + ", which the script depends on",
                     "use run.ranks, run.out, [sweep] or the keys of [slurm]");
     }
   }

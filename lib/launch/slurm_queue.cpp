@@ -17,7 +17,8 @@ Environment outside_any_job() {
   if (!environment.contains("SLURM_JOB_ID")) return environment;
   std::erase_if(environment, [](const auto& entry) {
     const std::string& name = entry.first;
-    return name != "SLURM_CONF" && (name.starts_with("SLURM_") || name.starts_with("SRUN_") || name.starts_with("PMI"));
+    return name != "SLURM_CONF" &&
+           (name.starts_with("SLURM_") || name.starts_with("SRUN_") || name.starts_with("PMI"));
   });
   return environment;
 }
@@ -30,7 +31,8 @@ Ended ask_slurm(Process process) {
   Ended ended = run(process);
   if (ended.exit_code == 0) return ended;
   const std::string_view words = trimmed(ended.errors);
-  throw RunError("", words.empty() ? fmt::format("{} ended with status {}", program, ended.exit_code) : words);
+  throw RunError(
+      "", words.empty() ? fmt::format("{} ended with status {}", program, ended.exit_code) : words);
 }
 
 }  // namespace
@@ -40,13 +42,16 @@ void submit(const Batch& batch, const std::string& script,
   std::string id;
   for (const BatchJob& job : batch.jobs) {
     std::vector<std::string> words{"sbatch", "--parsable"};
-    const auto append = [&](const std::vector<std::string>& more) { words.insert(words.end(), more.begin(), more.end()); };
+    const auto append = [&](const std::vector<std::string>& more) {
+      words.insert(words.end(), more.begin(), more.end());
+    };
     append(sbatch_options(batch, job));
     if (batch.options.max_parallel && !id.empty()) words.push_back("--dependency=afterany:" + id);
     words.push_back(script);
     append(script_arguments(job));
 
-    const Ended ended = ask_slurm({.words = words, .environment = outside_any_job(), .time_limit = 300});
+    const Ended ended =
+        ask_slurm({.words = words, .environment = outside_any_job(), .time_limit = 300});
     record::tell(ended.errors);
     // Sites' wrappers may print a greeting first, and ";cluster" may follow the id.
     id = split(split(trimmed(ended.output), '\n').back(), ';').front();
@@ -57,9 +62,10 @@ void submit(const Batch& batch, const std::string& script,
 std::vector<QueuedJob> read_queue() {
   Environment environment = current_environment();
   std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("SQUEUE_"); });
-  const Ended ended = ask_slurm({.words = {"squeue", "--noheader", "--all", "--array", "--format=%i|%K|%T|%r|%Z"},
-                                 .environment = environment,
-                                 .time_limit = 20});
+  const Ended ended =
+      ask_slurm({.words = {"squeue", "--noheader", "--all", "--array", "--format=%i|%K|%T|%r|%Z"},
+                 .environment = environment,
+                 .time_limit = 20});
   std::vector<QueuedJob> jobs;
   for (const std::string& line : split(ended.output, '\n')) {
     const std::vector<std::string> fields = split(line, '|');

@@ -23,7 +23,8 @@ std::string directive(const std::string& option) {
   const std::size_t end = option.find_first_of("= ");
   const std::string value = end == option.npos ? option : option.substr(end + 1);
   if (option.find_first_of("\r\n") != option.npos) {
-    throw InputError("", fmt::format("SLURM cannot take a line break in {}", option.substr(0, end)), "rename it");
+    throw InputError("", fmt::format("SLURM cannot take a line break in {}", option.substr(0, end)),
+                     "rename it");
   }
   if (value.find_first_of(" \t\"'#\\") == value.npos) return "#SBATCH " + option + "\n";
   return fmt::format("#SBATCH {}\"{}\"\n", option.substr(0, end + 1),
@@ -44,8 +45,10 @@ std::string index_list(const std::vector<int>& points) {
 std::int64_t limit_in_minutes(double seconds) { return std::llround(std::ceil(seconds / 60)); }
 
 std::int64_t warning_seconds(const SlurmOptions& options) {
-  const double quarter = options.time ? 15.0 * limit_in_minutes(*options.time) : longest_default_warning;
-  return std::llround(std::ceil(options.signal_before.value_or(std::min(quarter, longest_default_warning))));
+  const double quarter =
+      options.time ? 15.0 * limit_in_minutes(*options.time) : longest_default_warning;
+  return std::llround(
+      std::ceil(options.signal_before.value_or(std::min(quarter, longest_default_warning))));
 }
 
 Words header_options(const Batch& batch) {
@@ -59,13 +62,17 @@ Words header_options(const Batch& batch) {
   }
   if (options.time) {
     const std::int64_t minutes = limit_in_minutes(*options.time);
-    words.push_back(fmt::format("--time={}-{:02}:{:02}:00", minutes / 1440, minutes / 60 % 24, minutes % 60));
+    words.push_back(
+        fmt::format("--time={}-{:02}:{:02}:00", minutes / 1440, minutes / 60 % 24, minutes % 60));
   }
   if (options.memory) words.push_back(fmt::format("--mem={}M", ((*options.memory - 1) >> 20) + 1));
-  if (!options.mail.empty()) words.insert(words.end(), {"--mail-user=" + options.mail, "--mail-type=END,FAIL"});
-  const Words own = batch.jobs.size() == 1 ? sbatch_options(batch, batch.jobs.front()) : Words{"--output=slurm-%j.out"};
+  if (!options.mail.empty())
+    words.insert(words.end(), {"--mail-user=" + options.mail, "--mail-type=END,FAIL"});
+  const Words own = batch.jobs.size() == 1 ? sbatch_options(batch, batch.jobs.front())
+                                           : Words{"--output=slurm-%j.out"};
   words.insert(words.end(), own.begin(), own.end());
-  words.insert(words.end(), {"--open-mode=append", fmt::format("--signal=B:USR1@{}", warning_seconds(options))});
+  words.insert(words.end(),
+               {"--open-mode=append", fmt::format("--signal=B:USR1@{}", warning_seconds(options))});
   if (options.max_requeues > 0) words.emplace_back("--requeue");
   words.insert(words.end(), options.extra.begin(), options.extra.end());
   return words;
@@ -76,10 +83,12 @@ std::string dispatcher(const Batch& batch) {
   for (const BatchJob& job : batch.jobs) {
     Words words = sbatch_options(batch, job);
     // Each array waits for the one before, so that the limit holds for the whole sweep.
-    if (batch.options.max_parallel && !calls.empty()) words.emplace_back("--dependency=\"afterany:${id%%;*}\"");
+    if (batch.options.max_parallel && !calls.empty())
+      words.emplace_back("--dependency=\"afterany:${id%%;*}\"");
     words.emplace_back("\"$0\"");
     for (std::string& argument : script_arguments(job)) words.push_back(std::move(argument));
-    calls += fmt::format("  id=$(sbatch --parsable {})\n  echo \"submitted array $id\"\n", joined(words, " "));
+    calls += fmt::format("  id=$(sbatch --parsable {})\n  echo \"submitted array $id\"\n",
+                         joined(words, " "));
   }
   return fmt::format(R"(
 # Submitted plainly, this job only submits one array for each size of run.
@@ -95,7 +104,8 @@ fi
 
 std::string preparation(const SlurmOptions& options) {
   std::string text;
-  for (const std::string& module : options.modules) text += "module load " + shell_quoted(module) + "\n";
+  for (const std::string& module : options.modules)
+    text += "module load " + shell_quoted(module) + "\n";
   for (const std::string& line : options.setup) text += line + "\n";
   if (options.launcher == SlurmLauncher::mpirun && geteuid() == 0) {
     text += "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1\n";
@@ -114,12 +124,16 @@ std::string command(const Batch& batch) {
   std::string text = fmt::format("  {} {} --resume\n  --out {}\n",
                                  shell_quoted(executable.empty() ? own_program() : executable),
                                  batch.job, shell_quoted(batch.folder));
-  if (!batch.jobs.front().points.empty()) text += "  --point " + point_expression(batch.jobs) + "\n";
-  for (const std::string& assignment : batch.assignments) text += "  --set " + shell_quoted(assignment) + "\n";
+  if (!batch.jobs.front().points.empty())
+    text += "  --point " + point_expression(batch.jobs) + "\n";
+  for (const std::string& assignment : batch.assignments)
+    text += "  --set " + shell_quoted(assignment) + "\n";
   const std::string typed = batch.folder + executable + joined(batch.assignments, "");
   const bool looks_expandable = typed.find_first_of("$`\\") != typed.npos;
-  return fmt::format("\n# The whole experiment is here, so later edits to its file do not reach this job.\n{}run=(\n{})\n",
-                     looks_expandable ? "# shellcheck disable=SC1003,SC2016\n" : "", text);
+  return fmt::format(
+      "\n# The whole experiment is here, so later edits to its file do not reach this "
+      "job.\n{}run=(\n{})\n",
+      looks_expandable ? "# shellcheck disable=SC1003,SC2016\n" : "", text);
 }
 
 std::string ranks_on_a_whole_node(const Shape& shape) {
@@ -135,19 +149,21 @@ std::string launcher_call(const Batch& batch) {
   const bool fills_nodes = !batch.jobs.front().shape.tasks;
   if (options.launcher == SlurmLauncher::mpirun) {
     return fills_nodes ? R"(mpirun --bind-to none --oversubscribe -N "$per_node")"
-                                  : R"(mpirun --bind-to none -n "$SLURM_NTASKS")";
+                       : R"(mpirun --bind-to none -n "$SLURM_NTASKS")";
   }
   std::string call = fmt::format("srun --mpi={} --kill-on-bad-exit=1", shell_quoted(options.mpi));
   if (fills_nodes) call += R"( --ntasks-per-node="$per_node")";
   // Since SLURM 22.05, srun does not inherit this.
-  if (std::ranges::any_of(batch.jobs, [](const BatchJob& job) { return job.shape.cpus_per_task.has_value(); })) {
+  if (std::ranges::any_of(
+          batch.jobs, [](const BatchJob& job) { return job.shape.cpus_per_task.has_value(); })) {
     call += R"( --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")";
   }
   return call;
 }
 
 std::string supervision(const Batch& batch) {
-  std::string text = fmt::format(R"(
+  std::string text =
+      fmt::format(R"(
 # SIGUSR1 warns of the time limit. On it, dist saves a checkpoint and exits with 75.
 {}set +e
 {} "${{run[@]}}" &
@@ -158,15 +174,18 @@ while kill -0 "$launcher" 2>/dev/null; do wait "$launcher"; done
 wait "$launcher"
 status=$?
 )",
-                                 ranks_on_a_whole_node(batch.jobs.front().shape), launcher_call(batch));
+                  ranks_on_a_whole_node(batch.jobs.front().shape), launcher_call(batch));
   if (batch.options.max_requeues > 0) {
     // The last task of an array has the id of the whole array.
-    const char* id = batch.jobs.front().points.empty() ? "$SLURM_JOB_ID" : "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID";
-    text += fmt::format(R"(if ((${{warned:-0}} && status > 3 && ${{SLURM_RESTART_COUNT:-0}} < {0})); then
+    const char* id = batch.jobs.front().points.empty()
+                         ? "$SLURM_JOB_ID"
+                         : "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID";
+    text += fmt::format(
+        R"(if ((${{warned:-0}} && status > 3 && ${{SLURM_RESTART_COUNT:-0}} < {0})); then
   scontrol requeue "{1}"
 fi
 )",
-                        batch.options.max_requeues, id);
+        batch.options.max_requeues, id);
   }
   return text + "exit \"$status\"\n";
 }
@@ -175,7 +194,8 @@ fi
 
 std::string batch_script(const Batch& batch) {
   // `module` is a shell function, which a login shell defines.
-  std::string text = fmt::format("#!/bin/bash{}\n{}\n", batch.options.modules.empty() ? "" : " -l", signature);
+  std::string text =
+      fmt::format("#!/bin/bash{}\n{}\n", batch.options.modules.empty() ? "" : " -l", signature);
   for (const std::string& option : header_options(batch)) text += directive(option);
   text += "set -e\n";
   if (batch.jobs.size() > 1) text += dispatcher(batch);
@@ -188,7 +208,8 @@ Words sbatch_options(const Batch& batch, const BatchJob& job) {
   Words words;
   if (!job.points.empty()) {
     const std::optional<int>& limit = batch.options.max_parallel;
-    words.push_back("--array=" + index_list(job.points) + (limit ? fmt::format("%{}", *limit) : ""));
+    words.push_back("--array=" + index_list(job.points) +
+                    (limit ? fmt::format("%{}", *limit) : ""));
   }
   const Shape& shape = job.shape;
   for (const auto& [flag, value] : {std::pair{"--nodes=", shape.nodes},

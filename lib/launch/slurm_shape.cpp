@@ -9,7 +9,8 @@ namespace {
 
 int divide_up(int amount, int parts) { return (amount - 1) / parts + 1; }
 
-Shape threaded_shape(const RankWish& wish, const SlurmOptions& options, const config::Schema& schema) {
+Shape threaded_shape(const RankWish& wish, const SlurmOptions& options,
+                     const config::Schema& schema) {
   if (options.nodes > 1) {
     schema.refuse("slurm.nodes", fmt::format("threads cannot span {} nodes", *options.nodes),
                   "use run.transport = \"mpi\", or one node");
@@ -18,19 +19,23 @@ Shape threaded_shape(const RankWish& wish, const SlurmOptions& options, const co
   return {.tasks = 1, .nodes = 1, .cpus_per_task = *wish.ranks * options.cpus_per_task.value_or(1)};
 }
 
-void require_fit(int ranks, bool in_sweep, const SlurmOptions& options, const config::Schema& schema) {
+void require_fit(int ranks, bool in_sweep, const SlurmOptions& options,
+                 const config::Schema& schema) {
   if (!options.nodes) return;
   const int nodes = *options.nodes;
   if (options.tasks_per_node) {
     const std::int64_t places = std::int64_t{nodes} * *options.tasks_per_node;
     if (ranks == places || (in_sweep && ranks < places)) return;
-    schema.refuse("slurm.nodes",
-                  fmt::format("slurm.nodes = {} with slurm.tasks_per_node = {} makes {} ranks, but run.ranks is {}",
-                              nodes, *options.tasks_per_node, places, ranks),
-                  "drop one of the three; it follows from the other two");
+    schema.refuse(
+        "slurm.nodes",
+        fmt::format(
+            "slurm.nodes = {} with slurm.tasks_per_node = {} makes {} ranks, but run.ranks is {}",
+            nodes, *options.tasks_per_node, places, ranks),
+        "drop one of the three; it follows from the other two");
   }
   if (ranks < nodes && !in_sweep) {
-    schema.refuse("slurm.nodes", fmt::format("slurm.nodes is {}, but run.ranks is only {}", nodes, ranks),
+    schema.refuse("slurm.nodes",
+                  fmt::format("slurm.nodes is {}, but run.ranks is only {}", nodes, ranks),
                   "ask for fewer nodes or more ranks");
   }
 }
