@@ -19,8 +19,9 @@ void add_flag(CLI::App& app, const Flag& flag, jobs::Arguments& arguments) {
   std::string names = "--" + flag.name;
   if (flag.letter != '\0') names += fmt::format(",-{}", flag.letter);
   if (flag.negatable) names += ",!--no-" + flag.name;
-  CLI::Option* option =
-      flag.placeholder.empty() ? app.add_flag(names) : app.add_option(names)->expected(1);
+  CLI::Option* option = flag.placeholder.empty()
+                            ? app.add_flag(names)
+                            : app.add_option(names)->type_name("value")->expected(1);
   option->take_all()->trigger_on_parse()->each(
       [&arguments, name = flag.name](const std::string& value) {
         arguments.flags.push_back({name, value});

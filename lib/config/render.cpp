@@ -39,7 +39,7 @@ std::string toml_axis(const Schema& schema, const Axis& axis) {
 
 std::string starter_entry(const Option& option) {
   std::string help = option.help;
-  if (option.kind.form == Form::plain) help += ": " + takes(option);
+  if (option.kind.form == Form::plain) help += ". Takes " + takes(option);
   const std::string usual = default_value(option);
   std::string value = option.example_toml.empty() ? usual : option.example_toml;
   if (!usual.empty() && value != usual) help += " (default " + usual + ")";

@@ -76,7 +76,7 @@ void declare(Schema& schema, SweepOptions& options) {
   schema.add("repeats", options.repeats, count(1), "Runs of each combination, with the same seed")
       .example("3");
   Kind<std::string> key = text();
-  key.info = {"swept keys", "KEY"};
+  key.info = {"a swept key", "KEY"};
   schema.add("together", options.together, key,
              "Keys that take their first values together, then their second, as in weak scaling");
 }

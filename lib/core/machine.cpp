@@ -99,6 +99,24 @@ std::int64_t address_space_left() {
          number_in("/proc/self/status", "VmSize:").value_or(0) * 1024;
 }
 
+cpu_set_t allowed_cpus() {
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  return allowed;
+}
+
+std::vector<int> one_cpu_of_each_core(const cpu_set_t& allowed) {
+  std::vector<int> cpus;
+  std::set<std::string> cores;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    const std::string siblings =
+        word_in(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+    if (siblings.empty() || cores.insert(siblings).second) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
 }  // namespace
 
 std::string host_name() {
@@ -108,17 +126,18 @@ std::string host_name() {
 }
 
 int physical_cores() {
-  cpu_set_t allowed;
-  CPU_ZERO(&allowed);
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  std::set<std::string> cores;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (!CPU_ISSET(cpu, &allowed)) continue;
-    const std::string siblings =
-        word_in(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
-    cores.insert(siblings.empty() ? std::to_string(cpu) : siblings);
-  }
-  return static_cast<int>(std::clamp<std::int64_t>(std::ssize(cores), 1, cgroup_cores()));
+  const std::int64_t cores = std::ssize(one_cpu_of_each_core(allowed_cpus()));
+  return static_cast<int>(std::clamp<std::int64_t>(cores, 1, cgroup_cores()));
+}
+
+void start_on_core(int index) {
+  const cpu_set_t allowed = allowed_cpus();
+  const std::vector<int> cpus = one_cpu_of_each_core(allowed);
+  if (cpus.empty()) return;
+  cpu_set_t one{};
+  CPU_SET(cpus[index % cpus.size()], &one);
+  sched_setaffinity(0, sizeof one, &one);
+  sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 std::int64_t available_memory(int sharers) {

@@ -12,6 +12,10 @@ std::string host_name();
 // mask and a cgroup's CPU quota both limit it. At least 1.
 int physical_cores();
 
+// Moves this thread to the index-th of those cores, without binding it there. Linux may start two
+// ranks on one core, and take a fifth of a second to part them.
+void start_on_core(int index);
+
 // The bytes that this process could still allocate and fill if `sharers` processes of this host
 // each took as many: free memory and the cgroup's limit are shared, RLIMIT_AS is not.
 std::int64_t available_memory(int sharers = 1);

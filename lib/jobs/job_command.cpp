@@ -7,7 +7,7 @@
 
 #include "collective/collective.hpp"
 #include "comm/threads.hpp"
-#include "core/strings.hpp"
+#include "core/machine.hpp"
 #include "jobs/agreement.hpp"
 #include "jobs/attempt.hpp"
 #include "jobs/manifest.hpp"
@@ -57,7 +57,10 @@ Ending run_through_mpirun(const Request& request, const Setup& setup, const Valu
   const Value summary = summary_in(folder);
   const bool ranks_reported = summary["exit_status"] == ended.exit_code;
   const bool refused = ended.exit_code == static_cast<int>(ExitStatus::bad_input);
-  if (ranks_reported || refused) return {static_cast<ExitStatus>(ended.exit_code), ended.output};
+  if (ranks_reported || refused) {
+    return {static_cast<ExitStatus>(ended.exit_code), ended.output,
+            ended.output.empty() ? "" : summary["reason"].text()};
+  }
 
   Ending ending{ExitStatus::failed, ended.output};
   const std::string complaint = last_complaint(ended.errors);
@@ -136,6 +139,8 @@ ExitStatus run_single(const Request& request, const std::optional<Launcher>& lau
     clean_up();
     throw;
   }
+  // The dist that started us prints the result last, and then the reason that belongs under it.
+  if (launcher && launcher->is_ours && !ending.output.empty()) ending.message.clear();
   on_first_rank(comm, [&] {
     clean_up();
     deliver(ending, folder, old_summary);
@@ -160,6 +165,7 @@ ExitStatus run_as_rank(const JobType& type, const Arguments& arguments, const La
   launch::catch_stop_signals();
   MpiSession session(type.threading);
   Comm& world = session.world();
+  if (launcher.is_ours) start_on_core(world.rank());
   ExitStatus status = ExitStatus::done;
   try {
     if (world.size() != launcher.size) {

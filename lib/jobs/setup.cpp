@@ -211,7 +211,7 @@ std::vector<Flag> flags_of(const config::Schema& schema) {
   std::vector<Flag> flags;
   for (const config::Option& option : schema.options()) {
     std::string help = option.help;
-    if (option.kind.form == config::Form::plain) help += ": " + config::takes(option);
+    if (option.kind.form == config::Form::plain) help += ". Takes " + config::takes(option);
     const std::string usual = config::default_value(option);
     if (!usual.empty()) help += fmt::format(" (default {})", usual);
     flags.push_back({.name = option.flag_name,

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/strings.hpp"
+#include "core/text_table.hpp"
 #include "core/units.hpp"
 #include "jobs/manifest.hpp"
 #include "jobs/registry.hpp"
@@ -210,17 +211,14 @@ std::string as_json(const States& states) {
 }
 
 std::string as_table(const States& states) {
-  std::size_t width = 0;
-  for (const auto& entry : states) width = std::max(width, entry.first.size());
-  std::string text;
+  TextTable table{.header = {"run", "state", "time", ""}};
   std::map<std::string, int> counts;
   for (const auto& [name, state] : states) {
     ++counts[state.name];
     const std::string time = state.seconds.is_null() ? "" : format_duration(state.seconds.number());
-    text += trimmed(
-        fmt::format("{:{}}  {:13}  {:>8}  {}", name, width, state.name, time, state.detail));
-    text += '\n';
+    table.rows.push_back({name, state.name, time, state.detail});
   }
+  const std::string text = table.aligned();
   std::vector<std::string> tally;
   tally.reserve(counts.size());
   for (const auto& [name, count] : counts) tally.push_back(fmt::format("{} {}", count, name));

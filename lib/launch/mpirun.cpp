@@ -8,13 +8,13 @@
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 #include <fstream>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/machine.hpp"
 #include "core/strings.hpp"
+#include "core/temporary_folder.hpp"
 #include "core/units.hpp"
 #include "launch/signals.hpp"
 #include "record/claim.hpp"
@@ -42,37 +42,17 @@ bool runs_on_this_host() {
          (number_from("SLURM_JOB_NUM_NODES") <= 1 && environment_variable("SLURMD_NODENAME"));
 }
 
-// Open MPI's session folder. With one of its own, mpirun does not race others for the shared one,
-// and what a killed mpirun leaves can be removed.
-class SessionFolder {
- public:
-  SessionFolder() : path_(environment_variable("TMPDIR").value_or("/tmp") + "/dist-XXXXXX") {
-    if (mkdtemp(path_.data()) != nullptr) return;
-    throw RunError(path_, "cannot make a folder for mpirun: " + last_system_error(),
-                   "set TMPDIR to a folder that you may write to");
-  }
-  SessionFolder(const SessionFolder&) = delete;
-  SessionFolder& operator=(const SessionFolder&) = delete;
-  ~SessionFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
-
 // Settings go in as variables, which other MPIs ignore and which the user's own beat. OMPI_MCA_ is
 // for Open MPI 4 and its library, PRTE_MCA_ for the launcher of Open MPI 5.
-Environment mpirun_environment(int ranks, const SessionFolder& session) {
+Environment mpirun_environment(int ranks, const TemporaryFolder& session) {
   Environment environment = relayed_environment();
   std::erase_if(environment, [](const auto& entry) {
     const bool of_step = entry.first.starts_with("PMI_") || entry.first.starts_with("PMIX_");
     return of_step && !entry.first.starts_with("PMIX_MCA_") &&
            environment_variable("SLURM_STEP_ID");
   });
-  environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+  environment.insert({{"DIST_SELF_LAUNCHED", "1"},
+                      {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                       {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
                       {"OMPI_MCA_orte_execute_quiet", "1"},
                       {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
@@ -87,6 +67,9 @@ Environment mpirun_environment(int ranks, const SessionFolder& session) {
   // Looking for networks, remote shells and devices takes longer than a small job.
   environment.insert({{"OMPI_MCA_pml", "ob1"},
                       {"OMPI_MCA_btl", "self,vader"},
+                      {"OMPI_MCA_osc", "^ucx"},
+                      {"HWLOC_PLUGINS_BLACKLIST", "hwloc_gl,hwloc_opencl,hwloc_pci"},
+                      {"HWLOC_COMPONENTS", "-linuxio"},
                       {"OMPI_MCA_ras", "^slurm"},
                       {"PRTE_MCA_ras", "^slurm"},
                       {"PRTE_MCA_plm_ssh_agent", ""},
@@ -154,13 +137,14 @@ void end_orphans(const std::vector<pid_t>& spared) {
 
 // Under mpirun, ranks on other nodes inherit a SLURM_STEP_NUM_TASKS that counts its daemons.
 std::optional<Launcher> surrounding_launcher() {
+  const bool is_ours = environment_variable("DIST_SELF_LAUNCHED").has_value();
   if (const auto size = number_from("OMPI_COMM_WORLD_SIZE")) {
-    return Launcher{"mpirun", number_from("OMPI_COMM_WORLD_RANK").value_or(0), *size};
+    return Launcher{"mpirun", number_from("OMPI_COMM_WORLD_RANK").value_or(0), *size, is_ours};
   }
   const std::optional<int> tasks = number_from("SLURM_STEP_NUM_TASKS");
-  if (tasks && in_interactive_step(*tasks) && !environment_variable("DIST_COLUMNS")) return {};
+  if (tasks && in_interactive_step(*tasks) && !is_ours) return {};
   if (const auto size = number_from("PMI_SIZE")) {
-    return Launcher{"the launcher", number_from("PMI_RANK").value_or(0), *size};
+    return Launcher{"the launcher", number_from("PMI_RANK").value_or(0), *size, is_ours};
   }
   if (!tasks || in_interactive_step(*tasks)) return {};
   return Launcher{"srun", number_from("SLURM_PROCID").value_or(0), *tasks};
@@ -190,7 +174,9 @@ std::string mpirun_program() {
 
 Ended run_mpirun(int ranks, const std::vector<std::string>& words,
                  const std::function<bool()>& listening) {
-  const SessionFolder session;
+  // With a session folder of its own, mpirun does not race others for the shared one, and what it
+  // leaves when killed is removed.
+  const TemporaryFolder session;
   Process process{.words = {mpirun_program(), "-n", std::to_string(ranks)},
                   .environment = mpirun_environment(ranks, session),
                   .on_errors = relay};

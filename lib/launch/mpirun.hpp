@@ -14,6 +14,7 @@ struct Launcher {
   std::string name;
   int rank = 0;
   int size = 1;
+  bool is_ours = false;  // started by run_mpirun
 };
 
 // An interactive `srun --pty bash` is no launcher.
