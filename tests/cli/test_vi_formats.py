@@ -148,7 +148,7 @@ FAULTS = {
     "the gzip file is cut off":
         lambda f: save(f / "m.csv.gz", gzip.compress(table().to_csv().encode())[:-20]),
     "m.csv:2: the line is longer than 64 MiB": lambda f: save(f / "m.csv", "a\n" + "x" * (65 << 20)),
-    "unpacks to over 500 times": lambda f: save(f / "m.csv.gz", gzip.compress(b"\n" * 2**22) * 80),
+    "unpacks to over 500 times": lambda f: save(f / "m.csv.gz", gzip.compress(b"\n" * 2**22) * 40),
 }
 
 

@@ -97,7 +97,8 @@ def test_the_cap_exits_3_and_another_rank_count_goes_on(dist, tmp_path):
 ])
 def test_a_signal_loses_no_work(dist, tmp_path, flags):
     command = [*QUEUE, *flags, "--tolerance", 1e-4]
-    words = [dist.binary, *command, "--out", "run", "--ranks", 3, "--checkpoint-every", "1ms"]
+    # A checkpoint at every chance makes the run last far longer than the wait for the first one.
+    words = [dist.binary, *command, "--out", "run", "--ranks", 3, "--checkpoint-every", "1us"]
     with subprocess.Popen(list(map(str, words)), cwd=tmp_path) as process:
         while process.poll() is None and not any(tmp_path.glob("run/checkpoint*")):
             time.sleep(0.001)

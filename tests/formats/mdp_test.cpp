@@ -119,6 +119,8 @@ TEST_CASE("a fault in a table is named with its line") {
       {"0,a,0,1.5,0\n0,a,0,-0.5,0\n", ":3: column 4 ('probability'): -0.5 is negative"},
       {"x,a,x,1,0\nx,b,y,1,0\n", ":3: state 'y' has no action"},
       {"0,a,0,1,nan\n", ":2: column 5 ('cost')"},
+      {"x,run,x,0.5,0\nx,RUN,x,0.5,0\n", ":3 has 'RUN', which is another label than 'run'"},
+      {"caf\u00e9,a,cafe\u0301,1,0\n", ":2 has 'caf\u00e9', which is another label"},
       {"", "no rows"},
   }));
   const std::string path = scratch.write("model.csv", header + rows);

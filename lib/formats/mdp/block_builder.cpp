@@ -124,9 +124,8 @@ void BlockBuilder::end_state() {
     keep(state(), 1);
     end_row(mdp::no_action, 0);
   } else if (block_.rows() == block_.first_row.back()) {
-    throw InputError(locate_(state(), std::nullopt),
-                     fmt::format("state {} has no action", model_.states.shown(state())),
-                     "give it one, or list it in model.terminal if the process ends there");
+    refuse(std::nullopt, fmt::format("state {} has no action", model_.states.shown(state())),
+           "give it one, or list it in model.terminal if the process ends there");
   }
   block_.end_state();
 }
@@ -138,10 +137,16 @@ void BlockBuilder::finish() {
 
 void BlockBuilder::refuse(Index action, std::string_view subject, std::string_view fault,
                           std::string_view remedy) const {
-  throw InputError(locate_(state(), action),
-                   fmt::format("{} for state {}, action {} {}", subject,
-                               model_.states.shown(state()), model_.actions.shown(action), fault),
-                   remedy);
+  refuse(action,
+         fmt::format("{} for state {}, action {} {}", subject, model_.states.shown(state()),
+                     model_.actions.shown(action), fault),
+         remedy);
+}
+
+void BlockBuilder::refuse(std::optional<Index> action, std::string_view cause,
+                          std::string_view remedy) const {
+  const Place place = locate_(state(), action);
+  throw InputError(place.where, cause, place.remedy.empty() ? remedy : place.remedy);
 }
 
 }  // namespace dist::formats

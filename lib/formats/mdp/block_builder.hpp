@@ -18,8 +18,12 @@ std::vector<bool> find_terminal(Comm& comm, const ModelRequest& request, const N
 // them straight into the block's arrays, where they are checked and compacted in place.
 class BlockBuilder {
  public:
-  // The file, or file and line, that a message on a row or on a state without rows names.
-  using Locator = std::function<std::string(mdp::Index state, std::optional<mdp::Index> action)>;
+  // For a message on a row, or on a state without rows.
+  struct Place {
+    std::string where;   // the file, or file and line
+    std::string remedy;  // if the reader knows a better one than the usual
+  };
+  using Locator = std::function<Place(mdp::Index state, std::optional<mdp::Index> action)>;
 
   // `model` has its names, total_states and first_state. `size` is the block's, as in the file.
   BlockBuilder(NamedModel& model, const mdp::ModelSize& size, std::vector<bool> terminal,
@@ -42,6 +46,8 @@ class BlockBuilder {
   void keep(mdp::Index next, double chance);
   void end_row(mdp::Index action, double payoff);
   [[noreturn]] void refuse(mdp::Index action, std::string_view subject, std::string_view fault,
+                           std::string_view remedy) const;
+  [[noreturn]] void refuse(std::optional<mdp::Index> action, std::string_view cause,
                            std::string_view remedy) const;
 
   NamedModel& model_;

@@ -36,16 +36,17 @@ class LabelSet {
   const LabelList& list() const { return list_; }
 
  private:
-  // The hash spares a probe from fetching the text of another label.
+  // Looking labels up is most of the time that a large table takes, all of it in cache misses.
+  // So a short label is its own key, and only a long one's text has to be fetched.
   struct Slot {
-    std::uint32_t hash = 0;
+    std::uint64_t key = 0;
     mdp::Index number = -1;
   };
-  std::size_t place_of(std::string_view label, std::uint32_t hash) const;
+  std::size_t place_of(std::string_view label, std::uint64_t key) const;
   void grow();
 
   LabelList list_;
-  std::vector<Slot> slots_ = std::vector<Slot>(16);
+  Buffer<Slot> slots_ = Buffer<Slot>(16);
 };
 
 // The value of a label that is a whole number. With a leading zero, as in 007 or a string of

@@ -101,8 +101,9 @@ NamedModel read_matrices(Comm& comm, const MatrixModel& stored, const ModelReque
 
   agree(comm, [&] {
     BlockBuilder builder(model, {block.size(), std::min(rows.size(), entries), entries},
-                         std::move(terminal), request.normalize,
-                         [&](Index, std::optional<Index>) { return request.path; });
+                         std::move(terminal), request.normalize, [&](Index, std::optional<Index>) {
+                           return BlockBuilder::Place{request.path};
+                         });
     stored.transitions->read(rows, starts, entries_before, builder.next_states(),
                              builder.probabilities());
     add_rows(builder, stored, {block, starts, builder.next_states(), builder.probabilities()});

@@ -143,7 +143,7 @@ NamedModel read_transitions(Comm& comm, const ModelRequest& request) {
     require_memory(24.0 * mine, "sorting " + request.path, comm.ranks_on_my_node());
     return BlockBuilder(model, size_of(block.size(), mine), std::move(terminal), request.normalize,
                         [&](Index state, std::optional<Index> action) {
-                          return table.locate_row(model.states, state, model.actions, action);
+                          return table.locate_row(model, state, action);
                         });
   });
   StateGroups groups(builder, model.block.first_state, states.weights);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "core/error.hpp"
@@ -35,6 +36,24 @@ std::size_t required_column(const CsvLayout& layout, std::string_view name) {
   return *index;
 }
 
+// What is left without letter case, spaces, a final full stop and accented letters. Such a letter
+// is one character, or a plain one followed by a combining mark, which starts with 0xCC.
+std::string outline_of(std::string_view label) {
+  std::string outline;
+  for (const char c : lowercase(label)) {
+    if (c == '\xCC' && !outline.empty()) outline.pop_back();
+    if ((c & 0x80) == 0 && c != ' ' && c != '_') outline += c;
+  }
+  if (outline.ends_with('.')) outline.pop_back();
+  return outline;
+}
+
+bool look_alike(std::string_view label, std::string_view other) {
+  const std::string outline = outline_of(label);
+  return label != other && outline == outline_of(other) &&
+         std::ranges::any_of(outline, [](char c) { return 'a' <= c && c <= 'z'; });
+}
+
 }  // namespace
 
 TransitionTable::TransitionTable(const std::string& path)
@@ -51,22 +70,35 @@ TransitionTable::TransitionTable(const std::string& path)
   objective = reward ? mdp::Objective::maximize : mdp::Objective::minimize;
 }
 
-std::string TransitionTable::locate_row(const Names& states, mdp::Index state_number,
-                                        const Names& actions,
-                                        std::optional<mdp::Index> action_number) const {
-  const std::string label = states[state_number];
-  for (CsvReader reader(layout); reader.next_row();) {
-    if (states.spelling(reader.cell(action_number ? state : next_state)) == label &&
-        (!action_number || actions.spelling(reader.cell(action)) == actions[*action_number])) {
-      return locate(layout.path, reader.offset());
+BlockBuilder::Place TransitionTable::locate_row(const NamedModel& model, mdp::Index state_number,
+                                                std::optional<mdp::Index> action_number) const {
+  const std::string state_label = model.states[state_number];
+  const std::string action_label = action_number ? model.actions[*action_number] : "";
+  BlockBuilder::Place place;
+  CsvReader reader(layout);
+  const auto compare = [&](std::string_view seen, const std::string& label) {
+    if (!place.remedy.empty() || !look_alike(seen, label)) return;
+    place.remedy =
+        fmt::format("{} has {}, which is another label than {}; if they are one, spell them alike",
+                    locate(layout.path, reader.offset()), in_quotes(seen), in_quotes(label));
+  };
+  while (reader.next_row()) {
+    compare(reader.cell(state), state_label);
+    if (model.states.spelling(reader.cell(action_number ? state : next_state)) != state_label)
+      continue;
+    if (action_number) compare(reader.cell(action), action_label);
+    if (place.where.empty() &&
+        (!action_number || model.actions.spelling(reader.cell(action)) == action_label)) {
+      place.where = locate(layout.path, reader.offset());
     }
   }
-  return layout.path;
+  return place;
 }
 
 mdp::Index SeenLabels::see(std::string_view label, std::int64_t place, std::int64_t weight) {
   const mdp::Index number = labels.add(label);
   if (number == std::ssize(sightings)) sightings.push_back({.key = place});
+  if (weight == 0) return number;  // which spares a cache miss
   Sighting& sighting = sightings[number];
   sighting.key = std::min(sighting.key, place);
   sighting.weight += weight;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/mdp/block_builder.hpp"
 #include "formats/mdp/numbering.hpp"
 #include "formats/text/csv.hpp"
 
@@ -14,9 +15,10 @@ namespace dist::formats {
 struct TransitionTable {
   explicit TransitionTable(const std::string& path);
 
-  // "path:line" of the first row with this state and action; with no action, that leads to it.
-  std::string locate_row(const Names& states, mdp::Index state_number, const Names& actions,
-                         std::optional<mdp::Index> action_number) const;
+  // Finds the first row with this state and action; with no action, the first that leads to the
+  // state. A label that looks like theirs is the likely cause of the fault, and gives the remedy.
+  BlockBuilder::Place locate_row(const NamedModel& model, mdp::Index state_number,
+                                 std::optional<mdp::Index> action_number) const;
 
   CsvLayout layout;
   std::size_t state, action, next_state, probability, payoff;
@@ -29,6 +31,7 @@ struct Transition {
 };
 
 struct SeenLabels {
+  // A sighting of weight 0 counts only where the label is new.
   mdp::Index see(std::string_view label, std::int64_t place, std::int64_t weight);
 
   LabelSet labels;

@@ -167,12 +167,14 @@ std::string_view LineReader::next_chunk() {
 }
 
 bool LineReader::next_line(std::string_view& line) {
-  do {
-    if (unread_lines_.empty()) unread_lines_ = next_chunk();
+  std::size_t start = 0;
+  while ((start = unread_lines_.find_first_not_of('\n')) == std::string_view::npos) {
+    unread_lines_ = next_chunk();
     if (unread_lines_.empty()) return false;
-    line = unread_lines_.substr(0, unread_lines_.find('\n'));
-    unread_lines_.remove_prefix(line.size() + 1);
-  } while (line.empty());
+  }
+  const std::size_t end = unread_lines_.find('\n', start);
+  line = unread_lines_.substr(start, end - start);
+  unread_lines_.remove_prefix(end + 1);
   return true;
 }
 

@@ -11,7 +11,7 @@ namespace dist::formats {
 inline constexpr std::int64_t max_line_bytes = 64 << 20;
 
 // A compressed file may unpack to this many bytes, or to this many times its size if that is more.
-inline constexpr std::int64_t always_unpacked_bytes = 256 << 20;
+inline constexpr std::int64_t always_unpacked_bytes = 128 << 20;
 inline constexpr std::int64_t max_packing_ratio = 500;
 
 class TextSource;
