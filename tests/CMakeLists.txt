@@ -22,6 +22,8 @@ foreach(entry IN LISTS layers)
   endif()
 endforeach()
 
+add_subdirectory(fuzz)
+
 # One test for each pytest file. conftest.py exits 77 when all of a file's tests were skipped.
 list(JOIN layers " " layer_table)
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)

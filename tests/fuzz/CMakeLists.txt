@@ -1,0 +1,16 @@
+# Each folder in inputs/ holds one parser's seeds, and whatever once broke it.
+add_executable(fuzz_parsers parsers.cpp)
+target_include_directories(fuzz_parsers PRIVATE ..)
+target_link_libraries(fuzz_parsers PRIVATE dist_jobs PkgConfig::zip)
+if(DIST_LIBFUZZER)
+  target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(fuzz_parsers PRIVATE replay.cpp)
+endif()
+
+file(GLOB parsers RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/inputs inputs/*)
+foreach(parser IN LISTS parsers)
+  file(GLOB inputs CONFIGURE_DEPENDS inputs/${parser}/*)
+  add_test(NAME fuzz.${parser} COMMAND fuzz_parsers ${inputs})
+  set_tests_properties(fuzz.${parser} PROPERTIES ENVIRONMENT DIST_FUZZ_PARSER=${parser} TIMEOUT 60)
+endforeach()

@@ -1,0 +1,160 @@
+// Feeds bytes to the parser that DIST_FUZZ_PARSER names. A dist::Error is a proper refusal;
+// any other exception, a crash or a broken invariant is a finding.
+
+#include <zip.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <stdexcept>
+
+#include "comm/threads.hpp"
+#include "formats/learn/dataset.hpp"
+#include "formats/mdp/model_file.hpp"
+#include "formats/mdp/solution.hpp"
+#include "jobs/registry.hpp"
+#include "jobs/setup.hpp"
+#include "record/checkpoint.hpp"
+#include "support/scratch.hpp"
+
+using namespace dist;
+
+namespace {
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(what);
+}
+
+// One input stands for several files, each after a line "#file NAME".
+std::map<std::string, std::string_view> files_in(std::string_view bytes) {
+  constexpr std::string_view mark = "\n#file ";
+  std::map<std::string, std::string_view> files;
+  for (std::size_t at = bytes.find(mark); at != std::string_view::npos;) {
+    bytes.remove_prefix(at + mark.size());
+    at = bytes.find(mark);
+    const std::string_view part = bytes.substr(0, at);
+    const std::size_t name_end = part.find('\n');
+    if (name_end == std::string_view::npos) continue;
+    files.emplace(part.substr(0, name_end), part.substr(name_end + 1));
+  }
+  return files;
+}
+
+// Mutating a finished archive would only ever break its checksums.
+std::string write_npz(const std::string& path,
+                      const std::map<std::string, std::string_view>& files) {
+  zip_t* archive = zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
+  for (const auto& [name, bytes] : files) {
+    zip_source_t* source = zip_source_buffer(archive, bytes.data(), bytes.size(), 0);
+    const zip_int64_t index = zip_file_add(archive, name.c_str(), source, 0);
+    if (index < 0) zip_source_free(source);
+    zip_set_file_compression(archive, index, bytes.size() % 16 == 0 ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
+                             1);
+  }
+  if (zip_close(archive) != 0) zip_discard(archive);
+  return path;
+}
+
+void check_invariants(const mdp::Model& block) {
+  for (mdp::Index state = 0; state < block.states(); ++state) {
+    require(block.first_row[state] < block.first_row[state + 1], "a state has no row");
+  }
+  for (mdp::Index row = 0; row < block.rows(); ++row) {
+    double sum = 0;
+    mdp::Index previous = -1;
+    for (mdp::Index i = block.first_transition[row]; i < block.first_transition[row + 1]; ++i) {
+      const mdp::Index next = block.next_state[i];
+      require(previous < next && next < block.total_states, "next states are out of order");
+      require(block.probability[i] > 0, "a probability is not positive");
+      previous = next;
+      sum += block.probability[i];
+    }
+    require(std::abs(sum - 1) < 1e-9 && std::isfinite(block.payoff[row]), "a row is unsound");
+  }
+}
+
+// What one rank accepts, three must read alike.
+void read_model(const std::string& path) {
+  const formats::ModelRequest request{.path = path, .normalize = true};
+  const auto payoffs_on = [&](int ranks) {
+    std::vector<double> payoffs;
+    for (const auto& model :
+         run_ranks(ranks, [&](Comm& comm) { return read_model(comm, request); })) {
+      check_invariants(model.block);
+      payoffs.insert(payoffs.end(), model.block.payoff.begin(), model.block.payoff.end());
+    }
+    return payoffs;
+  };
+  const std::vector<double> alone = payoffs_on(1);
+  try {
+    require(payoffs_on(3) == alone, "the rank count changes the model");
+  } catch (const Error& error) {
+    throw std::logic_error(error.what());
+  }
+}
+
+void read_model_folder(const Scratch& scratch, std::string_view bytes,
+                       const std::vector<std::string>& names) {
+  auto files = files_in(bytes);
+  for (const std::string& name : names) {
+    if (name.ends_with(".npz")) {
+      write_npz(scratch.path(name), files);
+    } else {
+      scratch.write(name, files[name]);
+      files.erase(name);
+    }
+  }
+  read_model(scratch.folder());
+}
+
+void read_experiment(const std::string& path) {
+  config::Experiment experiment = config::read_experiment(path);
+  const std::vector<jobs::JobType> types = jobs::job_types();
+  const jobs::JobType* type = jobs::job_of(experiment, types);
+  if (type == nullptr) return;
+  const jobs::Arguments arguments;
+  const jobs::Request request = jobs::make_request(*type, std::move(experiment), arguments);
+  jobs::settled_setup(request, request.points.empty() ? nullptr : &request.points.back(), {});
+}
+
+void parse(std::string_view parser, std::string_view bytes) {
+  const Scratch scratch;
+  Comm comm = solo_comm();
+  if (parser == "transitions") {
+    read_model(scratch.write("model.csv", bytes));
+  } else if (parser == "petsc") {
+    read_model_folder(scratch, bytes, {"P.bin", "g.bin"});
+  } else if (parser == "scipy") {
+    read_model_folder(scratch, bytes, {"cost.npy", "P.npz"});
+  } else if (parser == "spaceship") {
+    read_model_folder(
+        scratch, bytes,
+        {"P_data.npy", "P_indices.npy", "P_indptr.npy", "P_shape.npy", "parameters.npz"});
+  } else if (parser == "dense") {
+    read_model(write_npz(scratch.path("model.npz"), files_in(bytes)));
+  } else if (parser == "solution") {
+    const std::string path = scratch.write(bytes.starts_with('\x93') ? "a.npy" : "a.csv", bytes);
+    read_values(comm, path, formats::StateBlock{{0, 2}, 2, {}});
+  } else if (parser == "libsvm" || parser == "training-table") {
+    const std::string path = scratch.write(parser == "libsvm" ? "data" : "data.csv", bytes);
+    formats::read_training_data(comm, {{path}}, "", bytes.size() % 2 == 0);
+  } else if (parser == "experiment") {
+    read_experiment(scratch.write("experiment.toml", bytes));
+  } else if (parser == "checkpoint") {
+    record::Checkpoint::open(comm, scratch.write("checkpoint.bin", bytes)).read<double>("values");
+  } else {
+    throw std::logic_error("DIST_FUZZ_PARSER is not the name of a folder in tests/fuzz/inputs");
+  }
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  const char* parser = std::getenv("DIST_FUZZ_PARSER");
+  try {
+    parse(parser != nullptr ? parser : "", {bytes, size});
+    return 0;
+  } catch (const Error&) {
+    return 0;
+  }
+}
