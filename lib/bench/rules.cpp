@@ -20,6 +20,15 @@ const std::vector<Rule> fence{Rule{}};
 
 }  // namespace
 
+std::string_view name_of(TunedAllreduce algorithm) {
+  constexpr std::array names{"its own choice",     "basic linear", "nonoverlapping",
+                             "recursive doubling", "ring",         "segmented ring",
+                             "rabenseifner"};
+  return names.at(algorithm.number);
+}
+
+bool keeps_order(TunedAllreduce algorithm) { return !name_of(algorithm).ends_with("ring"); }
+
 TunedAllreduce pick_winner(const Measurement& own_choice, std::span<const Measurement> tuned) {
   TunedAllreduce winner;
   double to_beat = own_choice.timing.median / least_gain;

@@ -14,9 +14,12 @@
 
 namespace dist::bench {
 
-// Basic linear, reduce and broadcast, recursive doubling, ring, segmented ring, Rabenseifner.
 inline constexpr auto tuned_allreduces =
     std::to_array<TunedAllreduce>({{1}, {2}, {3}, {4}, {5, 1 << 20}, {6}});
+
+std::string_view name_of(TunedAllreduce algorithm);
+// Whether it is right for an operator that does not commute.
+bool keeps_order(TunedAllreduce algorithm);
 
 // The fastest of tuned_allreduces that is right and clearly beats the library's own choice.
 TunedAllreduce pick_winner(const Measurement& own_choice, std::span<const Measurement> tuned);

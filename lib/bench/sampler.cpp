@@ -1,13 +1,9 @@
 #include "bench/sampler.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <numeric>
 
-#include "collective/allgather.hpp"
 #include "collective/allreduce.hpp"
-#include "core/machine.hpp"
 #include "core/random.hpp"
 #include "core/stopwatch.hpp"
 
@@ -105,20 +101,6 @@ std::vector<Measurement> measure(const Team& team, std::span<const Candidate> ca
     results[k].wrong = static_cast<std::int64_t>(team(static_cast<double>(results[k].wrong)));
   }
   return results;
-}
-
-bool ranks_outnumber_cores(Comm& comm) {
-  cpu_set_t mine{};
-  sched_getaffinity(0, sizeof mine, &mine);
-  const std::vector<cpu_set_t> masks = allgather(comm, mine);
-  cpu_set_t node{};
-  for (int rank = 0; rank < comm.size(); ++rank) {
-    if (comm.node(rank) == comm.node(comm.rank())) CPU_OR(&node, &node, &masks[rank]);
-  }
-  // physical_cores() counts within this rank's mask; the other ranks' processors are taken to be
-  // like ours.
-  const int cores = physical_cores() * CPU_COUNT(&node) / std::max(CPU_COUNT(&mine), 1);
-  return allreduce(comm, comm.ranks_on_my_node() - cores, Max{}) > 0;
 }
 
 }  // namespace dist::bench

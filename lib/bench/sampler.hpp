@@ -44,7 +44,4 @@ struct Measurement {
 std::vector<Measurement> measure(const Team& team, std::span<const Candidate> candidates,
                                  double seconds);
 
-// Whether any node has more of these ranks than they have cores between them. Collective.
-bool ranks_outnumber_cores(Comm& comm);
-
 }  // namespace dist::bench

@@ -33,8 +33,8 @@ struct TunedAllreduce {
 };
 
 bool library_is_open_mpi();
-// Call before MPI starts, for LibraryCollectives to be able to choose a TunedAllreduce.
-void allow_tuned_allreduce();
+// Call before choosing a TunedAllreduce. Throws if the user's settings would override the choice.
+void require_tunable_allreduce();
 
 // `in` and `out` are disjoint, and rank 0 is the root.
 class LibraryCollectives {

@@ -18,6 +18,15 @@ struct TextTable {
     });
   }
 
+  void drop_empty_columns() {
+    for (auto column = std::ssize(header) - 1; column >= 0 && !rows.empty(); --column) {
+      const auto is_empty = [&](const auto& row) { return row[column].empty(); };
+      if (!std::all_of(rows.begin(), rows.end(), is_empty)) continue;
+      header.erase(header.begin() + column);
+      for (auto& row : rows) row.erase(row.begin() + column);
+    }
+  }
+
   // Whole lines for a terminal, with numbers flush right.
   std::string aligned() const {
     const auto width_of = [](const std::string& cell) {

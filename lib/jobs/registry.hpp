@@ -15,12 +15,16 @@ Command manual_command();
 Command doctor_command();
 JobType vi_solve_job();
 JobType ps_train_job();
+JobType allreduce_bench_job();
+JobType exchange_job();
 
 inline std::vector<JobType> job_types() {
   return {
       // One line for each job, in the order of --help.
       vi_solve_job(),
       ps_train_job(),
+      allreduce_bench_job(),
+      exchange_job(),
   };
 }
 

@@ -1,12 +1,14 @@
-// Cases tagged [both] also run under mpirun, and those tagged [.mpi] only there: see test_mpi.py.
+// Cases tagged [both] also run under mpirun, and those tagged [.mpi] or [.huge] only there: see
+// test_mpi.py.
 
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "collective/oracle.hpp"
-#include "core/buffer.hpp"
 #include "support/catch.hpp"
 
 using namespace dist;
@@ -68,6 +70,41 @@ void check_kernel(Op op) {
   reduction_of<T>(op).fold(bytes_of(left), bytes_of(right), writable_bytes_of(out));
   CHECK(std::memcmp(out.data(), expected.data(), length * sizeof(T)) == 0);
 }
+
+// 2 GiB that show one small block over and over, then a block of its own: long, and yet cheap.
+class LongArray {
+ public:
+  LongArray() {
+    const int file = memfd_create("long-array", 0);
+    if (ftruncate(file, 2 * block) != 0) throw std::bad_alloc();
+    for (std::size_t at = 0; at < length; at += block) {
+      mmap(start_ + at, block, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file,
+           at + block == length ? block : 0);
+    }
+    close(file);
+  }
+  ~LongArray() { munmap(start_, length); }
+
+  Bytes bytes() const { return {start_, length}; }
+  void fill(std::int64_t factor) const {
+    for (std::int64_t i = 0; i < std::ssize(ends()); ++i) ends()[i] = factor * i;
+  }
+  bool holds(std::int64_t factor) const {
+    std::int64_t i = 0;
+    return std::ranges::all_of(ends(), [&](std::int64_t item) { return item == factor * i++; });
+  }
+
+ private:
+  static constexpr std::size_t block = 1 << 20;
+  static constexpr std::size_t length = (std::size_t{1} << 31) + block;
+
+  std::span<std::int64_t> ends() const {
+    return {reinterpret_cast<std::int64_t*>(start_ + length - 2 * block), 2 * block / 8};
+  }
+
+  std::byte* start_ =
+      static_cast<std::byte*>(mmap(nullptr, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+};
 
 }  // namespace
 
@@ -194,20 +231,16 @@ TEST_CASE("without shared memory, messages serve after one warning", "[.mpi]") {
 
 TEST_CASE("arrays may pass 2^31 bytes", "[.huge]") {
   CHECK(faults_on(2, [](Comm& comm, Faults& faults) {
-          Buffer<std::int64_t> data((std::size_t{1} << 28) + 3);
-          const auto fill = [&](std::int64_t factor) {
-            for (std::int64_t i = 0; i < std::ssize(data); ++i) data[i] = factor * i;
-          };
-          const auto holds = [&](std::int64_t factor) {
-            std::int64_t i = 0;
-            return std::all_of(data.begin(), data.end(), [&](auto x) { return x == factor * i++; });
-          };
-          fill(comm.rank() + 1);
-          allreduce(comm, std::span{data}, Sum{});
-          allreduce(comm, std::span{data}, Sum{}, Allreduce::rabenseifner);
-          faults.expect(holds(6), "allreduce");
-          if (comm.rank() == 1) fill(5);
-          broadcast(comm, std::span{data}, 1);
-          faults.expect(holds(5), "one message");
+          const LongArray in;
+          const LongArray out;
+          in.fill(comm.rank() + 1);
+          for (const Allreduce algorithm : {Allreduce::shared, Allreduce::rabenseifner}) {
+            out.fill(0);
+            allreduce_bytes(comm, in.bytes(), out.bytes(), reduction_of<std::int64_t>(Sum{}),
+                            algorithm);
+            faults.expect(out.holds(3), label(algorithm, in.bytes().size()));
+          }
+          broadcast_bytes(comm, in.bytes(), 1);
+          faults.expect(in.holds(2), "as one message");
         }) == "");
 }

@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-GIB = 1 << 30
 # Open MPI's settings for containers and small machines; other libraries ignore them.
 ENVIRONMENT = {
     "DIST_TEST_MPI": "1",
@@ -32,6 +31,4 @@ def test_on_every_rank_count_up_to(dist, layer, ranks):
 
 
 def test_arrays_past_two_gibibytes(dist):
-    if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 12 * GIB:
-        pytest.skip("needs a machine with 12 GiB")
     run_unit_tests(dist, "collective", 2, "[huge]")

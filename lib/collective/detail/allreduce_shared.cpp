@@ -1,5 +1,8 @@
 // The allreduce through shared memory. Within a node it folds in rank order.
 
+#include <array>
+#include <numeric>
+
 #include "collective/broadcast.hpp"
 #include "collective/detail/allreduces.hpp"
 #include "collective/detail/workspace.hpp"
@@ -7,9 +10,8 @@
 namespace dist::detail {
 namespace {
 
-// While the other ranks' arrays add up to no more than this, a rank folds all of them itself,
-// which saves a step.
-constexpr std::size_t fold_everything_bytes = 16 << 10;
+// Up to this length, each rank folds all the arrays itself, which saves a step.
+constexpr std::size_t fold_everything_bytes = 1 << 10;
 
 Levels find_levels(Comm& comm) {
   Levels levels;
@@ -33,13 +35,9 @@ Levels& levels_of(Comm& comm) {
   return *levels;
 }
 
-// result = the fold over all ranks of the bytes from `offset` in their buffers. This rank's are
-// read from `mine` instead, which must not be `result`.
-void fold_buffers(const Folding& call, const Window& window, std::size_t offset, ConstBytes mine,
-                  Bytes result) {
-  const auto operand = [&](int rank) {
-    return rank == call.comm.rank() ? mine : window.await(call.comm, rank).subspan(offset);
-  };
+// `result` may be the operand of rank 0 or 1.
+template <class Operand>
+void fold_ranks(const Folding& call, const Operand& operand, Bytes result) {
   ConstBytes so_far = operand(0);
   for (int rank = 1; rank < call.comm.size(); ++rank) {
     call.reduction.fold(so_far, operand(rank), result);
@@ -49,48 +47,89 @@ void fold_buffers(const Folding& call, const Window& window, std::size_t offset,
 
 void fold_everything(const Folding& call, Window& window) {
   call.comm.count_sent(call.in.size());
-  const Bytes mine = window.next();
-  copy_bytes(call.in, mine);
-  window.publish(call.comm, call.in.size());
-  fold_buffers(call, window, 0, mine, call.out);
-}
-
-// The array goes by in chunks of one part for each rank. In a step, a rank's buffer holds the
-// others' parts of this chunk, for them to fold, and its own part of the last chunk, folded.
-void fold_parts(const Folding& call, Window& window) {
-  Comm& comm = call.comm;
-  const std::size_t bytes = call.in.size();
-  const std::size_t item = call.reduction.item_size;
-  const std::size_t ranks = comm.size();
-  const std::size_t part_bytes =
-      std::min(Window::capacity / item / ranks, (bytes / item + ranks - 1) / ranks) * item;
-  const std::size_t chunk_bytes = part_bytes * ranks;
-  const auto part = [&](auto array, std::size_t chunk, int rank) {
-    const std::size_t begin = std::min(chunk + rank * part_bytes, bytes);
-    return array.subspan(begin, std::min(part_bytes, bytes - begin));
-  };
-  comm.count_sent(bytes);
-
-  for (std::size_t chunk = 0; chunk < bytes + chunk_bytes; chunk += chunk_bytes) {
-    for (int step = 1; step < comm.size(); ++step) {
-      const int other = comm.rank_around(step);
-      copy_bytes(part(call.in, chunk, other), window.next().subspan(other * part_bytes));
-    }
-    window.publish(comm, bytes);
-    for (int step = 1; step < comm.size(); ++step) {
-      const int other = comm.rank_around(step);
-      const ConstBytes theirs = window.await(comm, other);
-      if (chunk == 0) continue;
-      const Bytes finished = part(call.out, chunk - chunk_bytes, other);
-      copy_bytes(theirs.subspan(other * part_bytes, finished.size()), finished);
-    }
-    const std::size_t offset = comm.rank() * part_bytes;
-    const ConstBytes mine = part(call.in, chunk, comm.rank());
-    const Bytes folded = window.next().subspan(offset, mine.size());
-    fold_buffers(call, window, offset, mine, folded);
-    copy_bytes(folded, part(call.out, chunk, comm.rank()));
+  window.publish(call.comm, call.in.size(), call.in);
+  // Not read back from the window, whose lines the others are taking.
+  ConstBytes mine = call.in;
+  std::array<std::byte, fold_everything_bytes> saved;
+  if (call.comm.rank() > 1 && mine.data() == call.out.data()) {
+    copy_bytes(mine, saved);
+    mine = saved;
   }
+  const auto operand = [&](int rank) -> ConstBytes {
+    return rank == call.comm.rank() ? mine : window.await(call.comm, rank);
+  };
+  fold_ranks(call, operand, call.out);
 }
+
+// The array goes by in chunks of one part for each rank. A rank leaves the others' parts in its
+// buffer, and two steps later finds them there folded. So a cache line is always written by the
+// core that has just read it, which halves the traffic between cores.
+class Pipeline {
+ public:
+  Pipeline(const Folding& call, Window& window) : call_(call), window_(window) {
+    const std::size_t item = call.reduction.item_size;
+    const std::size_t ranks = call.comm.size();
+    const std::size_t most = Window::capacity / (ranks - 1) / item;
+    const std::size_t even = (call.in.size() / item + ranks - 1) / ranks;
+    // Whole cache lines, if there is room for that.
+    const std::size_t unit = most >= Window::line ? Window::line / std::gcd(Window::line, item) : 1;
+    part_bytes_ = std::min(most / unit, (even + unit - 1) / unit) * unit * item;
+    chunks_ = (call.in.size() + part_bytes_ * ranks - 1) / (part_bytes_ * ranks);
+  }
+
+  void run() {
+    call_.comm.count_sent(call_.in.size());
+    for (std::size_t chunk = 0; chunk <= chunks_; ++chunk) {
+      refill(chunk);
+      window_.publish(call_.comm, call_.in.size());
+      fold_own_part(chunk);
+    }
+    refill(chunks_ + 1);
+  }
+
+ private:
+  // Empty past the end.
+  template <class Byte>
+  std::span<Byte> part(std::span<Byte> array, std::size_t chunk, int rank) const {
+    const std::size_t begin =
+        std::min((chunk * call_.comm.size() + rank) * part_bytes_, array.size());
+    return array.subspan(begin, std::min(part_bytes_, array.size() - begin));
+  }
+
+  Bytes slot(Bytes buffer, int owner, int folder) const {
+    return Window::aligned(buffer).subspan((folder < owner ? folder : folder - 1) * part_bytes_);
+  }
+
+  void refill(std::size_t chunk) {
+    for (int step = 1; step < call_.comm.size(); ++step) {
+      const int folder = call_.comm.rank_around(step);
+      const Bytes mine = slot(window_.next(), call_.comm.rank(), folder);
+      if (chunk >= 2) {
+        const Bytes finished = part(call_.out, chunk - 2, folder);
+        copy_bytes(mine.first(finished.size()), finished);
+      }
+      copy_bytes(part(call_.in, chunk, folder), mine);
+    }
+  }
+
+  void fold_own_part(std::size_t chunk) {
+    const int me = call_.comm.rank();
+    const ConstBytes mine = part(call_.in, chunk, me);
+    const auto theirs = [&](int rank) {
+      return slot(window_.await(call_.comm, rank), rank, me).first(mine.size());
+    };
+    const Bytes folded = theirs(me == 0 ? 1 : 0);
+    fold_ranks(call_, [&](int rank) { return rank == me ? mine : theirs(rank); }, folded);
+    for (int rank = 0; rank < call_.comm.size(); ++rank) {
+      copy_bytes(folded, rank == me ? part(call_.out, chunk, me) : theirs(rank));
+    }
+  }
+
+  const Folding& call_;
+  Window& window_;
+  std::size_t part_bytes_;
+  std::size_t chunks_;
+};
 
 bool fits(const Folding& call, const Levels& levels) {
   return levels.window && call.reduction.item_size * call.comm.size() <= Window::capacity;
@@ -99,10 +138,10 @@ bool fits(const Folding& call, const Levels& levels) {
 void allreduce_in_node(const Folding& call, Levels& levels) {
   if (call.comm.size() == 1) return copy_bytes(call.in, call.out);
   if (!fits(call, levels)) return allreduce_by_messages(call);
-  if (call.in.size() * (call.comm.size() - 1) <= fold_everything_bytes) {
+  if (call.in.size() <= fold_everything_bytes) {
     fold_everything(call, *levels.window);
   } else {
-    fold_parts(call, *levels.window);
+    Pipeline(call, *levels.window).run();
   }
 }
 
@@ -112,8 +151,7 @@ void broadcast_in_node(Comm& node, Bytes data, std::optional<Window>& window) {
   if (leads) node.count_sent(data.size());
   for (std::size_t begin = 0; begin < data.size(); begin += Window::capacity) {
     const Bytes chunk = data.subspan(begin, std::min(Window::capacity, data.size() - begin));
-    if (leads) copy_bytes(chunk, window->next());
-    window->publish(node, data.size());
+    window->publish(node, data.size(), leads ? chunk : Bytes{});
     for (int rank = 0; rank < node.size(); ++rank) {
       const ConstBytes theirs = window->await(node, rank);
       if (rank == 0 && !leads) copy_bytes(theirs.first(chunk.size()), chunk);

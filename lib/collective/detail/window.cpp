@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "collective/allreduce.hpp"
 #include "collective/broadcast.hpp"
 #include "comm/spin.hpp"
@@ -111,7 +113,11 @@ std::optional<Window> Window::open(Comm& node) {
   return std::nullopt;
 }
 
-void Window::publish(Comm& node, std::size_t length) {
+void Window::publish(Comm& node, std::size_t length, ConstBytes data) {
+  // The line that the others are polling comes last, so that it has to be won back only once.
+  const std::size_t head = std::min(data.size(), line - sizeof(Header));
+  std::copy(data.begin() + head, data.end(), next().begin() + head);
+  std::copy_n(data.begin(), head, next().begin());
   length_ = length;
   Header& mine = *header(rank_, ++step_);
   mine.length = length;
@@ -119,7 +125,7 @@ void Window::publish(Comm& node, std::size_t length) {
   node.transport().announce();
 }
 
-ConstBytes Window::await(Comm& node, int rank) const {
+Bytes Window::await(Comm& node, int rank) const {
   if (rank != rank_) {
     Header& theirs = *header(rank, step_);
     const auto ready = [&theirs, step = step_] {
@@ -132,7 +138,7 @@ ConstBytes Window::await(Comm& node, int rank) const {
                                  length_, node.host(rank), theirs.length));
     }
   }
-  return {payload(rank, step_), capacity};
+  return buffer(rank, step_);
 }
 
 }  // namespace dist::detail

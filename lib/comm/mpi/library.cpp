@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cstdlib>
 
 #include "comm/mpi/transport.hpp"
 
@@ -18,38 +17,59 @@ void compose(void* first, void* then, int* count, MPI_Datatype* /*type*/) {
   std::transform(left, left + *count, right, right, Compose{});
 }
 
-void write_control_variable(const char* name, int value) {
-  int index = 0;
-  int count = 0;
-  MPI_T_cvar_handle handle{};
-  bool written = MPI_T_cvar_get_index(name, &index) == MPI_SUCCESS &&
-                 MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) == MPI_SUCCESS;
-  if (written) {
-    written = MPI_T_cvar_write(handle, &value) == MPI_SUCCESS;
-    MPI_T_cvar_handle_free(&handle);
+// One of Open MPI's settings, through the tool interface.
+class Setting {
+ public:
+  explicit Setting(const char* name) : name_(name) {
+    int index = 0;
+    require(MPI_T_cvar_get_index(name, &index));
+    require(MPI_T_cvar_handle_alloc(index, nullptr, &handle_, &count_));
   }
-  if (written) return;
-  throw RunError("MPI", std::string("cannot set ") + name,
-                 "let Open MPI load its `tuned` component: see OMPI_MCA_coll");
-}
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+  ~Setting() { MPI_T_cvar_handle_free(&handle_); }
+
+  void write(int value) { require(MPI_T_cvar_write(handle_, &value)); }
+  // Whether a flag is on, or a text is not empty.
+  bool is_set() const {
+    std::vector<int> value(count_);
+    require(MPI_T_cvar_read(handle_, value.data()));
+    return value.front() != 0;
+  }
+
+ private:
+  void require(int code) const {
+    if (code == MPI_SUCCESS) return;
+    throw RunError("MPI", std::string("cannot reach the setting ") + name_,
+                   "let Open MPI load its `tuned` component: see OMPI_MCA_coll");
+  }
+
+  const char* name_;
+  MPI_T_cvar_handle handle_{};
+  int count_ = 0;
+};
 
 // Holds for the communicators that are made from now on.
 void choose(TunedAllreduce tuned) {
-  write_control_variable("coll_tuned_allreduce_algorithm", tuned.number);
-  write_control_variable("coll_tuned_allreduce_algorithm_segmentsize", tuned.segment_bytes);
+  Setting("coll_tuned_allreduce_algorithm").write(tuned.number);
+  Setting("coll_tuned_allreduce_algorithm_segmentsize").write(tuned.segment_bytes);
 }
 
 }  // namespace
 
 bool library_is_open_mpi() { return mpi_library_version().starts_with("Open MPI"); }
 
-void allow_tuned_allreduce() {
-  setenv("OMPI_MCA_coll_tuned_use_dynamic_rules", "1", 1);
-  // Earlier rules would override every choice.
-  unsetenv("OMPI_MCA_coll_tuned_dynamic_rules_filename");
+void require_tunable_allreduce() {
   // Left open for the life of the process, because opening it loads every component.
   int provided = 0;
   MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
+  if (Setting("coll_tuned_use_dynamic_rules").is_set() &&
+      !Setting("coll_tuned_dynamic_rules_filename").is_set()) {
+    return;
+  }
+  throw InputError("", "Open MPI's algorithms cannot be timed while its settings fix the choice",
+                   "unset OMPI_MCA_coll_tuned_use_dynamic_rules and "
+                   "OMPI_MCA_coll_tuned_dynamic_rules_filename");
 }
 
 struct LibraryCollectives::Handles {

@@ -34,6 +34,8 @@ std::vector<Place> find_places(MPI_Comm world) {
 }  // namespace
 
 MpiSession::MpiSession(Threading threading) {
+  // Lets a TunedAllreduce be chosen later. With none chosen, Open MPI decides as it always does.
+  setenv("OMPI_MCA_coll_tuned_use_dynamic_rules", "1", /*replace=*/0);
   // Open MPI locks on every message at any level above MPI_THREAD_SINGLE.
   const int wanted = threading == Threading::multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   int provided = 0;
