@@ -112,13 +112,7 @@ class PsTrain final : public Job {
     TrainInput input = load_input(comm, options_, solver.seed, context.checkpoint());
     Outcome outcome{
         .text = describe_task(allreduce(comm, input.task.examples.size(), Sum{}), input.task)};
-    if (!options_.loss && input.task.loss == learn::Loss::softmax &&
-        formats::are_numbers(input.task.classes)) {
-      context.warn(
-          fmt::format("the labels are {} classes, so the loss is softmax; to predict a "
-                      "number, use --loss squared",
-                      input.task.classes.size()));
-    }
+    for (const std::string& warning : input.warnings) context.warn(warning);
 
     context.begin(Phase::work);
     const ps::Hooks hooks{

@@ -111,6 +111,13 @@ TrainInput load_input(Comm& comm, const TrainOptions& options, std::uint64_t see
                             .penalty = options.penalty,
                             .standardize = options.standardize.value_or(data.form.has_value())},
                    .form = data.form};
+  if (!data.warning.empty()) input.warnings.push_back(data.warning);
+  if (!options.loss && data.classes.size() > 2 && formats::are_numbers(data.classes)) {
+    input.warnings.push_back(
+        fmt::format("the labels are taken as {} classes, under the softmax loss; to predict a "
+                    "number, use --loss squared",
+                    data.classes.size()));
+  }
   if (!options.test.empty()) {
     input.test = formats::read_test_data(comm, {options.test}, data.form, data.classes);
   }

@@ -13,6 +13,7 @@ struct TrainInput {
   formats::InputForm form;
   std::optional<learn::Examples> test;
   std::optional<ps::Snapshot> start;
+  std::vector<std::string> warnings;
 };
 
 // Collective. A checkpoint takes the place of `init`.

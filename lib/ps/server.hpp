@@ -21,8 +21,8 @@ class Server {
  private:
   // One clock of one worker, from its pull to its push.
   struct Turn {
-    Buffer<learn::Key> keys;
-    Buffer<float> values;  // the answer, and then the update
+    std::vector<learn::Key> keys;
+    std::vector<float> values;  // the answer, and then the update
     Receipt receipt;
     std::array<Request, 2> sends;
   };

@@ -31,8 +31,8 @@ class Worker {
     learn::Batch batch;
     std::vector<std::size_t> cuts;  // server s has the batch's keys from cuts[s] to cuts[s + 1]
     std::vector<Receipt> receipts;
-    Buffer<float> answer;
-    Buffer<float> update;
+    std::vector<float> answer;
+    std::vector<float> update;
     std::vector<Request> pulls;
     std::vector<Request> pushes;
 

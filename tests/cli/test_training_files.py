@@ -121,6 +121,7 @@ def test_several_files_are_one_data_set(dist, tmp_path):
     ("a.csv", TABLE + "1,2,old,no\n", ":42: column 3 ('Age'): 'old' is not a number"),
     ("a.csv", TABLE + "NaN,2,3,no\n", ":42: column 1 ('Height'): 'NaN' is not a finite"),
     ("a.csv", TABLE + "1,2,3,\n", ":42: column 4 ('Answer'): the cell is empty"),
+    ("a.csv", ROWS.replace("\n", ",1\n"), "say so with --label"),
     ("a.csv", "1990,2000,2010,answer\n" + ROWS, "may be a header"),
 ], ids=lambda value: value[-30:])
 def test_bad_data_is_refused_once_with_its_place(dist, name, content, message):
@@ -131,6 +132,12 @@ def test_three_classes_are_softmax_unless_logistic_is_asked_for(dist):
     assert "softmax" in train(dist, "a.svm", LIBSVM + "2 1:1\n").stderr
     refusal = train(dist, "a.svm", LIBSVM + "2 1:1\n", "--loss", "logistic", status=2)
     assert "--loss softmax" in refusal.stderr
+
+
+@pytest.mark.parametrize("label, warning", [("No", "another class than 'no'"), ("n0", "single row")])
+def test_a_label_that_may_be_mistyped_gets_a_warning(dist, label, warning):
+    assert re.search(f":42: .*{warning}", train(dist, "a.csv", f"{TABLE}1,2,3,{label}\n").stderr)
+    assert "warning" not in train(dist, "a.csv", TABLE).stderr
 
 
 def test_predict_agrees_with_numpy_and_with_the_test_score(dist, tmp_path):

@@ -74,21 +74,23 @@ RowSink read_share(Comm& comm, const DataFiles& files, const InputForm& form,
   return sink;
 }
 
-std::vector<std::string> agree_on_classes(Comm& comm, const LabelBook& mine,
-                                          const std::vector<std::string>& paths) {
+void agree_on_classes(Comm& comm, const LabelBook& mine, const std::vector<std::string>& paths,
+                      TrainingData& data) {
   std::string lines;
   for (const std::string& spelling : mine.spellings()) lines += spelling + '\n';
   const auto all_lines = allgather_joined(comm, lines);
   const std::vector<std::string> spellings = split({all_lines.data(), all_lines.size()}, '\n');
   const std::vector<LabelUse> uses = allgather_joined(comm, mine.uses());
-  return agree(comm, [&] {
+  agree(comm, [&] {
     LabelBook all;
     for (std::size_t i = 0; i < uses.size(); ++i) {
       if (all.add(spellings[i], uses[i])) continue;
       throw InputError(locate(paths[uses[i].file], uses[i].offset), RowSink::too_many_classes,
                        RowSink::too_many_classes_remedy);
     }
-    return classes_of(all, paths);
+    data.classes = classes_of(all, paths);
+    if (!data.form || data.form->names.empty()) refuse_heading(all, paths);
+    if (comm.rank() == 0) data.warning = likely_slip(all, paths);
   });
 }
 
@@ -150,7 +152,7 @@ TrainingData read_training_data(Comm& comm, const DataFiles& files, const std::s
     }
   });
   RowSink sink = read_share(comm, files, data.form, labels_are_classes);
-  if (labels_are_classes) data.classes = agree_on_classes(comm, sink.labels, files.paths);
+  if (labels_are_classes) agree_on_classes(comm, sink.labels, files.paths, data);
   assign_classes(sink, data.classes);
   data.examples = std::move(sink.examples);
   data.features = allreduce(comm, sink.features, Max{});

@@ -29,6 +29,7 @@ struct TrainingData {
   std::int64_t features = 0;
   std::vector<std::string> classes;
   InputForm form;
+  std::string warning;  // on rank 0; often empty
 };
 
 // Collective. `label` is for find_columns().

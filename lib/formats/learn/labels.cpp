@@ -27,20 +27,31 @@ bool marks_a_gap(std::string_view label) {
   return std::ranges::count(marks, lowercase(label)) > 0;
 }
 
+std::string about(const LabelBook& labels, std::size_t i, std::span<const std::string> paths,
+                  std::string_view remark) {
+  const LabelUse& use = labels.uses()[i];
+  return fmt::format("{}: the label {} {}", locate(paths[use.file], use.offset),
+                     in_quotes(labels.spellings()[i]), remark);
+}
+
+// A word that one row has, where the other classes have several.
+bool stands_alone(const LabelBook& labels, std::size_t i) {
+  if (labels.uses()[i].rows > 1 || finite_number(labels.spellings()[i])) return false;
+  std::int64_t rows = 0;
+  for (const LabelUse& use : labels.uses()) rows += use.rows;
+  return labels.uses().size() > 2 && rows >= 5 * std::ssize(labels.uses());
+}
+
 void refuse_unlikely(const LabelBook& labels, std::span<const std::string> paths,
                      std::size_t classes) {
   const std::vector<std::string>& spellings = labels.spellings();
   const auto numbers =
       std::ranges::count_if(spellings, [](const auto& s) { return finite_number(s).has_value(); });
   const auto gaps = std::ranges::count_if(spellings, marks_a_gap);
-  std::int64_t rows = 0;
-  for (const LabelUse& use : labels.uses()) rows += use.rows;
 
   for (std::size_t i = 0; i < spellings.size(); ++i) {
     const auto refuse = [&](std::string_view cause, std::string_view remedy) {
-      const LabelUse& use = labels.uses()[i];
-      throw InputError(locate(paths[use.file], use.offset),
-                       fmt::format("the label {} {}", in_quotes(spellings[i]), cause), remedy);
+      throw InputError("", about(labels, i, paths, cause), remedy);
     };
     const std::optional<double> number = finite_number(spellings[i]);
     if (marks_a_gap(spellings[i]) && numbers > 0 && numbers + gaps == std::ssize(spellings)) {
@@ -49,11 +60,6 @@ void refuse_unlikely(const LabelBook& labels, std::span<const std::string> paths
     if (number && !is_whole(*number) && classes > 2) {
       refuse(fmt::format("is one of {} values, and looks like a measurement", classes),
              "to predict a number, use --loss squared");
-    }
-    if (i == 0 && !number && labels.uses()[i].rows == 1 && classes > 2 &&
-        rows >= 5 * static_cast<std::int64_t>(classes)) {
-      refuse("is in the first row alone, which may be a header or a title",
-             "give a header's label column with --label NAME, remove a title, or move a row down");
     }
   }
 }
@@ -105,6 +111,26 @@ std::vector<std::string> classes_of(const LabelBook& labels, std::span<const std
   }
   refuse_unlikely(labels, paths, classes.size());
   return classes;
+}
+
+void refuse_heading(const LabelBook& labels, std::span<const std::string> paths) {
+  if (!stands_alone(labels, 0)) return;
+  throw InputError(
+      "", about(labels, 0, paths, "is in the first row alone, which may be a header or a title"),
+      "give a header's label column with --label NAME, remove a title, or move the row down");
+}
+
+std::string likely_slip(const LabelBook& labels, std::span<const std::string> paths) {
+  std::map<std::string, std::string_view> by_letters;
+  for (std::size_t i = 0; i < labels.spellings().size(); ++i) {
+    const std::string& spelling = labels.spellings()[i];
+    const auto [first, is_new] = by_letters.emplace(lowercase(spelling), spelling);
+    if (!is_new && !finite_number(spelling)) {
+      return about(labels, i, paths, "is taken as another class than " + in_quotes(first->second));
+    }
+    if (stands_alone(labels, i)) return about(labels, i, paths, "makes a class of a single row");
+  }
+  return "";
 }
 
 std::vector<int> class_positions(const LabelBook& labels, std::span<const std::string> classes) {

@@ -37,6 +37,12 @@ class LabelBook {
 // more likely a mistake than a class.
 std::vector<std::string> classes_of(const LabelBook& labels, std::span<const std::string> paths);
 
+// For data with no header: throws an InputError if its first row looks like one all the same.
+void refuse_heading(const LabelBook& labels, std::span<const std::string> paths);
+
+// A warning about the first label that may be mistyped; empty if there is none.
+std::string likely_slip(const LabelBook& labels, std::span<const std::string> paths);
+
 bool are_numbers(std::span<const std::string> labels);
 // The name of the class that is this number.
 std::string plain_spelling(double value);

@@ -102,6 +102,17 @@ double bounded_number(const CsvReader& reader, std::size_t index) {
   return value;
 }
 
+// Words in the very first row are more likely a column of them than a slip.
+void refuse_words(const CsvReader& reader, const Cells& cells) {
+  for (const std::size_t index : cells.features) {
+    const std::string_view cell = reader.text(index);
+    if (parse_cell_number(cell) || cell.find_first_of("0123456789") != cell.npos) continue;
+    reader.refuse(
+        index, in_quotes(cell) + " is not a number",
+        "if this is the label, say so with --label; every other column must hold numbers");
+  }
+}
+
 double target_of(const CsvReader& reader, std::optional<std::size_t> label, RowSink& sink) {
   if (!label || (sink.labels_are_optional && reader.cell(*label).empty())) return no_target;
   if (!sink.labels_are_classes) return bounded_number(reader, *label);
@@ -142,6 +153,7 @@ void read_table(const std::string& path, const TableColumns& columns, int part, 
   learn::Examples& examples = sink.examples;
   std::optional<std::int64_t> chunk_start;
   while (reader.next_row()) {
+    if (!chunk_start && part == 0) refuse_words(reader, cells);
     if (!chunk_start) chunk_start = reader.offset();
     if (reader.offset() - *chunk_start >= chunk_bytes) {
       sink.after_chunk(reader.offset() - std::exchange(*chunk_start, reader.offset()));
