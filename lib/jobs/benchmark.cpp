@@ -121,6 +121,7 @@ Series measure_sizes(Comm& comm, Context& context, const std::vector<std::int64_
   context.begin(Phase::work);
 
   while (true) {
+    context.save_checkpoint({Value::object({{"ranks", comm.size()}, {"sizes", series.sizes}})});
     agree(comm, [&] {
       if (comm.rank() != 0) return;
       std::vector<Value> rows;
@@ -129,7 +130,6 @@ Series measure_sizes(Comm& comm, Context& context, const std::vector<std::int64_
       }
       write_csv(context.path("results.csv"), columns, rows);
     });
-    context.save_checkpoint({Value::object({{"ranks", comm.size()}, {"sizes", series.sizes}})});
 
     const std::size_t done = series.sizes.size();
     if (done >= sizes.size()) return series;

@@ -13,7 +13,6 @@ ENVIRONMENT = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_plm_rsh_agent": "false",
-    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
 }
 
 

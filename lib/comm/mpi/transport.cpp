@@ -14,7 +14,7 @@
 namespace dist::mpi {
 namespace {
 
-// MPI's own waits spin. This one gives way at once, and sleeps for a growing share of the time
+// Gives way at once, and sleeps for a growing share of the time
 // waited, so that it adds little to a short wait and costs little in a long one.
 template <class Poll>
 auto poll_politely(const Poll& poll, double yielding_seconds) {
@@ -117,16 +117,16 @@ Transport::Ticket MpiTransport::start_recv(Bytes data, int from, Tag tag) {
   return ticket_of(request);
 }
 
+// MPI_Wait only spins, and so wastes a whole time slice when what it waits for needs this core. A
+// lone thread never sleeps here, though: a long message moves only while it calls MPI.
 std::size_t MpiTransport::wait(Ticket& ticket) {
-  // The thread that we wait for may need this very core.
-  if (threading_ == Threading::multiple) {
-    return *poll_politely([&] { return test(ticket); }, brief_yielding_seconds);
+  const auto poll = [&] { return test(ticket); };
+  if (threading_ == Threading::multiple) return *poll_politely(poll, brief_yielding_seconds);
+  constexpr int spins = 100;
+  for (int i = 0; i < spins; ++i) {
+    if (const auto bytes = poll()) return *bytes;
   }
-  MPI_Request request = request_of(ticket);
-  MPI_Status status{};
-  const int code = MPI_Wait(&request, &status);
-  ticket = ticket_of(request);
-  return outcome(code, status);
+  return *poll_politely(poll, std::numeric_limits<double>::infinity());
 }
 
 std::optional<std::size_t> MpiTransport::test(Ticket& ticket) {
