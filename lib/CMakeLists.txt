@@ -21,6 +21,8 @@ dist_layer(launch USES core config record)
 set_property(SOURCE launch/mpirun.cpp PROPERTY
   COMPILE_DEFINITIONS DIST_BUILT_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
-dist_layer(jobs USES core comm collective mdp learn formats vi ps bench config record launch
+dist_layer(report USES core formats record)
+
+dist_layer(jobs USES core comm collective mdp learn formats vi ps bench config record launch report
   PRIVATE PkgConfig::hwy)
 dist_stamp_version(dist_jobs)

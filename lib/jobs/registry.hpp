@@ -11,6 +11,7 @@ Command predict_command();
 Command init_command();
 Command slurm_command();
 Command status_command();
+Command report_command();
 Command manual_command();
 Command doctor_command();
 JobType vi_solve_job();
@@ -30,12 +31,8 @@ inline std::vector<JobType> job_types() {
 
 inline std::vector<Command> plain_commands() {
   return {
-      predict_command(),
-      init_command(),
-      slurm_command(),
-      status_command(),
-      doctor_command(),
-      manual_command(),
+      predict_command(), init_command(),   slurm_command(),  status_command(),
+      report_command(),  doctor_command(), manual_command(),
   };
 }
 

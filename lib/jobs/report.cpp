@@ -1,0 +1,44 @@
+#include "report/report.hpp"
+
+#include "core/files.hpp"
+#include "jobs/registry.hpp"
+#include "record/folder.hpp"
+
+namespace dist::jobs {
+namespace {
+
+// A report is made again at will, but a slip must not cost a result.
+void require_replaceable(const std::string& path) {
+  if (is_folder(path)) throw InputError(path, "is a folder", "name a file, such as report.html");
+  if (!is_file(path)) return;
+  const InputFile file(path);
+  const std::int64_t length = std::min(file.size(), std::ssize(report::page_start));
+  if (report::page_start.starts_with(file.read_at(0, length))) return;
+  throw InputError(path, "exists, and is not a report", "name another file with -o, or remove it");
+}
+
+ExitStatus run_report(const Arguments& arguments) {
+  const report::Report report = report::make_report(arguments.operands);
+  const std::string path = arguments.value("output").value_or(
+      record::path_in(arguments.operands.front(), "report.html"));
+  require_replaceable(path);
+  write_atomically(path, report.page);
+  print(report.text + "report: " + path + "\n");
+  return ExitStatus::done;
+}
+
+}  // namespace
+
+Command report_command() {
+  return {
+      .name = "report",
+      .summary = "Print the key table, and write tables and plots to one HTML file",
+      .operands = {{"DIR", "A run, a sweep, or a folder of them", Operand::Count::one_or_more}},
+      .flags = {{"output", "FILE",
+                 "Where to write the page (default: report.html in the first DIR)", 'o'}},
+      .examples = {{"dist report runs/scaling", "plot the speed-up of a sweep over ranks"},
+                   {"dist report runs/before runs/after -o compared.html", "compare two studies"}},
+      .run = run_report};
+}
+
+}  // namespace dist::jobs

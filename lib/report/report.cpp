@@ -1,0 +1,161 @@
+#include "report/report.hpp"
+
+#include <fmt/core.h>
+
+#include <cctype>
+#include <map>
+
+#include "core/strings.hpp"
+#include "report/section.hpp"
+#include "report/svg.hpp"
+
+namespace dist::report {
+namespace {
+
+constexpr std::string_view head = R"(<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+body { font: 15px/1.45 Helvetica, Arial, sans-serif; color: #1a1a1a; background: #fff;
+       max-width: 1120px; margin: 24px auto; padding: 0 20px }
+h1 { font-size: 24px; margin: 0; overflow-wrap: anywhere }
+h2 { font-size: 19px; margin: 24px 0 8px; border-bottom: 1px solid #ccc }
+h3 { font-size: 15px; margin: 0; overflow-wrap: anywhere }
+summary { cursor: pointer; font-weight: bold; margin-top: 24px }
+.table { max-height: 26em; overflow: auto }
+table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
+th, td { padding: 2px 20px 2px 0; text-align: left; white-space: nowrap }
+th { position: sticky; top: 0; background: #fff; box-shadow: inset 0 -1px #999 }
+.number { text-align: right }
+.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(460px, 100%), 1fr));
+           gap: 28px 36px; margin-top: 24px }
+figure { margin: 0; break-inside: avoid }
+figure svg { max-width: 100%; height: auto }
+figcaption { font-size: 13px; color: #555 }
+figcaption a { color: #0072b2; white-space: nowrap }
+@media print { .table { max-height: none } figcaption a { display: none } }
+</style>
+)";
+
+Section section_of(const Study& study) {
+  if (study.job == "allreduce-bench") return collectives_section(study);
+  return study.job == "exchange" ? exchange_section(study) : solver_section(study);
+}
+
+std::string html_of(const TextTable& table) {
+  std::vector<std::string_view> classes;
+  for (std::size_t column = 0; column < table.header.size(); ++column) {
+    classes.emplace_back(table.is_numeric(column) ? R"( class="number")" : "");
+  }
+  const auto row_of = [&](const std::vector<std::string>& cells, std::string_view tag) {
+    std::string row = "<tr>";
+    for (std::size_t k = 0; k < cells.size(); ++k) {
+      row += fmt::format("<{0}{1}>{2}</{0}>", tag, classes[k], escaped(cells[k]));
+    }
+    return row + "</tr>\n";
+  };
+  std::string html = "<div class=\"table\"><table>\n" + row_of(table.header, "th");
+  for (const auto& cells : table.rows) html += row_of(cells, "td");
+  return html + "</table></div>\n";
+}
+
+// For a URL within double quotes.
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const unsigned char byte : text) {
+    const bool plain =
+        byte < 0x80 && std::string_view("%#&\"<>").find(static_cast<char>(byte)) == text.npos;
+    encoded += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
+}
+
+std::string file_name_for(std::string_view title) {
+  std::string name;
+  for (const unsigned char letter : lowercase(title)) {
+    if (std::isalnum(letter) != 0) {
+      name += static_cast<char>(letter);
+    } else if (!name.ends_with('-')) {
+      name += '-';
+    }
+  }
+  return name + ".svg";
+}
+
+std::string html_of(const Section& section) {
+  std::string html = fmt::format("<h2>{}</h2>\n{}<div class=\"figures\">\n", escaped(section.job),
+                                 html_of(section.table));
+  for (const Figure& figure : section.figures) {
+    html += fmt::format(
+        "<figure><h3>{}</h3>\n{}\n<figcaption>{} <a download=\"{}\" "
+        "href=\"data:image/svg+xml,{}\">Save as SVG</a></figcaption></figure>\n",
+        escaped(figure.title), figure.svg, escaped(figure.caption),
+        file_name_for(section.job + " " + figure.title), percent_encoded(figure.svg));
+  }
+  return html + "</div>\n";
+}
+
+// Where each figure came from, and what is missing.
+struct Provenance {
+  TextTable table{
+      {"folder", "status", "ranks", "transport", "hosts", "started", "dist", "MPI", "cause"}};
+  std::map<std::string, int> statuses;
+  bool crowded = false;
+
+  void add(const Run& run) {
+    const record::Value& facts = run.manifest;
+    std::vector<std::string> hosts;
+    for (const record::Value& host : facts["hosts"].items()) hosts.push_back(host.text());
+    table.rows.push_back({run.path, run.status(), to_plain_text(facts["ranks"]),
+                          facts["transport"].text(), joined(hosts, ", "), facts["started"].text(),
+                          facts["version"].text() + " " + facts["commit"].text(),
+                          facts["mpi"].text(), split(run.summary["reason"].text(), '\n').front()});
+    ++statuses[run.status()];
+    crowded |= run.summary["result"]["oversubscribed"].boolean();
+  }
+
+  void add_not_started(const std::string& folder) {
+    table.rows.push_back({folder, "not started"});
+    table.rows.back().resize(table.header.size());
+    ++statuses["not started"];
+  }
+
+  std::string sentence() const {
+    std::vector<std::string> counts;
+    for (const auto& [status, count] : statuses)
+      counts.push_back(fmt::format("{} {}", count, status));
+    return printable(fmt::format("{} run{}: {}.{}", table.rows.size(),
+                                 table.rows.size() == 1 ? "" : "s", joined(counts, ", "),
+                                 crowded ? " In some, ranks outnumbered cores." : ""));
+  }
+};
+
+}  // namespace
+
+Report make_report(const std::vector<std::string>& folders) {
+  const Studies studies = read_studies(folders);
+  Provenance runs;
+  std::string text;
+  std::string sections;
+  for (const Study& study : studies.by_job) {
+    const Section section = section_of(study);
+    text += printable(study.job) + "\n" + section.table.aligned() + "\n";
+    sections += html_of(section);
+    for (const Variant& variant : study.variants) {
+      for (const Point& point : variant.points) {
+        for (const Run& run : point.runs) runs.add(run);
+      }
+    }
+  }
+  for (const std::string& folder : studies.not_started) runs.add_not_started(folder);
+  runs.table.drop_empty_columns();
+
+  return {text + runs.sentence() + "\n",
+          fmt::format("{0}{1}<title>{2}: dist report</title>\n<h1>{2}</h1>\n<p>{3}</p>\n{4}"
+                      "<details><summary>Runs</summary>\n{5}</details>\n</html>\n",
+                      page_start, head, escaped(studies.title), escaped(runs.sentence()), sections,
+                      html_of(runs.table))};
+}
+
+}  // namespace dist::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/text_table.hpp"
+#include "report/plots.hpp"
+#include "report/study.hpp"
+
+namespace dist::report {
+
+// What a report says of one job.
+struct Section {
+  std::string job;
+  TextTable table;
+  std::vector<Figure> figures;
+
+  void add(std::optional<Figure> figure) {
+    if (figure) figures.push_back(std::move(*figure));
+  }
+};
+
+Section solver_section(const Study& study);  // vi-solve and ps-train
+Section collectives_section(const Study& study);
+Section exchange_section(const Study& study);
+
+}  // namespace dist::report
