@@ -8,11 +8,14 @@
 namespace dist::learn {
 namespace {
 
-// Unlike std::shuffle, this gives the same order with every standard library.
+// Moves `run` neighbours at a time. Unlike std::shuffle, it is the same with every standard
+// library.
 template <class T>
-void shuffle(std::span<T> items, Random& random) {
-  for (std::int64_t left = std::ssize(items); left > 1; --left) {
-    std::swap(items[left - 1], items[random.below(left)]);
+void shuffle(std::span<T> items, Random& random, std::int64_t run = 1) {
+  for (std::int64_t last = std::ssize(items) / run - 1; last > 0; --last) {
+    const std::int64_t other = random.below(last + 1);
+    if (other != last)
+      std::swap_ranges(&items[last * run], &items[last * run] + run, &items[other * run]);
   }
 }
 
@@ -60,10 +63,14 @@ class KeySet {
 }  // namespace
 
 Batches::Batches(const Examples& examples, std::int64_t keys, std::int64_t count, Random random)
-    : random_(random), rows_(examples.size()), key_starts_{0}, order_(count) {
+    : random_(random),
+      run_(std::clamp<std::int64_t>(examples.size() / count / 512, 1, 16)),
+      rows_(examples.size()),
+      key_starts_{0},
+      order_(count) {
   std::iota(order_.begin(), order_.end(), 0);
   std::iota(rows_.begin(), rows_.end(), 0);
-  shuffle(std::span(rows_), random_);
+  shuffle(std::span(rows_), random_, run_);
 
   keys_.reserve(std::min(std::ssize(examples.entries), count * keys) + count + 4097);
   KeySet touched(keys);
@@ -81,7 +88,7 @@ Batch Batches::next() {
   const int batch = order_[position_];
   position_ = (position_ + 1) % order_.size();
   const std::span<Row> rows = rows_of(rows_, batch, order_.size());
-  shuffle(rows, random_);
+  shuffle(rows, random_, run_);
   return {rows, {keys_.data() + key_starts_[batch], keys_.data() + key_starts_[batch + 1]}};
 }
 

@@ -23,6 +23,8 @@ class Batches {
 
  private:
   Random random_;
+  // A large batch is random enough if neighbouring rows stay together, and they are read faster.
+  std::int64_t run_;
   Buffer<Row> rows_;
   Buffer<Key> keys_;
   std::vector<std::size_t> key_starts_;

@@ -30,7 +30,9 @@ struct Entry {
 // Sparse rows with their targets. No key occurs twice in a row.
 struct Examples {
   Buffer<std::int64_t> starts = Buffer<std::int64_t>(1, 0);
-  Buffer<Entry> entries;
+  // Not a Buffer: rows are read in runs and gain little from huge pages, which a virtual machine
+  // can be slow to provide.
+  std::vector<Entry> entries;
   // Tables only, which store every cell: what rounding each value to a float took away. A column
   // such as a time stamp needs it until its mean is subtracted.
   Buffer<float> remainders;

@@ -84,7 +84,7 @@ class Parser {
              "write each row as LABEL INDEX:VALUE INDEX:VALUE ...");
     }
 
-    Buffer<learn::Entry>& entries = sink_.examples.entries;
+    std::vector<learn::Entry>& entries = sink_.examples.entries;
     const std::size_t first = entries.size();
     std::int64_t previous = -1;
     bool ascending = true;
