@@ -21,6 +21,7 @@ include(cmake/Version.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(cmd/dist)
+add_subdirectory(experiments/peers)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

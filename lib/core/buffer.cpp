@@ -10,15 +10,12 @@ namespace {
 constexpr std::align_val_t cache_line{64};
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
-// One huge page is faulted in sooner than a quarter as many bytes of small ones.
-constexpr std::size_t mapped_from = huge_page / 4;
-
 std::size_t whole_pages(std::size_t bytes) { return (bytes + huge_page - 1) & ~(huge_page - 1); }
 
 }  // namespace
 
-void* allocate_array(std::size_t bytes) {
-  if (bytes < mapped_from) return ::operator new(bytes, cache_line);
+void* allocate_array(std::size_t bytes, bool on_huge_pages) {
+  if (!on_huge_pages) return ::operator new(bytes, cache_line);
 
   // Map a page too many, and trim both ends, so that the array starts on a huge page.
   const std::size_t length = whole_pages(bytes);
@@ -34,11 +31,11 @@ void* allocate_array(std::size_t bytes) {
   return array;
 }
 
-void release_array(void* array, std::size_t bytes) noexcept {
-  if (bytes < mapped_from) {
-    ::operator delete(array, cache_line);
-  } else {
+void release_array(void* array, std::size_t bytes, bool on_huge_pages) noexcept {
+  if (on_huge_pages) {
     munmap(array, whole_pages(bytes));
+  } else {
+    ::operator delete(array, cache_line);
   }
 }
 

@@ -36,9 +36,9 @@ class Bellman {
   const Model& model_;
   Slots slots_;
   double discount_;
-  Buffer<double> backed_up_;
-  Buffer<Index> policy_;
-  Buffer<double> lead_;
+  Scratch<double> backed_up_;
+  Scratch<Index> policy_;
+  Scratch<double> lead_;
 };
 
 // How far rounding can move a backup, as a fraction of the largest value that goes in or comes

@@ -40,16 +40,15 @@ void sweep_in_place(const Model& model, Slots slots, std::span<const Index> orde
 
     double best = infinity;
     for (Index row = model.first_row[state]; row < model.first_row[state + 1]; ++row) {
-      double expected = 0;
-      double staying = 0;
+      // Both sums in one vector, so that no branch depends on what is known.
+      using Pair [[gnu::vector_size(16)]] = double;
+      Pair sums{0, 0};
       for (SparseView::InnerIterator step(transitions, row); step; ++step) {
         const double next = values[step.index()];
-        if (std::isnan(next)) {
-          staying += step.value();
-        } else {
-          expected += step.value() * next;
-        }
+        const Pair twice{next, next};
+        sums += step.value() * (twice >= -infinity ? Pair{next, 0} : Pair{0, 1});
       }
+      const double expected = sums[0], staying = sums[1];
       const double leaving = 1 - discount * staying;
       if (leaving <= never_leaves) continue;
       best = std::min(best, (model.payoff[row] + surcharge + discount * expected) / leaving);

@@ -38,6 +38,9 @@ struct Model {
   Index transitions() const { return static_cast<Index>(probability.size()); }
   Range block() const { return {first_state, first_state + states()}; }
 
+  // Only the solver makes such rows, for a choice that ends the process.
+  bool is_empty(Index row) const { return first_transition[row] == first_transition[row + 1]; }
+
   // A block is built in order: a row's transitions, end_row(), ..., end_state().
   void add_transition(Index next, double chance) {
     next_state.push_back(next);

@@ -108,7 +108,10 @@ void PolicyFactors<Real>::factor(std::span<const Index> policy, double relaxatio
   using Four = Quad<Real>;
   replace_rows(catch_up(policy_, policy));
   // A birth-and-death chain has no fill to drop, and its factors are then exact.
-  if (relaxation > 0 && lower_.widest() <= 1 && upper_.widest() <= 1) relaxation = 1;
+  const auto one_a_row = [states = model_.states()](const QuadMatrix<Real>& part) {
+    return std::abs(part.padded_entries() - states) <= 64 + states / 100;
+  };
+  if (relaxation > 0 && one_a_row(lower_) && one_a_row(upper_)) relaxation = 1;
 
   const Four share = Four::all(static_cast<Real>(relaxation));
   const Four leak = Four::all(static_cast<Real>(1 - discount_));

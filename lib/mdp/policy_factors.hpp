@@ -16,7 +16,7 @@ namespace dist::mdp {
 template <class Real>
 class PolicyFactors {
  public:
-  using Vector = Buffer<Real>;
+  using Vector = Scratch<Real>;
 
   PolicyFactors(const Model& model, Slots slots, std::span<const Index> order, double discount);
 
@@ -42,11 +42,11 @@ class PolicyFactors {
   const Model& model_;
   Slots slots_;
   double discount_;
-  Buffer<Index> position_;
-  Buffer<Index> policy_;
+  Scratch<Index> position_;
+  Scratch<Index> policy_;
   QuadMatrix<Real> lower_, upper_, remote_;
   // For each quad, a bit for each row that reads another row of the same quad.
-  Buffer<std::uint8_t> lower_chained_, upper_chained_;
+  Scratch<std::uint8_t> lower_chained_, upper_chained_;
   Vector diagonal_, upper_sum_, inverse_pivot_, base_, work_;
 };
 

@@ -100,7 +100,7 @@ class QuadMatrix {
     if (!std::exchange(outgrown_, false)) return;
     even_out_widths();
     const std::size_t quads = width_.size();
-    Buffer<std::int64_t> start(quads + 1);
+    Scratch<std::int64_t> start(quads + 1);
     start[0] = 0;
     for (std::size_t q = 0; q < quads; ++q) start[q + 1] = start[q] + std::int64_t{4} * width_[q];
     column_ = moved(column_, start, zero_);
@@ -141,11 +141,7 @@ class QuadMatrix {
     }
   }
 
-  Index widest() const {
-    Index widest = 0;
-    for (const Run& run : runs_) widest = std::max(widest, run.width);
-    return widest;
-  }
+  std::int64_t padded_entries() const { return start_.back(); }
 
  private:
   static constexpr int any_width = -1;
@@ -177,8 +173,8 @@ class QuadMatrix {
   }
 
   template <class T>
-  Buffer<T> moved(const Buffer<T>& old, const Buffer<std::int64_t>& start, T padding) const {
-    Buffer<T> items(start.back());
+  Scratch<T> moved(const Scratch<T>& old, const Scratch<std::int64_t>& start, T padding) const {
+    Scratch<T> items(start.back());
     for (std::size_t quad = 0; quad < width_.size(); ++quad) {
       std::int64_t to = start[quad];
       for (std::int64_t from = start_[quad]; from < start_[quad + 1]; from += 4, to += 4) {
@@ -214,17 +210,17 @@ class QuadMatrix {
   }
 
   Index zero_;
-  Buffer<Index> width_;         // for each quad
-  Buffer<std::int64_t> start_;  // for each quad, and one past the last
-  Buffer<Index> column_;
-  Buffer<Real> weight_;
+  Scratch<Index> width_;         // for each quad
+  Scratch<std::int64_t> start_;  // for each quad, and one past the last
+  Scratch<Index> column_;
+  Scratch<Real> weight_;
   std::vector<Run> runs_;
   bool outgrown_ = true;
 };
 
 // Brings `known` up to date with `policy`, and returns the states at which it was behind.
-inline Buffer<Index> catch_up(Buffer<Index>& known, std::span<const Index> policy) {
-  Buffer<Index> changed(known.size());
+inline Scratch<Index> catch_up(Scratch<Index>& known, std::span<const Index> policy) {
+  Scratch<Index> changed(known.size());
   std::size_t count = 0;
   for (Index state = 0; state < std::ssize(known); ++state) {
     changed[count] = state;

@@ -49,8 +49,12 @@ Solution solve_average(Session& session, Exchange& exchange) {
 
   std::optional<Stop> stop;
   double gain = 0;
+  std::optional<std::pair<Index, Index>> witnesses;
+  const auto look = [&](const Residual& residual) {
+    witnesses = states_of_different_gain(iterate, residual.rounding);
+  };
   double width_at_last_look = mdp::infinity;
-  for (std::int64_t step = 1, next_look = 8; !stop; ++step) {
+  for (std::int64_t step = 1, next_look = 4; !stop; ++step) {
     const Residual residual = iterate.back_up();
     const double width = residual.change.width();
     const double bound = width / 2 + residual.rounding;
@@ -64,16 +68,18 @@ Solution solve_average(Session& session, Exchange& exchange) {
     // A look at the graph costs many backups, so looks grow ever rarer, and only follow a stall.
     if (step == next_look) {
       next_look *= 2;
-      if (width > std::exchange(width_at_last_look, width) / 2) {
-        if (const auto states = states_of_different_gain(iterate, residual.rounding)) {
-          Solution solution = session.finish(exchange, Stop::no_single_gain);
-          std::tie(solution.witness, solution.other_witness) = *states;
-          return solution;
-        }
-      }
+      if (width > std::exchange(width_at_last_look, width) / 2) look(residual);
     }
     const double wanted = 2 * std::max(target - residual.rounding, residual.rounding / 2);
-    if (!improver.improve(residual, wanted)) stop = Stop::precision_limit;
+    if (!witnesses && !improver.improve(residual, wanted)) {
+      stop = Stop::precision_limit;
+      look(residual);
+    }
+    if (witnesses) {
+      Solution solution = session.finish(exchange, Stop::no_single_gain);
+      std::tie(solution.witness, solution.other_witness) = *witnesses;
+      return solution;
+    }
   }
   if (stop == Stop::interrupted) return session.finish(exchange, *stop);
 

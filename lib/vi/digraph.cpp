@@ -72,10 +72,10 @@ std::vector<bool> Digraph::reached_from(const std::function<bool(Index)>& is_see
   return reached;
 }
 
-Buffer<Digraph::Transition> transitions_where(const Exchange& exchange,
-                                              const std::function<bool(Index, Index)>& keep) {
+Scratch<Digraph::Transition> transitions_where(const Exchange& exchange,
+                                               const std::function<bool(Index, Index)>& keep) {
   const mdp::Model& model = exchange.model();
-  Buffer<Digraph::Transition> kept;
+  Scratch<Digraph::Transition> kept;
   kept.reserve(model.transitions());  // pages that stay untouched cost nothing
   for (Index state = 0; state < model.states(); ++state) {
     const Index self = exchange.slots().first_own + state;
@@ -89,12 +89,12 @@ Buffer<Digraph::Transition> transitions_where(const Exchange& exchange,
   return kept;
 }
 
-Buffer<Digraph::Transition> all_transitions(const Exchange& exchange) {
+Scratch<Digraph::Transition> all_transitions(const Exchange& exchange) {
   return transitions_where(exchange, [](Index, Index) { return true; });
 }
 
-Buffer<Digraph::Transition> transitions_of_policy(const Exchange& exchange,
-                                                  std::span<const Index> policy) {
+Scratch<Digraph::Transition> transitions_of_policy(const Exchange& exchange,
+                                                   std::span<const Index> policy) {
   return transitions_where(exchange, [&](Index state, Index row) { return policy[state] == row; });
 }
 

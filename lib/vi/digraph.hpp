@@ -49,16 +49,16 @@ class Digraph {
   };
 
   Exchange& exchange_;
-  Buffer<std::int64_t> first_edge_;  // for each state, and one past the last
-  Buffer<Edge> edges_;
+  Scratch<std::int64_t> first_edge_;  // for each state, and one past the last
+  Scratch<Edge> edges_;
 };
 
 // Every transition of the rows that `keep(state, row)` accepts, without self-loops.
-Buffer<Digraph::Transition> transitions_where(const Exchange& exchange,
-                                              const std::function<bool(Index, Index)>& keep);
-Buffer<Digraph::Transition> all_transitions(const Exchange& exchange);
-Buffer<Digraph::Transition> transitions_of_policy(const Exchange& exchange,
-                                                  std::span<const Index> policy);
+Scratch<Digraph::Transition> transitions_where(const Exchange& exchange,
+                                               const std::function<bool(Index, Index)>& keep);
+Scratch<Digraph::Transition> all_transitions(const Exchange& exchange);
+Scratch<Digraph::Transition> transitions_of_policy(const Exchange& exchange,
+                                                   std::span<const Index> policy);
 
 // Collective. The lowest-numbered state of the whole model that passes the test.
 std::optional<Index> first_state_where(Exchange& exchange, const std::function<bool(Index)>& test);
@@ -68,7 +68,7 @@ void Digraph::flood(std::vector<Note> inbox, const Visit& visit,
                     const std::function<void()>& end_round) const {
   const Range own = exchange_.model().block();
   Comm& comm = exchange_.comm();
-  Buffer<Note> passing_on;
+  Scratch<Note> passing_on;
   passing_on.reserve(own.size());
   const auto deliver = [&](const Note& note) {
     if (const std::optional<double> value = visit(note))

@@ -78,7 +78,7 @@ class Refinement {
 
   // Returns whether any rank had a row that leads to a state of another colour.
   bool strike_rows_between(const std::vector<double>& colours) {
-    Buffer<double> by_slot(exchange_.slots().count);
+    Scratch<double> by_slot(exchange_.slots().count);
     std::ranges::copy(colours, by_slot.begin() + exchange_.slots().first_own);
     exchange_.share(by_slot);
     bool struck = false;

@@ -11,7 +11,7 @@ Exchange::Exchange(Comm& comm, mdp::Model model, ExchangeKind kind)
 }
 
 template <class Real>
-void Exchange::share(Buffer<Real>& values) {
+void Exchange::share(Scratch<Real>& values) {
   if (comm_.size() == 1) return;
   const Stopwatch watch;
   const auto all = std::span{values}.first(slots().count);
@@ -26,12 +26,12 @@ void Exchange::share(Buffer<Real>& values) {
   seconds_ += watch.seconds();
 }
 
-template void Exchange::share(Buffer<float>&);
-template void Exchange::share(Buffer<double>&);
+template void Exchange::share(Scratch<float>&);
+template void Exchange::share(Scratch<double>&);
 
 template <class Real>
 void Exchange::trade_with_neighbours(std::span<Real> values) {
-  auto& packed = std::get<Buffer<Real>>(packed_);
+  auto& packed = std::get<Scratch<Real>>(packed_);
   std::size_t scattered = 0;
   for (const Halo::Link& link : halo_.receives()) scattered += link.scattered.size();
   for (const Halo::Link& link : halo_.sends()) scattered += link.scattered.size();

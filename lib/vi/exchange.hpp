@@ -26,7 +26,7 @@ class Exchange {
 
   // Fills the remote slots of `values`, for float or double.
   template <class Real>
-  void share(Buffer<Real>& values);
+  void share(Scratch<Real>& values);
 
   // Folds the ranks' figures in rank order. In the classic scheme rank 0 does so for all.
   template <class T, class Op>
@@ -64,7 +64,7 @@ class Exchange {
   ExchangeKind kind_;
   Halo halo_;
   std::vector<std::int64_t> block_sizes_;
-  std::tuple<Buffer<float>, Buffer<double>> packed_;
+  std::tuple<Scratch<float>, Scratch<double>> packed_;
   std::int64_t exchanges_ = 0;
   double seconds_ = 0;
 };

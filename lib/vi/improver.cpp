@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "mdp/in_place.hpp"
 #include "vi/ordering.hpp"
@@ -44,16 +45,20 @@ void Improver::use(Method method, std::string_view reason) {
 }
 
 void Improver::forget_progress() {
-  watchdog_ = method_ == Method::policy_iteration ? Watchdog(8, 0.5) : Watchdog(200, 1.0);
+  watchdog_ = method_ == Method::policy_iteration ? Watchdog(5, 0.5) : Watchdog(200, 1.0);
 }
 
-bool Improver::improve(const Residual& residual, double wanted) {
+bool Improver::improve(Residual residual, double wanted) {
   const double width = residual.change.width();
   // Written so that an overflow, and a width too small to divide by, end the run too.
   if (!std::isnormal(width) || !(width > residual.rounding / 2)) return false;
   if (steps_++ == 0) first_width_ = width;
 
-  if (watchdog_.barks_at(residual)) {
+  const Watchdog::Verdict verdict = watchdog_.judge(residual);
+  if (verdict == Watchdog::Verdict::creeping && method_ == Method::policy_iteration &&
+      forcing_ > 2e-3) {
+    retreat();
+  } else if (verdict == Watchdog::Verdict::stuck) {
     const bool noise = width <= Watchdog::noise_factor * residual.rounding;
     if (method_ == Method::value_iteration) {
       if (noise) return false;
@@ -63,6 +68,12 @@ bool Improver::improve(const Residual& residual, double wanted) {
       retreat();
     }
   }
+
+  if (automatic_ && method_ == Method::modified_policy) reconsider(residual, wanted);
+  if (method_ == Method::gauss_seidel || method_ == Method::policy_iteration) {
+    residual = prepare_order(residual).value_or(residual);
+  }
+  if (!std::isnormal(residual.change.width())) return true;  // the estimate was exact
 
   switch (method_) {
     case Method::gauss_seidel: gauss_seidel(residual); break;
@@ -76,11 +87,8 @@ bool Improver::improve(const Residual& residual, double wanted) {
 // Exact policy iteration ends, and value iteration converges from anywhere.
 void Improver::retreat() {
   if (method_ == Method::policy_iteration && forcing_ > 1e-8) {
-    forcing_ /= 30;
-    if (forcing_ < 1e-3 && precision_ == Precision::float32) {
-      precision_ = Precision::float64;
-      solver_.reset();
-    }
+    forcing_ /= 10;
+    if (forcing_ < 5e-4) use_float64("float32 has too few digits for the next goal");
     hooks_.on_decision(fmt::format(
         "the bound has stalled: evaluating policies to {:.0e} of the residual", forcing_));
   } else if (method_ != Method::modified_policy || period_ > 1 ||
@@ -89,12 +97,54 @@ void Improver::retreat() {
   }
 }
 
-// Returns whether the values were replaced, which takes the place of a step.
-bool Improver::order_and_estimate(const Residual& residual) {
-  if (order_) return false;
-  const bool estimate = !warm_start_ && residual.change.width() > first_width_ / 10;
-  order_ = order_states(iterate_, estimate);
-  return estimate;
+// Slow sweeps alone do not call for policy iteration: while many states still change their action,
+// rough and cheap evaluations serve as well, and the final policy may mix faster.
+void Improver::reconsider(Residual& residual, double wanted) {
+  constexpr double settled = 0.01;
+  constexpr int patience = 40;
+  const auto switch_because = [&](const std::string& reason) {
+    use(Method::policy_iteration, "switching to policy-iteration: " + reason);
+  };
+  const std::string slow = fmt::format("a sweep keeps {:.1f}% of the residual", 100 * last_rate_);
+  if (const auto estimated = is_slow_ ? prepare_order(residual) : std::nullopt) {
+    residual = *estimated;
+    switch_because(slow + ", and the model leads to a goal");
+  } else if (is_slow_ && residual.switched < settled) {
+    switch_because(slow + ", and the policy has nearly settled");
+  } else if (steps_ > patience && residual.change.width() > 1e3 * wanted) {
+    switch_because(fmt::format("the end is still far after {} steps", patience));
+  }
+}
+
+// Chooses the order of sweeps, once. If it also replaces the values by an estimate, it returns
+// their residual.
+std::optional<Residual> Improver::prepare_order(const Residual& residual) {
+  if (order_) return std::nullopt;
+  const Criterion criterion = iterate_.criterion();
+  order_.emplace(iterate_.values().size());
+  std::optional<GoalOrder> found = order_from_goals(iterate_.exchange(), criterion);
+  std::optional<Residual> estimated;
+
+  if (found && !warm_start_ && residual.change.width() > first_width_ / 10) {
+    const Scratch<double> before(iterate_.values().begin(), iterate_.values().end());
+    estimate_values(iterate_, *found);
+    estimated = iterate_.back_up();
+    // A goal that cannot be held after all shows as values that are much too low.
+    const double level = criterion == Criterion::average ? found->goal_cost : 0;
+    if (criterion != Criterion::total && !(estimated->change.high - level <= 5 * first_width_)) {
+      std::ranges::copy(before, iterate_.values().begin());
+      iterate_.back_up();
+      found.reset();
+      estimated.reset();
+    }
+  }
+  if (found) {
+    hooks_.on_decision("sweeping outwards from the goal");
+    order_ = std::move(found->states);
+  } else {
+    std::iota(order_->begin(), order_->end(), 0);
+  }
+  return estimated;
 }
 
 // The part of TV - V that all states have in common.
@@ -110,7 +160,8 @@ double Improver::shift_for(double level) const {
 
 // While many states still change their action, precise values of this policy are wasted.
 double Improver::goal_for(const Residual& residual, double wanted) const {
-  const double share = std::min(forcing_, std::max(std::sqrt(residual.switched), 0.01));
+  const double unsettled = evaluated_ ? std::sqrt(residual.switched) : 1.0;
+  const double share = std::min(forcing_, std::max(unsettled, 0.01));
   const double goal = share * residual.change.width();
   // A little further is cheaper than another step.
   return goal < 4 * wanted ? std::min(0.8 * wanted, residual.change.width() / 2) : goal;
@@ -132,7 +183,6 @@ void Improver::value_iteration(const Residual& residual) {
 
 void Improver::gauss_seidel(const Residual& residual) {
   constexpr int sweeps_per_backup = 8;
-  if (order_and_estimate(residual)) return;
   Exchange& exchange = iterate_.exchange();
   iterate_.advance(1, iterate_.discount() * shift_for(level_of(residual)));
   for (int sweep = 0; sweep < sweeps_per_backup || sweep % period_ != 0; ++sweep) {
@@ -164,34 +214,23 @@ void Improver::modified_policy(const Residual& residual, double wanted) {
                         .slowest_rate = automatic_ ? too_slow : mdp::infinity});
   const bool average = iterate_.criterion() == Criterion::average;
   iterate_.advance(0, average ? -residual.backed_up.middle() : shift_for(level));
-  if (!automatic_) return;
-
-  // One slow policy may be an accident of the start.
-  constexpr int patience = 40;
-  slow_steps_ = outcome.gave_up ? slow_steps_ + 1 : 0;
-  if (slow_steps_ == 2) {
-    use(Method::policy_iteration,
-        fmt::format("switching to policy-iteration: a sweep keeps {:.1f}% of the residual",
-                    100 * outcome.rate));
-  } else if (steps_ >= patience && width > 1e3 * wanted) {
-    use(Method::policy_iteration,
-        fmt::format("switching to policy-iteration: the end is far after {} steps", steps_));
-  }
+  is_slow_ = outcome.gave_up;
+  evaluated_ = !outcome.gave_up;
+  last_rate_ = outcome.rate;
 }
 
 void Improver::policy_iteration(const Residual& residual, double wanted) {
-  if (order_and_estimate(residual)) return;
-  if (!solver_) solver_ = PolicySolver::create(iterate_, *order_, precision_);
+  if (!solver_) solver_ = PolicySolver::create(iterate_, *order_, precision_, leak_);
   const double level = level_of(residual);
   const PolicySolver::Outcome outcome = solver_->improve({.centre = level,
                                                           .width = residual.change.width(),
                                                           .goal = goal_for(residual, wanted),
-                                                          .relaxation = relaxation_});
+                                                          .relaxation = relaxed_ ? 0.9 : 0.0,
+                                                          .most_steps = krylov_steps_});
+  evaluated_ = outcome.reached_goal;
   if (!outcome.improved) {
-    strengthen_solver(residual);
-    return;
-  }
-  if (iterate_.criterion() == Criterion::average) {
+    value_iteration(residual);
+  } else if (iterate_.criterion() == Criterion::average) {
     gain_ = outcome.gain;
     mdp::Interval range;
     for (const double value : iterate_.values()) range.include(value);
@@ -199,27 +238,45 @@ void Improver::policy_iteration(const Residual& residual, double wanted) {
   } else if (level != 0) {
     iterate_.advance(0, shift_for(level));
   }
-  if (!outcome.reached_goal && precision_ == Precision::float32) {
-    hooks_.on_decision("evaluating policies in float64: float32 converges too slowly");
-    precision_ = Precision::float64;
+
+  if (!outcome.reached_goal) {
+    strengthen_solver(outcome.improved);
+  } else if (outcome.fell_short && residual.switched == 0 && leak_ > 1e-12) {
+    // Short steps are welcome only while the policy may be one that never ends.
+    use_float64("the chain mixes too slowly for float32");
+    leak_ /= 30;
     solver_.reset();
   }
 }
 
-// After an evaluation that failed. A plain step stands in for it.
-void Improver::strengthen_solver(const Residual& residual) {
-  solver_.reset();
-  if (precision_ == Precision::float32) {
-    hooks_.on_decision("evaluating policies in float64: BiCGStab failed in float32");
-    precision_ = Precision::float64;
-  } else if (relaxation_ > 0) {
-    hooks_.on_decision("preconditioning with symmetric Gauss-Seidel: BiCGStab failed");
-    relaxation_ = 0;
-  } else {
+// After an evaluation that missed its goal. Symmetric Gauss-Seidel is the better preconditioner
+// where steps scatter or are nearly sure, and relaxed factors where they diffuse over a grid. The
+// two take turns, with ever more steps, until one succeeds.
+void Improver::strengthen_solver(bool improved) {
+  constexpr int most_steps = 400;
+  if (krylov_steps_ < most_steps) {
+    krylov_steps_ = std::max(2 * krylov_steps_, 50);
+    if (krylov_steps_ == most_steps) use_float64("BiCGStab converges too slowly in float32");
+  } else if (improved) {
+    failures_ = 0;
+  } else if (++failures_ == 2) {
     automatic_ = false;
     use(Method::modified_policy, "switching to modified-policy: BiCGStab keeps failing");
+    return;
   }
-  value_iteration(residual);
+  const mdp::Model& model = iterate_.exchange().model();
+  const auto [transitions, rows] = iterate_.exchange().sum(model.transitions(), model.rows());
+  relaxed_ = !relaxed_ && transitions > 1.25 * rows;
+  hooks_.on_decision(
+      fmt::format("an evaluation missed its goal: trying up to {} steps with {}", krylov_steps_,
+                  relaxed_ ? "relaxed incomplete factors" : "symmetric Gauss-Seidel"));
+}
+
+void Improver::use_float64(std::string_view reason) {
+  if (precision_ == Precision::float64) return;
+  hooks_.on_decision(fmt::format("evaluating policies in float64: {}", reason));
+  precision_ = Precision::float64;
+  solver_.reset();
 }
 
 }  // namespace dist::vi

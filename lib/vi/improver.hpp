@@ -23,7 +23,7 @@ class Improver {
 
   // Collective. `residual` is that of the current values, and the run can end when its width is
   // `wanted`. Returns false, and changes nothing, once rounding keeps it from getting narrower.
-  bool improve(const Residual& residual, double wanted);
+  bool improve(Residual residual, double wanted);
 
   // For a change of the problem, after which residuals do not compare with earlier ones.
   void forget_progress();
@@ -31,7 +31,8 @@ class Improver {
  private:
   void use(Method method, std::string_view reason);
   void retreat();
-  bool order_and_estimate(const Residual& residual);
+  void reconsider(Residual& residual, double wanted);
+  std::optional<Residual> prepare_order(const Residual& residual);
   double level_of(const Residual& residual) const;
   double shift_for(double level) const;
   double goal_for(const Residual& residual, double wanted) const;
@@ -40,7 +41,8 @@ class Improver {
   void gauss_seidel(const Residual& residual);
   void modified_policy(const Residual& residual, double wanted);
   void policy_iteration(const Residual& residual, double wanted);
-  void strengthen_solver(const Residual& residual);
+  void strengthen_solver(bool improved);
+  void use_float64(std::string_view reason);
 
   Iterate& iterate_;
   const Hooks& hooks_;
@@ -52,14 +54,19 @@ class Improver {
   Watchdog watchdog_{1, 1};
 
   int steps_ = 0;
-  int slow_steps_ = 0;  // in a row
+  bool is_slow_ = false;  // were the last sweeps?
+  double last_rate_ = 0;
   double first_width_ = 0;
-  double forcing_ = 0.1;  // an evaluation leaves at most this share of the residual
-  double relaxation_ = 0.9;
+  double forcing_ = 0.1;   // an evaluation leaves at most this share of the residual
+  bool evaluated_ = true;  // whether the last evaluation ran to its end
+  bool relaxed_ = false;
+  int krylov_steps_ = 5;
+  int failures_ = 0;
+  double leak_ = 1e-5;  // well above the rounding of a row's sum in float32
   PolicySolver::Precision precision_ = PolicySolver::Precision::float32;
   std::optional<double> gain_;
 
-  std::optional<Buffer<Index>> order_;
+  std::optional<Scratch<Index>> order_;
   std::optional<PolicySweeps> sweeps_;
   std::unique_ptr<PolicySolver> solver_;
 };

@@ -32,7 +32,7 @@ class Iterate {
   std::span<double> values() {
     return std::span{slots_}.subspan(exchange_.slots().first_own, exchange_.model().states());
   }
-  Buffer<double>& slots() { return slots_; }
+  Scratch<double>& slots() { return slots_; }
   std::span<const double> backed_up() const { return bellman_.backed_up(); }
   std::span<const Index> policy() const { return bellman_.policy(); }
   std::vector<Index> actions() const;
@@ -55,9 +55,9 @@ class Iterate {
   double surcharge_ = 0;
   double relative_rounding_;
   mdp::Bellman bellman_;
-  Buffer<double> slots_;
-  Buffer<double> last_read_;  // the block's values at the last backup
-  double last_rounding_ = 0;  // infinite if that backup's leads cannot be trusted
+  Scratch<double> slots_;
+  Scratch<double> last_read_;  // the block's values at the last backup
+  double last_rounding_ = 0;   // infinite if that backup's leads cannot be trusted
 };
 
 }  // namespace dist::vi

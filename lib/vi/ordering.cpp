@@ -10,8 +10,8 @@ namespace {
 
 // Each row's likeliest step to another state: far fewer edges than transitions, and those that
 // the order should follow.
-Buffer<Digraph::Transition> likeliest_transitions(const mdp::Model& model, mdp::Slots slots) {
-  Buffer<Digraph::Transition> likeliest(model.rows() + std::size_t{1});
+Scratch<Digraph::Transition> likeliest_transitions(const mdp::Model& model, mdp::Slots slots) {
+  Scratch<Digraph::Transition> likeliest(model.rows() + std::size_t{1});
   std::size_t count = 0;
   for (Index state = 0; state < model.states(); ++state) {
     const Index self = slots.first_own + state;
@@ -34,109 +34,104 @@ Buffer<Digraph::Transition> likeliest_transitions(const mdp::Model& model, mdp::
   return likeliest;
 }
 
-class Ordering {
- public:
-  Ordering(Iterate& iterate, bool estimate_values)
-      : iterate_(iterate),
-        exchange_(iterate.exchange()),
-        model_(exchange_.model()),
-        estimate_values_(estimate_values),
-        can_stop_(iterate.criterion() == Criterion::total),
-        // Without a discount, an estimate of the bias still needs a horizon.
-        discount_(iterate.criterion() == Criterion::average ? 1 - 1e-5 : iterate.discount()),
-        graph_(exchange_,
-               can_stop_ ? all_transitions(exchange_)
-                         : likeliest_transitions(model_, exchange_.slots()),
-               Digraph::Direction::to_predecessors),
-        placed_(model_.states(), 0) {
-    order_.reserve(model_.states());
-  }
+struct Goals {
+  double cost = mdp::infinity;
+  std::vector<Digraph::Note> states;
+};
 
-  Buffer<Index> run() && {
-    std::vector<Index> absorbing;
-    for (Index state = 0; state < model_.states(); ++state) {
-      if (mdp::is_absorbing(model_, exchange_.slots(), state)) absorbing.push_back(state);
-    }
-    if (estimate_values_) {
-      std::ranges::fill(iterate_.values(), std::nan(""));
-      exchange_.share(iterate_.slots());
-      estimate(absorbing);
-    }
-
-    if (can_stop_) {
-      place_from([&](Index state) { return has_empty_row(state); });
-      return std::move(order_);
-    }
-    // Not every state can reach the cheapest. Each later wave starts from the cheapest that is
-    // left.
-    constexpr int waves = 8;
-    for (int wave = 0; wave < waves && !all_placed(); ++wave) {
-      double cheapest = mdp::infinity;
-      for (Index state = 0; state < model_.states(); ++state) {
-        if (placed_[state] == 0) cheapest = std::min(cheapest, mdp::least_cost(model_, state));
+Goals find_goals(Exchange& exchange, Criterion criterion) {
+  const mdp::Model& model = exchange.model();
+  const auto holds = [&](Index state, Index row) {
+    if (criterion == Criterion::total) return model.is_empty(row);
+    for (Index k = model.first_transition[row]; k < model.first_transition[row + 1]; ++k) {
+      if (model.next_state[k] == exchange.slots().first_own + state) {
+        return model.probability[k] >= 0.5;
       }
-      cheapest = exchange_.min(cheapest);
-      place_from([&](Index state) {
-        return mdp::least_cost(model_, state) == cheapest ||
-               (wave == 1 && mdp::is_absorbing(model_, exchange_.slots(), state));
-      });
-    }
-    if (!all_placed()) place_from([](Index) { return true; });
-    return std::move(order_);
-  }
-
- private:
-  bool has_empty_row(Index state) const {
-    for (Index row = model_.first_row[state]; row < model_.first_row[state + 1]; ++row) {
-      if (model_.first_transition[row] == model_.first_transition[row + 1]) return true;
     }
     return false;
-  }
-
-  bool all_placed() { return exchange_.max(model_.states() - std::ssize(order_)) == 0; }
-
-  void estimate(std::span<const Index> states) {
-    mdp::sweep_in_place(model_, exchange_.slots(), states, discount_, iterate_.surcharge(),
-                        iterate_.slots());
-    exchange_.share(iterate_.slots());
-  }
-
-  template <class IsSeed>
-  void place_from(const IsSeed& is_seed) {
-    std::vector<Digraph::Note> seeds;
-    for (Index state = 0; state < model_.states(); ++state) {
-      if (placed_[state] == 0 && is_seed(state)) seeds.push_back({state, 0, 0});
+  };
+  Goals goals;
+  for (Index state = 0; state < model.states(); ++state) {
+    for (Index row = model.first_row[state]; row < model.first_row[state + 1]; ++row) {
+      if (model.payoff[row] > goals.cost || !holds(state, row)) continue;
+      if (model.payoff[row] < goals.cost) goals.states.clear();
+      goals.cost = model.payoff[row];
+      goals.states.push_back({state, 0, 0});
     }
-    std::size_t estimated = order_.size();
-    graph_.flood(
-        std::move(seeds),
-        [&](const Digraph::Note& note) -> std::optional<double> {
-          if (placed_[note.state] != 0) return std::nullopt;
-          placed_[note.state] = 1;
-          order_.push_back(note.state);
-          return note.value + 1;  // the depth
-        },
-        [&] {
-          if (estimate_values_) estimate(std::span{order_}.subspan(estimated));
-          estimated = order_.size();
-        });
   }
-
-  Iterate& iterate_;
-  Exchange& exchange_;
-  const mdp::Model& model_;
-  bool estimate_values_;
-  bool can_stop_;
-  double discount_;
-  Digraph graph_;
-  Buffer<std::uint8_t> placed_;
-  Buffer<Index> order_;
-};
+  const double cheapest = exchange.min(goals.cost);
+  return goals.cost == cheapest ? goals : Goals{cheapest};
+}
 
 }  // namespace
 
-Buffer<Index> order_states(Iterate& iterate, bool estimate_values) {
-  return Ordering(iterate, estimate_values).run();
+std::optional<GoalOrder> order_from_goals(Exchange& exchange, Criterion criterion) {
+  const mdp::Model& model = exchange.model();
+  Goals goals = find_goals(exchange, criterion);
+  if (goals.cost == mdp::infinity) return std::nullopt;
+  // Without a discount, a state that the search misses has no finite estimate.
+  const Digraph graph(exchange,
+                      criterion == Criterion::total
+                          ? all_transitions(exchange)
+                          : likeliest_transitions(model, exchange.slots()),
+                      Digraph::Direction::to_predecessors);
+
+  GoalOrder order{.goal_cost = goals.cost};
+  order.states.reserve(model.states());
+  Scratch<std::uint8_t> placed(model.states(), 0);
+  double depth_sum = 0;
+  const auto place_from = [&](std::vector<Digraph::Note> seeds) {
+    graph.flood(
+        std::move(seeds),
+        [&](const Digraph::Note& note) -> std::optional<double> {
+          if (placed[note.state] != 0) return std::nullopt;
+          placed[note.state] = 1;
+          order.states.push_back(note.state);
+          depth_sum += note.value;
+          return note.value + 1;
+        },
+        [&] { order.round_ends.push_back(order.states.size()); });
+  };
+  place_from(std::move(goals.states));
+
+  // Some states may lead only to worse ends. What is left after those keeps its own order.
+  std::vector<Digraph::Note> other_ends;
+  for (Index state = 0; state < model.states(); ++state) {
+    if (placed[state] == 0 && mdp::is_absorbing(model, exchange.slots(), state)) {
+      other_ends.push_back({state, 0, 0});
+    }
+  }
+  place_from(std::move(other_ends));
+  const auto [reached, depths] = exchange.sum(std::ssize(order.states), depth_sum);
+  for (Index state = 0; state < model.states(); ++state) {
+    if (placed[state] == 0) order.states.push_back(state);
+  }
+  order.round_ends.push_back(order.states.size());
+
+  constexpr double least_mean_depth = 16;
+  const bool pays = 2 * reached >= model.total_states && depths >= least_mean_depth * reached;
+  if (!pays && criterion != Criterion::total) return std::nullopt;
+  return order;
+}
+
+void estimate_values(Iterate& iterate, const GoalOrder& order) {
+  Exchange& exchange = iterate.exchange();
+  // An estimate of the bias needs a horizon, however long.
+  const double discount = iterate.criterion() == Criterion::average ? 1 - 1e-5 : iterate.discount();
+  const auto sweep = [&](std::span<const Index> states) {
+    mdp::sweep_in_place(exchange.model(), exchange.slots(), states, discount, iterate.surcharge(),
+                        iterate.slots());
+  };
+  std::ranges::fill(iterate.values(), std::nan(""));
+  for (Index state = 0; state < exchange.model().states(); ++state) {
+    if (mdp::is_absorbing(exchange.model(), exchange.slots(), state)) sweep({&state, 1});
+  }
+  std::size_t begin = 0;
+  for (const std::size_t end : order.round_ends) {
+    exchange.share(iterate.slots());
+    sweep(std::span{order.states}.subspan(begin, end - begin));
+    begin = end;
+  }
 }
 
 }  // namespace dist::vi

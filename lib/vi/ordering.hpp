@@ -1,14 +1,25 @@
 #pragma once
 
+#include <optional>
+
 #include "vi/iterate.hpp"
 
 namespace dist::vi {
 
-// Collective. The block's states, breadth first backwards from the cheapest ones (under the total
-// criterion, from those that can stop). A sweep in this order meets a state after its likely
-// successors, and states that follow each other in it seldom depend on each other.
-//
-// With `estimate_values`, the values are replaced by those of one such sweep from nothing.
-Buffer<Index> order_states(Iterate& iterate, bool estimate_values);
+// The block's states, breadth first backwards from the goals: the cheapest states in which one can
+// mostly stay or, under the total criterion, those that can stop. A sweep in this order meets a
+// state after its likely successors, and neighbours in it seldom depend on each other.
+struct GoalOrder {
+  Scratch<Index> states;
+  std::vector<std::size_t> round_ends;  // a round builds on the other ranks' earlier rounds
+  double goal_cost = 0;                 // of a step there
+};
+
+// Collective. Nothing if the model has no goal, or if all of it is so near one that the order
+// would only spoil the locality of the states' own numbering.
+std::optional<GoalOrder> order_from_goals(Exchange& exchange, Criterion criterion);
+
+// Collective. Replaces the values by those of one sweep outwards from the goals.
+void estimate_values(Iterate& iterate, const GoalOrder& order);
 
 }  // namespace dist::vi

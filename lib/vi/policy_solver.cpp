@@ -8,15 +8,13 @@
 namespace dist::vi {
 namespace {
 
-constexpr int most_steps = 300;
-
 template <class Real>
 class Bicgstab final : public PolicySolver {
  public:
-  Bicgstab(Iterate& iterate, std::span<const Index> order)
+  Bicgstab(Iterate& iterate, std::span<const Index> order, double leak)
       : iterate_(iterate),
         exchange_(iterate.exchange()),
-        discount_(std::min(iterate.discount(), 1 - least_leak)),
+        discount_(std::min(iterate.discount(), 1 - leak)),
         factors_(exchange_.model(), exchange_.slots(), order, discount_),
         remote_(exchange_.slots().count + std::size_t{1}) {
     remote_.back() = 0;
@@ -37,20 +35,23 @@ class Bicgstab final : public PolicySolver {
     }
 
     const double goal = plan.goal * scale;
-    const double width = solve(goal);
+    const double width = solve(goal, plan.most_steps);
     factors_.solve_upper(x_, upper_solved_);
     const double mean = exchange_.sum(view(upper_solved_).sum()) / exchange_.model().total_states;
     if (!(width < 1) || !std::isfinite(mean * plan.width)) return {};
     for (std::size_t state = 0; state < values.size(); ++state) {
       values[state] += plan.width * upper_solved_[position[state]];
     }
-    return {true, width <= goal, plan.centre + (1 - discount_) * mean * plan.width};
+    // What the lower discount has left of the residual.
+    const double shortfall = iterate_.discount() > discount_
+                                 ? (iterate_.discount() - discount_) * width_of(upper_solved_)
+                                 : 0;
+    return {true, width <= goal, shortfall > 0.2,
+            plan.centre + (1 - discount_) * mean * plan.width};
   }
 
  private:
-  using Vector = Buffer<Real>;
-  // Well above the rounding of a row's sum.
-  static constexpr double least_leak = sizeof(Real) == 4 ? 1e-5 : 1e-11;
+  using Vector = Scratch<Real>;
 
   static auto view(Vector& vector) {
     return Eigen::Map<Eigen::VectorX<Real>, Eigen::Aligned16>(vector.data(), std::ssize(vector));
@@ -81,13 +82,17 @@ class Bicgstab final : public PolicySolver {
     factors_.finish_product(upper_solved_, remote_, out);
   }
 
+  double width_of(Vector& vector) {
+    const auto own = view(vector).head(exchange_.model().states());
+    mdp::Interval range;
+    if (own.size() > 0) range = {own.minCoeff(), own.maxCoeff()};
+    return iterate_.measure(range).width();
+  }
+
   // Of the residual before preconditioning, which is what the bound will see.
   double true_width() {
     factors_.multiply_lower(r_, t_);
-    const auto residual = view(t_).head(exchange_.model().states());
-    mdp::Interval range;
-    if (residual.size() > 0) range = {residual.minCoeff(), residual.maxCoeff()};
-    return iterate_.measure(range).width();
+    return width_of(t_);
   }
 
   // x += size * direction and r -= size * image. Returns r.r and shadow.r.
@@ -100,7 +105,7 @@ class Bicgstab final : public PolicySolver {
   }
 
   // Solves for the right-hand side in t_, whose width is 1. Returns the residual's width.
-  double solve(double goal) {
+  double solve(double goal, int most_steps) {
     [[maybe_unused]] const FlushToZero flush;
     factors_.solve_lower(t_, r_);
     view(x_).setZero();
@@ -136,7 +141,7 @@ class Bicgstab final : public PolicySolver {
       if (step == most_steps) return width;
 
       // On a chain without cycles, the residual soon leaves the states where the shadow is.
-      if (std::abs(next_rho) < 1e-6 * squared_norm || omega == 0) {
+      if (std::abs(next_rho) < 1e-12 * squared_norm || omega == 0) {
         rho = restart();
         continue;
       }
@@ -165,9 +170,10 @@ class Bicgstab final : public PolicySolver {
 }  // namespace
 
 std::unique_ptr<PolicySolver> PolicySolver::create(Iterate& iterate, std::span<const Index> order,
-                                                   Precision precision) {
-  if (precision == Precision::float32) return std::make_unique<Bicgstab<float>>(iterate, order);
-  return std::make_unique<Bicgstab<double>>(iterate, order);
+                                                   Precision precision, double leak) {
+  if (precision == Precision::float32)
+    return std::make_unique<Bicgstab<float>>(iterate, order, leak);
+  return std::make_unique<Bicgstab<double>>(iterate, order, leak);
 }
 
 }  // namespace dist::vi

@@ -9,7 +9,7 @@ namespace dist::vi {
 // Evaluates the greedy policy by BiCGStab on (I - discount * P) x = TV - V - centre, with each
 // rank's incomplete factors as the preconditioner.
 //
-// Its discount is kept just below 1, so that the system has a solution for any policy under any
+// Its discount is at most 1 - leak, so that the system has a solution for any policy under any
 // criterion. That makes x a slightly short step, and leaves the fixed point where it was.
 class PolicySolver {
  public:
@@ -20,15 +20,17 @@ class PolicySolver {
     double width = 1;  // of TV - V
     double goal = 0;   // stop once the residual is this narrow
     double relaxation = 0;
+    int most_steps = 0;  // of two products each
   };
   struct Outcome {
     bool improved = false;  // if not, the values are as they were
     bool reached_goal = false;
-    double gain = 0;  // the average cost that x implies
+    bool fell_short = false;  // the chain takes longer to mix than the lower discount allows
+    double gain = 0;          // the average cost that x implies
   };
 
   static std::unique_ptr<PolicySolver> create(Iterate& iterate, std::span<const Index> order,
-                                              Precision precision);
+                                              Precision precision, double leak);
   virtual ~PolicySolver() = default;
 
   // Collective. Adds x to the values.

@@ -21,7 +21,7 @@ PolicySweeps::PolicySweeps(Iterate& iterate)
 
 void PolicySweeps::copy_policy() {
   constexpr std::size_t ahead = 12;
-  const Buffer<Index> changed = mdp::catch_up(policy_, iterate_.policy());
+  const Scratch<Index> changed = mdp::catch_up(policy_, iterate_.policy());
   const Index* first = model_.first_transition.data();
   for (const Index state : changed) {
     matrix_.make_room(state, first[policy_[state] + 1] - first[policy_[state]]);

@@ -35,11 +35,11 @@ class PolicySweeps {
 
   Iterate& iterate_;
   const mdp::Model& model_;
-  Buffer<Index> policy_;
+  Scratch<Index> policy_;
   mdp::QuadMatrix<float> matrix_;
-  Buffer<float> correction_;  // by slot, and a last 0
-  Buffer<float> residual_;
-  Buffer<float> next_;
+  Scratch<float> correction_;  // by slot, and a last 0
+  Scratch<float> residual_;
+  Scratch<float> next_;
 };
 
 }  // namespace dist::vi

@@ -45,7 +45,7 @@ class Quotient {
   Exchange& original_;
   EndComponents components_;
   mdp::Model model_;
-  Buffer<Index> origin_;  // for each row: the member that it leaves a component from, or none
+  Scratch<Index> origin_;  // for each row: the member that it leaves a component from, or none
 };
 
 }  // namespace dist::vi

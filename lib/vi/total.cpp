@@ -16,10 +16,6 @@ namespace {
 
 constexpr auto backwards = Digraph::Direction::to_predecessors;
 
-bool stops(const mdp::Model& model, Index row) {
-  return model.first_transition[row] == model.first_transition[row + 1];
-}
-
 template <class Test>
 bool any_row(const mdp::Model& model, Index state, const Test& test) {
   for (Index row = model.first_row[state]; row < model.first_row[state + 1]; ++row) {
@@ -40,7 +36,7 @@ Structure analyse(Exchange& exchange) {
   const auto can_reach = [&](const auto& test) {
     return graph.reached_from([&](Index state) { return any_row(model, state, test); });
   };
-  const std::vector<bool> can_stop = can_reach([&](Index row) { return stops(model, row); });
+  const std::vector<bool> can_stop = can_reach([&](Index row) { return model.is_empty(row); });
   return {first_state_where(exchange, [&](Index state) { return !can_stop[state]; }),
           can_reach([&](Index row) { return model.payoff[row] != 0; })};
 }
@@ -61,6 +57,12 @@ class Squeeze {
     target_ = session_.target_for(scale);
     double margin = std::clamp(target_ / 2, 1e-15 * scale, 1e-3 * scale);
     double least_margin = 0;  // below which rounding was seen to get in the way
+
+    // From below, values would climb out of a cheap cycle by one margin a step. A large surcharge
+    // takes them above the answer at once.
+    const Phase first = session_.start().table.stages == 0 ? settle(scale / 16) : Phase::settled;
+    if (first == Phase::trapped) return unbounded();
+    if (first == Phase::stopped) return finish(stop_);
 
     while (true) {
       Phase phase = settle(+margin);
@@ -137,7 +139,7 @@ class Squeeze {
     const std::vector<bool> escapes =
         Digraph(exchange_, transitions_of_policy(exchange_, policy), backwards)
             .reached_from([&](Index state) {
-              return stops(exchange_.model(), policy[state]) || !test(state);
+              return exchange_.model().is_empty(policy[state]) || !test(state);
             });
     return first_state_where(exchange_, [&](Index state) { return !escapes[state]; });
   }

@@ -1,0 +1,184 @@
+"""Time vi-solve to an error of 1e-6 max|V*|: beside its peers, by method, and at ten times the size.
+
+Our time is the summary's `work`: all that follows reading the model, reordering included.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+import mdp_models
+import more_mdp_models
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parents[1] / "build"
+CACHE = BUILD / "bench"
+FAMILIES = mdp_models.FAMILIES | more_mdp_models.FAMILIES
+STATES = 200_000
+DISCOUNTS = (0.99, 0.999)
+METHODS = ("auto", "value-iteration", "gauss-seidel", "modified-policy", "policy-iteration")
+REPEATS = 5
+CAP_SECONDS = 10
+
+
+def run_json(*command: object) -> Any:
+    # Numerical libraries would otherwise start a thread for each core.
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    words = [str(word) for word in command]
+    return json.loads(subprocess.check_output(words, env=environment))
+
+
+def model_folder(family: str) -> Path:
+    folder = CACHE / f"{family}-{STATES}"
+    if not folder.exists():
+        draft = Path(tempfile.mkdtemp(dir=CACHE))
+        transitions, costs = FAMILIES[family](STATES, np.random.default_rng(1))
+        mdp_models.write_petsc(draft / "P.bin", transitions)
+        mdp_models.write_petsc(draft / "g.bin", sparse.csr_matrix(costs))
+        draft.rename(folder)
+    return folder
+
+
+def peer_python() -> Path:
+    python = CACHE / "quantecon/bin/python"
+    if not python.exists():
+        manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+        if manager is None:
+            sys.exit("the peer, QuantEcon, comes from conda-forge: install micromamba or conda")
+        create = ["create", "-q", "-y", "-p", str(python.parents[1]), "--override-channels"]
+        subprocess.run([manager, *create, "-c", "conda-forge", "quantecon"], check=True)
+    return python
+
+
+def solve(*flags: object, cap: float = 600) -> dict[str, Any] | None:
+    """The summary with the values added, or None if the run was cut off after `cap` seconds."""
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        out = Path(scratch) / "run"
+        command = ["timeout", cap, BUILD / "release/dist", "vi-solve", *flags, "--out", out]
+        done = subprocess.run([*map(str, command), "--json", "--quiet"], capture_output=True)
+        if done.returncode == 124:
+            return None
+        if done.returncode != 0:
+            sys.exit(done.stderr.decode())
+        values = np.loadtxt(out / "solution.csv", delimiter=",", skiprows=1, usecols=1)
+        return dict(json.loads(done.stdout), values=values)
+
+
+def solved(*flags: object) -> dict[str, Any]:
+    return solve(*flags) or sys.exit("vi-solve did not end")
+
+
+def median_times(*variants: list[object]) -> list[float]:
+    """The variants take turns, so that noise falls on all alike."""
+    rounds = [[solved(*flags)["seconds"]["work"] for flags in variants] for _ in range(REPEATS)]
+    return [statistics.median(times) for times in zip(*rounds)]
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def heading(title: str, *columns: str) -> None:
+    print(f"\n{title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def against_quantecon(families: list[str]) -> None:
+    heading("Seconds, beside QuantEcon's modified policy iteration",
+            "model", "discount", "QuantEcon", "1 rank", "ratio", "2 ranks", "speed-up")
+    ratios, speedups = [], []
+    for family in families:
+        for discount in DISCOUNTS:
+            folder, saved = model_folder(family), CACHE / "peer-values.npy"
+            flags = ["--model", folder, "--discount", discount]
+            values = solved(*flags)["values"]
+            error = 1e-6 * abs(values).max()
+            peer = run_json(peer_python(), HERE / "quantecon_vi.py", folder, discount, error,
+                            CAP_SECONDS, saved)
+            if peer["seconds"] and abs(np.load(saved) - values).max() > 2 * error:
+                sys.exit(f"{family}: the two answers differ")
+            theirs, over = peer["seconds"] or CAP_SECONDS, "" if peer["seconds"] else ">"
+            one, two = median_times(flags + ["--ranks", 1], flags + ["--ranks", 2])
+            ratios.append(theirs / one)
+            speedups.append(one / two)
+            row(family, discount, f"{over}{theirs:.2f}", f"{one:.3f}", f"{over}{ratios[-1]:.1f}",
+                f"{two:.3f}", f"{speedups[-1]:.2f}")
+    mean = statistics.geometric_mean
+    row("geometric mean", "", "", "", f"{mean(ratios):.1f}", "", f"{mean(speedups):.2f}")
+
+
+def against_eigen(families: list[str]) -> None:
+    build = ["cmake", "--build", str(BUILD / "release"), "--target", "eigen-vi"]
+    subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
+    heading("Seconds at discount 0.99, beside plain value iteration on Eigen",
+            "model", "Eigen", "1 rank", "ratio", "our backup, GB/s", "memory, GB/s")
+    for family in families:
+        folder = model_folder(family)
+        plain = run_json(BUILD / "release/eigen-vi", folder, 0.99, CAP_SECONDS)
+        [ours] = median_times(["--model", folder, "--discount", 0.99])
+        over = "" if plain["ended"] else ">"
+        row(family, f"{over}{plain['seconds']:.1f}", f"{ours:.3f}",
+            f"{over}{plain['seconds'] / ours:.0f}", f"{plain['kernel_gbs']:.1f}",
+            f"{plain['memory_gbs']:.1f}")
+
+
+def by_method(families: list[str]) -> None:
+    heading("Seconds on one rank at discount 0.99, by method (-: over 3 s, reading included)",
+            "model", *METHODS, "auto / best")
+    for family in families:
+        flags = ["--model", model_folder(family), "--discount", 0.99, "--method"]
+        quick = [method for method in METHODS if solve(*flags, method, cap=3)]
+        times = dict(zip(quick, median_times(*[flags + [method] for method in quick])))
+        cells = [f"{times[method]:.3f}" if method in times else "-" for method in METHODS]
+        auto = times.pop("auto")
+        row(family, *cells, f"{auto / min(times.values()):.2f}")
+
+
+def at_scale(families: list[str]) -> None:
+    heading("Generated models at discount 0.99", "model", "states", "ranks", "seconds",
+            "ms a backup", "largest rank, MB", "all ranks at most, bytes a transition")
+    for family in families:
+        for states, ranks in ((STATES, 1), (10 * STATES, 1), (10 * STATES, 4)):
+            flags = ["--generator", family, "--states", states, "--discount", 0.99]
+            run = solved(*flags, "--ranks", ranks)
+            # Under a finite horizon a run is backups and nothing else.
+            backups = solved(*flags, "--ranks", ranks, "--criterion", "finite", "--horizon", 3)
+            peak = run["peak_memory_bytes"]
+            row(family, run["result"]["states"], ranks, f"{run['seconds']['work']:.2f}",
+                f"{backups['seconds']['work'] / 2 * 1e3:.0f}", f"{peak / 1e6:.0f}",
+                f"{ranks * peak / run['result']['transitions']:.1f}")
+
+
+def main() -> None:
+    four = list(mdp_models.FAMILIES)
+    parts = {
+        "quantecon": (against_quantecon, four),
+        "eigen": (against_eigen, four),
+        "others": (against_quantecon, list(more_mdp_models.FAMILIES)),
+        "methods": (by_method, list(FAMILIES)),
+        "scale": (at_scale, four),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", action="append", choices=parts, help="default: all")
+    parser.add_argument("--family", action="append", choices=FAMILIES, help="default: all")
+    args = parser.parse_args()
+    CACHE.mkdir(parents=True, exist_ok=True)
+    for name in args.part or parts:
+        measure, families = parts[name]
+        if chosen := [family for family in families if family in (args.family or FAMILIES)]:
+            measure(chosen)
+
+
+if __name__ == "__main__":
+    main()

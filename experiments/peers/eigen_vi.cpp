@@ -1,0 +1,82 @@
+// The baseline of `./dev bench vi`: value iteration as a textbook has it, on Eigen. Beside it, the
+// rate at which our Bellman kernel reads the same model, and at which this core reads memory.
+//
+// usage: eigen-vi MODEL DISCOUNT CAP_SECONDS; prints one line of JSON.
+
+#include <fmt/core.h>
+
+#include "comm/threads.hpp"
+#include "core/stopwatch.hpp"
+#include "formats/mdp/model_file.hpp"
+#include "mdp/bellman.hpp"
+#include "mdp/sparse_view.hpp"
+
+namespace {
+
+using namespace dist;
+
+// Stops when discount / (1 - discount) * max|change|, which bounds the error, is 1e-6 of max|V|.
+bool iterate_until(const mdp::Model& model, double discount, double cap_seconds) {
+  const Stopwatch watch;
+  const mdp::SparseView transitions = mdp::transitions_of(model, model.states());
+  const Eigen::Map<const Eigen::VectorXd> costs(model.payoff.data(), model.rows());
+  Eigen::VectorXd values = Eigen::VectorXd::Zero(model.states()), q(model.rows());
+  while (watch.seconds() < cap_seconds) {
+    q = costs;
+    q.noalias() += discount * (transitions * values);
+    double change = 0;
+    for (mdp::Index state = 0; state < model.states(); ++state) {
+      const mdp::Index first = model.first_row[state];
+      const double best = q.segment(first, model.first_row[state + 1] - first).minCoeff();
+      change = std::max(change, std::abs(best - values[state]));
+      values[state] = best;
+    }
+    if (discount / (1 - discount) * change <= 1e-6 * values.cwiseAbs().maxCoeff()) return true;
+  }
+  return false;
+}
+
+template <class Work>
+double best_seconds(const Work& work) {
+  double best = mdp::infinity;
+  for (int repeat = 0; repeat < 5; ++repeat) {
+    const Stopwatch watch;
+    work();
+    best = std::min(best, watch.seconds());
+  }
+  return best;
+}
+
+// With every action read.
+double kernel_bytes_per_second(const mdp::Model& model, double discount) {
+  mdp::Bellman bellman(model, {0, model.states()}, discount);
+  const Buffer<double> values(model.states(), 1.0);
+  const double bytes = 12.0 * model.transitions() + 12.0 * model.rows() + 32.0 * model.states();
+  return bytes / best_seconds([&] { bellman.back_up(values, mdp::infinity, 0); });
+}
+
+double memory_bytes_per_second() {
+  const Buffer<double> numbers(std::size_t{64} << 20, 1.0);
+  const Eigen::Map<const Eigen::VectorXd> all(numbers.data(), std::ssize(numbers));
+  const Eigen::Index half = all.size() / 2;
+  [[maybe_unused]] volatile double sink = 0;
+  return 8.0 * all.size() / best_seconds([&] { sink = all.head(half).dot(all.tail(half)); });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 4) return 2;
+  Comm comm = solo_comm();
+  const mdp::Model model = formats::read_model(comm, {.path = argv[1]}).block;
+  const double discount = std::stod(argv[2]);
+  const Stopwatch watch;
+  const bool ended = iterate_until(model, discount, std::stod(argv[3]));
+  const double seconds = watch.seconds();
+  fmt::print(R"({{"seconds": {}, "ended": {}, "kernel_gbs": {}, "memory_gbs": {}}})", seconds,
+             ended, kernel_bytes_per_second(model, discount) / 1e9,
+             memory_bytes_per_second() / 1e9);
+} catch (const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return 1;
+}
