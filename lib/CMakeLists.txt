@@ -21,7 +21,7 @@ dist_layer(launch USES core config record)
 set_property(SOURCE launch/mpirun.cpp PROPERTY
   COMPILE_DEFINITIONS DIST_BUILT_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
-dist_layer(report USES core formats record)
+dist_layer(report USES core formats bench record)
 
 dist_layer(jobs USES core comm collective mdp learn formats vi ps bench config record launch report
   PRIVATE PkgConfig::hwy)

@@ -91,6 +91,11 @@ std::vector<std::string> algorithm_names(Collective collective) {
   return names;
 }
 
+bool repeats_another(std::string_view algorithm, bool on_one_node) {
+  return algorithm == automatic_algorithm ||
+         (on_one_node && named(allreduces, algorithm) == Allreduce::rank_order);
+}
+
 bool serves(const Subject& subject, std::string_view algorithm) {
   return subject.collective != Collective::allreduce || subject.op != Operator::affine ||
          named(allreduces, algorithm) != Allreduce::ring;

@@ -24,6 +24,8 @@ struct Subject {
 
 // Ours for this collective, then `auto` and `mpi`.
 std::vector<std::string> algorithm_names(Collective collective);
+// Whether it only runs another of our algorithms, and so should not be named the best beside it.
+bool repeats_another(std::string_view algorithm, bool on_one_node);
 bool serves(const Subject& subject, std::string_view algorithm);
 
 // On one rank.

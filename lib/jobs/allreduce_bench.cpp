@@ -57,11 +57,10 @@ config::Kind<std::string> algorithm_kind() {
   return config::keyword(names);
 }
 
-// Our fastest right algorithm at one size, beside the library. `auto` only repeats one of the
-// others, so it counts only when it is alone.
-Value best_at(const Value& size) {
-  const auto standing = [](const Value& row) {
-    return std::pair{row["algorithm"].text() == bench::automatic_algorithm,
+// Our fastest right algorithm at one size, beside the library.
+Value best_at(const Value& size, bool on_one_node) {
+  const auto standing = [&](const Value& row) {
+    return std::pair{bench::repeats_another(row["algorithm"].text(), on_one_node),
                      row["median_us"].number()};
   };
   Value best;
@@ -133,7 +132,7 @@ class AllreduceBench : public Job {
   }
 
   void check(const config::Schema& schema, const RunOptions& run) override {
-    const bool has_library = run.transport == TransportKind::mpi && run.ranks > 1;
+    const bool has_library = run.transport == TransportKind::mpi;
     const std::vector<std::string> known = bench::algorithm_names(subject_.collective);
     const auto refuse = [&](const std::string& cause, const std::string& remedy) {
       schema.refuse("bench.algorithms", cause, remedy);
@@ -156,15 +155,14 @@ class AllreduceBench : public Job {
           refuse(name + " needs an operator that commutes, and affine does not", "leave it out");
       } else if (is_library && !has_library) {
         if (named)
-          refuse("mpi is the MPI library's own call",
-                 "leave it out, or use --transport mpi and two ranks or more");
+          refuse("mpi is the MPI library's own call", "leave it out, or use --transport mpi");
       } else if (named || contains(asked_, "all") || (is_library && writes_rules())) {
         algorithms_.push_back(name);
       }
     }
 
     if (rules_path_.empty()) return;
-    if (subject_.collective != Collective::allreduce || !has_library) {
+    if (subject_.collective != Collective::allreduce || !has_library || run.ranks < 2) {
       schema.refuse("bench.write_rules", "rules are for the MPI library's allreduce",
                     "use --collective allreduce, --transport mpi and two ranks or more");
     }
@@ -192,13 +190,14 @@ class AllreduceBench : public Job {
         });
 
     std::vector<Value> best(series.sizes.size());
-    std::transform(series.sizes.begin(), series.sizes.end(), best.begin(), best_at);
+    std::transform(series.sizes.begin(), series.sizes.end(), best.begin(),
+                   [&](const Value& size) { return best_at(size, comm.node_count() == 1); });
     Outcome outcome =
         series.outcome(title(comm.size()) + "\n" + table_of(best), name_wrong_rows(series));
     outcome.result.set("best", best);
     if (outcome.status != ExitStatus::done) return outcome;
 
-    outcome.text += verdict(best);
+    if (comm.size() > 1) outcome.text += verdict(best);
     if (writes_rules()) {
       write_rules(comm, context, series, {rules_path_, child_flags()}, outcome);
     } else if (!rules_path_.empty()) {

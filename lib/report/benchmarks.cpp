@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "bench/collectives.hpp"
 #include "core/files.hpp"
 #include "core/units.hpp"
 #include "formats/text/csv.hpp"
@@ -105,7 +106,8 @@ class SizePlots {
   void add(const std::string& label, const Sizes& sizes) {
     const bool wrong =
         std::any_of(sizes.begin(), sizes.end(), [](auto& size) { return size.second.wrong > 0; });
-    time_.curves.push_back({wrong ? label + " (wrong)" : label, {}});
+    time_.curves.push_back(
+        {wrong ? label + " (wrong)" : label, {}, label == bench::library_algorithm});
     rate_.curves.push_back(time_.curves.back());
     for (const auto& [bytes, cell] : sizes) {
       time_.curves.back().samples.push_back({bytes, cell.time()});
@@ -128,10 +130,13 @@ class SizePlots {
 std::string size_text(double bytes) { return format_size(std::llround(bytes)); }
 std::string time_text(double microseconds) { return format_duration(microseconds / 1e6); }
 
-// Adds a row for each size, and returns our fastest right algorithm's cell at each. `auto` only
-// repeats another, so it counts only when it is alone.
-Sizes add_best_rows(TextTable& table, const std::string& variant, int ranks,
+// Adds a row for each size, and returns our fastest right algorithm's cell at each.
+Sizes add_best_rows(TextTable& table, const std::string& variant, const Point& point,
                     const Timings& timings) {
+  const bool on_one_node = point.runs.front().manifest["hosts"].items().size() == 1;
+  const auto standing = [&](const std::string& name, const Cell& cell) {
+    return std::pair{bench::repeats_another(name, on_one_node), cell.time().middle};
+  };
   struct Entry {
     std::string best;
     const Cell* ours = nullptr;
@@ -143,10 +148,9 @@ Sizes add_best_rows(TextTable& table, const std::string& variant, int ranks,
     for (const auto& [bytes, cell] : sizes) {
       Entry& entry = entries[bytes];
       if (cell.wrong > 0) entry.wrong += (entry.wrong.empty() ? "" : ", ") + name;
-      if (name == "mpi") entry.library = &cell;
-      if (name == "mpi" || cell.wrong > 0) continue;
-      if (entry.ours != nullptr &&
-          (name == "auto" || entry.ours->time().middle <= cell.time().middle))
+      if (name == bench::library_algorithm) entry.library = &cell;
+      if (name == bench::library_algorithm || cell.wrong > 0) continue;
+      if (entry.ours != nullptr && standing(entry.best, *entry.ours) <= standing(name, cell))
         continue;
       entry.best = name;
       entry.ours = &cell;
@@ -157,7 +161,7 @@ Sizes add_best_rows(TextTable& table, const std::string& variant, int ranks,
     const double ours = entry.ours != nullptr ? entry.ours->time().middle : 0;
     const double library = entry.library != nullptr ? entry.library->time().middle : 0;
     if (ours > 0) best[bytes] = *entry.ours;
-    table.rows.push_back({variant, std::to_string(ranks), size_text(bytes), entry.best,
+    table.rows.push_back({variant, std::to_string(point.ranks), size_text(bytes), entry.best,
                           ours > 0 ? time_text(ours) : "",
                           ours > 0 ? fmt::format("{:.2f}", entry.ours->rate().middle) : "",
                           library > 0 ? time_text(library) : "",
@@ -174,7 +178,8 @@ void add_heat_maps(Section& section, const std::string& label, const Point& poin
   const auto run = std::find_if(point.runs.begin(), point.runs.end(), has_links);
   if (run == point.runs.end()) return;
 
-  const std::string reading = " Axes give the rank and its host; outliers have a red frame.";
+  const std::string reading =
+      " Axes give the rank and its host; an outlier in either map has a red frame.";
   HeatMap latency{"Link latency: " + label,
                   "At the smallest size." + reading,
                   "Latency (µs)",
@@ -211,8 +216,7 @@ Section collectives_section(const Study& study) {
     for (const Point& point : variant.points) {
       const Timings timings =
           read_timings(study.label_of(variant, point), point, "algorithm", "busbw_gbs");
-      overview.add(timings.label,
-                   add_best_rows(section.table, variant.label, point.ranks, timings));
+      overview.add(timings.label, add_best_rows(section.table, variant.label, point, timings));
       const std::string& collective =
           point.runs.front().manifest["settings"]["bench.collective"].text();
       details.emplace_back(fmt::format(" of {}: {}", collective, timings.label), "Bus bandwidth");

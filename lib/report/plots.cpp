@@ -15,10 +15,10 @@ constexpr double figure_width = 540;
 constexpr double margin = 14;
 constexpr double line_height = 19;
 
-// Okabe and Ito's colours, which the colour-blind can tell apart. With five shapes beside seven
-// colours, 35 curves all look different, and the first five also in black and white.
-constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
-                             "#e69f00", "#56b4e9", "#000"};
+// From Okabe and Ito's and Tol's sets, which the colour-blind can tell apart. With five shapes
+// beside nine colours, 45 curves all look different, and the first five also in black and white.
+constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
+                             "#56b4e9", "#999933", "#332288", "#882255"};
 constexpr std::array shapes{"m-3.3 0a3.3 3.3 0 1 0 6.6 0a3.3 3.3 0 1 0-6.6 0", "m-3-3h6v6h-6z",
                             "m0-4 3.8 7h-7.6z", "m0-4.2 4.2 4.2-4.2 4.2-4.2-4.2z",
                             "m0 4 3.8-7h-7.6z"};
@@ -91,7 +91,7 @@ struct Pen {
   std::string stroke() const {
     return fmt::format(R"(fill="none" stroke="{}" {})", colour,
                        shape != nullptr ? R"(stroke-width="1.6" stroke-linejoin="round")"
-                                        : R"(stroke-dasharray="5 4")");
+                                        : R"(stroke-width="1.3" stroke-dasharray="5 4")");
   }
   void mark(Svg& svg, double x, double y, const std::string& hint) const {
     if (shape == nullptr) return;
@@ -187,7 +187,7 @@ std::optional<Figure> draw(const LinePlot& plot) {
       xs.push_back(sample.x);
       ys.insert(ys.end(), {sample.y.middle, sample.y.low, sample.y.high});
     }
-    pens.push_back(curve.is_guide ? Pen{"#777", nullptr}
+    pens.push_back(curve.is_guide ? Pen{"#222", nullptr}
                                   : Pen{colours[k % colours.size()], shapes[k % shapes.size()]});
     labels.push_back(curve.label);
     curves.push_back(std::move(curve));

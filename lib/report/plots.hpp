@@ -32,7 +32,7 @@ struct Sample {
 struct Curve {
   std::string label;
   std::vector<Sample> samples;
-  bool is_guide = false;  // such as the ideal speed-up
+  bool is_guide = false;  // what the others are held against, such as the ideal speed-up
 };
 
 struct AxisRequest {

@@ -1,0 +1,171 @@
+"""dist report: its figures against times that the test sets, and its page in a real browser."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import pytest
+
+from conftest import Dist
+
+THREADS = ["--transport", "threads"]
+MAZE = ["vi-solve", "--generator", "maze", "--discount", 0.9, *THREADS]
+QUICK = ["--sizes", "8:64", "--time-per-size", 0, *THREADS]
+AWKWARD = "<img src=x onerror=\"alert(1)\">&amp; 50% #é"
+
+# Loads the page, and reports what the browser made of it.
+INSPECTOR = """<iframe src="all.html" width="1200" height="800"></iframe><pre></pre><script>
+onload = async () => {
+  const page = document.querySelector("iframe").contentDocument;
+  const figures = [];
+  for (const figure of page.querySelectorAll("figure")) {
+    const frame = figure.querySelector("svg").getBoundingClientRect();
+    const texts = [...figure.querySelectorAll("svg text")];
+    const saved = new Image();
+    await new Promise(done => {
+      saved.onload = saved.onerror = done;
+      saved.src = figure.querySelector("a[download]").href;
+    });
+    figures.push({
+      title: figure.querySelector("h3").textContent,
+      texts: texts.map(text => text.textContent),
+      cut_off: texts.filter(text => {
+        const box = text.getBoundingClientRect();
+        return box.left < frame.left || box.right > frame.right || box.bottom > frame.bottom;
+      }).map(text => text.textContent),
+      width: frame.width,
+      saved_width: saved.naturalWidth,
+    });
+  }
+  const active = page.querySelectorAll("img, script, link, iframe").length;
+  document.querySelector("pre").textContent = JSON.stringify({figures, active});
+};
+</script>"""
+
+
+def edit_summary(folder, work, status="ok"):
+    summary = json.loads((folder / "summary.json").read_text())
+    summary["seconds"]["work"] = work
+    summary["status"] = status
+    (folder / "summary.json").write_text(json.dumps(summary))
+
+
+def column(text, name):
+    """Of the first table, whose cells stand two spaces apart; the column must be flush right."""
+    header, *lines = text.split("\n\n")[0].splitlines()[1:]
+    end = header.index(name) + len(name)
+    return [line.ljust(end)[:end].split("  ")[-1].strip() for line in lines]
+
+
+@pytest.fixture(scope="module")
+def studies(tmp_path_factory):
+    dist = Dist(tmp_path_factory.mktemp("studies"))
+    dist(*MAZE, "--states", 400, "--ranks", "1,2", "--out", "runs/vi")
+    dist(*MAZE, "--states", 100, "--name", AWKWARD, "--out", "runs/named")
+    dist("ps-train", "--generator", "sparse", "--rows", 500, "--features", 200, "--ranks", 2,
+         "--staleness", "0,2", *THREADS, "--out", "runs/ps")
+    dist("allreduce-bench", "--ranks", "2,3", *QUICK, "--out", "runs/allreduce")
+    dist("exchange", "--ranks", 3, "--pattern", "all-pairs", *QUICK, "--out", "runs/links")
+    dist("report", "runs", "-o", "all.html")
+    return dist
+
+
+def test_speedup_takes_the_median_of_the_runs_that_finished(dist):
+    dist(*MAZE, "--states", 100, "--ranks", "2,4,8", "--repeats", 3, "--out", "s")
+    for ranks, times in {2: (12, 8, 100), 4: (8, 1, 8), 8: (4, 3, 6)}.items():
+        for repeat, work in enumerate(times, 1):
+            edit_summary(dist.folder / f"s/ranks-{ranks}_repeat-{repeat}", work,
+                         "failed" if work == 1 else "ok")
+    shutil.rmtree(dist.folder / "s/ranks-8_repeat-3")
+    text = dist("report", "s").stdout
+    assert column(text, "speed-up") == ["1.00", "1.50", "3.43"]
+    assert column(text, "efficiency") == ["100%", "75%", "86%"]
+    assert "9 runs: 1 failed, 1 not started, 7 ok" in text
+    assert "measured: 3.429 at 8" in (dist.folder / "s/report.html").read_text()
+
+
+def test_weak_scaling_is_one_curve(dist):
+    (dist.folder / "weak.toml").write_text(
+        '[sweep]\n"run.ranks" = [1, 4]\n"model.states" = [100, 400]\n'
+        'together = ["run.ranks", "model.states"]\n')
+    dist(*MAZE, "weak.toml", "--out", "s")
+    for folder, work in zip(sorted(dist.folder.glob("s/*/")), (4, 5), strict=True):
+        edit_summary(folder, work)
+    text = dist("report", "s").stdout
+    assert column(text, "speed-up") == ["1.00", "3.20"]
+    assert column(text, "efficiency") == ["100%", "80%"]
+
+
+def test_single_runs_are_joined_by_ranks_and_otherwise_compared(dist):
+    for folder, ranks in [("before", 1), ("after", 1), ("two", 2)]:
+        dist(*MAZE, "--states", 100, "--ranks", ranks, "--out", folder)
+        edit_summary(dist.folder / folder, 6 / ranks)
+    assert column(dist("report", "before", "two").stdout, "speed-up") == ["1.00", "2.00"]
+    lines = dist("report", "before", "after").stdout.splitlines()
+    assert [line.split()[0] for line in lines[2:4]] == ["before", "after"]
+
+
+def test_a_run_that_has_not_ended_is_plotted(dist):
+    dist(*MAZE, "--states", 100, "--out", "run")
+    (dist.folder / "run/summary.json").unlink()
+    with open(dist.folder / "run/metrics.jsonl", "a") as metrics:
+        metrics.write('{"time": 1, "eve')
+    assert "1 unfinished" in dist("report", "run").stdout
+    assert "Error bound" in (dist.folder / "run/report.html").read_text()
+
+
+def test_best_algorithm_comes_from_the_right_rows(dist):
+    dist("allreduce-bench", "--ranks", 2, *QUICK, "--out", "run")
+    (dist.folder / "run/results.csv").write_text(
+        "algorithm,bytes,median_us,p5_us,p95_us,busbw_gbs,wrong\n"
+        "ring,8,1,1,1,8,3\nshared,8,2,2,2,4,0\nat-root,8,4,4,4,2,0\nmpi,8,5,5,5,1,0\n")
+    row = dist("report", "run").stdout.splitlines()[2]
+    assert re.split(r"\s\s+", row.strip()) == [
+        "2", "8 B", "shared", "2 us", "4.00", "5 us", "2.50", "ring"]
+
+
+def test_refusals(studies):
+    assert "no such folder" in studies("report", "nowhere", status=2).stderr
+    assert "holds no run" in studies("report", "runs/named/logs", status=2).stderr
+    kept = studies.folder / "runs/named/solution.csv"
+    before = kept.read_bytes()
+    assert "not a report" in studies("report", "runs/named", "-o", kept, status=2).stderr
+    assert kept.read_bytes() == before
+
+
+def test_saved_plots_are_the_ones_shown_and_valid_xml(studies):
+    page = (studies.folder / "all.html").read_text()
+    saved = [unquote(url) for url in re.findall(r'href="data:image/svg\+xml,(.*?)"', page)]
+    assert saved == re.findall(r"<svg.*</svg>", page) and len(saved) == page.count("<figure>") > 0
+    assert {ElementTree.fromstring(svg).tag for svg in saved} == {"{http://www.w3.org/2000/svg}svg"}
+    assert len(saved) == page.count("href=")
+
+
+def test_page_in_a_browser(studies, tmp_path):
+    browser = shutil.which("chromium")
+    if not browser:
+        pytest.skip("needs chromium")
+    inspector = studies.folder / "inspector.html"
+    inspector.write_text(INSPECTOR)
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+             "--disable-background-networking", "--disable-component-update",
+             "--allow-file-access-from-files", "--virtual-time-budget=20000",
+             f"--user-data-dir={tmp_path}", *["--no-sandbox"] * (os.geteuid() == 0)]
+    shown = subprocess.run([browser, *flags, "--dump-dom", inspector.as_uri()], check=True,
+                           capture_output=True, text=True, timeout=300).stdout
+    found = json.loads(html.unescape(re.search(r"<pre>(.*?)</pre>", shown, re.S)[1]))
+
+    assert found["active"] == 0
+    assert {figure["title"] for figure in found["figures"]} >= {
+        "Convergence", "Speed-up", "Efficiency", "Compute against communication", "Staleness",
+        "Latency of allreduce: 2 ranks", "Bandwidth of allreduce: 3 ranks", "Latency",
+        "Link latency: 3 ranks", "Link bandwidth: 3 ranks"}
+    for figure in found["figures"]:
+        assert figure["cut_off"] == [] and figure["width"] > 300 and figure["saved_width"] > 300
+    texts = {text for figure in found["figures"] for text in figure["texts"]}
+    assert {AWKWARD + ", 1 rank", "staleness = 2", "Time (µs)", "Work time (s)"} <= texts
