@@ -163,6 +163,11 @@ ExitStatus run_slurm(const Arguments& arguments) {
   launch::check(base.schema, base.slurm);
   const std::vector<launch::Shape> shapes = shapes_of(request);
 
+  if ((request.name + choose_folder(request, false)).find_first_of("\r\n") != std::string::npos) {
+    throw InputError("", "SLURM cannot take a line break in a name or a folder",
+                     "change name or run.out");
+  }
+
   const bool dry = arguments.has("dry-run");
   std::optional<std::string> path = arguments.value("output");
   if (path) require_replaceable(*path);

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/error.hpp"
 #include "core/strings.hpp"
 #include "launch/process.hpp"
 
@@ -22,10 +21,6 @@ constexpr double longest_default_warning = 300;
 std::string directive(const std::string& option) {
   const std::size_t end = option.find_first_of("= ");
   const std::string value = end == option.npos ? option : option.substr(end + 1);
-  if (option.find_first_of("\r\n") != option.npos) {
-    throw InputError("", fmt::format("SLURM cannot take a line break in {}", option.substr(0, end)),
-                     "rename it");
-  }
   if (value.find_first_of(" \t\"'#\\") == value.npos) return "#SBATCH " + option + "\n";
   return fmt::format("#SBATCH {}\"{}\"\n", option.substr(0, end + 1),
                      replaced(replaced(value, '\\', "\\\\"), '"', "\\\""));

@@ -38,8 +38,8 @@ struct BatchJob {
 };
 
 struct Batch {
-  std::string job;  // "vi-solve"
-  std::string name;
+  std::string job;   // "vi-solve"
+  std::string name;  // neither this nor the folder may hold a line break
   std::string folder;
   std::vector<std::string> assignments;  // for --set
   SlurmOptions options;

@@ -1,0 +1,141 @@
+"""What `dist slurm` writes and refuses. tests/cluster runs such scripts on a real SLURM."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from support.watch import SMALL, read_json
+
+AWKWARD = "it's \"50% #1\" $(touch pwned) `x` ü"
+
+
+@pytest.fixture
+def slurm(dist):
+    (dist.folder / "exp.toml").write_text('job = "vi-solve"')
+    return lambda *words, **options: dist("slurm", "exp.toml", *SMALL, *words, **options)
+
+
+def directives(script):
+    return [line.split(" ", 1)[1] for line in script.splitlines() if line.startswith("#SBATCH")]
+
+
+def fake_tools(dist, **scripts):
+    tools = dist.folder / "tools"
+    tools.mkdir()
+    for name, body in scripts.items():
+        (tools / name).write_text(f"#!/bin/bash\n{body}\n")
+        (tools / name).chmod(0o755)
+    return {**os.environ, "PATH": f"{tools}:{os.environ['PATH']}"}
+
+
+def test_the_examples_are_current(dist, root):
+    examples = root / "slurm/examples"
+    subprocess.run([examples / "regenerate.sh", dist.binary, dist.folder], check=True)
+    fresh = {path.name: path.read_text() for path in dist.folder.iterdir()}
+    assert len(fresh) == 3
+    assert fresh == {name: (examples / name).read_text() for name in fresh}, (
+        "run: slurm/examples/regenerate.sh build/release/dist")
+
+
+@pytest.mark.parametrize("words, expected", [
+    ("--ranks 6", "--ntasks=6"),
+    ("--ranks 6 --nodes 2", "--nodes=2 --ntasks=6 --ntasks-per-node=3"),
+    ("--ranks 5 --tasks-per-node 4", "--nodes=2 --ntasks=5 --ntasks-per-node=4"),
+    ("--nodes 2 --tasks-per-node 4", "--nodes=2 --ntasks=8 --ntasks-per-node=4"),
+    ("--ranks all --nodes 3", "--nodes=3 --exclusive"),
+    ("--ranks 4 --transport threads", "--nodes=1 --ntasks=1 --cpus-per-task=4"),
+    ("--repeats 5 --max-parallel 2", "--array=0-4%2 --ntasks=1"),
+    ("--time 90s --memory 1.5GB", "--time=0-00:02:00 --mem=1536M --ntasks=1"),
+    ("--time 1-2:03:00 --memory 2k", "--time=1-02:03:00 --mem=1M --ntasks=1"),
+])
+def test_what_is_asked_of_slurm(slurm, words, expected):
+    asked = directives(slurm(*words.split(), "--dry-run").stdout)
+    resources = r"--(nodes|ntasks|cpus|exclusive|array|time|mem)"
+    assert " ".join(line for line in asked if re.match(resources, line)) == expected
+
+
+@pytest.mark.parametrize("words, said", [
+    (["--ranks", 5, "--nodes", 2, "--tasks-per-node", 2], "makes 4 ranks"),
+    (["--ranks", "2,5", "--nodes", 2, "--tasks-per-node", 2], "makes 4 ranks"),
+    (["--ranks", 1, "--nodes", 2], "slurm.nodes is 2"),
+    (["--ranks", 4, "--nodes", 2, "--transport", "threads"], "cannot span"),
+    (["--time", "5m", "--signal-before", "5m"], "shorter"),
+    (["--time", "1:30"], "slurm.time takes"),
+    (["--time", "90"], "slurm.time takes"),
+    (["--memory", "4000"], "with a unit"),
+    (["--partition", "a\nrm -r x"], "one line"),
+    (["--name", "a\nrm -r x"], "line break"),
+    (["--extra=-n4"], "may not set -n"),
+    (["--discount", "0.5,1"], "discount"),
+    (["--staleness", 1], "not a flag of vi-solve"),
+    (["-o", "exp.toml"], "did not write it"),
+])
+def test_refusals(dist, slurm, words, said):
+    assert said in slurm(*words, status=2).stderr
+    assert [path.name for path in dist.folder.iterdir()] == ["exp.toml"]
+
+
+def test_a_profile_fills_in_what_the_experiment_leaves_open(slurm, root):
+    environment = {**os.environ, "DIST_SLURM_PROFILE": str(root / "slurm/sites/generic.toml")}
+    script = slurm("--partition", "debug", env=environment).stdout
+    assert {"--partition=debug", "--account=my-project"} <= set(directives(script))
+    assert "module load openmpi\n" in script
+    script = slurm("--profile", root / "slurm/sites/mpirun.toml", env=environment).stdout
+    assert "\nmpirun " in script and "account" not in script
+
+
+@pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
+@pytest.mark.parametrize("words", [
+    ["--name", AWKWARD, "--out", AWKWARD, "--modules", "gcc/12", "--launcher", "mpirun"],
+    ["--ranks", "1,2", "--repeats", 700, "--max-parallel", 3, "--cpus-per-task", 2],
+    ["--ranks", "all", "--max-requeues", 0],
+])
+def test_scripts_are_shellcheck_clean(dist, slurm, words):
+    slurm(*words, "-o", "job.sh")
+    subprocess.run(["shellcheck", dist.folder / "job.sh"], check=True)
+
+
+def test_a_script_runs_what_was_asked_from_anywhere_whatever_becomes_of_the_file(dist, slurm):
+    slurm("--name", AWKWARD, "--out", AWKWARD, "--seed", 9, "-o", "job.sh")
+    (dist.folder / "exp.toml").write_text("no longer TOML")
+    environment = fake_tools(dist, srun='shift 2; exec "$@"')
+    subprocess.run(["bash", dist.folder / "job.sh"], cwd=dist.folder / "tools", env=environment,
+                   check=True)
+    settings = read_json(dist.folder / AWKWARD / "manifest.json")["settings"]
+    assert (settings["name"], settings["run.seed"]) == (AWKWARD, 9)
+    assert not list(dist.folder.rglob("pwned"))
+
+
+@pytest.mark.parametrize("restarts, requeued", [(1, True), (2, False)])
+def test_requeues_are_bounded(dist, slurm, restarts, requeued):
+    slurm("--max-requeues", 2, "-o", "job.sh")
+    # Warns the batch shell once it has its trap (bit 10 of SigCgt), and stops when told to.
+    environment = fake_tools(dist, scontrol='echo "$@"', srun="""
+        trap 'exit 75' USR1
+        until ((0x$(awk '/SigCgt/ {print $2}' /proc/$PPID/status) & 512)); do sleep 0.01; done
+        kill -USR1 $PPID; while sleep 0.01; do :; done""")
+    environment.update(SLURM_JOB_ID="7", SLURM_RESTART_COUNT=str(restarts))
+    done = subprocess.run(["bash", "job.sh"], cwd=dist.folder, env=environment, timeout=60,
+                          capture_output=True, text=True)
+    assert (done.returncode, "requeue 7" in done.stdout) == (75, requeued)
+
+
+def test_submit_splits_a_large_sweep_and_records_the_ids(dist, slurm):
+    environment = fake_tools(dist, sbatch='echo "$*" >>calls; echo "$(wc -l <calls);site"')
+    done = slurm("--ranks", "1,2", "--repeats", 700, "--max-parallel", 9, "--out", "s", "--submit",
+                 env=environment)
+    assert "submitted job 3 (400 points)" in done.stdout
+    assert read_json(dist.folder / "s/slurm.json")["job_ids"] == ["1", "2", "3"]
+    calls = (dist.folder / "calls").read_text().splitlines()
+    assert [call.split()[1:3] for call in calls] == [
+        ["--array=0-699%9", "--ntasks=1"], ["--array=700-999%9", "--ntasks=2"],
+        ["--array=0-399%9", "--ntasks=2"]]
+    assert calls[2].endswith(f"--dependency=afterany:2 {dist.folder}/s/job.sh 1000")
+
+
+def test_resume_submits_only_the_unfinished_points(dist, slurm):
+    dist("vi-solve", *SMALL, "--repeats", 4, "--point", 1, "--out", "s")
+    assert "--resume" in slurm("--repeats", 4, "--out", "s", status=2).stderr
+    assert "--array=0,2-3" in directives(dist("slurm", "s", "--resume").stdout)
