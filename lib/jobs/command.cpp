@@ -27,9 +27,8 @@ void complain(std::string_view message) { record::tell("dist: " + std::string(me
 std::string last_complaint(std::string_view log) {
   std::string last;
   for (const std::string& line : split(log, '\n')) {
-    const bool is_notice =
-        line.starts_with("dist: warning: ") || line.starts_with("dist: resuming");
-    if (line.starts_with("dist: ") && !is_notice) last = line.substr(line.find(' ') + 1);
+    if (!line.starts_with("dist: ") || line.starts_with("dist: warning: ")) continue;
+    last = line.substr(line.find(' ') + 1);
   }
   return last;
 }

@@ -55,17 +55,18 @@ Ending run_through_mpirun(const Request& request, const Setup& setup, const Valu
       launch::run_mpirun(setup.run.ranks, rank_command(request, setup),
                          [&] { return record::FolderLock::is_held(folder); });
   const Value summary = summary_in(folder);
-  const bool ranks_reported = summary["exit_status"] == ended.exit_code;
-  const bool refused = ended.exit_code == static_cast<int>(ExitStatus::bad_input);
-  if (ranks_reported || refused) {
-    return {static_cast<ExitStatus>(ended.exit_code), ended.output,
+  if (ended.exit_code == static_cast<int>(ExitStatus::bad_input))
+    return {ExitStatus::bad_input, ended.output};
+  // A summary from the ranks beats mpirun's status, which a late signal can spoil.
+  if (!summary.is_null() && (summary != old_summary || summary["exit_status"] == ended.exit_code)) {
+    return {record::exit_status_of(summary), ended.output,
             ended.output.empty() ? "" : summary["reason"].text()};
   }
 
-  Ending ending{ExitStatus::failed, ended.output};
+  Ending ending{ExitStatus::failed};
   const std::string complaint = last_complaint(ended.errors);
   const int signal = ended.exit_code - 128;
-  if (launch::stop_requested() && (summary.is_null() || summary == old_summary)) {
+  if (launch::stop_requested() && complaint.empty()) {
     ending = {ExitStatus::interrupted, "", how_to_resume(request.type.name, folder)};
   } else if (signal > 0 && signal < NSIG) {
     ending.message = death_by_signal(ended.signal != 0 ? "mpirun" : "a rank", signal);
@@ -75,9 +76,8 @@ Ending run_through_mpirun(const Request& request, const Setup& setup, const Valu
         "  fix: `dist doctor` checks the launcher",
         ended.exit_code);
   }
-  if (summary.is_null() || summary != old_summary) {
+  if (summary.is_null())
     record_death(folder, ending.status, ending.message.empty() ? complaint : ending.message);
-  }
   return ending;
 }
 

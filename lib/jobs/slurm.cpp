@@ -125,6 +125,16 @@ launch::Batch make_batch(const Request& request, const std::string& folder,
           std::move(jobs)};
 }
 
+void require_spellable(const std::string& name, const std::string& folder) {
+  if (name.find_first_of("\r\n") != name.npos) {
+    throw InputError("", "SLURM cannot take a line break in a job's name", "change the name");
+  }
+  if (folder.find_first_of("\r\n\\") != folder.npos) {
+    throw InputError(folder, "SLURM cannot write its log under a backslash or a line break",
+                     "choose another --out");
+  }
+}
+
 void require_replaceable(const std::string& path) {
   if (!std::filesystem::exists(path)) return;
   const InputFile file(path);
@@ -163,10 +173,7 @@ ExitStatus run_slurm(const Arguments& arguments) {
   launch::check(base.schema, base.slurm);
   const std::vector<launch::Shape> shapes = shapes_of(request);
 
-  if ((request.name + choose_folder(request, false)).find_first_of("\r\n") != std::string::npos) {
-    throw InputError("", "SLURM cannot take a line break in a name or a folder",
-                     "change name or run.out");
-  }
+  require_spellable(request.name, choose_folder(request, false));
 
   const bool dry = arguments.has("dry-run");
   std::optional<std::string> path = arguments.value("output");
@@ -214,8 +221,8 @@ Command slurm_command() {
                     "Write a script, and submit it yourself"},
                    {"dist slurm exp.toml --ranks 1,2,4,8 --repeats 3 --time 30m --submit",
                     "Submit a scaling study"},
-                   {"dist slurm runs/study --resume --time 2h --submit",
-                    "Submit what is unfinished of it"}},
+                   {"dist slurm exp.toml --resume --time 2h --submit",
+                    "Submit what is unfinished, with more time"}},
       .run = run_slurm};
   for (const JobType& type : job_types()) {
     for (Flag& flag : flags_of(Setup(type).schema)) {

@@ -61,7 +61,7 @@ ExitStatus run_in_own_process(const Request& request, const config::Point& point
          if (launch::stop_demanded_twice()) kill(child, SIGKILL);
          if (launch::stop_requested() && !std::exchange(passed_on, true)) kill(child, SIGUSR1);
        }});
-  if (ended.signal == 0) return static_cast<ExitStatus>(ended.exit_code);
+  if (ended.signal == 0) return record::exit_status_from(ended.exit_code);
   if (launch::stop_requested()) return ExitStatus::interrupted;
   const std::string reason = death_by_signal("the run", ended.signal);
   record_death(folder, ExitStatus::failed, reason);

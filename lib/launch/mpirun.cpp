@@ -180,13 +180,16 @@ Ended run_mpirun(int ranks, const std::vector<std::string>& words,
   Process process{.words = {mpirun_program(), "-n", std::to_string(ranks)},
                   .environment = mpirun_environment(ranks, session),
                   .on_errors = relay};
+  // SLURM and systemd send SIGTERM to every process of a job. If mpirun heard it, it would kill the
+  // ranks while they save their checkpoint.
+  process.blocks_sigterm = true;
   process.words.insert(process.words.end(), words.begin(), words.end());
   bool passed_on = false;
   process.on_tick = [&](pid_t mpirun) {
     if (stop_demanded_twice()) kill(mpirun, SIGKILL);
     if (!stop_requested() || passed_on) return;
     passed_on = true;
-    kill(mpirun, listening() ? SIGUSR1 : SIGTERM);
+    kill(mpirun, listening() ? SIGUSR1 : SIGINT);
   };
 
   catch_stop_signals(true);

@@ -16,6 +16,7 @@
 #include "core/files.hpp"
 #include "core/stopwatch.hpp"
 #include "core/strings.hpp"
+#include "launch/signals.hpp"
 
 namespace dist::launch {
 namespace {
@@ -65,8 +66,9 @@ pid_t start(const Process& process, const std::string& program, Descriptor outpu
   if (child > 0) return child;
 
   setpgid(0, 0);
-  for (const int number : {SIGTERM, SIGUSR1, SIGPIPE}) std::signal(number, SIG_DFL);
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  for (const int number : {SIGINT, SIGTERM, SIGUSR1, SIGPIPE}) std::signal(number, SIG_DFL);
+  if (process.blocks_sigterm) block_sigterm(true);
+  prctl(PR_SET_PDEATHSIG, SIGINT);
   if (getppid() != parent) _exit(1);
   dup2(input.number(), STDIN_FILENO);
   dup2(output.number(), STDOUT_FILENO);

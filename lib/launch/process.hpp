@@ -29,6 +29,7 @@ struct Process {
   // Called many times a second while the process lives.
   std::function<void(pid_t)> on_tick;
   std::optional<double> time_limit;  // seconds, after which it is killed
+  bool blocks_sigterm = false;
 };
 
 struct Ended {
@@ -39,7 +40,7 @@ struct Ended {
 };
 
 // Runs the process in a process group of its own, so that only the caller hears Ctrl-C. It gets
-// SIGTERM if the caller dies. Throws a RunError if there is no such program.
+// SIGINT if the caller dies. Throws a RunError if there is no such program.
 Ended run(const Process& process);
 
 // As one word for a POSIX shell.

@@ -38,10 +38,18 @@ void catch_stop_signals(bool supervising) {
   struct sigaction hangup{};
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
+  block_sigterm(false);
 }
 
 bool stop_requested() { return stop.load(std::memory_order_relaxed); }
 bool stop_demanded_twice() { return interrupts > 1; }
+
+void block_sigterm(bool blocked) {
+  sigset_t set{};
+  sigemptyset(&set);
+  sigaddset(&set, SIGTERM);
+  pthread_sigmask(blocked ? SIG_BLOCK : SIG_UNBLOCK, &set, nullptr);
+}
 
 void survive_write_signals() {
   std::signal(SIGPIPE, SIG_IGN);

@@ -8,6 +8,9 @@ void catch_stop_signals(bool supervising = false);
 bool stop_requested();
 bool stop_demanded_twice();
 
+// For this thread, and for a program that it goes on to execute.
+void block_sigterm(bool blocked);
+
 // A closed pipe or a limit on file size then fails the write, which can be reported.
 void survive_write_signals();
 

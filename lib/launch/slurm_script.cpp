@@ -46,6 +46,12 @@ std::int64_t warning_seconds(const SlurmOptions& options) {
       std::ceil(options.signal_before.value_or(std::min(quarter, longest_default_warning))));
 }
 
+// SLURM puts the working directory before a relative name, and then expands every % in the whole.
+std::string log_option(const std::string& folder, const std::string& pattern) {
+  const bool is_plain = folder.find('%') == folder.npos;
+  return "--output=" + (is_plain ? "" : replaced(folder, '%', "%%") + "/") + pattern;
+}
+
 Words header_options(const Batch& batch) {
   const SlurmOptions& options = batch.options;
   Words words{"--job-name=" + batch.name, "--chdir=" + batch.folder};
@@ -64,7 +70,7 @@ Words header_options(const Batch& batch) {
   if (!options.mail.empty())
     words.insert(words.end(), {"--mail-user=" + options.mail, "--mail-type=END,FAIL"});
   const Words own = batch.jobs.size() == 1 ? sbatch_options(batch, batch.jobs.front())
-                                           : Words{"--output=slurm-%j.out"};
+                                           : Words{log_option(batch.folder, "slurm-%j.out")};
   words.insert(words.end(), own.begin(), own.end());
   words.insert(words.end(),
                {"--open-mode=append", fmt::format("--signal=B:USR1@{}", warning_seconds(options))});
@@ -77,6 +83,7 @@ std::string dispatcher(const Batch& batch) {
   std::string calls;
   for (const BatchJob& job : batch.jobs) {
     Words words = sbatch_options(batch, job);
+    for (std::string& word : words) word = shell_quoted(word);
     // Each array waits for the one before, so that the limit holds for the whole sweep.
     if (batch.options.max_parallel && !calls.empty())
       words.emplace_back("--dependency=\"afterany:${id%%;*}\"");
@@ -123,12 +130,11 @@ std::string command(const Batch& batch) {
     text += "  --point " + point_expression(batch.jobs) + "\n";
   for (const std::string& assignment : batch.assignments)
     text += "  --set " + shell_quoted(assignment) + "\n";
-  const std::string typed = batch.folder + executable + joined(batch.assignments, "");
-  const bool looks_expandable = typed.find_first_of("$`\\") != typed.npos;
+
   return fmt::format(
       "\n# The whole experiment is here, so later edits to its file do not reach this "
-      "job.\n{}run=(\n{})\n",
-      looks_expandable ? "# shellcheck disable=SC1003,SC2016\n" : "", text);
+      "job.\nrun=(\n{})\n",
+      text);
 }
 
 std::string ranks_on_a_whole_node(const Shape& shape) {
@@ -192,6 +198,10 @@ std::string batch_script(const Batch& batch) {
   std::string text =
       fmt::format("#!/bin/bash{}\n{}\n", batch.options.modules.empty() ? "" : " -l", signature);
   for (const std::string& option : header_options(batch)) text += directive(option);
+  const std::string typed = batch.folder + batch.options.executable + joined(batch.assignments, "");
+  if (typed.find_first_of("$`\\") != typed.npos) {
+    text += "# shellcheck disable=SC1003,SC2016 # what is in single quotes is meant as text\n";
+  }
   text += "set -e\n";
   if (batch.jobs.size() > 1) text += dispatcher(batch);
   return text + preparation(batch.options) + command(batch) + supervision(batch);
@@ -210,11 +220,13 @@ Words sbatch_options(const Batch& batch, const BatchJob& job) {
   for (const auto& [flag, value] : {std::pair{"--nodes=", shape.nodes},
                                     {"--ntasks=", shape.tasks},
                                     {"--ntasks-per-node=", shape.tasks_per_node},
-                                    {"--cpus-per-task=", shape.cpus_per_task}}) {
+                                    {"--cpus-per-task=", shape.cpus_per_task},
+                                    {"--mincpus=", shape.least_cpus_per_node}}) {
     if (value) words.push_back(flag + std::to_string(*value));
   }
   if (batch.options.exclusive || shape.whole_nodes) words.emplace_back("--exclusive");
-  words.emplace_back(job.points.empty() ? "--output=slurm-%j.out" : "--output=slurm-%A_%a.out");
+  words.push_back(
+      log_option(batch.folder, job.points.empty() ? "slurm-%j.out" : "slurm-%A_%a.out"));
   return words;
 }
 

@@ -17,6 +17,7 @@ struct Shape {
   std::optional<int> nodes;
   std::optional<int> tasks_per_node;
   std::optional<int> cpus_per_task;
+  std::optional<int> least_cpus_per_node;
   bool whole_nodes = false;
 
   bool operator==(const Shape&) const = default;
@@ -38,9 +39,9 @@ struct BatchJob {
 };
 
 struct Batch {
-  std::string job;   // "vi-solve"
-  std::string name;  // neither this nor the folder may hold a line break
-  std::string folder;
+  std::string job;                       // "vi-solve"
+  std::string name;                      // with no line break
+  std::string folder;                    // with no line break or backslash
   std::vector<std::string> assignments;  // for --set
   SlurmOptions options;
   std::vector<BatchJob> jobs;

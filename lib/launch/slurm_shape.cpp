@@ -55,13 +55,19 @@ Shape shape_of(const RankWish& wish, const SlurmOptions& options, const config::
   const int ranks = wish.ranks ? *wish.ranks : options.nodes.value_or(1) * *per_node;
   require_fit(ranks, wish.in_sweep, options, schema);
   shape.tasks = ranks;
-  if (per_node) {
-    shape.nodes = divide_up(ranks, *per_node);
-    shape.tasks_per_node = std::min(ranks, *per_node);
-  } else if (options.nodes) {
-    shape.nodes = std::min(ranks, *options.nodes);
-    // Left to itself, SLURM fills the first node and gives the others one task each.
-    shape.tasks_per_node = divide_up(ranks, *shape.nodes);
+  if (!per_node && !options.nodes) return shape;
+  const int nodes = per_node ? divide_up(ranks, *per_node) : std::min(ranks, *options.nodes);
+  shape.nodes = nodes;
+
+  // Left to itself, SLURM fills the first node and gives the others one task each. With
+  // --ntasks-per-node it holds that many CPUs on every node, so an uneven split sets a floor
+  // instead, unless the remainder could then overfill a node.
+  const int floor = ranks / nodes;
+  const int remainder = ranks % nodes;
+  if (remainder == 0 || (per_node && floor + remainder > *per_node)) {
+    shape.tasks_per_node = divide_up(ranks, nodes);
+  } else {
+    shape.least_cpus_per_node = floor * options.cpus_per_task.value_or(1);
   }
   return shape;
 }

@@ -69,11 +69,15 @@ std::string_view status_name(ExitStatus status) {
 }
 
 ExitStatus exit_status_of(const Value& summary) {
-  for (const auto status : {ExitStatus::done, ExitStatus::not_converged, ExitStatus::interrupted}) {
-    if (summary["status"].text() == status_name(status)) return status;
+  return exit_status_from(summary["exit_status"].integer(-1));
+}
+
+ExitStatus exit_status_from(std::int64_t code) {
+  for (const auto status : {ExitStatus::done, ExitStatus::bad_input, ExitStatus::not_converged,
+                            ExitStatus::interrupted}) {
+    if (code == static_cast<int>(status)) return status;
   }
-  const bool bad_input = summary["exit_status"] == static_cast<int>(ExitStatus::bad_input);
-  return bad_input ? ExitStatus::bad_input : ExitStatus::failed;
+  return ExitStatus::failed;
 }
 
 bool is_sweep_folder(const std::string& path) { return is_file(path_in(path, sweep_file)); }

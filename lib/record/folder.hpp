@@ -55,6 +55,8 @@ Value read_progress(const std::string& folder);
 // "ok", "not-converged", "interrupted" or "failed".
 std::string_view status_name(ExitStatus status);
 ExitStatus exit_status_of(const Value& summary);
+// Any code that dist does not use is a failure.
+ExitStatus exit_status_from(std::int64_t code);
 
 struct SweepPoint {
   std::string folder;  // its name inside the sweep's folder; absent until the point starts

@@ -156,7 +156,7 @@ void Recorder::log(Level level, std::string_view message) {
   state_->logger.log(log_levels[static_cast<std::size_t>(level)], spdlog::string_view_t(quoted));
   if (!state_->metrics || level < state_->console.threshold || level == Level::error) return;
   state_->line.erase();
-  tell(fmt::format("dist: {}{}\n", level == Level::warning ? "warning: " : "", message));
+  tell(fmt::format("{}{}\n", level == Level::warning ? "dist: warning: " : "", message));
 }
 
 void Recorder::clear_progress_line() {

@@ -1,12 +1,13 @@
 """Starting ranks: by dist itself, and under a launcher."""
 
+import contextlib
 import os
 import pty
 import signal
 import subprocess
 
 import pytest
-from support.watch import ENDLESS, MPI_ENVIRONMENT, SMALL, Background, read_json, until
+from support.watch import ENDLESS, MPI_ENVIRONMENT, SMALL, Background, read_json, read_lines, until
 
 
 def under_mpirun(dist, ranks, *words):
@@ -85,6 +86,16 @@ def test_ctrl_c_stops_every_rank_with_a_checkpoint(dist):
         status, errors = run.end()
     assert (status, run.summary()["status"]) == (75, "interrupted")
     assert errors == "dist: stopped by a signal\n  to go on: dist vi-solve run --resume\n"
+
+
+def test_sigterm_to_every_process_still_saves_a_checkpoint(dist):
+    with Background(dist, "vi-solve", *ENDLESS, "--ranks", 2) as run:
+        for pid in [run.process.pid, *run.family]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+        assert run.end()[0] == 75
+    assert read_lines(run.folder / "metrics.jsonl")[-1]["event"] == "checkpoint"
+    assert run.summary()["peak_memory_bytes"] > 0  # so the ranks wrote it, not their supervisor
 
 
 def test_a_terminal_shows_progress_through_mpirun(dist):

@@ -42,7 +42,8 @@ def test_the_examples_are_current(dist, root):
 @pytest.mark.parametrize("words, expected", [
     ("--ranks 6", "--ntasks=6"),
     ("--ranks 6 --nodes 2", "--nodes=2 --ntasks=6 --ntasks-per-node=3"),
-    ("--ranks 5 --tasks-per-node 4", "--nodes=2 --ntasks=5 --ntasks-per-node=4"),
+    ("--ranks 5 --tasks-per-node 4", "--nodes=2 --ntasks=5 --mincpus=2"),
+    ("--ranks 11 --tasks-per-node 4", "--nodes=3 --ntasks=11 --ntasks-per-node=4"),
     ("--nodes 2 --tasks-per-node 4", "--nodes=2 --ntasks=8 --ntasks-per-node=4"),
     ("--ranks all --nodes 3", "--nodes=3 --exclusive"),
     ("--ranks 4 --transport threads", "--nodes=1 --ntasks=1 --cpus-per-task=4"),
@@ -52,7 +53,7 @@ def test_the_examples_are_current(dist, root):
 ])
 def test_what_is_asked_of_slurm(slurm, words, expected):
     asked = directives(slurm(*words.split(), "--dry-run").stdout)
-    resources = r"--(nodes|ntasks|cpus|exclusive|array|time|mem)"
+    resources = r"--(nodes|ntasks|cpus|mincpus|exclusive|array|time|mem)"
     assert " ".join(line for line in asked if re.match(resources, line)) == expected
 
 
@@ -67,6 +68,7 @@ def test_what_is_asked_of_slurm(slurm, words, expected):
     (["--memory", "4000"], "with a unit"),
     (["--partition", "a\nrm -r x"], "one line"),
     (["--name", "a\nrm -r x"], "line break"),
+    (["--out", "a\\b"], "backslash"),
     (["--extra=-n4"], "may not set -n"),
     (["--discount", "0.5,1"], "discount"),
     (["--staleness", 1], "not a flag of vi-solve"),
@@ -89,7 +91,7 @@ def test_a_profile_fills_in_what_the_experiment_leaves_open(slurm, root):
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
 @pytest.mark.parametrize("words", [
     ["--name", AWKWARD, "--out", AWKWARD, "--modules", "gcc/12", "--launcher", "mpirun"],
-    ["--ranks", "1,2", "--repeats", 700, "--max-parallel", 3, "--cpus-per-task", 2],
+    ["--ranks", "1,2", "--repeats", 700, "--max-parallel", 3, "--out", AWKWARD, "--cpus-per-task", 2],
     ["--ranks", "all", "--max-requeues", 0],
 ])
 def test_scripts_are_shellcheck_clean(dist, slurm, words):

@@ -13,7 +13,7 @@ from support.watch import ENDLESS, SLOW_MODEL, SMALL, read_json, until, values_i
 
 TOOL = Path(__file__).parent / "slurm-cluster.sh"
 PROGRAMS = ["slurmctld", "slurmd", "sbatch", "ip", "unshare", "nsenter"]
-AWKWARD = "it's \"50%j #1\" $HOME \\ ü"
+AWKWARD = "it's \"50%j #1\" $HOME ü"
 QUICK_BENCH = ["--sizes", "8,4096", "--time-per-size", "1ms"]
 
 
@@ -105,15 +105,15 @@ def test_each_job_spans_both_nodes_from_an_awkward_path(user, job, launcher, wor
 
 def test_plain_sbatch_runs_a_sweep_whose_points_hold_only_their_ranks(user):
     user.script("vi-solve", *SMALL, "--ranks", "1,3", "--repeats", 2, "--tasks-per-node", 2,
-                "--max-parallel", 2, "--out", "study")
+                "--max-parallel", 2, "--out", AWKWARD)
     job_id = user.sbatch("--hold")
-    assert user.states("study") == ["queued"] * 4
+    assert user.states(AWKWARD) == ["queued"] * 4
     user.cluster("scontrol", "release", job_id)
     user.cluster.drain()
-    rows = pandas.read_csv(user.folder / "study/sweep.csv")
+    rows = pandas.read_csv(user.folder / AWKWARD / "sweep.csv")
     assert list(zip(rows["status"], rows["ranks"])) == [("ok", 1)] * 2 + [("ok", 3)] * 2
     for point, ranks in zip(rows["point"], rows["ranks"]):
-        slurm = read_json(user.folder / "study" / point / "manifest.json")["slurm"]
+        slurm = read_json(user.folder / AWKWARD / point / "manifest.json")["slurm"]
         task = f"{slurm['array_job_id']}_{slurm['array_task_id']}"
         assert f"NumCPUs={ranks} " in user.cluster.job(task)
 
@@ -151,7 +151,8 @@ def test_a_signalled_job_requeues_itself_and_ends_with_the_right_answer(user, di
     user.cluster("scancel", "--batch", "--signal=USR1", job_id)
     until(lambda: "JobState=PENDING" in user.cluster.job(job_id))
     assert user.states("run") == ["queued"]
-    user.cluster("scontrol", "update", f"JobId={job_id}", "StartTime=now")  # or it waits 2 minutes
+    # SLURM would wait 2 minutes. Within the same second, the nodes take the job for the old one.
+    user.cluster("scontrol", "update", f"JobId={job_id}", "StartTime=now+3")
     user.cluster.drain()
 
     summary = read_json(user.folder / "run/summary.json")
