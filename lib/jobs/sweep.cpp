@@ -38,6 +38,11 @@ void check_points(const Request& request, const std::optional<Launcher>& launche
   }
 }
 
+// A benchmark's figures are its point; a solver's are in sweep.csv.
+void show_output(const Request& request, const std::string& output) {
+  if (request.type.is_benchmark && !request.arguments.has("json")) print(output);
+}
+
 // Saves a finished point the cost of starting its ranks, which would only find the same.
 bool needs_no_run(const Setup& setup) {
   if (!record::is_run_folder(setup.run.out)) return false;
@@ -61,6 +66,7 @@ ExitStatus run_in_own_process(const Request& request, const config::Point& point
          if (launch::stop_demanded_twice()) kill(child, SIGKILL);
          if (launch::stop_requested() && !std::exchange(passed_on, true)) kill(child, SIGUSR1);
        }});
+  show_output(request, ended.output);
   if (ended.signal == 0) return record::exit_status_from(ended.exit_code);
   if (launch::stop_requested()) return ExitStatus::interrupted;
   const std::string reason = death_by_signal("the run", ended.signal);
@@ -79,6 +85,7 @@ ExitStatus run_point(Comm& comm, const Request& request, const config::Point& po
       return agree(comm, [&] { return run_in_own_process(request, point, *setup); });
     }
     const Ending ending = attempt_run(comm, *setup, request);
+    agree(comm, [&] { show_output(request, ending.output); });
     if (!ending.message.empty() && ending.status != ExitStatus::interrupted)
       complain(ending.message);
     return ending.status;
@@ -117,8 +124,9 @@ Ending conclude(const Request& request, const std::string& folder,
   ending.output =
       request.arguments.has("json")
           ? record::to_indented_json(summary) + "\n"
-          : fmt::format("{} points: {}\ntable: {}\n", statuses.size(), joined(tally, ", "),
-                        shown_path(path_in(folder, record::sweep_table_file)));
+          : fmt::format("{} points: {}\ntable: {}\nplots: dist report {}\n", statuses.size(),
+                        joined(tally, ", "), shown_path(path_in(folder, record::sweep_table_file)),
+                        launch::shell_quoted(shown_path(folder)));
   return ending;
 }
 

@@ -99,3 +99,9 @@ def test_a_killed_point_fails_alone_and_a_signal_stops_the_rest(dist):
 def test_a_point_that_does_not_converge_shows_in_the_exit_status(dist):
     summary = dist.summary("vi-solve", *SMALL, "--max-iterations", "1,1000", status=3)
     assert [point["status"] for point in summary["points"]] == ["not-converged", "ok"]
+
+
+def test_a_benchmarks_sweep_shows_each_points_figures(dist):
+    done = dist("exchange", "--ranks", "2,4", "--transport", "threads", "--sizes", 4096,
+                "--time-per-size", "1ms")
+    assert "on 2 ranks" in done.stdout and "on 4 ranks" in done.stdout
