@@ -137,10 +137,8 @@ class PsTrain final : public Job {
       add_test_score(score_on(comm, result.model, *input.test), result, context, outcome);
 
     context.begin(Phase::write);
-    // A higher cap can then go on from here.
-    if (result.stop != ps::Stop::converged) {
-      save_checkpoint(comm, context, result.progress, result.model);
-    }
+    // A higher cap or a tighter tolerance can then go on from here.
+    save_checkpoint(comm, context, result.progress, result.model);
     on_first_rank(comm, [&] { write_model(context.path(""), result.model, input.form); });
     return outcome;
   }

@@ -122,6 +122,8 @@ TrainInput load_input(Comm& comm, const TrainOptions& options, std::uint64_t see
     input.test = formats::read_test_data(comm, {options.test}, data.form, data.classes);
   }
   agree(comm, [&] {
+    if (options.generator.empty())
+      require_storable_names(options.train[0], data.classes, data.form);
     if (checkpoint) {
       input.start = restore(*checkpoint, input.task);
     } else if (!options.init.empty()) {

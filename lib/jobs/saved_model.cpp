@@ -6,6 +6,7 @@
 
 #include "core/files.hpp"
 #include "formats/numpy/npy.hpp"
+#include "formats/text/lines.hpp"
 #include "record/folder.hpp"
 
 namespace dist::jobs {
@@ -76,6 +77,21 @@ config::Kind<learn::Loss> loss_kind() {
 
 std::string score_name(const learn::Model& model) {
   return model.classes.empty() ? "rmse" : "accuracy";
+}
+
+void require_storable_names(const std::string& data_path, const std::vector<std::string>& classes,
+                            const formats::InputForm& form) {
+  const auto require = [&](const std::string& name) {
+    const std::string stored = record::parse_json(record::to_json(name), data_path).text();
+    if (stored == name) return;
+    throw InputError(data_path,
+                     fmt::format("the name {} is not UTF-8 text", formats::in_quotes(stored)),
+                     "save the file as UTF-8, or from a spreadsheet as \"CSV UTF-8\"");
+  };
+  std::ranges::for_each(classes, require);
+  if (!form) return;
+  std::ranges::for_each(form->names, require);
+  require(form->label_name);
 }
 
 void write_model(const std::string& folder, const learn::Model& model,

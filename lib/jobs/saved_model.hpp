@@ -15,6 +15,10 @@ struct SavedModel {
   formats::InputForm form;
 };
 
+// Throws an InputError for a class or a column whose name model.json could not hold.
+void require_storable_names(const std::string& data_path, const std::vector<std::string>& classes,
+                            const formats::InputForm& form);
+
 void write_model(const std::string& folder, const learn::Model& model,
                  const formats::InputForm& form);
 // `path` is a run folder, or the model.json in one.

@@ -186,6 +186,10 @@ def test_a_cap_exits_3_and_a_higher_one_goes_on(dist, tmp_path, two_classes):
     assert result["objective"] == pytest.approx(optimum, rel=1e-4)
     assert [event["epoch"] for event in epochs_of(tmp_path / "run")][:5] == [0, 1, 2, 2, 3]
 
+    tighter = dist.summary(*words, "--resume", "--tolerance", 1e-10)["result"]
+    assert tighter["objective"] == pytest.approx(optimum, rel=1e-7)
+    assert [event["epoch"] for event in epochs_of(tmp_path / "run")].count(0) == 1
+
 
 @pytest.mark.parametrize("tolerance", [0, 1e-4])
 def test_a_divergence_exits_3_and_saves_no_model(dist, tmp_path, tolerance):

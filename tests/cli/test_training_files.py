@@ -92,7 +92,8 @@ def test_several_files_are_one_data_set(dist, tmp_path):
     clean, _ = trained(dist, "clean.csv", TABLE)
     frame = pd.read_csv(io.StringIO(TABLE))
     frame.iloc[25:, ::-1].to_csv(tmp_path / "rest.csv", index=False)
-    both = trained(dist, "first.csv", frame[:25].to_csv(index=False), "--train", "rest.csv", ranks=3)
+    first = frame[:25].to_csv(index=False)
+    both = trained(dist, "first.csv", first, "--train", "rest.csv", ranks=3)
     assert both[0] == pytest.approx(clean, abs=1e-5)
 
 
@@ -122,8 +123,9 @@ def test_several_files_are_one_data_set(dist, tmp_path):
     ("a.csv", TABLE + "NaN,2,3,no\n", ":42: column 1 ('Height'): 'NaN' is not a finite"),
     ("a.csv", TABLE + "1,2,3,\n", ":42: column 4 ('Answer'): the cell is empty"),
     ("a.csv", ROWS.replace("\n", ",1\n"), "say so with --label"),
+    ("a.csv", TABLE.encode("latin-1"), "is not UTF-8"),
     ("a.csv", "1990,2000,2010,answer\n" + ROWS, "may be a header"),
-], ids=lambda value: value[-30:])
+], ids=lambda value: ascii(value[-30:]))
 def test_bad_data_is_refused_once_with_its_place(dist, name, content, message):
     assert train(dist, name, content, ranks=3, status=2).stderr.count(message) == 1
 
@@ -134,7 +136,7 @@ def test_three_classes_are_softmax_unless_logistic_is_asked_for(dist):
     assert "--loss softmax" in refusal.stderr
 
 
-@pytest.mark.parametrize("label, warning", [("No", "another class than 'no'"), ("n0", "single row")])
+@pytest.mark.parametrize("label, warning", [("No", "class than 'no'"), ("n0", "single row")])
 def test_a_label_that_may_be_mistyped_gets_a_warning(dist, label, warning):
     assert re.search(f":42: .*{warning}", train(dist, "a.csv", f"{TABLE}1,2,3,{label}\n").stderr)
     assert "warning" not in train(dist, "a.csv", TABLE).stderr

@@ -143,7 +143,7 @@ TEST_CASE("workers with fewer clocks, or none, hold nobody back") {
       5, [&](Comm& comm) { return count_updates(comm, {.staleness = staleness}, updates); },
       {.strict = true, .delay_seed = 4});
   for (int worker = 0; worker < 5; ++worker) {
-    CHECK(results[0].table[1 + worker] == static_cast<float>((updates + 4 - worker) / 5));
+    CHECK(static_cast<int>(results[0].table[1 + worker]) == (updates + 4 - worker) / 5);
   }
 }
 

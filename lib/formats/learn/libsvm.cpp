@@ -80,7 +80,7 @@ class Parser {
       target = target_of(label);
       at += label.size();
     } else if (!sink_.labels_are_optional) {
-      refuse(at, fmt::format("the row starts with {}, and not with a label", in_quotes(label)),
+      refuse(label, fmt::format("the row starts with {}, and not with a label", in_quotes(label)),
              "write each row as LABEL INDEX:VALUE INDEX:VALUE ...");
     }
 
@@ -111,25 +111,24 @@ class Parser {
 
   double target_of(std::string_view label) {
     if (label.find_first_of(",;") != std::string_view::npos) {
-      refuse(label.data(), fmt::format("{} is not one label", in_quotes(label)),
+      refuse(label, fmt::format("{} is not one label", in_quotes(label)),
              "give each row one label, with a decimal point if any; name a table NAME.csv");
     }
     if (!sink_.labels_are_classes) return number_of(label);
-    return sink_.class_target(label, offset_of(line_), [&](auto cause, auto remedy) {
-      refuse(label.data(), cause, remedy);
-    });
+    return sink_.class_target(label, offset_of(line_),
+                              [&](auto cause, auto remedy) { refuse(label, cause, remedy); });
   }
 
   learn::Entry entry_of(std::string_view word) const {
     const std::size_t colon = word.find(':');
     if (colon == std::string_view::npos) {
-      refuse(word.data(), fmt::format("{} is not of the form INDEX:VALUE", in_quotes(word)),
+      refuse(word, fmt::format("{} is not of the form INDEX:VALUE", in_quotes(word)),
              "start a comment or a title with #; separate a table's cells with commas or tabs");
     }
     const std::string_view spelling = word.substr(0, colon);
     const std::optional<std::int64_t> index = parse_integer(spelling);
     if (!index || *index < 0 || *index >= learn::max_weights) {
-      refuse(word.data(),
+      refuse(word,
              fmt::format("the index {} is not a whole number from 0 to {}", in_quotes(spelling),
                          format_count(learn::max_weights - 1)),
              "number the features from 0 or 1, or hash them into that range");
@@ -140,14 +139,14 @@ class Parser {
   double number_of(std::string_view text) const {
     const std::optional<double> value = parse_number(text);
     if (!value || !std::isfinite(*value)) {
-      refuse(text.data(),
+      refuse(text,
              text.empty()
                  ? "the value is missing"
                  : fmt::format("{} is not a {}number", in_quotes(text), value ? "finite " : ""),
              "write a plain number, with a decimal point if any");
     }
     if (std::abs(*value) > largest_value) {
-      refuse(text.data(), fmt::format("{} is too large", in_quotes(text)), too_large_remedy);
+      refuse(text, fmt::format("{} is too large", in_quotes(text)), too_large_remedy);
     }
     return *value;
   }
@@ -164,9 +163,10 @@ class Parser {
 
   std::int64_t offset_of(const char* at) const { return offset_ + (at - lines_.data()); }
 
-  [[noreturn]] void refuse(const char* at, std::string_view cause, std::string_view remedy) const {
+  [[noreturn]] void refuse(std::string_view word, std::string_view cause,
+                           std::string_view remedy) const {
     throw InputError(locate(path_, offset_of(line_)),
-                     fmt::format("column {}: {}", at - line_ + 1, cause), remedy);
+                     fmt::format("column {}: {}", word.data() - line_ + 1, cause), remedy);
   }
 
   std::string_view lines_;
@@ -186,7 +186,7 @@ void parse_libsvm(std::string_view lines, const std::string& path, std::int64_t 
 void read_libsvm(const std::string& path, int part, int parts, RowSink& sink) {
   LineReader reader(path, part, parts);
   for (std::string_view lines; !(lines = reader.next_chunk()).empty();) {
-    parse_libsvm(lines, path, reader.offset_of(lines.data()), sink);
+    parse_libsvm(lines, path, reader.offset_of(&lines.front()), sink);
     sink.after_chunk(std::ssize(lines));
   }
 }
