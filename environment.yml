@@ -1,0 +1,28 @@
+# Everything needed to build and test dist without root. See docs/install.md.
+name: dist
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake >=3.25
+  - ninja
+  - pkg-config
+  - openmpi  # or mpich; leave it out to use the cluster's own MPI
+  - eigen
+  - tomlplusplus
+  - cli11
+  - fmt
+  - spdlog >=1.12  # older ones bring a second fmt
+  - nlohmann_json
+  - libhwy
+  - zlib
+  - libzip
+  - xxhash
+  # For the tests only.
+  - catch2
+  - pytest
+  - numpy
+  - scipy
+  - pandas
