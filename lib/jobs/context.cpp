@@ -35,7 +35,7 @@ void Context::save_checkpoint(const record::CheckpointData& data) {
   const Stopwatch clock;
   record::write_checkpoint(comm_, path(record::checkpoint_file), data);
   agree(comm_, [&] {
-    event("checkpoint", {{"seconds", clock.seconds()}});
+    event("checkpoint", record::Value::object({{"seconds", clock.seconds()}}));
     log(fmt::format("saved a checkpoint in {}", format_duration(clock.seconds())));
     recorder_.flush();
   });
