@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 
 #include "core/files.hpp"
@@ -33,7 +34,8 @@ std::string gist_of(const launch::Ended& ended) {
     const bool has_words = line.find_first_not_of("- \t\r") != std::string::npos;
     if (has_words && lines.size() < 4) lines.emplace_back(trimmed(line));
   }
-  if (ended.signal != 0) lines.push_back(fmt::format("no answer within {} s", patience_seconds));
+  if (ended.signal == SIGKILL)
+    lines.push_back(fmt::format("no answer within {} s", patience_seconds));
   return lines.empty() ? fmt::format("exit status {}", ended.exit_code) : joined(lines, " ");
 }
 
@@ -63,7 +65,7 @@ Finding check_shared_memory() {
   const std::int64_t wanted = shared_memory_for_a_rank * std::max(physical_cores(), 2);
   const std::string text = format_size(free_bytes) + " free in /dev/shm";
   if (free_bytes >= wanted) return {text};
-  return {fmt::format("{}, and a rank on each core needs {}", text, format_size(wanted)),
+  return {fmt::format("{}, and a rank on each core should have {}", text, format_size(wanted)),
           "clear out or enlarge /dev/shm; in a container, pass --shm-size"};
 }
 

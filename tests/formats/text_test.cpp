@@ -87,7 +87,7 @@ TEST_CASE("a table reads the same however it was saved") {
       "Results, spring,,\nBy:,me,\n\na,b,c\n1.25,-2,3\n4,0.5,6\n", "Results\n1.25,-2,3\n4,0.5,6\n",
       "sep=;\n\"a\";\"b;\";\"c\"\"\"\n\"1.25\"; -2 ; \"3\" \n4;0.5;6\n",
       ",a,b,c\n0,1.25,-2,3\n1,4,0.5,6\n", ",0,1,2\n0,1.25,-2,3\n1,4,0.5,6\n",
-      "a,,b,c,\n1.25,,-2,3,\n4,,0.5,6,\n", "# a,b,c\n1.25,-2,3\n# note\n4,0.5,6\n");
+      "a,,b,c,\n1.25,,-2,3,\n4,,0.5,6,\n", "# a,b,c\n1.25,-2,3\n#note\n# 7,8,9\n4,0.5,6\n");
   CAPTURE(text);
   const std::string path = scratch.write("table.csv", text);
   for (const int parts : {1, 2, 5})
@@ -102,6 +102,8 @@ TEST_CASE("a bad table is refused at its line, in any part") {
       {"1,2\n4,5,6\n7,8,9\n", ":1: the row has 2 cells"},
       {"a,b\n1,2\n3,4\n5,6,7\n", ":4: the row has 3 cells"},
       {"a,b\n1,2\n,4\n", ":3: column 1 ('a'): the cell is empty"},
+      {"a,b\n1,2\n#3,4\n", ":3: column 1 ('a'): the '#' may start"},
+      {"a,b\n#1,2\n#3,4\n", "'#1' is not a number"},
       {"a,b\n1,nan\n", "not a finite number"},
       {"a,b\n1,1e999\n", "not a finite number"},
       {"a;b\n1;1,250\n", "may mark decimals or thousands"},

@@ -85,7 +85,8 @@ bool may_group_thousands(std::string_view number) {
 }
 
 void append_text_cell(std::string& line, std::string_view text) {
-  const bool needs_quotes = text.find_first_of(",;\t\"\n\r") != std::string_view::npos;
+  const bool needs_quotes =
+      text.starts_with('#') || text.find_first_of(",;\t\"\n\r") != std::string_view::npos;
   if (needs_quotes) line += '"';
   if (text.find_first_of("=+-@\t\r") == 0 && !std::isfinite(parse_number(text).value_or(NAN))) {
     line += '\'';

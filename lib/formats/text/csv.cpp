@@ -17,8 +17,13 @@ bool CsvReader::next_row() {
     const std::size_t filled = splitter_.width();
     const std::size_t cells = splitter_.cells().size();
     if (well_quoted && filled == 0) continue;
-    if (well_quoted && filled <= layout_.width && layout_.width <= cells) return true;
-    if (line_.starts_with('#')) continue;
+    const bool fits = well_quoted && filled <= layout_.width && layout_.width <= cells;
+    if (fits && (!line_.starts_with('#') || layout_.labels_start_with_hash)) return true;
+    if (line_.starts_with("# ") || (line_.starts_with('#') && !fits)) continue;
+    if (fits) {
+      refuse(0, "the '#' may start a label or a comment",
+             "put the label in quotes, or a space after the '#' of a comment");
+    }
 
     const std::string where = lines_.where(line_.data());
     if (!well_quoted) {

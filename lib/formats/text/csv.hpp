@@ -22,6 +22,7 @@ struct CsvLayout {
   std::string path;
   char separator = ',';
   bool decimal_comma = false;  // settles what 1,250 and 1.250 mean
+  bool labels_start_with_hash = false;
   bool has_header = false;
   std::size_t width = 0;           // cells in a row
   std::vector<CsvColumn> columns;  // without pandas' index column, and unnamed empty ones

@@ -187,6 +187,11 @@ CsvLayout sniff_csv(const std::string& path, std::span<const std::string_view> k
   layout.top_offset = table[0].offset;
   choose_columns(table, layout);
   layout.decimal_comma = uses_decimal_comma(table);
+  const Rows body = table.subspan(layout.has_header);
+  layout.labels_start_with_hash =
+      !body.empty() && std::ranges::all_of(body, [](const SampleRow& row) {
+        return row.cells[0].starts_with('#') && !row.cells[0].starts_with("# ");
+      });
   return layout;
 }
 
