@@ -107,6 +107,11 @@ void publish_draft(const std::string& path) {
 void discard_draft(const std::string& path) noexcept { unlink(draft_of(path).c_str()); }
 
 void write_atomically(const std::string& path, const std::function<void(OutputFile&)>& write) {
+  struct stat facts{};
+  if (lstat(path.c_str(), &facts) == 0 && !S_ISREG(facts.st_mode)) {
+    throw InputError(path, "is a folder, link, pipe or device, which a file would replace",
+                     "name a plain file");
+  }
   try {
     OutputFile draft(draft_of(path));
     write(draft);

@@ -77,6 +77,7 @@ class OutputFile {
 std::string draft_of(const std::string& path);
 void publish_draft(const std::string& path);
 void discard_draft(const std::string& path) noexcept;
+// These refuse a path that holds anything but a regular file, such as /dev/stdout.
 void write_atomically(const std::string& path, const std::function<void(OutputFile&)>& write);
 void write_atomically(const std::string& path, std::string_view content);
 

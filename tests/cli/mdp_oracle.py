@@ -62,7 +62,8 @@ def read_spaceship(folder):
     *arrays, shape = (np.load(folder / f"P_{part}.npy")
                       for part in ("data", "indices", "indptr", "shape"))
     stars = int(np.load(folder / "parameters.npz")["number_stars"])
-    fuel, goal, star, action = np.indices((shape[1] // stars**2, stars, stars, shape[0] // shape[1]))
+    actions = shape[0] // shape[1]
+    fuel, goal, star, action = np.indices((shape[1] // stars**2, stars, stars, actions))
     costs = np.select([(star == goal) & (action == 0), fuel == 0, action > 0], [-100., 100., 5.])
     return numbered(sparse.csr_matrix(tuple(arrays), shape=shape), costs.reshape(shape[1], -1))
 

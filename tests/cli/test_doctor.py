@@ -11,7 +11,7 @@ def with_srun(tmp_path):
     def make(*plugins):
         listing = "\n\t".join(["MPI plugin types are...", *plugins])
         srun = tmp_path / "srun"
-        srun.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo slurm 22.05 || echo "{listing}"\n')
+        srun.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo slurm 22 || echo "{listing}"\n')
         srun.chmod(0o755)
         (tmp_path / "slurm.conf").touch()
         return {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}",
@@ -22,7 +22,7 @@ def with_srun(tmp_path):
 def test_a_sound_machine(dist, with_srun):
     report = dist("doctor", env=with_srun("none", "pmi2", "pmix")).stdout
     assert "solved a model on 2 ranks" in report
-    assert "slurm 22.05, with the MPI plug-ins none, pmi2, pmix" in report
+    assert "slurm 22, with the MPI plug-ins none, pmi2, pmix" in report
     assert "FAULT" not in report
     assert not (dist.folder / "runs").exists()
 

@@ -11,7 +11,8 @@ EXPERIMENTS = sorted((Path(__file__).resolve().parents[2] / "experiments").glob(
 
 def job_of(path):
     tables = set(re.findall(r"^\[(\w+)\]", path.read_text(), re.M))
-    jobs = {"model": "vi-solve", "data": "ps-train", "bench": "allreduce-bench", "exchange": "exchange"}
+    jobs = {"model": "vi-solve", "data": "ps-train", "bench": "allreduce-bench",
+            "exchange": "exchange"}
     [job] = (jobs[table] for table in tables & jobs.keys())
     return job
 

@@ -34,6 +34,12 @@ def table():
                          "probability": CUBE[CUBE > 0], "cost": COSTS[state, action]})
 
 
+def as_from_a_spreadsheet():
+    header = ["State", "ACTION", "Next State", " Probability", "Cost"]
+    rows = table().to_csv(index=False, sep=";", decimal=",", header=header).splitlines()
+    return "\r\n".join(["\ufeffMy model;;;;", ";;;;", *rows])
+
+
 def petsc_bytes(matrix, integer=">i4"):
     matrix = sparse.csr_matrix(matrix)
     integers = [1211216, *matrix.shape, matrix.nnz, *np.diff(matrix.indptr), *matrix.indices]
@@ -75,16 +81,15 @@ def cut(path, length):
 
 TOOLBOX = np.ascontiguousarray(CUBE.swapaxes(0, 1))
 UNAVAILABLE = CUBE.sum(axis=2) == 0
-DENSE_COSTS = np.array([1211216, STATES, ACTIONS, -1], ">i4").tobytes() + COSTS.astype(">f8").tobytes()
-SPREADSHEET_HEADER = ["State", "ACTION", "Next State", " Probability", "Cost"]
+DENSE_COSTS = (np.array([1211216, STATES, ACTIONS, -1], ">i4").tobytes()
+               + COSTS.astype(">f8").tobytes())
 
 COST_FORMS = {
     "csv": lambda f: save(f / "m.csv", table().to_csv(index=False)),
     "pandas-index": lambda f: save(f / "m.csv", table().astype({"next_state": float}).to_csv()),
     "shuffled-tsv-gz": lambda f: save(f / "m.tsv.gz", gzip.compress(
         table().sample(frac=1, random_state=1).iloc[:, ::-1].to_csv(sep="\t").encode())),
-    "spreadsheet": lambda f: save(f / "modèle 1.csv", "\ufeffMy model;;;;\r\n;;;;\r\n" + table().to_csv(
-        index=False, sep=";", decimal=",", header=SPREADSHEET_HEADER).replace("\n", "\r\n").strip()),
+    "spreadsheet": lambda f: save(f / "modèle 1.csv", as_from_a_spreadsheet()),
     "petsc": save_petsc,
     "petsc-64": lambda f: save_petsc(f, integer=">i8"),
     "petsc-dense-costs": lambda f: save(save_petsc(f) / "g.bin", DENSE_COSTS).parent,
@@ -94,7 +99,8 @@ COST_FORMS = {
     "coo-flat": lambda f: save_scipy(f, P.tocoo(), COSTS.astype("u1").ravel()),
 }
 REWARD_FORMS = {
-    "csv-reward": lambda f: save(f / "m.csv", table().eval("reward = -cost").drop(columns="cost").to_csv()),
+    "csv-reward": lambda f: save(
+        f / "m.csv", table().eval("reward = -cost").drop(columns="cost").to_csv()),
     "csr-reward": lambda f: save_scipy(f, P, -COSTS, "reward.npy"),
     "toolbox": lambda f: save_npz(f, P=TOOLBOX, R=-COSTS),
     "toolbox-fortran": lambda f: save_npz(
@@ -127,7 +133,8 @@ FAULTS = {
         lambda f: save_petsc(f, sparse.vstack([P[:-1], P[-1] / 2])),
     "a probability for state 0, action 0 is -0.25": lambda f: save_scipy(f, changed(P, 0, -0.25)),
     "a probability for state 10, action 2 is nan": lambda f: save_petsc(f, changed(P, -1, np.nan)),
-    "the cost for state 5, action 1 is nan": lambda f: save_scipy(f, P, changed(COSTS, (5, 1), np.nan)),
+    "the cost for state 5, action 1 is nan":
+        lambda f: save_scipy(f, P, changed(COSTS, (5, 1), np.nan)),
     "leads to state 11, and the last is 10": lambda f: save_petsc(f, BAD_INDEX),
     "state 7 has no action": lambda f: save_npz(f, Q=changed(CUBE, 7, 0), R=COSTS),
     "P.bin: the file is cut off": lambda f: cut(save_petsc(f) / "P.bin", 999),
@@ -147,7 +154,8 @@ FAULTS = {
         lambda f: save(f / "m.csv", table().drop(columns="probability").to_csv(index=False)),
     "the gzip file is cut off":
         lambda f: save(f / "m.csv.gz", gzip.compress(table().to_csv().encode())[:-20]),
-    "m.csv:2: the line is longer than 64 MiB": lambda f: save(f / "m.csv", "a\n" + "x" * (65 << 20)),
+    "m.csv:2: the line is longer than 64 MiB":
+        lambda f: save(f / "m.csv", "a\n" + "x" * (65 << 20)),
     "unpacks to over 500 times": lambda f: save(f / "m.csv.gz", gzip.compress(b"\n" * 2**22) * 40),
 }
 

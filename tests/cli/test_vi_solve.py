@@ -35,11 +35,10 @@ def values_of(folder):
     (["--criterion", "finite"], "needs a horizon"),
     (["--discount", 0.9, "--horizon", 3], "has no horizon"),
     (["--discount", 0.9, "--terminal", 3], "takes no terminal states"),
-    (["--criterion", "finite", "--horizon", "2e9", "--states", "1e6"], "of memory"),
+    (["--criterion", "finite", "--horizon", "2e9"], "of memory"),
 ])
 def test_keys_that_do_not_go_together(dist, flags, message):
-    command = ["vi-solve", "--generator", "queue", *([] if "--states" in flags else ["--states", 99])]
-    assert message in dist(*command, *flags, status=2).stderr
+    assert message in dist(*QUEUE, *flags, status=2).stderr
 
 
 def test_normalize_terminal_and_objective(dist, table, tmp_path):
@@ -49,7 +48,8 @@ def test_normalize_terminal_and_objective(dist, table, tmp_path):
     assert "state 'end' has no action" in dist(*command, "--normalize", status=2).stderr
     assert "'End', which is not a state" in dist(*command, "--terminal", "End", status=2).stderr
     for objective, value, action in [("min", 4 / 3, "fast"), ("max", 5, "slow")]:
-        dist(*command, "--normalize", "--terminal", "end", "--objective", objective, "--out", objective)
+        dist(*command, "--normalize", "--terminal=end", "--objective", objective,
+             "--out", objective)
         assert read_solution(tmp_path / objective) == [
             {"a": (pytest.approx(value, rel=1e-6), action), "end": (0, "")}]
 
@@ -78,12 +78,14 @@ def test_a_dry_run_checks_the_model_and_writes_nothing(dist, table, tmp_path):
 def test_the_cap_exits_3_and_another_rank_count_goes_on(dist, tmp_path):
     command = [*QUEUE, "--discount", 0.99, "--method", "value-iteration"]
     whole = dist.summary(*command, "--out", "whole")["result"]
-    capped = dist(*command, "--out", "run", "--ranks", 3, "--max-iterations", 200, "--json", status=3)
+    capped = dist(*command, "--out", "run", "--ranks", 3, "--max-iterations", 200, "--json",
+                  status=3)
     assert "cap of 200 iterations" in capped.stderr
     error = abs(values_of(tmp_path / "run") - values_of(tmp_path / "whole")).max()
     assert whole["error_bound"] < error <= json.loads(capped.stdout)["result"]["error_bound"]
 
-    resumed = dist.summary(*command, "--out", "run", "--ranks", 2, "--resume", "--max-iterations", 1e6)
+    resumed = dist.summary(*command, "--out", "run", "--ranks", 2, "--resume",
+                           "--max-iterations", 1e6)
     error = abs(values_of(tmp_path / "run") - values_of(tmp_path / "whole")).max()
     assert error <= resumed["result"]["error_bound"] + whole["error_bound"]
     events = pd.read_json(tmp_path / "run/metrics.jsonl", lines=True).query("event == 'iteration'")
@@ -104,7 +106,8 @@ def test_a_signal_loses_no_work(dist, tmp_path, flags):
             time.sleep(0.001)
         process.send_signal(signal.SIGUSR1)
     assert process.returncode == 75
-    resumed = dist.summary(*command, "--out", "run", "--ranks", 2, "--resume", "--checkpoint-every", "1h")
+    resumed = dist.summary(*command, "--out", "run", "--ranks", 2, "--resume",
+                           "--checkpoint-every", "1h")
     whole = dist.summary(*command, "--out", "whole")
     read = (lambda folder: np.load(folder / "values.npy")) if "npy" in flags else values_of
     error = abs(read(tmp_path / "run") - read(tmp_path / "whole")).max()
@@ -113,8 +116,8 @@ def test_a_signal_loses_no_work(dist, tmp_path, flags):
 
 @pytest.mark.parametrize("flags", [["--discount", 0.9], ["--criterion", "finite", "--horizon", 4]])
 def test_npy_holds_what_csv_does(dist, root, tmp_path, flags):
-    command = ["vi-solve", "--model", root / "experiments/models/commute.csv", "--terminal", "office",
-               "--transport", "threads", "--ranks", 3, *flags]
+    command = ["vi-solve", "--model", root / "experiments/models/commute.csv",
+               "--terminal", "office", "--transport", "threads", "--ranks", 3, *flags]
     dist(*command, "--out", "csv")
     dist(*command, "--out", "npy", "--format", "npy")
     values, policy = (np.load(tmp_path / f"npy/{name}.npy") for name in ("values", "policy"))

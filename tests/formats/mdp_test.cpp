@@ -60,7 +60,7 @@ std::string big_endian(std::initializer_list<double> numbers) {
 }  // namespace
 
 TEST_CASE("words are numbered as their rows appear, and repeats add up") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const std::string path = scratch.write("model.csv", header +
                                                           "b,go,end,0.25,4\n"
                                                           "a,wait,a,1,1\n"
@@ -76,7 +76,7 @@ TEST_CASE("words are numbered as their rows appear, and repeats add up") {
 }
 
 TEST_CASE("integers are numbered in numeric order, however they are spelled") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const int ranks = GENERATE(1, 2, 7);
   const std::string integers =
       scratch.write("a.csv", header + "10,1,-3.0,1,0\n9,1,1e1,1,0\n-3,1,9,1,0\n");
@@ -86,7 +86,7 @@ TEST_CASE("integers are numbered in numeric order, however they are spelled") {
 }
 
 TEST_CASE("neither the order of rows nor the rank count changes a bit of the model") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   Random random(1);
   std::vector<std::string> rows;
   for (int state = 0; state < 200; ++state) {
@@ -112,7 +112,7 @@ TEST_CASE("neither the order of rows nor the rank count changes a bit of the mod
 }
 
 TEST_CASE("a fault in a table is named with its line") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const auto [rows, message] = GENERATE(table<std::string, std::string>({
       {"0,a,0,1,0\n1,a,0,0.5,0\n1,a,1,0.4,0\n",
        ":3: probabilities for state 1, action 'a' sum to 0.9,"},
@@ -128,7 +128,7 @@ TEST_CASE("a fault in a table is named with its line") {
 }
 
 TEST_CASE("PETSc files are read with 32-bit and 64-bit indices") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const int width = GENERATE(4, 8);
   const std::string matrix =
       big_endian({1211216, 4, 2, 5, /**/ 2, 0, 2, 1, /**/ 1, 0, 0, 1, 0}, width) +
@@ -144,14 +144,14 @@ TEST_CASE("PETSc files are read with 32-bit and 64-bit indices") {
 }
 
 TEST_CASE("a .npy header that claims more than the file holds is refused") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const std::int64_t extent = GENERATE(as<std::int64_t>{}, 3, std::int64_t{1} << 40);
   const std::string path = scratch.write("a.npy", npy_header("<f8", {extent, extent}) + "12345678");
   CHECK_THROWS_WITH(open_npy(path), mentions("room for 1 elements"));
 }
 
 TEST_CASE("ranks write one solution together, and read it back by label") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const Names actions{.list = LabelList("stay\n+go\n"), .integers = false};
   const std::vector<std::string> labels{"a,b", "=c", "d"};
   const std::vector<double> values{0.1, -0.0, 3};

@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include <string>
@@ -46,7 +47,7 @@ void write_gzip(const std::string& path, const std::string& text) {
 }  // namespace
 
 TEST_CASE("every line is in exactly one part") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const std::string text = GENERATE("a\nbb\nc\n",
                                     "\xEF\xBB\xBF"
                                     "a\r\nbb\r\n\r\nc",
@@ -56,7 +57,7 @@ TEST_CASE("every line is in exactly one part") {
 }
 
 TEST_CASE("large files are cut between lines, gzipped or not") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   Random random(1);
   Lines lines;
   std::string text;
@@ -78,7 +79,7 @@ TEST_CASE("large files are cut between lines, gzipped or not") {
 }
 
 TEST_CASE("a table reads the same however it was saved") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const std::string text = GENERATE(
       "a,b,c\n1.25,-2,3\n4,0.5,6\n", "1.25,-2,3\n4,0.5,6",
       "a;b;c\r\n1,250;-2;3\r\n;;\r\n4;0,5;6\r\n", "1,25;-2;3\n4;0,5;6\n",
@@ -95,7 +96,7 @@ TEST_CASE("a table reads the same however it was saved") {
 }
 
 TEST_CASE("a bad table is refused at its line, in any part") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const auto [text, message] = GENERATE(table<std::string, std::string>({
       {"a,b\r\n1,2\r\n\r\n3,x\r\n", ":4: column 2 ('b'): 'x' is not a number"},
       {"1,NA,3\n4,5,6\n", ":1: column 2: 'NA' is not a number"},
@@ -120,7 +121,7 @@ TEST_CASE("a bad table is refused at its line, in any part") {
 }
 
 TEST_CASE("columns are found whatever their case and spaces") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const CsvLayout layout = sniff_csv(scratch.write("table.csv", "x,Next State,X\n1,2,3\n"));
   CHECK(layout.find("next_state") == 1);
   CHECK_FALSE(layout.find("state"));
@@ -143,7 +144,7 @@ TEST_CASE("a written label stays text") {
 }
 
 TEST_CASE("a failed write names its cause and keeps the old file") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   const std::string path = scratch.write("kept", "old");
   const auto fill_disk = [](OutputFile&) {
     OutputFile("/dev/full", OutputFile::Mode::join).write("x");
@@ -151,4 +152,15 @@ TEST_CASE("a failed write names its cause and keeps the old file") {
   CHECK_THROWS_WITH(write_atomically(path, fill_disk), mentions("No space left"));
   CHECK(read_file(path) == "old");
   CHECK_FALSE(is_file(draft_of(path)));
+}
+
+TEST_CASE("a link or a pipe is never replaced by a file") {
+  const ScratchFolder scratch;
+  std::filesystem::create_symlink(scratch.write("target", "old"), scratch.path("link"));
+  REQUIRE(mkfifo(scratch.path("pipe").c_str(), 0600) == 0);
+  for (const char* name : {"link", "pipe"}) {
+    CHECK_THROWS_WITH(write_atomically(scratch.path(name), "new"), mentions("name a plain file"));
+  }
+  CHECK(std::filesystem::is_symlink(scratch.path("link")));
+  CHECK(std::filesystem::is_fifo(scratch.path("pipe")));
 }

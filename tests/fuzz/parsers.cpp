@@ -93,7 +93,7 @@ void read_model(const std::string& path) {
   }
 }
 
-void read_model_folder(const Scratch& scratch, std::string_view bytes,
+void read_model_folder(const ScratchFolder& scratch, std::string_view bytes,
                        const std::vector<std::string>& names) {
   auto files = files_in(bytes);
   for (const std::string& name : names) {
@@ -118,7 +118,7 @@ void read_experiment(const std::string& path) {
 }
 
 void parse(std::string_view parser, std::string_view bytes) {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   Comm comm = solo_comm();
   if (parser == "transitions") {
     read_model(scratch.write("model.csv", bytes));

@@ -47,7 +47,7 @@ Checkpoint open_alone(const std::string& path) {
 
 TEST_CASE("a checkpoint is the same file from any rank count, and is read by any other") {
   const std::int64_t columns = GENERATE(0, 2, 30'001);
-  const Scratch scratch;
+  const ScratchFolder scratch;
   write_table(scratch.path("one"), columns, 1);
   write_table(scratch.path("five"), columns, 5);
   CHECK((read_file(scratch.path("one")) == read_file(scratch.path("five"))));
@@ -62,7 +62,7 @@ TEST_CASE("a checkpoint is the same file from any rank count, and is read by any
 }
 
 TEST_CASE("any changed or missing byte of a checkpoint is noticed") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   write_table(scratch.path("good"), 4, 2);
   const std::string good = read_file(scratch.path("good"));
   for (std::size_t at = 0; at < good.size(); ++at) {
@@ -74,7 +74,7 @@ TEST_CASE("any changed or missing byte of a checkpoint is noticed") {
 }
 
 TEST_CASE("a checkpoint refuses to be read as what it is not") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   write_table(scratch.path("good"), 4, 1);
   const Checkpoint checkpoint = open_alone(scratch.path("good"));
   CHECK_THROWS_WITH(checkpoint.read<float>("table"), mentions("does not fit"));
@@ -83,7 +83,7 @@ TEST_CASE("a checkpoint refuses to be read as what it is not") {
 }
 
 TEST_CASE("a folder has one writer, until that lets go") {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   {
     const auto lock = record::FolderLock::take(scratch.folder());
     CHECK(record::FolderLock::is_held(scratch.folder()));

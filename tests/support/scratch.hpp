@@ -7,7 +7,7 @@
 #include "core/temporary_folder.hpp"
 
 // A test's own files.
-class Scratch {
+class ScratchFolder {
  public:
   const std::string& folder() const { return folder_.path(); }
   std::string path(const std::string& name) const { return folder() + "/" + name; }

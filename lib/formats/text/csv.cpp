@@ -25,7 +25,7 @@ bool CsvReader::next_row() {
              "put the label in quotes, or a space after the '#' of a comment");
     }
 
-    const std::string where = lines_.where(line_.data());
+    const std::string where = lines_.where(&line_.front());
     if (!well_quoted) {
       throw InputError(where, "a quoted cell does not end where it should",
                        "keep each cell on one line, and double any quote inside it");
@@ -72,7 +72,7 @@ void CsvReader::refuse(std::size_t index, std::string_view cause, std::string_vi
   for (const CsvColumn& known : layout_.columns) {
     if (known.index == index && !known.name.empty()) column += " (" + in_quotes(known.name) + ")";
   }
-  throw InputError(lines_.where(line_.data()), fmt::format("{}: {}", column, cause), remedy);
+  throw InputError(lines_.where(&line_.front()), fmt::format("{}: {}", column, cause), remedy);
 }
 
 }  // namespace dist::formats

@@ -52,7 +52,7 @@ class CsvReader {
   double number(std::size_t index) const;
 
   // Of the current row, for locate().
-  std::int64_t offset() const { return lines_.offset_of(line_.data()); }
+  std::int64_t offset() const { return lines_.offset_of(&line_.front()); }
   // Throws an InputError that names the line and the column.
   [[noreturn]] void refuse(std::size_t index, std::string_view cause,
                            std::string_view remedy) const;

@@ -33,7 +33,7 @@ std::vector<SampleLine> read_sample(const std::string& path) {
   while (lines.size() < sample_lines && (bytes < sample_bytes || lines.size() < 3) &&
          reader.next_line(line)) {
     if (line.find_first_not_of(" \t,;|\"") == std::string_view::npos) continue;
-    lines.push_back({std::string(line), reader.offset_of(line.data())});
+    lines.push_back({std::string(line), reader.offset_of(&line.front())});
     bytes += line.size();
   }
   return lines;
