@@ -23,7 +23,6 @@ install(FILES ${completion} DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion
 install(DIRECTORY experiments DESTINATION ${data_dir} PATTERN peers EXCLUDE PATTERN runs EXCLUDE)
 install(DIRECTORY slurm DESTINATION ${data_dir})
 install(DIRECTORY docs DESTINATION ${doc_dir})
-install(FILES README.md DESTINATION ${doc_dir})
 install(FILES LICENSE DESTINATION ${doc_dir} RENAME copyright)
 
 set(CPACK_GENERATOR DEB)
