@@ -22,14 +22,15 @@ Worker::Worker(Channels& channels, Roles roles, const learn::Problem& problem,
 void Worker::work(Clock clocks, WorkerTally& tally) {
   if (clocks > 0) pull(turns_[0]);
   for (Clock clock = 0; clock < clocks; ++clock) {
+    Turn& turn = turns_[clock % 2];
+    wait_all(turn.pulls);
+    wait_all(turn.pushes);  // those of two clocks ago, whose buffer is needed again
+    // Only once admitted: a slow worker cannot get its slowness done while it is held.
     if (random_.uniform() < straggler_.probability) {
       const Stopwatch asleep;
       std::this_thread::sleep_for(std::chrono::duration<double>(straggler_.delay_seconds));
       tally.sleep_seconds += asleep.seconds();
     }
-    Turn& turn = turns_[clock % 2];
-    wait_all(turn.pulls);
-    wait_all(turn.pushes);  // those of two clocks ago, whose buffer is needed again
 
     const Stopwatch computing;
     tally.reads_by_staleness[refresh_copy(clock)] += 1;

@@ -2,12 +2,12 @@
 
 import json
 import signal
-import subprocess
-import time
 
 import numpy as np
 import pytest
 from scipy import optimize, special
+
+from support.watch import Background
 
 THREADS = ("--transport", "threads")
 
@@ -213,18 +213,12 @@ def test_keys_that_do_not_go_together_are_refused(dist, two_classes, flags, caus
 
 @pytest.mark.parametrize("transport", ["threads", "mpi"])
 def test_a_signalled_run_resumes_on_other_ranks(dist, tmp_path, two_classes, transport):
-    words = ["ps-train", "--train", two_classes, "--out", "run", "--transport", transport]
-    endless = ["--ranks", "2", "--tolerance", "0", "--epochs", "1000000000"]
-    with subprocess.Popen([dist.binary, *words, *endless], cwd=tmp_path) as process:
-        metrics = tmp_path / "run/metrics.jsonl"
-        deadline = time.monotonic() + 60
-        while not (metrics.exists() and metrics.read_text().count('"epoch"') > 6):
-            if process.poll() is not None or time.monotonic() > deadline:
-                break
-            time.sleep(0.02)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(60) == 75
-    stopped = json.loads((tmp_path / "run/summary.json").read_text())["result"]
+    words = ["ps-train", "--train", two_classes, "--transport", transport]
+    with Background(dist, *words, "--ranks", 2, "--tolerance", 0, "--epochs", "1e9") as run:
+        run.process.send_signal(signal.SIGTERM)
+        assert run.end()[0] == 75
+    stopped = run.summary()["result"]
+    words += ["--out", "run"]
     assert not (tmp_path / "run/weights.npy").exists()
     assert "l2" in dist(*words, "--resume", "--l2", 0.5, status=2).stderr
 
