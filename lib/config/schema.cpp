@@ -32,7 +32,8 @@ std::string advice_on(const Option& option, const std::string& word) {
   if (option.accepts(replaced(word, ',', ".")) || option.accepts(replaced(word, ',', ""))) {
     return "write numbers with a decimal point, and no separator between thousands";
   }
-  if (option.accepts(word + "s")) return fmt::format("add a unit, as in \"{}s\"", word);
+  if (parse_real(word) && option.accepts(word + "s"))
+    return fmt::format("add a unit, as in \"{}s\"", word);
   return "";
 }
 

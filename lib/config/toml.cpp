@@ -46,6 +46,9 @@ std::string advice_on_syntax(std::string_view text, std::string_view line) {
   const auto has = [&](std::string_view part) { return line.find(part) != line.npos; };
   if (text.find('\0') != text.npos) return "save the file as UTF-8 text";
   if (has("“") || has("”") || has("‘")) return "use straight quotes: \"text\"";
+  if (has("\u00a0")) return "replace the no-break space on that line by a plain one";
+  if (has("\r")) return "save the file with LF or CRLF line ends";
+  if (has("```")) return "remove the ``` lines that came with the text";
   if (has("\\")) return "put text that holds a backslash in single quotes";
   if (has(",") && !has("[")) return "write numbers as 0.5 and 10000, and lists as [1, 2]";
   return "write [table], key = 0.5 or key = \"text\", each key once; save the file as UTF-8";

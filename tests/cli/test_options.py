@@ -92,6 +92,8 @@ def test_files_as_people_save_them(dist, text):
     (CLEAN.replace("0.9", "nan"), ["exp.toml:4", "a number"]),
     (CLEAN.replace("0.9", "0,9"), ["exp.toml:4", "0.5"]),
     (CLEAN.replace('"maze"', "“maze”"), ["exp.toml:2", "straight quotes"]),
+    (CLEAN.replace("states ", "states\u00a0"), ["exp.toml:3", "no-break space"]),
+    (CLEAN.replace("\n", "\r"), ["exp.toml:1", "line ends"]),
     (CLEAN.encode("utf-16"), ["exp.toml:1", "UTF-8"]),
     (CLEAN + "[run]\ncheckpoint_every = 60", ["exp.toml:6", '"60s"']),
     (CLEAN + "[solver]\ncomm_period = 1e10", ["exp.toml:6", "10000000000"]),
