@@ -42,9 +42,10 @@ std::vector<Group> group_axes(const std::vector<Axis>& axes, const Schema& schem
     if (std::ranges::count(linked, axis) == 0) groups.push_back({axis});
     if (!linked.empty() && axis == linked.front()) groups.push_back(linked);
   }
-  std::ranges::stable_partition(groups, [&](const Group& group) {
+  const auto ranks = std::ranges::find_if(groups, [&](const Group& group) {
     return std::ranges::any_of(group, [&](std::size_t a) { return axes[a].key == "run.ranks"; });
   });
+  if (ranks != groups.end()) std::rotate(groups.begin(), ranks, ranks + 1);
   return groups;
 }
 

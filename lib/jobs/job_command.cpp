@@ -1,6 +1,7 @@
 #include "jobs/job_command.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -93,7 +94,7 @@ void tidy_up(const Request& request, const std::string& folder) {
   if (record::is_run_folder(folder) && !is_stillborn(record::read_run(folder))) return;
   std::error_code ignored;
   std::filesystem::remove_all(folder, ignored);
-  std::filesystem::remove(std::filesystem::path(folder).parent_path(), ignored);
+  rmdir(std::filesystem::path(folder).parent_path().c_str());  // runs/, if that leaves it empty
 }
 
 // The benchmarks time MPI's own calls, so they need it on one rank too.

@@ -16,6 +16,7 @@ namespace dist::jobs {
 namespace {
 
 constexpr int max_ranks = 1'000'000;
+constexpr int max_threads = 4096;
 
 void declare(config::Schema& schema, RunOptions& run) {
   using namespace config;
@@ -101,6 +102,10 @@ void Setup::settle(const std::optional<launch::Launcher>& launcher) {
                   "start one process, or use --transport mpi");
   }
   if (run.ranks == all_cores) run.ranks = std::max(physical_cores(), type.is_benchmark ? 2 : 1);
+  if (run.transport == TransportKind::threads && run.ranks > max_threads) {
+    schema.refuse("run.ranks", fmt::format("threads run at most {} ranks", max_threads),
+                  "use fewer, or --transport mpi");
+  }
   require_inputs(schema);
   job->check(schema, run);
 }

@@ -38,8 +38,9 @@ class Scheduler {
       if (name.starts_with("slurm-") && name.ends_with(".out")) logs_.push_back(std::move(name));
     }
     // By job id, the latest last.
-    std::ranges::stable_sort(logs_, {},
-                             [](const std::string& name) { return name.find_first_of("_."); });
+    std::ranges::sort(logs_, {}, [](const std::string& name) {
+      return std::pair(name.find_first_of("_."), name);
+    });
   }
 
   bool has_script() const { return !submission_.is_null(); }

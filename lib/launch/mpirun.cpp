@@ -23,6 +23,8 @@
 namespace dist::launch {
 namespace {
 
+constexpr double idle_rank_bytes = 8 << 20;
+
 std::optional<int> number_from(const char* variable) {
   const std::optional<std::int64_t> number =
       parse_count(environment_variable(variable).value_or(""));
@@ -174,6 +176,9 @@ std::string mpirun_program() {
 
 Ended run_mpirun(int ranks, const std::vector<std::string>& words,
                  const std::function<bool()>& listening) {
+  if (runs_on_this_host()) {
+    require_memory(idle_rank_bytes, "starting MPI", ranks, "use fewer ranks, or `dist slurm`");
+  }
   // With a session folder of its own, mpirun does not race others for the shared one, and what it
   // leaves when killed is removed.
   const TemporaryFolder session;

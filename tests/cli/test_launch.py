@@ -73,6 +73,15 @@ def test_all_ranks_respects_the_affinity_mask(dist):
     assert dist.summary("vi-solve", *SMALL, "--ranks", "all", preexec_fn=one_cpu)["ranks"] == 1
 
 
+def test_far_too_many_ranks_are_refused_before_any_starts(dist):
+    words = ["vi-solve", *SMALL, "--ranks", "1e6"]
+    assert "at most 4096" in dist(*words, "--transport", "threads", status=2).stderr
+    (dist.folder / "runs").symlink_to(dist.folder)
+    environment = {**os.environ, "DIST_MPIRUN": "false"}
+    assert "fewer ranks" in dist(*words, env=environment, status=2).stderr
+    assert [path.name for path in dist.folder.iterdir()] == ["runs"]
+
+
 def test_a_missing_launcher_is_named(dist):
     environment = {**os.environ, "DIST_MPIRUN": "no-such-mpirun"}
     done = dist("vi-solve", *SMALL, "--ranks", 2, env=environment, status=1)

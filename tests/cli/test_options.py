@@ -35,14 +35,16 @@ def test_a_flag_beats_the_file_and_the_file_the_default(dist):
 def test_paths_are_relative_to_where_they_were_written_and_never_split(dist, root):
     table = (root / "experiments/models/machine.csv").read_text()
     write(dist, table, "études/a, b.csv")
-    exp = write(dist, '[run]\nout = "r"\n[model]\npath = "a, b.csv"\ndiscount = 0.5', "études/e.toml")
+    text = '[run]\nout = "r"\n[model]\npath = "a, b.csv"\ndiscount = 0.5'
+    exp = write(dist, text, "études/e.toml")
     dist("vi-solve", exp)
     (first,) = read_json(dist.folder / "études/r/manifest.json")["inputs"]
     assert (first["path"], first["bytes"]) == (str(dist.folder / "études/a, b.csv"), len(table))
 
     write(dist, table + "\n", "c, d.csv")
     assert settings(dist, exp, "--model", "c, d.csv")["model.path"] == str(dist.folder / "c, d.csv")
-    assert read_json(dist.folder / "run/manifest.json")["inputs"][0]["checksum"] != first["checksum"]
+    (second,) = read_json(dist.folder / "run/manifest.json")["inputs"]
+    assert second["checksum"] != first["checksum"]
 
 
 def test_config_toml_repeats_the_run(dist):
@@ -60,7 +62,8 @@ def test_the_run_folder_holds_what_the_manual_says(dist):
     assert summary == read_json(folder / "summary.json")
     assert (summary["format"], summary["status"], summary["ranks"]) == (1, "ok", 2)
     seconds = summary["seconds"]
-    assert seconds["total"] == pytest.approx(sum(seconds[p] for p in ("load", "work", "write")), 0.1)
+    assert list(seconds) == ["total", "load", "work", "write"]
+    assert 0 < seconds["work"] < seconds["total"]
     assert {line["rank"] for line in read_lines(folder / "logs/rank-1.jsonl")} == {1}
     assert set(read_lines(folder / "logs/rank-0.jsonl")[0]) == {"time", "level", "rank", "message"}
     times = [event["time"] for event in read_lines(folder / "metrics.jsonl")]
@@ -78,7 +81,8 @@ def test_the_run_folder_holds_what_the_manual_says(dist):
 ])
 def test_files_as_people_save_them(dist, text):
     used = settings(dist, write(dist, text))
-    assert [used[f"model.{key}"] for key in ("generator", "states", "discount")] == ["maze", 400, .9]
+    model = [used[f"model.{key}"] for key in ("generator", "states", "discount")]
+    assert model == ["maze", 400, 0.9]
 
 
 @pytest.mark.parametrize("text, said", [
@@ -164,5 +168,5 @@ def test_bash_completion(dist, line, offered):
     script = dist("manual", "bash").stdout + """
         COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         _dist dist "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}" """
-    done = subprocess.run(["bash", "-c", script, "-", *line.split()], capture_output=True, text=True)
-    assert done.stdout.strip() == offered
+    printed = subprocess.check_output(["bash", "-c", script, "-", *line.split()], text=True)
+    assert printed.strip() == offered

@@ -91,8 +91,9 @@ def test_a_profile_fills_in_what_the_experiment_leaves_open(slurm, root):
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
 @pytest.mark.parametrize("words", [
     ["--name", AWKWARD, "--out", AWKWARD, "--modules", "gcc/12", "--launcher", "mpirun"],
-    ["--ranks", "1,2", "--repeats", 700, "--max-parallel", 3, "--out", AWKWARD, "--cpus-per-task", 2],
+    ["--ranks", "1,2", "--repeats", 700, "--max-parallel", 3, "--out", AWKWARD],
     ["--ranks", "all", "--max-requeues", 0],
+    ["--ranks", 4, "--cpus-per-task", 2],
 ])
 def test_scripts_are_shellcheck_clean(dist, slurm, words):
     slurm(*words, "-o", "job.sh")

@@ -67,7 +67,8 @@ def test_a_bad_point_does_not_stop_the_others_and_resume_runs_only_that(dist, ro
     for name, text in [("a/m.csv", good.replace("0.8", "0.5")), ("b/m.csv", good)]:
         (dist.folder / name).parent.mkdir()
         (dist.folder / name).write_text(text)
-    words = ["vi-solve", "--model", "a/m.csv", "--model", "b/m.csv", "--discount", 0.9, "--out", "s"]
+    words = ["vi-solve", "--model", "a/m.csv", "--model", "b/m.csv", "--discount", 0.9,
+             "--out", "s"]
     dist(*words, status=2)
     assert list(table(dist, "s")["status"]) == ["failed", "ok"]
     assert "sum" in table(dist, "s")["reason"][0]

@@ -142,7 +142,8 @@ def test_a_job_that_sbatch_refuses_or_that_is_cancelled(user):
 def test_a_signalled_job_requeues_itself_and_ends_with_the_right_answer(user, dist, launcher):
     # Too slow to finish at first, and quick after the restart.
     wrapper = user.folder / "wrapper"
-    wrapper.write_text(f'#!/bin/sh\nexec {dist.binary} "$@" ${{SLURM_RESTART_COUNT:+--method=auto}}')
+    wrapper.write_text(
+        f'#!/bin/sh\nexec {dist.binary} "$@" ${{SLURM_RESTART_COUNT:+--method=auto}}')
     wrapper.chmod(0o755)
     user.script("vi-solve", *ENDLESS, "--nodes", 2, "--launcher", launcher, "--out", "run",
                 "--executable", wrapper)
