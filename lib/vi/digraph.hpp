@@ -76,7 +76,7 @@ void Digraph::flood(std::vector<Note> inbox, const Visit& visit,
   };
 
   do {
-    std::ranges::stable_sort(inbox, {}, &Note::value);
+    std::ranges::sort(inbox, {}, [](const Note& n) { return std::tuple{n.value, n.state, n.row}; });
     std::vector<std::vector<Note>> outbox(comm.size());
     passing_on.clear();
     for (std::size_t read = 0, passed = 0; read < inbox.size() || passed < passing_on.size();) {

@@ -45,6 +45,7 @@ void Improver::use(Method method, std::string_view reason) {
 }
 
 void Improver::forget_progress() {
+  least_width_ = mdp::infinity;
   watchdog_ = method_ == Method::policy_iteration ? Watchdog(5, 0.5) : Watchdog(200, 1.0);
 }
 
@@ -101,6 +102,7 @@ void Improver::retreat() {
 // rough and cheap evaluations serve as well, and the final policy may mix faster.
 void Improver::reconsider(Residual& residual, double wanted) {
   constexpr double settled = 0.01;
+  constexpr double sweeps_worth_factors = 250;
   constexpr int patience = 40;
   const auto switch_because = [&](const std::string& reason) {
     use(Method::policy_iteration, "switching to policy-iteration: " + reason);
@@ -109,7 +111,8 @@ void Improver::reconsider(Residual& residual, double wanted) {
   if (const auto estimated = is_slow_ ? prepare_order(residual) : std::nullopt) {
     residual = *estimated;
     switch_because(slow + ", and the model leads to a goal");
-  } else if (is_slow_ && residual.switched < settled) {
+  } else if (is_slow_ && residual.switched < settled &&
+             std::pow(last_rate_, sweeps_worth_factors) > wanted / residual.change.width()) {
     switch_because(slow + ", and the policy has nearly settled");
   } else if (steps_ > patience && residual.change.width() > 1e3 * wanted) {
     switch_because(fmt::format("the end is still far after {} steps", patience));
@@ -162,7 +165,9 @@ double Improver::shift_for(double level) const {
 double Improver::goal_for(const Residual& residual, double wanted) const {
   const double unsettled = evaluated_ ? std::sqrt(residual.switched) : 1.0;
   const double share = std::min(forcing_, std::max(unsettled, 0.01));
-  const double goal = share * residual.change.width();
+  // One state that has walked into a dear cycle must not loosen the goal for all the others.
+  const double goal =
+      share * std::clamp(least_width_, residual.change.width() / 100, residual.change.width());
   // A little further is cheaper than another step.
   return goal < 4 * wanted ? std::min(0.8 * wanted, residual.change.width() / 2) : goal;
 }
@@ -183,13 +188,16 @@ void Improver::value_iteration(const Residual& residual) {
 
 void Improver::gauss_seidel(const Residual& residual) {
   constexpr int sweeps_per_backup = 8;
-  Exchange& exchange = iterate_.exchange();
   iterate_.advance(1, iterate_.discount() * shift_for(level_of(residual)));
-  for (int sweep = 0; sweep < sweeps_per_backup || sweep % period_ != 0; ++sweep) {
-    if (sweep % period_ == 0) exchange.share(iterate_.slots());
-    mdp::sweep_in_place(exchange.model(), exchange.slots(), *order_, iterate_.discount(),
-                        iterate_.surcharge(), iterate_.slots());
-  }
+  for (int done = 0; done < sweeps_per_backup || done % period_ != 0; ++done)
+    sweep(done % period_ == 0);
+}
+
+void Improver::sweep(bool exchange_first) {
+  Exchange& exchange = iterate_.exchange();
+  if (exchange_first) exchange.share(iterate_.slots());
+  mdp::sweep_in_place(exchange.model(), exchange.slots(), *order_, iterate_.discount(),
+                      iterate_.surcharge(), iterate_.slots());
 }
 
 void Improver::modified_policy(const Residual& residual, double wanted) {
@@ -197,7 +205,7 @@ void Improver::modified_policy(const Residual& residual, double wanted) {
   const double level = level_of(residual);
   // A constant in the residual only shifts the values, unless some of them are stale or fixed.
   const bool free = period_ == 1 && iterate_.criterion() != Criterion::total;
-  // Policy iteration's set-up and products cost about as much as this many sweeps, and gain
+  // Policy iteration from an estimate costs about as much as this many sweeps, and gains
   // little on a chain that narrows the residual much faster than the discount does.
   constexpr double sweeps_worth_a_switch = 60;
   const double too_slow =
@@ -221,6 +229,11 @@ void Improver::modified_policy(const Residual& residual, double wanted) {
 
 void Improver::policy_iteration(const Residual& residual, double wanted) {
   if (!solver_) solver_ = PolicySolver::create(iterate_, *order_, precision_, leak_);
+  // A few states that change their action step after step are a front, which policy iteration
+  // moves by one state at a time, and a sweep in place by many.
+  const bool front = residual.switched < 0.02 && residual.change.width() > 0.4 * least_width_ &&
+                     iterate_.criterion() != Criterion::average;
+  least_width_ = std::min(least_width_, residual.change.width());
   const double level = level_of(residual);
   const PolicySolver::Outcome outcome = solver_->improve({.centre = level,
                                                           .width = residual.change.width(),
@@ -238,6 +251,8 @@ void Improver::policy_iteration(const Residual& residual, double wanted) {
   } else if (level != 0) {
     iterate_.advance(0, shift_for(level));
   }
+
+  if (front) sweep(true);
 
   if (!outcome.reached_goal) {
     strengthen_solver(outcome.improved);
@@ -266,7 +281,7 @@ void Improver::strengthen_solver(bool improved) {
   }
   const mdp::Model& model = iterate_.exchange().model();
   const auto [transitions, rows] = iterate_.exchange().sum(model.transitions(), model.rows());
-  relaxed_ = !relaxed_ && transitions > 1.25 * rows;
+  relaxed_ = (!relaxed_ || improved) && transitions > 1.25 * rows;
   hooks_.on_decision(
       fmt::format("an evaluation missed its goal: trying up to {} steps with {}", krylov_steps_,
                   relaxed_ ? "relaxed incomplete factors" : "symmetric Gauss-Seidel"));

@@ -39,6 +39,7 @@ class Improver {
 
   void value_iteration(const Residual& residual);
   void gauss_seidel(const Residual& residual);
+  void sweep(bool exchange_first);
   void modified_policy(const Residual& residual, double wanted);
   void policy_iteration(const Residual& residual, double wanted);
   void strengthen_solver(bool improved);
@@ -57,8 +58,9 @@ class Improver {
   bool is_slow_ = false;  // were the last sweeps?
   double last_rate_ = 0;
   double first_width_ = 0;
-  double forcing_ = 0.1;   // an evaluation leaves at most this share of the residual
-  bool evaluated_ = true;  // whether the last evaluation ran to its end
+  double least_width_ = mdp::infinity;  // under policy iteration
+  double forcing_ = 0.1;                // an evaluation leaves at most this share of the residual
+  bool evaluated_ = true;               // whether the last evaluation ran to its end
   bool relaxed_ = false;
   int krylov_steps_ = 5;
   int failures_ = 0;

@@ -50,7 +50,18 @@ Goals find_goals(Exchange& exchange, Criterion criterion) {
     }
     return false;
   };
-  Goals goals;
+  // Nobody wants to stay in a dear state.
+  mdp::Interval range;
+  double sum = 0;
+  for (Index state = 0; state < model.states(); ++state) {
+    const double cost = mdp::least_cost(model, state);
+    range.include(cost);
+    sum += cost;
+  }
+  const double too_dear =
+      exchange.sum(sum) / model.total_states + exchange.hull(range).width() / 10;
+
+  Goals goals{criterion == Criterion::total ? 0 : too_dear};
   for (Index state = 0; state < model.states(); ++state) {
     for (Index row = model.first_row[state]; row < model.first_row[state + 1]; ++row) {
       if (model.payoff[row] > goals.cost || !holds(state, row)) continue;
@@ -59,7 +70,7 @@ Goals find_goals(Exchange& exchange, Criterion criterion) {
       goals.states.push_back({state, 0, 0});
     }
   }
-  const double cheapest = exchange.min(goals.cost);
+  const double cheapest = exchange.min(goals.states.empty() ? mdp::infinity : goals.cost);
   return goals.cost == cheapest ? goals : Goals{cheapest};
 }
 

@@ -18,7 +18,7 @@ class Bicgstab final : public PolicySolver {
         factors_(exchange_.model(), exchange_.slots(), order, discount_),
         remote_(exchange_.slots().count + std::size_t{1}) {
     remote_.back() = 0;
-    for (Vector* vector : {&x_, &r_, &shadow_, &p_, &v_, &t_, &upper_solved_}) {
+    for (Vector* vector : {&x_, &best_x_, &r_, &shadow_, &p_, &v_, &t_, &upper_solved_}) {
       vector->assign(factors_.length(), 0);
     }
   }
@@ -27,6 +27,7 @@ class Bicgstab final : public PolicySolver {
     factors_.factor(iterate_.policy(), plan.relaxation);
     const std::span<double> values = iterate_.values();
     const std::span<const double> backed_up = iterate_.backed_up();
+
     const std::span<const Index> position = factors_.position();
     const double scale = 1 / plan.width;  // keeps any model within float32's range
     for (std::size_t state = 0; state < values.size(); ++state) {
@@ -36,7 +37,7 @@ class Bicgstab final : public PolicySolver {
 
     const double goal = plan.goal * scale;
     const double width = solve(goal, plan.most_steps);
-    factors_.solve_upper(x_, upper_solved_);
+    factors_.solve_upper(best_x_, upper_solved_);
     const double mean = exchange_.sum(view(upper_solved_).sum()) / exchange_.model().total_states;
     if (!(width < 1) || !std::isfinite(mean * plan.width)) return {};
     for (std::size_t state = 0; state < values.size(); ++state) {
@@ -104,7 +105,8 @@ class Bicgstab final : public PolicySolver {
     });
   }
 
-  // Solves for the right-hand side in t_, whose width is 1. Returns the residual's width.
+  // Solves for the right-hand side in t_, whose width is 1. The residual falls by fits and
+  // starts, so this leaves the best x seen in best_x_, and returns its residual's width.
   double solve(double goal, int most_steps) {
     [[maybe_unused]] const FlushToZero flush;
     factors_.solve_lower(t_, r_);
@@ -113,32 +115,34 @@ class Bicgstab final : public PolicySolver {
 
     // The true width costs half a product, so it is looked at when the norm says that it is time.
     double width_per_norm = 1 / std::sqrt(rho);
-    double width = 1;
+    double least_width = 1;
     const auto is_done = [&](double squared_norm, bool look) {
       const double norm = std::sqrt(squared_norm);
       if (!look && norm * width_per_norm > 1.5 * goal) return false;
-      width = std::isfinite(norm) ? true_width() : mdp::infinity;
+      if (!std::isfinite(norm)) return true;
+      const double width = true_width();
       width_per_norm = width / norm;
-      return width <= goal || !std::isfinite(width);
+      if (width < least_width) best_x_ = x_;
+      least_width = std::min(least_width, width);
+      return width <= goal;
     };
 
-    for (int step = 1;; ++step) {
+    for (int step = 1; step <= most_steps; ++step) {
       multiply(p_, v_);
       const double alpha = rho / fused([&](const auto& part) {
                              return std::pair{part(shadow_).dot(part(v_)), Real{0}};
                            })[0];
-      if (!std::isfinite(alpha)) return true_width();
-      if (is_done(move(alpha, p_, v_)[0], false)) return width;
+      if (!std::isfinite(alpha)) break;
+      if (is_done(move(alpha, p_, v_)[0], false)) return least_width;
 
       multiply(r_, t_);
       const auto [tr, tt] = fused([&](const auto& part) {
         return std::pair{part(t_).dot(part(r_)), part(t_).squaredNorm()};
       });
       const double omega = tr / tt;
-      if (!std::isfinite(omega)) return true_width();
+      if (!std::isfinite(omega)) break;
       const auto [squared_norm, next_rho] = move(omega, r_, t_);
-      if (is_done(squared_norm, step % 4 == 0 || step == most_steps)) return width;
-      if (step == most_steps) return width;
+      if (is_done(squared_norm, step % 4 == 0)) return least_width;
 
       // On a chain without cycles, the residual soon leaves the states where the shadow is.
       if (std::abs(next_rho) < 1e-12 * squared_norm || omega == 0) {
@@ -149,6 +153,8 @@ class Bicgstab final : public PolicySolver {
       view(p_) = view(r_) + beta * (view(p_) - static_cast<Real>(omega) * view(v_));
       rho = next_rho;
     }
+    is_done(exchange_.sum(view(r_).squaredNorm()), true);
+    return least_width;
   }
 
   double restart() {
@@ -164,7 +170,7 @@ class Bicgstab final : public PolicySolver {
   double discount_;
   mdp::PolicyFactors<Real> factors_;
   Vector remote_;  // by slot
-  Vector x_, r_, shadow_, p_, v_, t_, upper_solved_;
+  Vector x_, best_x_, r_, shadow_, p_, v_, t_, upper_solved_;
 };
 
 }  // namespace

@@ -76,7 +76,8 @@ void Quotient::build(const Handover& handover) {
     by_leader.emplace_back(&exit, steps);
     steps += exit.transitions;
   }
-  std::ranges::stable_sort(by_leader, {}, [](const auto& entry) { return entry.first->leader; });
+  std::ranges::sort(by_leader, {},
+                    [](const auto& entry) { return std::pair{entry.first->leader, entry.first}; });
 
   auto next = by_leader.begin();
   for (Index state = 0; state < model.states(); ++state) {
