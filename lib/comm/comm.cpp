@@ -31,8 +31,9 @@ void Request::finish(std::size_t received) {
   const Transport& transport = *std::exchange(transport_, nullptr);
   if (!expected_ || received == expected_->bytes) return;
   throw RunError(
-      fmt::format("rank {}", transport.rank()),
-      fmt::format("lengths differ: expected {} bytes from {}, which sent {}", expected_->bytes,
+      "lengths differ",
+      fmt::format("rank {} expected {} bytes from {}, which sent {}", transport.rank(),
+                  expected_->bytes,
                   expected_->from == any_rank ? "a rank" : fmt::format("rank {}", expected_->from),
                   received == Transport::too_long ? "more" : std::to_string(received)));
 }

@@ -215,6 +215,7 @@ std::optional<Figure> draw(const LinePlot& plot) {
 std::optional<Figure> draw(const BarPlot& plot) {
   if (plot.bars.empty()) return std::nullopt;
   std::vector<double> totals;
+  totals.reserve(plot.bars.size());
   for (const Bar& bar : plot.bars)
     totals.push_back(std::accumulate(bar.parts.begin(), bar.parts.end(), 0.0));
   const Axis axis(Scale::from_zero, totals);
@@ -253,6 +254,7 @@ std::optional<Figure> draw(const HeatMap& map) {
   if (map.cells.empty()) return std::nullopt;
   constexpr double side = 330;
   std::vector<double> values;
+  values.reserve(map.cells.size());
   for (const HeatCell& cell : map.cells) values.push_back(cell.value);
   const Axis axis(Scale::from_zero, values);
   const double pitch = side / static_cast<double>(map.labels.size());

@@ -45,6 +45,7 @@ Section section_of(const Study& study) {
 
 std::string html_of(const TextTable& table) {
   std::vector<std::string_view> classes;
+  classes.reserve(table.header.size());
   for (std::size_t column = 0; column < table.header.size(); ++column) {
     classes.emplace_back(table.is_numeric(column) ? R"( class="number")" : "");
   }
@@ -123,6 +124,7 @@ struct Provenance {
 
   std::string sentence() const {
     std::vector<std::string> counts;
+    counts.reserve(statuses.size());
     for (const auto& [status, count] : statuses)
       counts.push_back(fmt::format("{} {}", count, status));
     return printable(fmt::format("{} run{}: {}.{}", table.rows.size(),

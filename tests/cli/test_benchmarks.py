@@ -36,8 +36,9 @@ def test_every_algorithm_and_the_library_are_right(dist, collective, type, op):
     summary = dist.summary("allreduce-bench", "--ranks", 3, "--collective", collective,
                            "--type", type, "--op", op, "--sizes", "0,16,70000", *QUICK)
     table = rows(dist)
+    names = [*OURS[collective], "auto", "mpi"]
     assert [(row["bytes"], row["algorithm"]) for row in table] == [
-        (size, name) for size in ("0", "16", "70000") for name in [*OURS[collective], "auto", "mpi"]]
+        (size, name) for size in ("0", "16", "70000") for name in names]
     assert {row["wrong"] for row in table} == {"0"} and summary["result"]["wrong"] == 0
     assert all(float(row["p5_us"]) <= float(row["median_us"]) <= float(row["p95_us"])
                for row in table)
@@ -108,6 +109,7 @@ def test_rules_are_written_merged_and_never_overwrite(dist):
     if "Open MPI" not in dist("--version").stdout:
         assert "does not apply" in done.stdout and not (dist.folder / "my rules").exists()
         return
+    assert done.stdout.count("our best") == done.stdout.count("export OMPI_MCA") == 2
     for summary in dist.folder.glob("run/*/summary.json"):
         rules = json.loads(summary.read_text())["result"]["rules"]
         assert rules["gain"] > 0 and rules["turn_on"].endswith("/my rules'")

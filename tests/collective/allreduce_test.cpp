@@ -68,7 +68,7 @@ void check_kernel(Op op) {
   std::vector<T> left(length), right(length), expected(length), out(length);
   for (std::size_t i = 0; i < length; ++i) expected[i] = op(left[i] = draw(), right[i] = draw());
   reduction_of<T>(op).fold(bytes_of(left), bytes_of(right), writable_bytes_of(out));
-  CHECK(std::memcmp(out.data(), expected.data(), length * sizeof(T)) == 0);
+  CHECK(std::ranges::equal(bytes_of(out), bytes_of(expected)));
 }
 
 // 2 GiB that show one small block over and over, then a block of its own: long, and yet cheap.
@@ -78,8 +78,10 @@ class LongArray {
     const int file = memfd_create("long-array", 0);
     if (ftruncate(file, 2 * block) != 0) throw std::bad_alloc();
     for (std::size_t at = 0; at < length; at += block) {
-      mmap(start_ + at, block, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file,
-           at + block == length ? block : 0);
+      void* view =
+          mmap(start_ + at, block, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
+               file, at + block == length ? block : 0);
+      if (view == MAP_FAILED) throw std::bad_alloc();
     }
     close(file);
   }
@@ -109,39 +111,39 @@ class LongArray {
 }  // namespace
 
 TEST_CASE("every allreduce folds short arrays in rank order", "[both]") {
-  CHECK(faults_on_every_count([](Comm& comm, Faults& faults) {
-          for (const std::size_t length : short_lengths) {
-            check_fold(comm, faults, maps_of, Compose{}, length);
-            check_fold(comm, faults, integers_of, Sum{}, length);
-          }
-        }) == "");
+  check_on_every_count([](Comm& comm, Faults& faults) {
+    for (const std::size_t length : short_lengths) {
+      check_fold(comm, faults, maps_of, Compose{}, length);
+      check_fold(comm, faults, integers_of, Sum{}, length);
+    }
+  });
 }
 
 TEST_CASE("every allreduce folds arrays of several pieces", "[both]") {
   // The first length fills whole pieces and windows exactly.
   const auto [ranks, length] =
       GENERATE(table<int, std::size_t>({{2, 32768}, {3, 50001}, {5, 9001}}));
-  CHECK(faults_on(ranks, [length = length](Comm& comm, Faults& faults) {
-          check_fold(comm, faults, maps_of, Compose{}, length);
-          check_fold(comm, faults, integers_of, Sum{}, 2 * length);
-        }) == "");
+  check_on(ranks, [items = length](Comm& comm, Faults& faults) {
+    check_fold(comm, faults, maps_of, Compose{}, items);
+    check_fold(comm, faults, integers_of, Sum{}, 2 * items);
+  });
 }
 
 TEST_CASE("rank-order gives the bits of a serial sum, and all give every rank the same", "[both]") {
-  CHECK(faults_on_every_count([](Comm& comm, Faults& faults) {
-          check_fold(comm, faults, reals_of, Sum{}, 3001, std::array{Allreduce::rank_order});
-          for (const Allreduce algorithm : algorithms) {
-            std::vector<double> data = reals_of(comm.rank(), 50);
-            allreduce(comm, std::span{data}, Sum{}, algorithm);
-            std::vector<double> first = data;
-            broadcast(comm, std::span{first});
-            faults.expect(data == first, label(algorithm, 50));
-          }
-          for (int source = 0; source < comm.size(); ++source) {
-            const double mine = comm.rank() == source ? std::nan("") : comm.rank();
-            faults.expect(std::isnan(allreduce(comm, mine, Max{}, Allreduce::rank_order)), "NaN");
-          }
-        }) == "");
+  check_on_every_count([](Comm& comm, Faults& faults) {
+    check_fold(comm, faults, reals_of, Sum{}, 3001, std::array{Allreduce::rank_order});
+    for (const Allreduce algorithm : algorithms) {
+      std::vector<double> data = reals_of(comm.rank(), 50);
+      allreduce(comm, std::span{data}, Sum{}, algorithm);
+      std::vector<double> first = data;
+      broadcast(comm, std::span{first});
+      faults.expect(data == first, label(algorithm, 50));
+    }
+    for (int source = 0; source < comm.size(); ++source) {
+      const double mine = comm.rank() == source ? std::nan("") : comm.rank();
+      faults.expect(std::isnan(allreduce(comm, mine, Max{}, Allreduce::rank_order)), "NaN");
+    }
+  });
 }
 
 TEST_CASE("across nodes, in any layout and with delays, the order holds") {
@@ -156,27 +158,26 @@ TEST_CASE("across nodes, in any layout and with delays, the order holds") {
       check_fold(comm, faults, reals_of, Sum{}, length, std::array{Allreduce::rank_order});
     }
   };
-  CHECK(faults_on(int(nodes.size()), check, {.strict = true, .delay_seed = 1, .nodes = nodes}) ==
-        "");
+  check_on(int(nodes.size()), check, {.strict = true, .delay_seed = 1, .nodes = nodes});
 }
 
 TEST_CASE("items may be larger than the shared window, and of odd size") {
-  CHECK(faults_on(3, [](Comm& comm, Faults& faults) {
-          const auto check = [&]<std::size_t size>(std::array<char, size> item, int count) {
-            const auto ends = [](std::array<char, size> left, const std::array<char, size>& right) {
-              left.back() = right.back();
-              return left;
-            };
-            item.fill(static_cast<char>('a' + comm.rank()));
-            std::vector items(count, item);
-            allreduce(comm, std::span{items}, ends);
-            item.fill('a');
-            item.back() = 'c';
-            faults.expect(items == std::vector(count, item), std::to_string(size));
-          };
-          check(std::array<char, 3>{}, 100'000);
-          check(std::array<char, 300'001>{}, 2);
-        }) == "");
+  check_on(3, [](Comm& comm, Faults& faults) {
+    const auto check = [&]<std::size_t size>(std::array<char, size> item, int count) {
+      const auto ends = [](std::array<char, size> left, const std::array<char, size>& right) {
+        left.back() = right.back();
+        return left;
+      };
+      item.fill(static_cast<char>('a' + comm.rank()));
+      std::vector items(count, item);
+      allreduce(comm, std::span{items}, ends);
+      item.fill('a');
+      item.back() = 'c';
+      faults.expect(items == std::vector(count, item), std::to_string(size));
+    };
+    check(std::array<char, 3>{}, 100'000);
+    check(std::array<char, 300'001>{}, 2);
+  });
 }
 
 TEST_CASE("lengths that differ are an error, and no deadlock") {
@@ -186,8 +187,8 @@ TEST_CASE("lengths that differ are an error, and no deadlock") {
       GENERATE(std::vector{0, 0, 0}, std::vector{0, 1, 2, 3, 4}, std::vector{0, 0, 1});
   for (const Allreduce algorithm : algorithms) {
     CAPTURE(usual, odd, nodes, algorithm);
-    const auto body = [&, usual = usual, odd = odd](Comm& comm) {
-      std::vector<double> data(comm.rank() == 2 ? odd : usual);
+    const auto body = [&, lengths = std::array{usual, odd}](Comm& comm) {
+      std::vector<double> data(lengths[comm.rank() == 2 ? 1 : 0]);
       allreduce(comm, std::span{data}, Sum{}, algorithm);
     };
     CHECK_THROWS_WITH(run_ranks(int(nodes.size()), body, {.strict = true, .nodes = nodes}),
@@ -214,33 +215,32 @@ TEST_CASE("the vector kernels give the bits of the scalar operators") {
 }
 
 TEST_CASE("without shared memory, messages serve after one warning", "[.mpi]") {
-  CHECK(faults_on(3, [](Comm& comm, Faults& faults) {
-          std::string warnings;
-          comm.on_warning([&](std::string_view text) { (warnings += text) += '\n'; });
-          rlimit limit{};
-          getrlimit(RLIMIT_FSIZE, &limit);
-          const rlimit tight{4096, limit.rlim_max};
-          setrlimit(RLIMIT_FSIZE, &tight);
-          check_fold(comm, faults, maps_of, Compose{}, 10'000, std::array{Allreduce::shared});
-          setrlimit(RLIMIT_FSIZE, &limit);
-          comm.on_warning([](std::string_view /*text*/) {});
-          faults.expect(std::count(warnings.begin(), warnings.end(), '\n') == (comm.rank() == 0),
-                        "warnings: " + warnings);
-        }) == "");
+  check_on(3, [](Comm& comm, Faults& faults) {
+    std::string warnings;
+    comm.on_warning([&](std::string_view text) { (warnings += text) += '\n'; });
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    const rlimit tight{4096, limit.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &tight);
+    check_fold(comm, faults, maps_of, Compose{}, 10'000, std::array{Allreduce::shared});
+    setrlimit(RLIMIT_FSIZE, &limit);
+    comm.on_warning([](std::string_view /*text*/) {});
+    faults.expect(std::count(warnings.begin(), warnings.end(), '\n') == (comm.rank() == 0),
+                  "warnings: " + warnings);
+  });
 }
 
 TEST_CASE("arrays may pass 2^31 bytes", "[.huge]") {
-  CHECK(faults_on(2, [](Comm& comm, Faults& faults) {
-          const LongArray in;
-          const LongArray out;
-          in.fill(comm.rank() + 1);
-          for (const Allreduce algorithm : {Allreduce::shared, Allreduce::rabenseifner}) {
-            out.fill(0);
-            allreduce_bytes(comm, in.bytes(), out.bytes(), reduction_of<std::int64_t>(Sum{}),
-                            algorithm);
-            faults.expect(out.holds(3), label(algorithm, in.bytes().size()));
-          }
-          broadcast_bytes(comm, in.bytes(), 1);
-          faults.expect(in.holds(2), "as one message");
-        }) == "");
+  check_on(2, [](Comm& comm, Faults& faults) {
+    const LongArray in;
+    const LongArray out;
+    in.fill(comm.rank() + 1);
+    for (const Allreduce algorithm : {Allreduce::shared, Allreduce::rabenseifner}) {
+      out.fill(0);
+      allreduce_bytes(comm, in.bytes(), out.bytes(), reduction_of<std::int64_t>(Sum{}), algorithm);
+      faults.expect(out.holds(3), label(algorithm, in.bytes().size()));
+    }
+    broadcast_bytes(comm, in.bytes(), 1);
+    faults.expect(in.holds(2), "as one message");
+  });
 }

@@ -1,25 +1,16 @@
 """The unit tests of Comm and the collectives, on the MPI transport."""
 
-import os
 import subprocess
 
 import pytest
 
-# Open MPI's settings for containers and small machines; other libraries ignore them.
-ENVIRONMENT = {
-    "DIST_TEST_MPI": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-    "OMPI_MCA_plm_rsh_agent": "false",
-}
+from support.watch import MPI_ENVIRONMENT
 
 
 def run_unit_tests(dist, layer, ranks, cases):
     program = dist.binary.parent / "tests" / f"test_{layer}"
     done = subprocess.run(["mpirun", "-n", str(ranks), program, cases], text=True, timeout=600,
-                          capture_output=True, env=os.environ | ENVIRONMENT)
+                          capture_output=True, env=MPI_ENVIRONMENT | {"DIST_TEST_MPI": "1"})
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("All tests passed") == ranks
 

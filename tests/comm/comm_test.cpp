@@ -10,90 +10,89 @@
 using namespace dist;
 
 TEST_CASE("messages keep their order within a tag, and tags keep them apart", "[both]") {
-  CHECK(faults_on(2, [](Comm& comm, Faults& faults) {
-          constexpr Tag other{7};
-          const std::array first{1}, second{2}, third{3};
-          if (comm.rank() == 0) {
-            const std::int64_t before = comm.bytes_sent();
-            std::array sends{comm.start_send(first, 1), comm.start_send(second, 1),
-                             comm.start_send(third, 1, other)};
-            wait_all(sends);
-            faults.expect(comm.bytes_sent() - before == 12, "bytes counted");
-          } else {
-            faults.expect(comm.recv_value<int>(0, other) == 3, "by tag");
-            faults.expect(comm.recv_value<int>(0) == 1, "first");
-            faults.expect(comm.recv_value<int>(any_rank) == 2, "second");
-          }
-        }) == "");
+  check_on(2, [](Comm& comm, Faults& faults) {
+    constexpr Tag other{7};
+    const std::array first{1}, second{2}, third{3};
+    if (comm.rank() == 0) {
+      const std::int64_t before = comm.bytes_sent();
+      std::array sends{comm.start_send(first, 1), comm.start_send(second, 1),
+                       comm.start_send(third, 1, other)};
+      wait_all(sends);
+      faults.expect(comm.bytes_sent() - before == 12, "bytes counted");
+    } else {
+      faults.expect(comm.recv_value<int>(0, other) == 3, "by tag");
+      faults.expect(comm.recv_value<int>(0) == 1, "first");
+      faults.expect(comm.recv_value<int>(any_rank) == 2, "second");
+    }
+  });
 }
 
 TEST_CASE("a ring of long messages passes, also from a rank to itself", "[both]") {
-  CHECK(faults_on_every_count([](Comm& comm, Faults& faults) {
-          const std::vector<int> out(50'000, comm.rank());
-          std::vector<int> in(out.size());
-          comm.send_recv(out, comm.rank_around(1), in, comm.rank_around(-1));
-          faults.expect(in == std::vector<int>(out.size(), comm.rank_around(-1)), "contents");
-        }) == "");
+  check_on_every_count([](Comm& comm, Faults& faults) {
+    const std::vector<int> out(50'000, comm.rank());
+    std::vector<int> in(out.size());
+    comm.send_recv(out, comm.rank_around(1), in, comm.rank_around(-1));
+    faults.expect(in == std::vector<int>(out.size(), comm.rank_around(-1)), "contents");
+  });
 }
 
 TEST_CASE("test() says no until the message comes", "[both]") {
-  CHECK(faults_on(2, [](Comm& comm, Faults& faults) {
-          if (comm.rank() == 1) return comm.send_value(comm.recv_value<int>(0) + 1, 0);
-          std::array<int, 1> answer{};
-          Request request = comm.start_recv(answer, 1);
-          faults.expect(!request.test() && !comm.try_probe(any_rank, Tag::any), "too early");
-          comm.send_value(41, 1);
-          while (!request.test()) std::this_thread::yield();
-          faults.expect(answer[0] == 42 && request.test(), "answer");
-        }) == "");
+  check_on(2, [](Comm& comm, Faults& faults) {
+    if (comm.rank() == 1) return comm.send_value(comm.recv_value<int>(0) + 1, 0);
+    std::array<int, 1> answer{};
+    Request request = comm.start_recv(answer, 1);
+    faults.expect(!request.test() && !comm.try_probe(any_rank, Tag::any), "too early");
+    comm.send_value(41, 1);
+    while (!request.test()) std::this_thread::yield();
+    faults.expect(answer[0] == 42 && request.test(), "answer");
+  });
 }
 
 TEST_CASE("split groups ranks in their old order", "[both]") {
-  CHECK(faults_on_every_count([](Comm& comm, Faults& faults) {
-          Comm half = comm.split(comm.rank() % 2);
-          faults.expect(half.rank() == comm.rank() / 2, "rank");
-          faults.expect(half.size() == (comm.size() + 1 - comm.rank() % 2) / 2, "size");
-          faults.expect(half.host(half.rank()) == comm.host(comm.rank()), "host");
-          const std::array mine{comm.rank()};
-          std::array<int, 1> theirs{};
-          half.send_recv(mine, half.rank_around(1), theirs, half.rank_around(-1));
-          faults.expect(theirs[0] == 2 * half.rank_around(-1) + comm.rank() % 2, "neighbour");
-        }) == "");
+  check_on_every_count([](Comm& comm, Faults& faults) {
+    Comm half = comm.split(comm.rank() % 2);
+    faults.expect(half.rank() == comm.rank() / 2, "rank");
+    faults.expect(half.size() == (comm.size() + 1 - comm.rank() % 2) / 2, "size");
+    faults.expect(half.host(half.rank()) == comm.host(comm.rank()), "host");
+    const std::array mine{comm.rank()};
+    std::array<int, 1> theirs{};
+    half.send_recv(mine, half.rank_around(1), theirs, half.rank_around(-1));
+    faults.expect(theirs[0] == 2 * half.rank_around(-1) + comm.rank() % 2, "neighbour");
+  });
 }
 
 TEST_CASE("a second thread serves on a duplicate while the first asks", "[both]") {
-  CHECK(faults_on(3, [](Comm& comm, Faults& faults) {
-          constexpr Tag question{1}, answer{2};
-          constexpr int rounds = 20;
-          Comm shared = comm.duplicate();
-          const std::jthread server([&] {
-            for (int left = rounds * comm.size(); left > 0; --left) {
-              const Envelope next = shared.probe(any_rank, question);
-              shared.send_value(shared.recv_vector<char>(next.from, question).size(), next.from,
-                                answer);
-            }
-          });
-          for (std::size_t k = 0; k < rounds * static_cast<std::size_t>(comm.size()); ++k) {
-            const int to = static_cast<int>(k) % comm.size();
-            shared.send(std::string(k * 200, 'x'), to, question);
-            faults.expect(shared.recv_value<std::size_t>(to, answer) == k * 200, "size");
-          }
-        }) == "");
+  check_on(3, [](Comm& comm, Faults& faults) {
+    constexpr Tag question{1}, answer{2};
+    constexpr int rounds = 20;
+    Comm shared = comm.duplicate();
+    const std::jthread server([&] {
+      for (int left = rounds * comm.size(); left > 0; --left) {
+        const Envelope next = shared.probe(any_rank, question);
+        shared.send_value(shared.recv_vector<char>(next.from, question).size(), next.from, answer);
+      }
+    });
+    for (std::size_t k = 0; k < rounds * static_cast<std::size_t>(comm.size()); ++k) {
+      const int to = static_cast<int>(k) % comm.size();
+      shared.send(std::string(k * 200, 'x'), to, question);
+      faults.expect(shared.recv_value<std::size_t>(to, answer) == k * 200, "size");
+    }
+  });
 }
 
 TEST_CASE("a message of another size is an error", "[both]") {
   const std::size_t sent = GENERATE(0, 99, 101);
-  CHECK(faults_on(2, [&](Comm& comm, Faults& faults) {
-          if (comm.rank() == 0) return comm.send(std::string(sent, 'x'), 1);
-          try {
-            comm.recv(std::string(100, ' '), 0);
-            faults.expect(false, "no error");
-          } catch (const RunError& error) {
-            faults.expect(std::string(error.what()).find("expected 100 bytes from rank 0") !=
-                              std::string::npos,
-                          error.what());
-          }
-        }) == "");
+  check_on(2, [&](Comm& comm, Faults& faults) {
+    if (comm.rank() == 0) return comm.send(std::string(sent, 'x'), 1);
+    try {
+      comm.recv(std::string(100, ' '), 0);
+      faults.expect(false, "no error");
+    } catch (const RunError& error) {
+      faults.expect(std::string(error.what()).find("rank 1 expected 100 bytes from rank 0") !=
+                        std::string::npos,
+                    error.what());
+    }
+  });
 }
 
 TEST_CASE("run_ranks returns results in rank order") {

@@ -5,10 +5,10 @@
 
 #include <cstdlib>
 #include <string>
-#include <vector>
 
 #include "comm/mpi.hpp"
 #include "comm/threads.hpp"
+#include "support/catch.hpp"
 
 // Null unless under mpirun.
 inline dist::Comm* mpi_world() {
@@ -32,15 +32,9 @@ class Faults {
   std::string text_;
 };
 
-inline std::vector<int> rank_counts() {
-  std::vector<int> counts(mpi_world() != nullptr ? mpi_world()->size() : 13);
-  for (std::size_t k = 0; k < counts.size(); ++k) counts[k] = static_cast<int>(k) + 1;
-  return counts;
-}
-
 // Calls check(comm, faults) on a group of this size, and returns the faults that this process saw.
 inline std::string faults_on(int ranks, const std::function<void(dist::Comm&, Faults&)>& check,
-                             const dist::ThreadOptions& options = {.strict = true}) {
+                             const dist::ThreadOptions& options) {
   const auto run = [&](dist::Comm& comm) {
     Faults faults;
     check(comm, faults);
@@ -58,8 +52,14 @@ inline std::string faults_on(int ranks, const std::function<void(dist::Comm&, Fa
   return all;
 }
 
-inline std::string faults_on_every_count(const std::function<void(dist::Comm&, Faults&)>& check) {
-  std::string all;
-  for (const int ranks : rank_counts()) all += faults_on(ranks, check);
-  return all;
+inline void check_on(int ranks, const std::function<void(dist::Comm&, Faults&)>& check,
+                     const dist::ThreadOptions& options = {.strict = true}) {
+  const std::string faults = faults_on(ranks, check, options);
+  INFO(faults);
+  CHECK(faults.empty());
+}
+
+inline void check_on_every_count(const std::function<void(dist::Comm&, Faults&)>& check) {
+  const int most = mpi_world() != nullptr ? mpi_world()->size() : 13;
+  for (int ranks = 1; ranks <= most; ++ranks) check_on(ranks, check);
 }
