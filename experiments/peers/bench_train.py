@@ -98,7 +98,8 @@ def run_liblinear(problem: Problem, solver: str, tolerance: float) -> tuple[floa
         flags = ["-q", "-s", solver, "-e", tolerance, "-B", 1, "-c", 1 / (L2 * problem.y.size)]
         seconds = timed(["liblinear-train", *flags, problem.file, model])
         head, numbers = model.read_text().split("\nw\n")
-    weights = np.array(numbers.split(), dtype=float) * (1 if "label 1 -1" in head else -1)
+    sign = 1.0 if "label 1 -1" in head else -1.0  # it scores the label that it met first
+    weights: Vector = sign * np.array(numbers.split(), dtype=np.float64)
     return seconds, problem.gap(weights[:-1], weights[-1])
 
 
