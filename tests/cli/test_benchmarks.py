@@ -109,7 +109,7 @@ def test_rules_are_written_merged_and_never_overwrite(dist):
     if "Open MPI" not in dist("--version").stdout:
         assert "does not apply" in done.stdout and not (dist.folder / "my rules").exists()
         return
-    assert done.stdout.count("our best") == done.stdout.count("export OMPI_MCA") == 2
+    assert done.stdout.count("MPI/ours") == done.stdout.count("export OMPI_MCA") == 2
     for summary in dist.folder.glob("run/*/summary.json"):
         rules = json.loads(summary.read_text())["result"]["rules"]
         assert rules["gain"] > 0 and rules["turn_on"].endswith("/my rules'")
