@@ -70,6 +70,12 @@ std::string predict(const SavedModel& saved, const std::string& data, const Writ
   return line + '\n';
 }
 
+// Only an empty file, or one with the very header that we would write.
+bool may_replace(const InputFile& file, const learn::Model& model) {
+  const std::string header = header_of(model);
+  return file.size() == 0 || file.read_at(0, std::min(file.size(), std::ssize(header))) == header;
+}
+
 ExitStatus run(const Arguments& arguments) {
   const SavedModel saved = read_model(arguments.operands[0]);
   const std::string& data = arguments.operands[1];
@@ -77,6 +83,10 @@ ExitStatus run(const Arguments& arguments) {
   if (!output) {
     fmt::print(stderr, "{}", predict(saved, data, print));
     return ExitStatus::done;
+  }
+  if (is_file(*output) && !may_replace(InputFile(*output), saved.model)) {
+    throw InputError(*output, "this would overwrite a file that holds no such predictions",
+                     "give -o another name, or remove the file");
   }
   if (std::error_code missing; std::filesystem::equivalent(*output, data, missing)) {
     throw InputError(*output, "the predictions would overwrite the data", "give -o another name");

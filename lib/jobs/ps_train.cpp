@@ -67,7 +67,7 @@ std::string shortfall(const ps::Result& result, const ps::Options& options) {
   const ps::Method method = result.progress.method;
   const bool has_rate = method == ps::Method::sgd || method == ps::Method::adagrad;
   if (result.stop == ps::Stop::diverged) {
-    return fmt::format("training diverged in epoch {}, and no model was saved\n  fix: {}",
+    return fmt::format("training diverged in epoch {}, and no new model was saved\n  fix: {}",
                        epochs_begun(result.progress),
                        has_rate ? "lower --learning-rate or --staleness, or use --optimizer auto, "
                                   "which needs no learning rate"
@@ -129,9 +129,12 @@ class PsTrain final : public Job {
     }
     outcome.reason = shortfall(result, solver);
     if (!outcome.reason.empty()) outcome.status = ExitStatus::not_converged;
-    if (result.stop == ps::Stop::diverged) return outcome;
+    if (result.stop == ps::Stop::diverged) {
+      if (context.checkpoint()) outcome.text += "what the folder held before --resume is kept\n";
+      return outcome;
+    }
 
-    outcome.text += fmt::format("objective {:.8g} after {} epochs, {}\n", result.objective,
+    outcome.text += fmt::format("objective {:.8g} in epoch {}, {}\n", result.objective,
                                 epochs_begun(result.progress), describe_gap(result.gap));
     if (input.test)
       add_test_score(score_on(comm, result.model, *input.test), result, context, outcome);

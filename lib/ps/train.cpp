@@ -95,6 +95,7 @@ class Training {
 
   // Returns nothing if lbfgs is to take over.
   std::optional<Stop> train_through_servers(bool warm) {
+    const Stopwatch setting_up;
     const Schedule schedule(options_, progress_.method,
                             allreduce(comm_, data_.examples().size(), Max{}));
     learn::Batches batches(data_.examples(), data_.problem().keys(), schedule.clocks_per_epoch,
@@ -102,6 +103,7 @@ class Training {
     const std::unique_ptr<learn::Optimizer> optimizer = make_optimizer(batches, warm);
     Cluster cluster(comm_, options_, data_.problem(), *optimizer, batches);
     optimizer->start(weights_, cluster.table());
+    tally_.compute_seconds += setting_up.seconds();
 
     learn::Weights latest(weights_.size());
     std::vector<double> gaps;

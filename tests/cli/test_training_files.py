@@ -161,7 +161,9 @@ def test_predict_agrees_with_numpy_and_with_the_test_score(dist, tmp_path):
     unlabelled = dist("predict", "run", wider)
     assert unlabelled.stdout == (tmp_path / "out.csv").read_text()
     assert "accuracy" not in unlabelled.stderr
-    assert "overwrite" in dist("predict", "run", wider, "-o", wider, status=2).stderr
+    dist("predict", "run", wider, "-o", "out.csv")
+    for precious in (wider, "a.svm", "run/weights.npy"):
+        assert "overwrite" in dist("predict", "run", wider, "-o", precious, status=2).stderr
 
 
 def test_predict_matches_columns_by_name(dist, tmp_path):
