@@ -18,7 +18,7 @@ struct Interval {
   }
   double width() const { return high - low; }
   double middle() const { return low / 2 + high / 2; }
-  double magnitude() const { return std::max(-low, high); }
+  double magnitude() const { return std::max(0.0 - low, high); }
   double nearest(double x) const { return std::min(std::max(x, low), high); }
 };
 

@@ -22,7 +22,8 @@ class Refinement {
       : exchange_(exchange),
         model_(exchange.model()),
         inside_(model_.rows()),
-        rows_inside_(model_.states(), 0) {
+        rows_inside_(model_.states(), 0),
+        lost_a_row_(model_.states()) {
     for (Index state = 0; state < model_.states(); ++state) {
       labels_.push_back(label_of(model_.first_state + state));
       for (Index row = model_.first_row[state]; row < model_.first_row[state + 1]; ++row) {
@@ -34,8 +35,11 @@ class Refinement {
 
   EndComponents run() && {
     std::vector<double> least;
+    std::int64_t largest_search = 8;
     for (bool struck = true; struck;) {
-      strike_rows_into_dead_ends();
+      largest_search =
+          std::min<std::int64_t>(2 * largest_search, model_.transitions() + model_.rows());
+      strike_rows_into_closed_sets(largest_search);
       // States of one set reach the same states, and are reached by the same.
       least = graph(Direction::to_predecessors).least_labels(labels_);
       struck = strike_rows_between(least);
@@ -60,20 +64,61 @@ class Refinement {
     --rows_inside_[state];
   }
 
-  // A state without rows dooms those that lead to it, and so on, all in one flood.
-  void strike_rows_into_dead_ends() {
+  // No row into a closed set can be part of a cycle, and striking it may close another. All of that
+  // happens in one flood, where whole rounds would peel a chain of small sets one by one.
+  void strike_rows_into_closed_sets(std::int64_t largest_search) {
     constexpr Index no_row = -1;
-    std::vector<Digraph::Note> dead_ends;
+    sealed_by_.assign(model_.states(), EndComponents::none);
+    wasted_steps_ = 0;
+    std::vector<bool> announced(model_.states());
+    std::vector<Digraph::Note> suspects;
     for (Index state = 0; state < model_.states(); ++state) {
-      if (rows_inside_[state] == 0) dead_ends.push_back({state, no_row, 0});
+      if (rows_inside_[state] == 0 || lost_a_row_[state]) suspects.push_back({state, no_row, -1});
+      lost_a_row_[state] = false;
     }
     graph(Direction::to_predecessors)
-        .flood(std::move(dead_ends), [&](const Digraph::Note& note) -> std::optional<double> {
-          if (note.row == no_row) return 0;
-          if (!inside_[note.row]) return std::nullopt;
-          strike(note.state, note.row);
-          return rows_inside_[note.state] == 0 ? std::optional{0.0} : std::nullopt;
+        .flood(std::move(suspects), [&](const Digraph::Note& note) -> std::optional<double> {
+          const Index state = note.state;
+          if (sealed_by_[state] == EndComponents::none) {
+            if (note.row != no_row && !inside_[note.row]) return std::nullopt;
+            if (note.row != no_row) strike(state, note.row);
+            if (!seal_set_around(state, largest_search)) return std::nullopt;
+          }
+          // The rows that a sealed state still has stay within its set.
+          if (announced[state]) return std::nullopt;
+          announced[state] = true;
+          return 0;
         });
+  }
+
+  // Seals the states that `start` can reach, if they are few, all ours, and not sealed yet.
+  bool seal_set_around(Index start, std::int64_t largest_search) {
+    const bool can_afford = wasted_steps_ < 4 * std::int64_t{model_.transitions()};
+    if (rows_inside_[start] > 0 && !can_afford) return false;
+    std::vector<Index> set{start};
+    sealed_by_[start] = start;
+    std::int64_t steps = 0;
+    const auto expand = [&](Index state) {
+      for (Index row = model_.first_row[state]; row < model_.first_row[state + 1]; ++row) {
+        if (rows_inside_[state] > 0 && ++steps > largest_search) return false;
+        if (!inside_[row]) continue;
+        for (Index k = model_.first_transition[row]; k < model_.first_transition[row + 1]; ++k) {
+          const Index next = model_.next_state[k] - exchange_.slots().first_own;
+          if (next < 0 || next >= model_.states() || ++steps > largest_search) return false;
+          if (sealed_by_[next] == start) continue;
+          if (sealed_by_[next] != EndComponents::none) return false;
+          sealed_by_[next] = start;
+          set.push_back(next);
+        }
+      }
+      return true;
+    };
+    std::size_t expanded = 0;
+    while (expanded < set.size() && expand(set[expanded])) ++expanded;
+    if (expanded == set.size()) return true;
+    wasted_steps_ += steps;
+    for (const Index state : set) sealed_by_[state] = EndComponents::none;
+    return false;
   }
 
   // Returns whether any rank had a row that leads to a state of another colour.
@@ -88,6 +133,7 @@ class Refinement {
              inside_[row] && k < model_.first_transition[row + 1]; ++k) {
           if (by_slot[model_.next_state[k]] == colours[state]) continue;
           strike(state, row);
+          lost_a_row_[state] = true;
           struck = true;
         }
       }
@@ -99,7 +145,10 @@ class Refinement {
   const mdp::Model& model_;
   std::vector<bool> inside_;
   std::vector<Index> rows_inside_;
+  std::vector<bool> lost_a_row_;  // since the last flood
   std::vector<double> labels_;
+  std::vector<Index> sealed_by_;
+  std::int64_t wasted_steps_ = 0;
 };
 
 }  // namespace

@@ -12,7 +12,10 @@ Solution solve_finite(Session& session, Exchange& exchange) {
 
   // Only a checkpoint has stages to go on from: an earlier solution cannot shorten the induction.
   Table table;
-  if (session.start().iterations > 0 && session.load_start(iterate)) table = session.start().table;
+  if (session.start().iterations > 0) {
+    table = session.start().table;
+    session.load_start(iterate);
+  }
   table.values.reserve(problem.horizon * states);
   table.actions.reserve(problem.horizon * states);
 

@@ -21,6 +21,8 @@ double Session::signed_value(double value) const {
 
 bool Session::load_start(Iterate& iterate) const {
   if (start_.table.stages == 0) return false;
+  // The answer is then 0, which no other start would reach within a relative tolerance.
+  if (typical_cost(iterate.exchange()) == 0) return false;
   std::ranges::transform(std::span{start_.table.values}.last(iterate.values().size()),
                          iterate.values().begin(),
                          [&](double value) { return signed_value(value); });

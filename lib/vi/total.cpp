@@ -82,8 +82,10 @@ class Squeeze {
           if (!std::isfinite(margin)) return finish(Stop::precision_limit);
           break;
         case Phase::trapped:
-          // A cycle that gains from the smallest margin costs nothing on average: it has no total.
-          if (margin <= least_margin) return unbounded();
+          // A cycle that gains from the smallest margin costs nothing on average, as far as float64
+          // can tell. With gains on it, its total swings for ever.
+          if (margin <= least_margin)
+            return has_gains() ? unbounded() : finish(Stop::precision_limit);
           margin = std::max(margin / 64, least_margin);
           break;
         case Phase::settled:
@@ -105,6 +107,11 @@ class Squeeze {
     improver_.forget_progress();
     std::int64_t damped_until = 0;
     for (std::int64_t step = 1, next_look = 16;; ++step) {
+      if (step == 1 && has_backup_ && session_.iterations() >= session_.options().max_iterations) {
+        stop_ = Stop::iteration_cap;
+        return Phase::stopped;
+      }
+      has_backup_ = true;
       last_ = iterate_.back_up();
       session_.report(exchange_, improver_.method(), bound_, target_);
       if (last_.change.magnitude() + last_.rounding < wanted) return Phase::settled;
@@ -159,6 +166,11 @@ class Squeeze {
     target_ = session_.target_for(exchange_.max(magnitude));
   }
 
+  bool has_gains() {
+    const auto& costs = exchange_.model().payoff;
+    return exchange_.min(costs.empty() ? 0 : std::ranges::min(costs)) < 0;
+  }
+
   // Every state has a free action and none that gains.
   Solution all_zero() {
     std::ranges::fill(iterate_.values(), 0.0);
@@ -176,6 +188,9 @@ class Squeeze {
   Solution finish(Stop stop) {
     if (stop == Stop::interrupted) return session_.finish(exchange_, stop);
     const bool proven = bound_ < mdp::infinity;
+    for (std::size_t state = 0; state < meets_a_cost_.size(); ++state) {
+      if (!meets_a_cost_[state]) iterate_.values()[state] = 0;
+    }
     const auto actions = quotient_.lift(exchange_.model(), proven ? policy_ : iterate_.policy());
     Solution solution = session_.finish(
         exchange_, stop, session_.table_of(proven ? values_ : iterate_.values(), actions));
@@ -190,6 +205,7 @@ class Squeeze {
   Iterate iterate_;
   Improver improver_;
 
+  bool has_backup_ = false;
   Residual last_;
   Stop stop_ = Stop::converged;
   std::optional<Index> witness_;

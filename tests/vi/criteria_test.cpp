@@ -91,6 +91,31 @@ TEST_CASE("total: a long symmetric walk takes k (n - k) steps") {
   CHECK(largest_difference(solution.table.values, exact) <= solution.error_bound);
 }
 
+TEST_CASE("total: a long ladder of free loops is taken apart at once") {
+  constexpr Index rungs = 20'000;
+  Mdp ladder{{step(0, 0)}, {step(0, 0)}};
+  for (Index left = 2; left <= 2 * rungs; left += 2) {
+    const Index up = std::min(left + 2, 2 * rungs);
+    ladder.push_back({step(0, left + 1), {left == 2 ? -1.0 : 0.0, {{left - 2, 9.0}, {up, 1.0}}}});
+    ladder.push_back({step(0, left)});
+  }
+  const Solution solution = solve_on(GENERATE(1, 3), ladder, total, {.tolerance = 1e-4});
+  CHECK(solution.stop == Stop::converged);
+  CHECK(std::abs(solution.table.values.back() + 10.0 / 9) <= solution.error_bound);
+  CHECK(solution.table.actions[2 * rungs] == 1);
+}
+
+TEST_CASE("total: a run that proves nothing keeps to the cap, and to what is exact") {
+  const Mdp slow{{step(0, 0)}, {{2, {{0, 1.0}, {1, 9.0}}}}};
+  for (const int cap : {1, 2, 3}) {
+    const Solution capped = solve_on(1, slow, total, {.max_iterations = cap});
+    CHECK(capped.iterations == cap);
+    CHECK(capped.table.values[0] == 0);
+  }
+  const Mdp cheap_cycle{{step(0, 0)}, {step(1e-9, 2), step(1e9, 0)}, {step(1e-9, 1)}};
+  CHECK(solve_on(1, cheap_cycle, total).stop == Stop::precision_limit);
+}
+
 TEST_CASE("total: a value without bound names a state") {
   const Options options{.method = GENERATE(from_range(all_methods))};
   const int ranks = GENERATE(1, 3);

@@ -159,6 +159,16 @@ TEST_CASE("a run stopped on one rank's demand goes on from its snapshot") {
   CHECK(resumed.table.actions == straight.table.actions);
 }
 
+TEST_CASE("a start does not keep an answer of 0 from being proven") {
+  const Solution solution = joined(1, [&](Comm& comm) {
+    const Mdp free{{{0, {{0, 0.5}, {1, 0.5}}}}, {{0, {{0, 1.0}}}}};
+    return solve(comm, block_of_model(free, 0, 1), {.discount = 0.9}, {}, {},
+                 {.table = {1, {3, 7}}});
+  });
+  CHECK(solution.stop == Stop::converged);
+  CHECK(solution.table.values == std::vector{0.0, 0.0});
+}
+
 TEST_CASE("a start far from the answer does no harm") {
   const Mdp whole = random_model(11);
   const Solution solution = joined(1, [&](Comm& comm) {

@@ -100,9 +100,12 @@ std::string reason_for(Comm& comm, const ViInstance& instance, const vi::Solutio
                      "loosen solver.tolerance, or set solver.absolute_tolerance above that bound");
     case Stop::unbounded:
       return message(
-          fmt::format("the total of state {} is unbounded: payoffs never stop adding up from there",
-                      state_name(comm, instance.states, solution.witness)),
-          R"(list the goal in model.terminal, or use the "discounted" or "average" criterion)");
+          fmt::format(
+              "the total of state {} is unbounded or undefined: payoffs never stop from there, "
+              "or a policy can gain on a cycle or swing on it for ever",
+              state_name(comm, instance.states, solution.witness)),
+          R"(check that it can reach a goal in model.terminal, and the signs of the payoffs around )"
+          R"(it; or use the "discounted" or "average" criterion)");
     case Stop::no_single_gain: {
       const std::string first = state_name(comm, instance.states, solution.witness);
       const std::string second = state_name(comm, instance.states, solution.other_witness);
