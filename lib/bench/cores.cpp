@@ -1,34 +1,14 @@
 #include "bench/cores.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <fstream>
 #include <map>
 
 #include "collective/allgather.hpp"
 #include "collective/allreduce.hpp"
 #include "core/machine.hpp"
+#include "core/processors.hpp"
 
 namespace dist::bench {
-namespace {
-
-cpu_set_t own_processors() {
-  cpu_set_t mine{};
-  sched_getaffinity(0, sizeof mine, &mine);
-  return mine;
-}
-
-// A core goes by the first of its hardware threads.
-int core_of(int processor) {
-  int first = processor;
-  std::ifstream(
-      fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", processor)) >>
-      first;
-  return first;
-}
-
-}  // namespace
 
 cpu_set_t node_processors(Comm& comm) {
   const std::vector<cpu_set_t> masks = allgather(comm, own_processors());

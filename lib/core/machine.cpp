@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/processors.hpp"
 #include "core/strings.hpp"
 #include "core/units.hpp"
 
@@ -99,25 +100,30 @@ std::int64_t address_space_left() {
          number_in("/proc/self/status", "VmSize:").value_or(0) * 1024;
 }
 
-cpu_set_t allowed_cpus() {
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  return allowed;
-}
-
 std::vector<int> one_cpu_of_each_core(const cpu_set_t& allowed) {
   std::vector<int> cpus;
-  std::set<std::string> cores;
+  std::set<int> cores;
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (!CPU_ISSET(cpu, &allowed)) continue;
-    const std::string siblings =
-        word_in(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
-    if (siblings.empty() || cores.insert(siblings).second) cpus.push_back(cpu);
+    if (CPU_ISSET(cpu, &allowed) && cores.insert(core_of(cpu)).second) cpus.push_back(cpu);
   }
   return cpus;
 }
 
 }  // namespace
+
+cpu_set_t own_processors() {
+  cpu_set_t mine{};
+  sched_getaffinity(0, sizeof mine, &mine);
+  return mine;
+}
+
+int core_of(int processor) {
+  int first = processor;
+  std::ifstream(
+      fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", processor)) >>
+      first;
+  return first;
+}
 
 std::string host_name() {
   utsname names{};
@@ -126,12 +132,12 @@ std::string host_name() {
 }
 
 int physical_cores() {
-  const std::int64_t cores = std::ssize(one_cpu_of_each_core(allowed_cpus()));
+  const std::int64_t cores = std::ssize(one_cpu_of_each_core(own_processors()));
   return static_cast<int>(std::clamp<std::int64_t>(cores, 1, cgroup_cores()));
 }
 
 void start_on_core(int index) {
-  const cpu_set_t allowed = allowed_cpus();
+  const cpu_set_t allowed = own_processors();
   const std::vector<int> cpus = one_cpu_of_each_core(allowed);
   if (cpus.empty()) return;
   cpu_set_t one{};

@@ -17,6 +17,7 @@
 #include "core/units.hpp"
 #include "jobs/agreement.hpp"
 #include "jobs/manifest.hpp"
+#include "jobs/submission.hpp"
 #include "record/claim.hpp"
 
 namespace dist::jobs {
@@ -101,7 +102,11 @@ class Attempt {
   }
 
   void read_earlier_run() {
-    if (!record::is_run_folder(folder_)) return;
+    if (!request_.resume()) require_not_submitted(folder_);
+    if (!record::is_run_folder(folder_)) {
+      require_submitted_problem(setup_, folder_);
+      return;
+    }
     const record::RunFolder run = record::read_run(folder_);
     if (is_stillborn(run)) return;
     if (!request_.resume()) {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 
 #include "core/files.hpp"
 #include "core/machine.hpp"
@@ -15,6 +14,7 @@
 #include "jobs/registry.hpp"
 #include "jobs/version.hpp"
 #include "launch/mpirun.hpp"
+#include "launch/slurm_queue.hpp"
 
 namespace dist::jobs {
 namespace {
@@ -91,19 +91,10 @@ Finding check_launcher() {
                   mpi_library_version())};
 }
 
-// Without a configuration, srun searches the network for a controller, and may wait long.
-bool has_slurm_configuration(const std::string& srun) {
-  const std::string prefix = std::filesystem::path(srun).parent_path().parent_path();
-  const std::vector<std::string> places{launch::environment_variable("SLURM_CONF").value_or(""),
-                                        "/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
-                                        "/run/slurm/conf/slurm.conf", prefix + "/etc/slurm.conf"};
-  return std::ranges::any_of(places, is_file);
-}
-
 Finding check_slurm() {
   const std::optional<std::string> srun = launch::find_program("srun");
   if (!srun) return {"not installed; only batch jobs need it"};
-  if (!has_slurm_configuration(*srun)) {
+  if (!launch::has_slurm_configuration(*srun)) {
     return {"installed, with no slurm.conf in sight; on a cluster, set SLURM_CONF to check it"};
   }
   const launch::Ended version =

@@ -9,6 +9,7 @@
 #include "config/render.hpp"
 #include "core/machine.hpp"
 #include "jobs/registry.hpp"
+#include "jobs/sweep.hpp"
 #include "record/claim.hpp"
 #include "record/folder.hpp"
 
@@ -170,7 +171,10 @@ Request make_request(const JobType& type, config::Experiment experiment,
     const std::string folder = std::filesystem::canonical(file).parent_path();
     if (record::is_run_folder(folder) || record::is_sweep_folder(folder)) base.run.out = folder;
   }
-  return {type, arguments, std::move(experiment), std::move(points), base.run.name, base.run.out};
+  Request request{type,          arguments,   std::move(experiment), std::move(points),
+                  base.run.name, base.run.out};
+  keep_point_folders(request);
+  return request;
 }
 
 std::string choose_folder(const Request& request, bool create) {

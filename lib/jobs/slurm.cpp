@@ -7,6 +7,7 @@
 #include "config/render.hpp"
 #include "jobs/manifest.hpp"
 #include "jobs/registry.hpp"
+#include "jobs/submission.hpp"
 #include "jobs/sweep.hpp"
 #include "launch/slurm_queue.hpp"
 #include "record/claim.hpp"
@@ -38,10 +39,16 @@ void require_own_flags(const Arguments& arguments, const JobType& type) {
   }
 }
 
-void apply_profile(Request& request) {
-  std::string path = Setup(request.type, request.experiment.settings).slurm.profile;
-  if (path.empty()) path = launch::environment_variable("DIST_SLURM_PROFILE").value_or("");
-  if (path.empty()) return;
+void choose_profile(Request& request) {
+  const std::string path = launch::environment_variable("DIST_SLURM_PROFILE").value_or("");
+  if (path.empty() || !Setup(request.type, request.experiment.settings).slurm.profile.empty())
+    return;
+  request.experiment.settings["slurm.profile"] = {{std::filesystem::absolute(path)}};
+}
+
+Request with_profile(Request request) {
+  const std::string path = Setup(request.type, request.experiment.settings).slurm.profile;
+  if (path.empty()) return request;
   const config::Experiment profile = config::read_experiment(path);
   for (const auto& [key, setting] : profile.settings) {
     if (!key.starts_with("slurm.") || key == "slurm.profile") {
@@ -50,6 +57,7 @@ void apply_profile(Request& request) {
     }
     request.experiment.settings.insert({key, setting});
   }
+  return request;
 }
 
 // Checks the run as it would be started with that many ranks.
@@ -159,7 +167,7 @@ void submit(const launch::Batch& batch, const std::string& script, Value submiss
 }
 
 ExitStatus run_slurm(const Arguments& arguments) {
-  config::Experiment experiment = read_operand(arguments);
+  config::Experiment experiment = read_operand_for_slurm(arguments);
   const std::vector<JobType> types = job_types();
   const JobType* type = job_of(experiment, types);
   if (type == nullptr) {
@@ -167,8 +175,9 @@ ExitStatus run_slurm(const Arguments& arguments) {
                      "add a first line such as job = \"vi-solve\"");
   }
   require_own_flags(arguments, *type);
-  Request request = make_request(*type, std::move(experiment), arguments);
-  apply_profile(request);
+  Request asked = make_request(*type, std::move(experiment), arguments);
+  choose_profile(asked);
+  const Request request = with_profile(asked);
   const Setup base(*type, request.experiment.settings);
   launch::check(base.schema, base.slurm);
   const std::vector<launch::Shape> shapes = shapes_of(request);
@@ -191,10 +200,7 @@ ExitStatus run_slurm(const Arguments& arguments) {
   // SLURM does not make the folder of its log, and fails the job without a word if there is none.
   record::make_folder(folder);
   if (!request.points.empty()) open_sweep(request, folder, request.resume());
-  const Value earlier = record::read_stored_json(path_in(folder, record::submission_file));
-  const Value submission = Value::object({{"format", record::folder_format},
-                                          {"job", type->name},
-                                          {"job_ids", earlier["job_ids"].items()}});
+  const Value submission = describe_submission(asked, folder);
   record::write_json(path_in(folder, record::submission_file), submission);
   if (!path && arguments.has("submit"))
     require_replaceable(path.emplace(path_in(folder, "job.sh")));

@@ -49,7 +49,7 @@ class Scheduler {
   // A job outside any array is the run itself, or the one that submits a sweep's arrays.
   const QueuedJob* job_for(std::optional<int> index, const std::string& known_id) {
     if (!has_script() && known_id.empty()) return nullptr;
-    if (!queue_) ask();
+    if (!queue_) ask(was_submitted() || !known_id.empty());
     for (const QueuedJob& job : *queue_) {
       if (job.id == known_id || (job.folder == folder_ && (!job.index || job.index == index)))
         return &job;
@@ -74,12 +74,15 @@ class Scheduler {
   }
 
  private:
-  void ask() {
+  // A script that was only written, as on a laptop, is no reason to miss SLURM.
+  void ask(bool expects_job) {
     try {
       queue_ = launch::read_queue();
     } catch (const RunError& error) {
-      complain("warning: cannot ask SLURM, so a queued job may show as lost: " +
-               first_line(error.what()));
+      if (expects_job) {
+        complain("warning: cannot ask SLURM, so a queued job may show as lost: " +
+                 first_line(error.what()));
+      }
       queue_.emplace();
     }
     std::error_code ignored;

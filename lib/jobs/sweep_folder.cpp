@@ -1,12 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "config/render.hpp"
 #include "core/strings.hpp"
 #include "formats/text/cells.hpp"
 #include "jobs/manifest.hpp"
+#include "jobs/submission.hpp"
 #include "jobs/sweep.hpp"
 #include "record/claim.hpp"
 
@@ -32,16 +34,36 @@ record::SweepFolder describe_sweep(const Request& request, const config::Schema&
   return sweep;
 }
 
-void require_resumable(const record::SweepFolder& earlier, const record::SweepFolder& sweep,
-                       const config::Schema& schema, bool resume) {
+std::set<std::string> folders_of(const record::SweepFolder& sweep) {
   std::set<std::string> folders;
   for (const record::SweepPoint& point : sweep.points) folders.insert(point.folder);
+  return folders;
+}
+
+// The same whatever the order of the swept keys.
+std::string identity(const record::SweepPoint& point) {
+  std::vector<std::string> keys = point.values.keys();
+  std::ranges::sort(keys);
+  for (std::string& key : keys) key += "=" + record::to_json(point.values[key]);
+  return fmt::format("{} {}", point.repeat, joined(keys, " "));
+}
+
+bool has_grown_from(const record::SweepFolder& stored, const record::SweepFolder& sweep) {
+  return stored.job == sweep.job && stored.points.size() > sweep.points.size() &&
+         std::ranges::includes(folders_of(stored), folders_of(sweep));
+}
+
+void require_resumable(const record::SweepFolder& earlier, const record::SweepFolder& sweep,
+                       const config::Schema& schema, bool resume) {
+  const std::set<std::string> folders = folders_of(sweep);
   const std::string shown = shown_path(sweep.path);
-  bool begun = false;
+  if (!resume) require_not_submitted(sweep.path);
+  const bool submitted = was_submitted(sweep.path);
+  bool taken = false;
   for (const record::SweepPoint& point : earlier.points) {
     const std::string path = path_in(sweep.path, point.folder);
-    if (!record::is_run_folder(path) || is_stillborn(record::read_run(path))) continue;
-    begun = true;
+    if (record::is_run_folder(path) ? is_stillborn(record::read_run(path)) : !submitted) continue;
+    taken = true;
     if (!resume) {
       throw InputError(shown, "already holds a sweep, which is never overwritten",
                        "go on with it with --resume, or choose another --out");
@@ -52,7 +74,7 @@ void require_resumable(const record::SweepFolder& earlier, const record::SweepFo
                                  point.folder, earlier.job),
                      "keep the points that it had, or choose another --out");
   }
-  if (begun) require_same_problem(schema, earlier.settings, shown);
+  if (taken) require_same_problem(schema, earlier.settings, shown);
 }
 
 Value table_row(const record::SweepFolder& sweep, const record::SweepPoint& point) {
@@ -84,6 +106,34 @@ void append_row(std::string& table, const std::vector<std::string>& cells) {
 
 }  // namespace
 
+void keep_point_folders(Request& request) {
+  if (request.points.empty() || (!request.resume() && !request.arguments.value("point"))) return;
+  const std::string folder =
+      request.out.empty() ? record::latest_run_folder(request.name).value_or("") : request.out;
+  if (folder.empty() || !record::is_sweep_folder(folder)) return;
+
+  std::multimap<std::string, std::string> earlier;
+  for (const record::SweepPoint& point : record::read_sweep(folder).points) {
+    earlier.emplace(identity(point), point.folder);
+  }
+  const record::SweepFolder sweep = describe_sweep(request, Setup(request.type).schema, folder);
+  std::set<std::string> kept;
+  std::vector<std::size_t> added;
+  for (std::size_t i = 0; i < sweep.points.size(); ++i) {
+    const auto [match, end] = earlier.equal_range(identity(sweep.points[i]));
+    if (match == end) {
+      added.push_back(i);
+      continue;
+    }
+    kept.insert(request.points[i].folder = match->second);
+    earlier.erase(match);
+  }
+  for (const std::size_t i : added) {
+    std::string& name = request.points[i].folder;
+    while (kept.contains(name)) name += fmt::format("_{}", i);
+  }
+}
+
 void open_sweep(const Request& request, const std::string& folder, bool resume) {
   if (record::is_run_folder(folder)) {
     throw InputError(shown_path(folder), "holds a single run, and this is a sweep",
@@ -93,7 +143,15 @@ void open_sweep(const Request& request, const std::string& folder, bool resume) 
   const record::SweepFolder sweep = describe_sweep(request, base.schema, folder);
   const auto turn = record::FolderLock::take_turn(folder);
   if (record::is_sweep_folder(folder)) {
-    require_resumable(record::read_sweep(folder), sweep, base.schema, resume);
+    const record::SweepFolder earlier = record::read_sweep(folder);
+    if (request.arguments.value("point") && has_grown_from(earlier, sweep)) {
+      require_same_problem(base.schema, earlier.settings, shown_path(folder));
+      return;
+    }
+    require_resumable(earlier, sweep, base.schema, resume);
+  } else if (was_submitted(folder)) {
+    throw InputError(shown_path(folder), "was submitted as a single run, and this is a sweep",
+                     "choose another --out");
   } else {
     record::require_no_results(folder);
   }

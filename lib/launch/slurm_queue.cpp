@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <filesystem>
+
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "core/strings.hpp"
 #include "core/units.hpp"
 #include "launch/process.hpp"
@@ -59,7 +63,19 @@ void submit(const Batch& batch, const std::string& script,
   }
 }
 
+bool has_slurm_configuration(const std::string& program) {
+  const std::string prefix = std::filesystem::path(program).parent_path().parent_path();
+  const std::vector<std::string> places{environment_variable("SLURM_CONF").value_or(""),
+                                        "/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
+                                        "/run/slurm/conf/slurm.conf", prefix + "/etc/slurm.conf"};
+  return environment_variable("SLURM_CONF_SERVER") || std::ranges::any_of(places, is_file);
+}
+
 std::vector<QueuedJob> read_queue() {
+  const std::optional<std::string> squeue = find_program("squeue");
+  if (squeue && !has_slurm_configuration(*squeue)) {
+    throw RunError("", "there is no slurm.conf in sight; on a cluster, set SLURM_CONF");
+  }
   Environment environment = current_environment();
   std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("SQUEUE_"); });
   const Ended ended =

@@ -22,6 +22,10 @@ struct QueuedJob {
   std::string folder;        // its working directory
 };
 
+// Without one, the SLURM program at this path searches the network for a controller, and may wait
+// long.
+bool has_slurm_configuration(const std::string& program);
+
 // What squeue lists. Throws a RunError if it cannot be asked.
 std::vector<QueuedJob> read_queue();
 

@@ -142,3 +142,77 @@ def test_resume_submits_only_the_unfinished_points(dist, slurm):
     dist("vi-solve", *SMALL, "--repeats", 4, "--point", 1, "--out", "s")
     assert "--resume" in slurm("--repeats", 4, "--out", "s", status=2).stderr
     assert "--array=0,2-3" in directives(dist("slurm", "s", "--resume").stdout)
+
+
+@pytest.mark.parametrize("first, second", [
+    ("--seed 1", "--seed 5"),
+    ("--seed 1 --repeats 2", "--seed 5 --repeats 2"),
+    ("--seed 1,2", "--seed 5,6"),
+    ("--seed 1", "--seed 1,2"),
+    ("--seed 1,2", "--seed 1"),
+])
+def test_a_folder_whose_job_is_waiting_takes_no_other(dist, slurm, first, second):
+    environment = fake_tools(dist, sbatch="echo 7")
+    slurm(*first.split(), "--out", "w", "--submit", env=environment)
+    before = {path: path.read_bytes() for path in (dist.folder / "w").iterdir()}
+    for words in (first, second, f"{second} --resume"):
+        slurm(*words.split(), "--out", "w", "--submit", env=environment, status=2)
+    assert "submitted, as job 7" in dist("vi-solve", *SMALL, *first.split(), "--out", "w",
+                                         status=2).stderr
+    assert before == {path: path.read_bytes() for path in before}
+    slurm(*first.split(), "--out", "w", "--submit", "--resume", env=environment)
+
+
+@pytest.mark.parametrize("growth, points", [("--seed 3,1,2", 3), ("--seed 1,2 --repeats 2", 4)])
+def test_a_script_runs_its_own_point_after_the_sweep_has_grown(dist, slurm, growth, points):
+    slurm("--seed", "1,2", "--out", "s", "-o", "first.sh")
+    slurm(*growth.split(), "--out", "s", "--resume", "-o", "second.sh")
+    environment = fake_tools(dist, srun='shift 2; exec "$@"')
+    for script, index in [("second.sh", 0), ("second.sh", points - 1), ("first.sh", 0),
+                          ("first.sh", 1)]:
+        subprocess.run(["bash", script], cwd=dist.folder, check=True,
+                       env={**environment, "SLURM_ARRAY_TASK_ID": str(index)})
+    assert len(read_json(dist.folder / "s/sweep.json")["points"]) == points
+    for seed in (1, 2):
+        settings = read_json(dist.folder / f"s/seed-{seed}/manifest.json")["settings"]
+        assert settings["run.seed"] == seed
+
+
+@pytest.mark.parametrize("words", [
+    "--ranks 2", "--ranks 1,2", "--repeats 2 --nodes 2 --tasks-per-node 2", "--ranks all"])
+def test_a_folder_remembers_what_was_asked_of_slurm(dist, slurm, root, words):
+    environment = {**os.environ, "DIST_SLURM_PROFILE": str(root / "slurm/sites/generic.toml")}
+    first = slurm(*words.split(), "--partition", "big", "--time", "1h", "--memory", "2G", "--out",
+                  "q", env=environment).stdout
+    again = dist("slurm", "q", "--resume").stdout
+    assert directives(again) == directives(first)
+    assert "--account=my-project" in directives(again) and "model.states=400" in again
+    longer = directives(dist("slurm", "q", "--resume", "--time", "2h").stdout)
+    assert {"--partition=big", "--time=0-02:00:00"} <= set(longer)
+
+
+def test_a_run_that_has_begun_remembers_it_too(dist, slurm):
+    slurm("--partition", "big", "--out", "q")
+    dist("vi-solve", *SMALL, "--max-iterations", 1, "--out", "q", status=3)
+    assert "--partition=big" in directives(
+        dist("slurm", "q", "--resume", "--max-iterations", 99).stdout)
+
+
+@pytest.mark.skipif(
+    any(os.path.exists(f"{folder}/slurm.conf")
+        for folder in ("/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf")),
+    reason="this machine has a slurm.conf")
+def test_status_asks_squeue_only_where_slurm_is_configured(dist, slurm):
+    tools = fake_tools(dist, sbatch="echo 7",
+                       squeue='touch asked; echo "7|N/A|PENDING|Priority|$PWD/q"')
+    environment = {name: value for name, value in tools.items() if not name.startswith("SLURM_")}
+    slurm("--out", "q")
+    done = dist("status", "q", env=environment)
+    assert "not-started" in done.stdout and done.stderr == ""
+    slurm("--out", "q", "--submit", env=environment)
+    assert "set SLURM_CONF" in dist("status", "q", env=environment).stderr
+    assert not (dist.folder / "asked").exists()
+
+    (dist.folder / "slurm.conf").touch()
+    environment["SLURM_CONF"] = str(dist.folder / "slurm.conf")
+    assert "job 7: Priority" in dist("status", "q", env=environment).stdout

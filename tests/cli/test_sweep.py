@@ -106,3 +106,13 @@ def test_a_benchmarks_sweep_shows_each_points_figures(dist):
     done = dist("exchange", "--ranks", "2,4", "--transport", "threads", "--sizes", 4096,
                 "--time-per-size", "1ms")
     assert "on 2 ranks" in done.stdout and "on 4 ranks" in done.stdout
+
+
+@pytest.mark.parametrize("growth, points", [("--repeats 2", 8), ("--seed 3,2,1", 6)])
+def test_resume_adds_repeats_or_values_and_keeps_what_is_done(dist, growth, points):
+    dist("vi-solve", *SMALL, "--seed", "1,2", "--tolerance", "0.1,0.01", "--out", "s")
+    before = table(dist, "s").set_index("point")["seconds_total"]
+    dist("vi-solve", "s", "--resume", *growth.split())
+    after = table(dist, "s").set_index("point")["seconds_total"]
+    assert after[before.index].equals(before)
+    assert states(dist, "s") == ["done"] * points
