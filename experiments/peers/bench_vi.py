@@ -1,4 +1,4 @@
-"""Time vi-solve to an error of 1e-6 max|V*|: beside its peers, by method, and at ten times the size.
+"""Time vi-solve to an error of 1e-6 max|V*|: beside its peers, by method, and at scale.
 
 Our time is the summary's `work`: all that follows reading the model, reordering included.
 """
@@ -52,11 +52,11 @@ def model_folder(family: str) -> Path:
 def peer_python() -> Path:
     python = CACHE / "quantecon/bin/python"
     if not python.exists():
-        manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-        if manager is None:
+        managers = [name for name in ("micromamba", "mamba", "conda") if shutil.which(name)]
+        if not managers:
             sys.exit("the peer, QuantEcon, comes from conda-forge: install micromamba or conda")
         create = ["create", "-q", "-y", "-p", str(python.parents[1]), "--override-channels"]
-        subprocess.run([manager, *create, "-c", "conda-forge", "quantecon"], check=True)
+        subprocess.run([managers[0], *create, "-c", "conda-forge", "quantecon"], check=True)
     return python
 
 

@@ -47,6 +47,7 @@ Digraph::Digraph(Exchange& exchange, std::span<const Transition> transitions, Di
 
 std::vector<double> Digraph::least_labels(std::span<const double> labels) const {
   std::vector<Note> notes;
+  notes.reserve(labels.size());
   for (Index state = 0; state < std::ssize(labels); ++state) {
     notes.push_back({state, 0, labels[state]});
   }
