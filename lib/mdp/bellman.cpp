@@ -33,7 +33,7 @@ struct Rows {
     return cost[row] + discount * expected;
   }
 
-  void prefetch(std::int64_t transition) const {
+  [[gnu::always_inline]] void prefetch(std::int64_t transition) const {
     __builtin_prefetch(probability + transition);
     __builtin_prefetch(probability + transition + 8);
     __builtin_prefetch(next_state + transition);
@@ -78,6 +78,7 @@ Bellman::Outcome Bellman::back_up(std::span<const double> values, double drift, 
       best = rows.value(policy_[state]);
     } else {
       Contest contest{.row = first_row[state]};
+      if (!long_rows) rows.prefetch(rows.first_transition[contest.row] + transitions_ahead);
       for (Index row = first_row[state], end = first_row[state + 1]; row < end; ++row) {
         if (long_rows) rows.prefetch(rows.first_transition[row] + transitions_ahead);
         contest.enter(row, rows.value(row));

@@ -10,7 +10,9 @@ namespace dist::mdp {
 namespace {
 
 // The order jumps about in the model, and a state's transitions lie three look-ups away.
-void prefetch_ahead(const Model& model, std::span<const Index> coming) {
+// Unless it is inlined first, g++ takes a function that only prefetches for one without effect.
+[[gnu::always_inline]] inline void prefetch_ahead(const Model& model,
+                                                  std::span<const Index> coming) {
   constexpr std::size_t stage = 6;
   if (coming.size() <= 3 * stage) return;
   __builtin_prefetch(model.first_row.data() + coming[3 * stage]);

@@ -46,7 +46,7 @@ void PolicyFactors<Real>::replace_rows(std::span<const Index> states) {
     const auto state = static_cast<std::uint32_t>(slot - slots_.first_own);
     return state < own_states ? position_[state] : elsewhere;
   };
-  const auto prefetch = [&](std::size_t i) {
+  const auto prefetch = [&](std::size_t i) __attribute__((always_inline)) {
     constexpr std::size_t ahead = 12;
     if (i + 2 * ahead >= states.size()) return;
     __builtin_prefetch(model_.first_transition.data() + policy_[states[i + 2 * ahead]]);

@@ -106,6 +106,7 @@ class QuadMatrix {
     column_ = moved(column_, start, zero_);
     weight_ = moved(weight_, start, Real{0});
     start_ = std::move(start);
+    for (Run& run : runs_) run.start = start_[run.first];
   }
 
   RowWriter write(Index row) {
@@ -151,6 +152,7 @@ class QuadMatrix {
     Index first;
     Index count;
     Index width;
+    std::int64_t start = 0;
   };
 
   // A group of quads takes the width of its widest, unless padding would be most of it.
@@ -189,11 +191,17 @@ class QuadMatrix {
   void walk(const Run& run, const Real* x, const Use& shared_use) const {
     const Use use = shared_use;  // a private copy stays in registers across its own stores
     const std::int64_t stride = std::int64_t{4} * (fixed_width < 0 ? run.width : fixed_width);
-    const Index* columns = column_.data() + start_[run.first];
-    const Real* weights = weight_.data() + start_[run.first];
+    const Index* columns = column_.data() + run.start;
+    const Real* weights = weight_.data() + run.start;
     const std::int64_t first = run.first;
     for (std::int64_t i = 0, count = run.count; i < count; ++i) {
       const std::int64_t quad = forward ? i : count - 1 - i;
+      // The processor's own prefetcher falls behind on short runs, and on going backwards.
+      constexpr std::int64_t ahead = forward ? 384 : -384;
+      for (std::int64_t k = 0; k < stride; k += 16) {
+        __builtin_prefetch(columns + quad * stride + k + ahead);
+        __builtin_prefetch(weights + quad * stride + k + ahead);
+      }
       use(4 * (first + quad), [=] {
         const Index* column = columns + quad * stride;
         const Real* weight = weights + quad * stride;
