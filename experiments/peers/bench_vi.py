@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -78,10 +79,20 @@ def solved(*flags: object) -> dict[str, Any]:
     return solve(*flags) or sys.exit("vi-solve did not end")
 
 
+def work_seconds(flags: list[object]) -> float:
+    return float(solved(*flags)["seconds"]["work"])
+
+
 def median_times(*variants: list[object]) -> list[float]:
     """The variants take turns, so that noise falls on all alike."""
-    rounds = [[solved(*flags)["seconds"]["work"] for flags in variants] for _ in range(REPEATS)]
+    rounds = [[work_seconds(flags) for flags in variants] for _ in range(REPEATS)]
     return [statistics.median(times) for times in zip(*rounds)]
+
+
+def side_by_side(flags: list[object]) -> float:
+    """Two independent one-rank runs at once. Two ranks cannot scale better than these do."""
+    with ThreadPoolExecutor(2) as pool:
+        return statistics.mean(pool.map(lambda _: work_seconds(flags), range(2)))
 
 
 def row(*cells: object) -> None:
@@ -96,8 +107,8 @@ def heading(title: str, *columns: str) -> None:
 
 def against_quantecon(families: list[str]) -> None:
     heading("Seconds, beside QuantEcon's modified policy iteration",
-            "model", "discount", "QuantEcon", "1 rank", "ratio", "2 ranks", "speed-up")
-    ratios, speedups = [], []
+            "model", "discount", "QuantEcon", "1 rank", "ratio", "2 ranks", "speed-up", "ceiling")
+    ratios, speedups, ceilings = [], [], []
     for family in families:
         for discount in DISCOUNTS:
             folder, saved = model_folder(family), CACHE / "peer-values.npy"
@@ -109,13 +120,17 @@ def against_quantecon(families: list[str]) -> None:
             if peer["seconds"] and abs(np.load(saved) - values).max() > 2 * error:
                 sys.exit(f"{family}: the two answers differ")
             theirs, over = peer["seconds"] or CAP_SECONDS, "" if peer["seconds"] else ">"
-            one, two = median_times(flags + ["--ranks", 1], flags + ["--ranks", 2])
+            rounds = [(work_seconds(flags), work_seconds(flags + ["--ranks", 2]),
+                       side_by_side(flags)) for _ in range(REPEATS)]
+            one, two, pair = map(statistics.median, zip(*rounds))
+            ceilings.append(2 * one / pair)
             ratios.append(theirs / one)
             speedups.append(one / two)
             row(family, discount, f"{over}{theirs:.2f}", f"{one:.3f}", f"{over}{ratios[-1]:.1f}",
-                f"{two:.3f}", f"{speedups[-1]:.2f}")
+                f"{two:.3f}", f"{speedups[-1]:.2f}", f"{ceilings[-1]:.2f}")
     mean = statistics.geometric_mean
-    row("geometric mean", "", "", "", f"{mean(ratios):.1f}", "", f"{mean(speedups):.2f}")
+    row("geometric mean", "", "", "", f"{mean(ratios):.1f}", "", f"{mean(speedups):.2f}",
+        f"{mean(ceilings):.2f}")
 
 
 def against_eigen(families: list[str]) -> None:

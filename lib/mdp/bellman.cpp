@@ -33,6 +33,20 @@ struct Rows {
     return cost[row] + discount * expected;
   }
 
+  // Fewer instructions and a shorter chain of additions, for one more branch a row.
+  double value_in_pairs(Index row) const {
+    using Pair [[gnu::vector_size(16)]] = double;
+    std::int64_t k = first_transition[row];
+    const std::int64_t end = first_transition[row + 1];
+    Pair expected{0, 0};
+    for (; k + 1 < end; k += 2) {
+      expected += Pair{probability[k], probability[k + 1]} *
+                  Pair{values[next_state[k]], values[next_state[k + 1]]};
+    }
+    const double last = k < end ? probability[k] * values[next_state[k]] : 0.0;
+    return cost[row] + discount * (expected[0] + expected[1] + last);
+  }
+
   [[gnu::always_inline]] void prefetch(std::int64_t transition) const {
     __builtin_prefetch(probability + transition);
     __builtin_prefetch(probability + transition + 8);
@@ -75,13 +89,13 @@ Bellman::Outcome Bellman::back_up(std::span<const double> values, double drift, 
         rows.prefetch(rows.first_transition[policy_[state + states_ahead]]);
       }
       lead_[state] -= drift;
-      best = rows.value(policy_[state]);
+      best = long_rows ? rows.value_in_pairs(policy_[state]) : rows.value(policy_[state]);
     } else {
       Contest contest{.row = first_row[state]};
       if (!long_rows) rows.prefetch(rows.first_transition[contest.row] + transitions_ahead);
       for (Index row = first_row[state], end = first_row[state + 1]; row < end; ++row) {
         if (long_rows) rows.prefetch(rows.first_transition[row] + transitions_ahead);
-        contest.enter(row, rows.value(row));
+        contest.enter(row, long_rows ? rows.value_in_pairs(row) : rows.value(row));
       }
       switched += static_cast<Index>(contest.row != policy_[state]);
       policy_[state] = contest.row;

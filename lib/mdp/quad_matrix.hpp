@@ -7,70 +7,28 @@
 #include <vector>
 
 #include "mdp/model.hpp"
+#include "mdp/quad.hpp"
 
 namespace dist::mdp {
-
-// Four numbers side by side. Filling them by scalar loads was measured faster than the gather
-// instructions of wider vectors, and it needs nothing that a processor could lack.
-template <class Real>
-struct Quad {
-  using Half [[gnu::vector_size(16)]] = Real;
-  static constexpr int halves = 4 * sizeof(Real) / sizeof(Half);
-  Half part[halves];
-
-  static Quad all(Real x) { return of(x, x, x, x); }
-  static Quad of(Real a, Real b, Real c, Real d) {
-    if constexpr (halves == 1) {
-      return {{Half{a, b, c, d}}};
-    } else {
-      return {{Half{a, b}, Half{c, d}}};
-    }
-  }
-  static Quad load(const Real* from) {
-    Quad quad;
-    std::memcpy(&quad, from, sizeof(Quad));
-    return quad;
-  }
-  void store(Real* to) const { std::memcpy(to, this, sizeof(Quad)); }
-
-  template <class Op>
-  static Quad each(Quad a, Quad b, Op op) {
-    a.part[0] = op(a.part[0], b.part[0]);
-    if constexpr (halves == 2) a.part[1] = op(a.part[1], b.part[1]);
-    return a;
-  }
-  friend Quad operator+(Quad a, Quad b) {
-    return each(a, b, [](Half x, Half y) { return x + y; });
-  }
-  friend Quad operator-(Quad a, Quad b) {
-    return each(a, b, [](Half x, Half y) { return x - y; });
-  }
-  friend Quad operator*(Quad a, Quad b) {
-    return each(a, b, [](Half x, Half y) { return x * y; });
-  }
-  friend Quad operator/(Quad a, Quad b) {
-    return each(a, b, [](Half x, Half y) { return x / y; });
-  }
-  friend Quad max(Quad a, Quad b) {
-    return each(a, b, [](Half x, Half y) { return x > y ? x : y; });
-  }
-};
-
-constexpr std::int64_t whole_quads(std::int64_t rows) { return (rows + 3) / 4 * 4; }
 
 // A sparse matrix whose rows can be replaced one by one, as a policy changes.
 //
 // Rows are stored four abreast, and neighbours are padded to one width, so that a product has no
 // branch that depends on a row's length. Padding reads column `zero`, which must hold 0.
-template <class Real>
+//
+// Products are bound by memory traffic, so weights and columns may be 16-bit integers. Such columns
+// count from their row's first, and padding reads that one.
+template <class Real, class Weight = Real, class Column = Index>
 class QuadMatrix {
+  static constexpr bool relative = !std::is_same_v<Column, Index>;
+
  public:
   // Fills a row from the left.
   class RowWriter {
    public:
     void add(Index column, double weight) {
-      *column_ = column;
-      *weight_ = static_cast<Real>(weight);
+      *column_ = static_cast<Column>(relative ? column - zero_ : column);
+      *weight_ = static_cast<Weight>(weight);
       column_ += 4;
       weight_ += 4;
     }
@@ -80,14 +38,18 @@ class QuadMatrix {
 
    private:
     friend QuadMatrix;
-    Index* column_;
-    Real* weight_;
-    Index* end_;
+    Column* column_;
+    Weight* weight_;
+    Column* end_;
     Index zero_;
   };
 
   QuadMatrix(Index rows, Index zero)
-      : zero_(zero), width_(whole_quads(rows) / 4, 0), start_(width_.size() + 1, 0) {}
+      : zero_(zero),
+        width_(whole_quads(rows) / 4, 0),
+        start_(width_.size() + 1, 0),
+        base_(relative ? whole_quads(rows) : 0, zero),
+        shifted_(base_.size() / 4, 0) {}
 
   // To replace rows: make_room() for each, then lay_out(), then write() each.
   void make_room(Index row, Index entries) {
@@ -103,19 +65,31 @@ class QuadMatrix {
     Scratch<std::int64_t> start(quads + 1);
     start[0] = 0;
     for (std::size_t q = 0; q < quads; ++q) start[q + 1] = start[q] + std::int64_t{4} * width_[q];
-    column_ = moved(column_, start, zero_);
-    weight_ = moved(weight_, start, Real{0});
+    column_ = moved(column_, start, static_cast<Column>(relative ? 0 : zero_));
+    weight_ = moved(weight_, start, Weight{0});
     start_ = std::move(start);
     for (Run& run : runs_) run.start = start_[run.first];
   }
 
-  RowWriter write(Index row) {
+  RowWriter write(Index row, Index first_column = 0) {
     RowWriter writer;
     writer.column_ = column_.data() + start_[row / 4] + row % 4;
     writer.weight_ = weight_.data() + start_[row / 4] + row % 4;
     writer.end_ = column_.data() + start_[row / 4 + 1];
     writer.zero_ = zero_;
+    if constexpr (relative) writer.zero_ = base_[row] = first_column;
     return writer;
+  }
+
+  // After writing to a quad of relative rows. Where the model is the same from state to state but
+  // for a shift, four rows read four consecutive values, which one load fetches.
+  void note_if_shifted(Index quad) {
+    const Index* base = base_.data() + std::int64_t{4} * quad;
+    bool shifted = base[1] - base[0] == 1 && base[2] - base[1] == 1 && base[3] - base[2] == 1;
+    for (std::int64_t k = start_[quad]; shifted && k < start_[quad + 1]; k += 4) {
+      shifted = std::memcmp(&column_[k], &column_[k + 1], 3 * sizeof(Column)) == 0;
+    }
+    shifted_[quad] = static_cast<std::uint8_t>(shifted);
   }
 
   // Calls use(row, product) for rows 0, 4, 8, ... or in reverse. product() gives that row and the
@@ -191,26 +165,41 @@ class QuadMatrix {
   void walk(const Run& run, const Real* x, const Use& shared_use) const {
     const Use use = shared_use;  // a private copy stays in registers across its own stores
     const std::int64_t stride = std::int64_t{4} * (fixed_width < 0 ? run.width : fixed_width);
-    const Index* columns = column_.data() + run.start;
-    const Real* weights = weight_.data() + run.start;
+    const Index* bases = base_.data();
+    const std::uint8_t* shifted = shifted_.data();
+    const Column* columns = column_.data() + run.start;
+    const Weight* weights = weight_.data() + run.start;
     const std::int64_t first = run.first;
     for (std::int64_t i = 0, count = run.count; i < count; ++i) {
       const std::int64_t quad = forward ? i : count - 1 - i;
       // The processor's own prefetcher falls behind on short runs, and on going backwards.
-      constexpr std::int64_t ahead = forward ? 384 : -384;
-      for (std::int64_t k = 0; k < stride; k += 16) {
+      constexpr std::int64_t ahead = (forward ? 1536 : -1536) / static_cast<int>(sizeof(Weight));
+      for (std::int64_t k = 0; k < stride; k += 64 / sizeof(Column)) {
         __builtin_prefetch(columns + quad * stride + k + ahead);
         __builtin_prefetch(weights + quad * stride + k + ahead);
       }
       use(4 * (first + quad), [=] {
-        const Index* column = columns + quad * stride;
-        const Real* weight = weights + quad * stride;
+        const auto from = [&](int lane) {
+          return relative ? x + bases[4 * (first + quad) + lane] : x;
+        };
+        const Real *x0 = from(0), *x1 = from(1), *x2 = from(2), *x3 = from(3);
+        const Column* column = columns + quad * stride;
+        const Weight* weight = weights + quad * stride;
         auto sum = Quad<Real>::all(0);
+        if constexpr (relative) {
+          if (shifted[first + quad] != 0) {
+            for (std::int64_t k = 0; k < stride; k += 4) {
+              sum = sum + Quad<Real>::load(weight + k) * Quad<Real>::load(x0 + column[k]);
+            }
+            return sum;
+          }
+          asm("" : "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x3));  // or g++ adds each base anew
+        }
 #pragma GCC unroll 3
         for (std::int64_t k = 0; k < stride; k += 4) {
-          const Index* at = column + k;
+          const Column* at = column + k;
           sum = sum + Quad<Real>::load(weight + k) *
-                          Quad<Real>::of(x[at[0]], x[at[1]], x[at[2]], x[at[3]]);
+                          Quad<Real>::of(x0[at[0]], x1[at[1]], x2[at[2]], x3[at[3]]);
         }
         return sum;
       });
@@ -218,10 +207,12 @@ class QuadMatrix {
   }
 
   Index zero_;
-  Scratch<Index> width_;         // for each quad
-  Scratch<std::int64_t> start_;  // for each quad, and one past the last
-  Scratch<Index> column_;
-  Scratch<Real> weight_;
+  Scratch<Index> width_;           // for each quad
+  Scratch<std::int64_t> start_;    // for each quad, and one past the last
+  Scratch<Index> base_;            // for each row, if columns are relative
+  Scratch<std::uint8_t> shifted_;  // for each quad, likewise
+  Scratch<Column> column_;
+  Scratch<Weight> weight_;
   std::vector<Run> runs_;
   bool outgrown_ = true;
 };

@@ -92,8 +92,7 @@ void Improver::retreat() {
     if (forcing_ < 5e-4) use_float64("float32 has too few digits for the next goal");
     hooks_.on_decision(fmt::format(
         "the bound has stalled: evaluating policies to {:.0e} of the residual", forcing_));
-  } else if (method_ != Method::modified_policy || period_ > 1 ||
-             iterate_.criterion() != Criterion::discounted) {
+  } else {
     use(Method::value_iteration, "switching to value-iteration: the bound has stopped falling");
   }
 }

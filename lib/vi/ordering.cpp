@@ -50,21 +50,24 @@ Goals find_goals(Exchange& exchange, Criterion criterion) {
     }
     return false;
   };
-  // Nobody wants to stay in a dear state.
+  // Nobody wants to stay in a dear state, or by a dear action.
+  Scratch<double> least(model.states());
   mdp::Interval range;
   double sum = 0;
   for (Index state = 0; state < model.states(); ++state) {
-    const double cost = mdp::least_cost(model, state);
-    range.include(cost);
-    sum += cost;
+    least[state] = mdp::least_cost(model, state);
+    range.include(least[state]);
+    sum += least[state];
   }
   const double too_dear =
       exchange.sum(sum) / model.total_states + exchange.hull(range).width() / 10;
 
   Goals goals{criterion == Criterion::total ? 0 : too_dear};
   for (Index state = 0; state < model.states(); ++state) {
+    const double dearest = criterion == Criterion::total ? 0 : std::min(goals.cost, least[state]);
+    if (least[state] > dearest) continue;
     for (Index row = model.first_row[state]; row < model.first_row[state + 1]; ++row) {
-      if (model.payoff[row] > goals.cost || !holds(state, row)) continue;
+      if (model.payoff[row] > dearest || !holds(state, row)) continue;
       if (model.payoff[row] < goals.cost) goals.states.clear();
       goals.cost = model.payoff[row];
       goals.states.push_back({state, 0, 0});

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <variant>
+
 #include "mdp/quad_matrix.hpp"
 #include "vi/iterate.hpp"
 
 namespace dist::vi {
 
 // Evaluates the greedy policy in part, by Jacobi sweeps x = d + discount * P x for the correction
-// x, where d = TV - V. They run in float32 on a compact copy of the policy's rows: a correction
-// needs few digits, and the next float64 backup makes up for the rest.
+// x, where d = TV - V. They run in float32 on a copy of the policy's rows with 16-bit
+// probabilities: a correction needs few digits, and the next float64 backup makes up for the rest.
 class PolicySweeps {
  public:
   struct Plan {
@@ -30,16 +32,23 @@ class PolicySweeps {
   Outcome improve(const Plan& plan);
 
  private:
-  void copy_policy();
+  using NearMatrix = mdp::QuadMatrix<float, std::uint16_t, std::uint16_t>;
+  using FarMatrix = mdp::QuadMatrix<float, std::uint16_t>;
+
+  template <class Matrix>
+  bool copy_policy(Matrix& matrix);
+  bool is_swinging();
   mdp::Interval sweep(float damping);
 
   Iterate& iterate_;
   const mdp::Model& model_;
   Scratch<Index> policy_;
-  mdp::QuadMatrix<float> matrix_;
+  std::variant<NearMatrix, FarMatrix> matrix_;
   Scratch<float> correction_;  // by slot, and a last 0
   Scratch<float> residual_;
   Scratch<float> next_;
+  std::vector<float> sample_;  // of the last sweep's residual
+  std::vector<float> earlier_sample_;
 };
 
 }  // namespace dist::vi
