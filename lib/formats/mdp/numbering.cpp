@@ -146,6 +146,7 @@ Numbering number_labels(Comm& comm, const LabelList& labels, std::vector<Sightin
                   [&](Index i) { return owner_of(key_cuts, sightings[i].key); });
   const std::vector<Sighting>& asked = inquiry.sightings();
   std::vector<std::pair<std::int64_t, Index>> by_key;
+  by_key.reserve(asked.size());
   for (const Sighting& sighting : asked) by_key.emplace_back(sighting.key, by_key.size());
   std::ranges::sort(by_key);
 

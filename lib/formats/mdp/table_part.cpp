@@ -22,6 +22,7 @@ constexpr std::array<std::string_view, 6> column_names{"state",       "action", 
 
 [[noreturn]] void refuse_header(const CsvLayout& layout, std::string_view cause) {
   std::vector<std::string> names;
+  names.reserve(layout.columns.size());
   for (const CsvColumn& column : layout.columns) names.push_back(column.name);
   throw InputError(locate(layout.path, layout.top_offset),
                    layout.has_header

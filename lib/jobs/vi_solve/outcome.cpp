@@ -19,7 +19,7 @@ constexpr std::int64_t most_states_listed = 10;
 
 // Rounded up, so that it is still a bound.
 std::string shown_bound(double bound) {
-  const std::string nearest = fmt::format("{:.1e}", bound);
+  std::string nearest = fmt::format("{:.1e}", bound);
   if (!(bound > 0) || parse_real(nearest).value_or(bound) >= bound) return nearest;
   return fmt::format("{:.1e}", bound + 0.05 * std::pow(10.0, std::floor(std::log10(bound))));
 }
