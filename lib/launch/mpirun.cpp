@@ -82,6 +82,30 @@ Environment mpirun_environment(int ranks, const TemporaryFolder& session) {
   return environment;
 }
 
+// Open MPI 5 prints some banners though told to be quiet, after a rank has told the cause. Takes
+// the rest out of `unread`, and leaves a banner whose closing rule has not come yet.
+std::string take_without_banners(std::string& unread) {
+  constexpr std::string_view rule_end = "--------------------\n";
+  std::erase(unread, '\0');
+  std::string kept;
+  for (std::size_t first = 0; (first = unread.find(rule_end)) != unread.npos;) {
+    const std::size_t start = unread.find_last_not_of('-', first) + 1;
+    const std::size_t last = unread.find(rule_end, first + rule_end.size());
+    kept += unread.substr(0, start);
+    if (last == unread.npos) {
+      unread.erase(0, start);
+      return kept;
+    }
+    const std::string_view body = std::string_view(unread).substr(first + rule_end.size());
+    if (!body.starts_with("prterun detected that one or more") &&
+        !body.starts_with("prterun has exited due to") && !body.starts_with("MPI_ABORT was")) {
+      kept += unread.substr(start, last + rule_end.size() - start);
+    }
+    unread.erase(0, last + rule_end.size());
+  }
+  return kept + std::exchange(unread, {});
+}
+
 void relay(std::string_view text) {
   for (const std::string_view name : {"mpirun: Forwarding signal", "mpiexec: Forwarding signal"}) {
     const std::size_t start = text.find(name);
@@ -182,9 +206,11 @@ Ended run_mpirun(int ranks, const std::vector<std::string>& words,
   // With a session folder of its own, mpirun does not race others for the shared one, and what it
   // leaves when killed is removed.
   const TemporaryFolder session;
-  Process process{.words = {mpirun_program(), "-n", std::to_string(ranks)},
-                  .environment = mpirun_environment(ranks, session),
-                  .on_errors = relay};
+  std::string unread;
+  Process process{
+      .words = {mpirun_program(), "-n", std::to_string(ranks)},
+      .environment = mpirun_environment(ranks, session),
+      .on_errors = [&](std::string_view text) { relay(take_without_banners(unread += text)); }};
   // SLURM and systemd send SIGTERM to every process of a job. If mpirun heard it, it would kill the
   // ranks while they save their checkpoint.
   process.blocks_sigterm = true;
@@ -201,6 +227,7 @@ Ended run_mpirun(int ranks, const std::vector<std::string>& words,
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   const std::vector<pid_t> inherited = children();
   Ended ended = run(process);
+  relay(unread);
   end_orphans(inherited);
   return ended;
 }
