@@ -78,10 +78,6 @@ std::vector<Pattern> expected_blocks(Collective collective, const Workload& work
   return blocks;
 }
 
-// Samples start at different places of the input, so that data left from an earlier one is wrong.
-constexpr std::size_t input_step = 64;
-constexpr std::size_t input_places = 7;
-
 }  // namespace
 
 std::vector<std::string> algorithm_names(Collective collective) {
@@ -192,13 +188,13 @@ std::int64_t CollectiveBench::count_wrong(const Arrays& arrays) const {
 
 Comparison CollectiveBench::compare(std::size_t bytes, double seconds) {
   Arrays arrays;
-  arrays.inputs.resize(bytes + input_step * input_places);
+  arrays.inputs.resize(bytes + latest_input_start);
   workload_.input(comm_.rank(), comm_.size()).fill(arrays.inputs, 0);
   arrays.out.resize(collective_ == Collective::allgather ? bytes * comm_.size() : bytes);
 
   const auto copy = [&] { std::copy(arrays.in.begin(), arrays.in.end(), arrays.out.begin()); };
   const auto prepare = [&](int sample) {
-    const std::size_t start = sample % input_places * input_step;
+    const std::size_t start = input_start(sample);
     arrays.in = bytes_of(arrays.inputs).subspan(start, bytes);
     arrays.first_item = start / workload_.item_size();
     const bool is_source = collective_ == Collective::broadcast && comm_.rank() == 0;

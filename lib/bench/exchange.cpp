@@ -9,11 +9,10 @@
 namespace dist::bench {
 namespace {
 
-// What a rank sends and receives. Samples start at different places of its pattern, so that data
-// left from an earlier one is wrong.
+// What a rank sends and receives.
 class Traffic {
  public:
-  Traffic(int rank, std::size_t bytes) : sent_(bytes + step * places), received_(bytes) {
+  Traffic(int rank, std::size_t bytes) : sent_(bytes + latest_input_start), received_(bytes) {
     byte_pattern(rank).fill(sent_, 0);
   }
 
@@ -27,7 +26,7 @@ class Traffic {
     expected.reserve(partners.size());
     for (const int partner : partners) expected.push_back(byte_pattern(partner));
     const auto prepare = [this](int sample) {
-      start_ = sample % places * step;
+      start_ = input_start(sample);
       spoil(received_);
     };
     const auto count_wrong = [&] {
@@ -45,9 +44,6 @@ class Traffic {
   }
 
  private:
-  static constexpr std::size_t step = 64;
-  static constexpr std::size_t places = 7;
-
   Buffer<std::byte> sent_;
   Buffer<std::byte> received_;
   std::size_t start_ = 0;

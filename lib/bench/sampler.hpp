@@ -24,6 +24,10 @@ using Team = std::function<double(double)>;
 Team whole_group(Comm& comm);
 Team pair_with(Comm& comm, int partner);
 
+// Samples start at different bytes of their input, so that data left from an earlier one is wrong.
+constexpr std::size_t input_start(int sample) { return sample % 7 * std::size_t{64}; }
+inline constexpr std::size_t latest_input_start = input_start(6);
+
 // Something to time.
 struct Candidate {
   std::function<void(int sample)> prepare;  // chooses the input, and spoils the output

@@ -47,16 +47,4 @@ template <Items Container>
   return all;
 }
 
-// The same at the root; empty elsewhere.
-template <Items Container>
-[[nodiscard]] Container gather_joined(Comm& comm, const Container& mine, int root = 0) {
-  const auto counts = allgather(comm, static_cast<std::int64_t>(mine.size()));
-  std::int64_t total = 0;
-  for (const std::int64_t count : counts) total += count;
-  Container all;
-  if (comm.rank() == root) all.resize(total);
-  gather(comm, mine, all, counts, root);
-  return all;
-}
-
 }  // namespace dist

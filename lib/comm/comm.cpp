@@ -20,13 +20,6 @@ void Request::wait() {
   if (transport_ != nullptr) finish(transport_->wait(ticket_));
 }
 
-bool Request::test() {
-  if (transport_ == nullptr) return true;
-  const std::optional<std::size_t> received = transport_->test(ticket_);
-  if (received) finish(*received);
-  return received.has_value();
-}
-
 void Request::finish(std::size_t received) {
   const Transport& transport = *std::exchange(transport_, nullptr);
   if (!expected_ || received == expected_->bytes) return;

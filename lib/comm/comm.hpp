@@ -41,9 +41,8 @@ class [[nodiscard]] Request {
     if (transport_ != nullptr) transport_->abandon(ticket_);
   }
 
-  // Both may be called again after the end.
+  // May be called again after the end.
   void wait();
-  bool test();
 
  private:
   friend class Comm;
@@ -122,18 +121,9 @@ class Comm {
     recv(std::span{&value, 1}, from, tag);
     return value;
   }
-  // Receives a message of whatever size it has.
-  template <Sendable T>
-  std::vector<T> recv_vector(int from, Tag tag = Tag::plain) {
-    const Envelope next = probe(from, tag);
-    std::vector<T> items(next.bytes / sizeof(T));
-    recv(items, next.from, next.tag);
-    return items;
-  }
 
   // Sleeps until there is a message. Tag::any also sees those of collectives on this Comm.
   Envelope probe(int from, Tag tag) { return transport_->probe(from, tag); }
-  std::optional<Envelope> try_probe(int from, Tag tag) { return transport_->try_probe(from, tag); }
 
   // Collective. The ranks that give the same color (0 or more) form a group, in their old order.
   Comm split(int color);

@@ -52,13 +52,11 @@ class Transport {
 
   virtual Ticket start_send(ConstBytes data, int to, Tag tag) = 0;
   virtual Ticket start_recv(Bytes data, int from, Tag tag) = 0;
-  // Both give the size of the message received, and spend the ticket when they do.
+  // Gives the size of the message received, and spends the ticket.
   virtual std::size_t wait(Ticket& ticket) = 0;
-  virtual std::optional<std::size_t> test(Ticket& ticket) = 0;
   virtual void abandon(Ticket ticket) noexcept = 0;
 
   virtual Envelope probe(int from, Tag tag) = 0;
-  virtual std::optional<Envelope> try_probe(int from, Tag tag) = 0;
 
   // Waits for `from` to change shared memory so that `ready` holds; it then calls announce().
   virtual void await(const std::function<bool()>& ready, int from) = 0;

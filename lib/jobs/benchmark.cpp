@@ -12,6 +12,7 @@
 #include "core/strings.hpp"
 #include "core/units.hpp"
 #include "formats/text/cells.hpp"
+#include "jobs/agreement.hpp"
 
 namespace dist::jobs {
 namespace {
@@ -122,8 +123,7 @@ Series measure_sizes(Comm& comm, Context& context, const std::vector<std::int64_
 
   while (true) {
     context.save_checkpoint({Value::object({{"ranks", comm.size()}, {"sizes", series.sizes}})});
-    agree(comm, [&] {
-      if (comm.rank() != 0) return;
+    on_first_rank(comm, [&] {
       std::vector<Value> rows;
       for (const Value& size : series.sizes) {
         rows.insert(rows.end(), size["rows"].items().begin(), size["rows"].items().end());

@@ -104,7 +104,9 @@ TEST_CASE("every allgather joins equal and unequal blocks", "[both]") {
       faults.expect(allgather_joined(comm, mine) == expected, "allgather_joined");
       const int root = comm.size() / 2;
       if (comm.rank() != root) expected.clear();
-      faults.expect(gather_joined(comm, mine, root) == expected, "gather_joined");
+      std::vector<Affine> at_root(expected.size());
+      gather(comm, mine, at_root, counts, root);
+      faults.expect(at_root == expected, "gather");
     }
   });
 }

@@ -36,18 +36,6 @@ TEST_CASE("a ring of long messages passes, also from a rank to itself", "[both]"
   });
 }
 
-TEST_CASE("test() says no until the message comes", "[both]") {
-  check_on(2, [](Comm& comm, Faults& faults) {
-    if (comm.rank() == 1) return comm.send_value(comm.recv_value<int>(0) + 1, 0);
-    std::array<int, 1> answer{};
-    Request request = comm.start_recv(answer, 1);
-    faults.expect(!request.test() && !comm.try_probe(any_rank, Tag::any), "too early");
-    comm.send_value(41, 1);
-    while (!request.test()) std::this_thread::yield();
-    faults.expect(answer[0] == 42 && request.test(), "answer");
-  });
-}
-
 TEST_CASE("split groups ranks in their old order", "[both]") {
   check_on_every_count([](Comm& comm, Faults& faults) {
     Comm half = comm.split(comm.rank() % 2);
@@ -69,7 +57,8 @@ TEST_CASE("a second thread serves on a duplicate while the first asks", "[both]"
     const std::jthread server([&] {
       for (int left = rounds * comm.size(); left > 0; --left) {
         const Envelope next = shared.probe(any_rank, question);
-        shared.send_value(shared.recv_vector<char>(next.from, question).size(), next.from, answer);
+        shared.recv(std::string(next.bytes, ' '), next.from, question);
+        shared.send_value(next.bytes, next.from, answer);
       }
     });
     for (std::size_t k = 0; k < rounds * static_cast<std::size_t>(comm.size()); ++k) {

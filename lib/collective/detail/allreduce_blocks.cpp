@@ -59,11 +59,7 @@ void pass_blocks_around(const Folding& call) {
 
 // `rows` holds one array as long as `result` for each rank.
 void fold_rows(const Folding& call, ConstBytes rows, Bytes result) {
-  ConstBytes so_far = rows;
-  for (int rank = 1; rank < call.comm.size(); ++rank) {
-    call.reduction.fold(so_far, rows.subspan(rank * result.size()), result);
-    so_far = result;
-  }
+  fold_ranks(call, [&](int rank) { return rows.subspan(rank * result.size()); }, result);
 }
 
 }  // namespace

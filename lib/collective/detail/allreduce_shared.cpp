@@ -35,16 +35,6 @@ Levels& levels_of(Comm& comm) {
   return *levels;
 }
 
-// `result` may be the operand of rank 0 or 1.
-template <class Operand>
-void fold_ranks(const Folding& call, const Operand& operand, Bytes result) {
-  ConstBytes so_far = operand(0);
-  for (int rank = 1; rank < call.comm.size(); ++rank) {
-    call.reduction.fold(so_far, operand(rank), result);
-    so_far = result;
-  }
-}
-
 void fold_everything(const Folding& call, Window& window) {
   call.comm.count_sent(call.in.size());
   window.publish(call.comm, call.in.size(), call.in);

@@ -15,6 +15,16 @@ struct Folding {
   const Reduction& reduction;
 };
 
+// Folds operand(rank) in rank order. `result` may be the operand of rank 0 or 1.
+template <class Operand>
+void fold_ranks(const Folding& call, const Operand& operand, Bytes result) {
+  ConstBytes so_far = operand(0);
+  for (int rank = 1; rank < call.comm.size(); ++rank) {
+    call.reduction.fold(so_far, operand(rank), result);
+    so_far = result;
+  }
+}
+
 void allreduce_reduce_broadcast(const Folding& call);  // 2 ceil(log2 p); n ceil(log2 p)
 void allreduce_at_root(const Folding& call);           // 2 (p - 1); n (p - 1)
 void allreduce_hypercube(const Folding& call);         // log2 p, + 2 off a power of two; n a round

@@ -59,10 +59,8 @@ class MpiTransport final : public Transport {
   Ticket start_send(ConstBytes data, int to, Tag tag) override;
   Ticket start_recv(Bytes data, int from, Tag tag) override;
   std::size_t wait(Ticket& ticket) override;
-  std::optional<std::size_t> test(Ticket& ticket) override;
   void abandon(Ticket ticket) noexcept override;
   Envelope probe(int from, Tag tag) override;
-  std::optional<Envelope> try_probe(int from, Tag tag) override;
   void await(const std::function<bool()>& ready, int from) override;
   void announce() override {}
   std::unique_ptr<Transport> split(int color) override;
@@ -70,6 +68,9 @@ class MpiTransport final : public Transport {
   void abort(const std::exception_ptr& error) override;
 
  private:
+  std::optional<std::size_t> test(Ticket& ticket);
+  std::optional<Envelope> try_probe(int from, Tag tag);
+
   Communicator communicator_;
   std::vector<Place> places_;
   Threading threading_;

@@ -63,12 +63,6 @@ class ThreadTransport final : public Transport {
     return bytes;
   }
 
-  std::optional<std::size_t> test(Ticket& ticket) override {
-    if (ticket == 0 || transfer_of(ticket)->matched()) return wait(ticket);
-    world_->throw_if_failed();
-    return std::nullopt;
-  }
-
   void abandon(Ticket ticket) noexcept override {
     if (Transfer* transfer = transfer_of(ticket)) mailbox(transfer->to).release(transfer);
   }
@@ -80,11 +74,6 @@ class ThreadTransport final : public Transport {
       world_->wait({me(), "for a message from", in_world(from),
                     [this, &wanted] { return mailbox(rank_).peek(wanted).has_value(); }});
     }
-  }
-
-  std::optional<Envelope> try_probe(int from, Tag tag) override {
-    world_->throw_if_failed();
-    return mailbox(rank_).peek({group_, from, tag});
   }
 
   void await(const std::function<bool()>& ready, int from) override {

@@ -9,6 +9,7 @@
 
 #include "comm/spin.hpp"
 #include "core/error.hpp"
+#include "core/processors.hpp"
 #include "core/random.hpp"
 
 namespace dist::threads {
@@ -20,8 +21,8 @@ constexpr int spins_with_a_core_each = 4000;
 constexpr std::chrono::milliseconds longest_sleep{2};
 
 bool has_a_core_each(int ranks) {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) != 0 || ranks <= CPU_COUNT(&allowed);
+  const cpu_set_t allowed = own_processors();
+  return ranks <= CPU_COUNT(&allowed);
 }
 
 }  // namespace

@@ -178,15 +178,10 @@ class Parser {
 
 }  // namespace
 
-void parse_libsvm(std::string_view lines, const std::string& path, std::int64_t offset,
-                  RowSink& sink) {
-  Parser(lines, path, offset, sink).parse();
-}
-
 void read_libsvm(const std::string& path, int part, int parts, RowSink& sink) {
   LineReader reader(path, part, parts);
   for (std::string_view lines; !(lines = reader.next_chunk()).empty();) {
-    parse_libsvm(lines, path, reader.offset_of(&lines.front()), sink);
+    Parser(lines, path, reader.offset_of(&lines.front()), sink).parse();
     sink.after_chunk(std::ssize(lines));
   }
 }

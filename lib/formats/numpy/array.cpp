@@ -1,6 +1,7 @@
 #include "formats/numpy/array.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
@@ -106,10 +107,7 @@ StoredArray::StoredArray(std::unique_ptr<ByteSource> source, ArrayLayout layout)
 }
 
 std::string StoredArray::shape_text() const {
-  std::string text;
-  for (const std::int64_t extent : shape())
-    text += (text.empty() ? "" : ", ") + std::to_string(extent);
-  return "(" + text + ")";
+  return fmt::format("({})", fmt::join(shape(), ", "));
 }
 
 template <class T>

@@ -13,7 +13,7 @@ constexpr std::string_view minus_sign = "\xE2\x88\x92";
 bool is_space(char c) { return c == ' ' || c == '\t'; }
 bool is_digit(char c) { return '0' <= c && c <= '9'; }
 
-std::string_view trimmed(std::string_view text) {
+std::string_view without_padding(std::string_view text) {
   while (!text.empty() && (is_space(text.front()) || text.starts_with(no_break_space))) {
     text.remove_prefix(is_space(text.front()) ? 1 : no_break_space.size());
   }
@@ -31,7 +31,7 @@ bool CellSplitter::split(std::string_view line) {
   unquoted_.reserve(line.size());  // cells point into it, so it must not move
   while (true) {
     const auto length = std::find(line.begin(), line.end(), separator_) - line.begin();
-    const std::string_view cell = trimmed(line.substr(0, length));
+    const std::string_view cell = without_padding(line.substr(0, length));
     if (cell.starts_with('"')) {
       line.remove_prefix(cell.data() - line.data() + 1);
       if (!take_quoted_cell(line)) return false;
@@ -55,10 +55,10 @@ bool CellSplitter::take_quoted_cell(std::string_view& rest) {
     rest.remove_prefix(quote + 1 + doubled);
     if (!doubled) break;
   }
-  cells_.push_back(trimmed(std::string_view(unquoted_).substr(start)));
+  cells_.push_back(without_padding(std::string_view(unquoted_).substr(start)));
   const std::string_view after = rest.substr(0, rest.find(separator_));
   rest.remove_prefix(after.size());
-  return trimmed(after).empty();
+  return without_padding(after).empty();
 }
 
 std::size_t CellSplitter::width() const {
