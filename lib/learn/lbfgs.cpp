@@ -21,6 +21,11 @@ Lbfgs::Lbfgs(const Setting& setting, Weights start, Range block)
   choose_direction();
 }
 
+double Lbfgs::bytes_needed(std::int64_t weights, Range block) {
+  const auto arrays_of_block = static_cast<double>(6 + 2 * (steps_remembered(weights) + 1));
+  return sizeof(double) * (3.0 * weights + arrays_of_block * block.size());
+}
+
 template <class Term>
 double Lbfgs::total(Term term) const {
   double sum = 0;

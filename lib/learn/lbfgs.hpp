@@ -17,6 +17,8 @@ class Lbfgs {
   // Takes one pass over the rows. The ranks' blocks cover the weights once.
   Lbfgs(const Setting& setting, Weights start, Range block);
 
+  static double bytes_needed(std::int64_t weights, Range block);
+
   // Tries one point, in one pass. False if rounding leaves no way down.
   bool advance();
 

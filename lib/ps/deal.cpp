@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "collective/collective.hpp"
+#include "core/machine.hpp"
 #include "core/random.hpp"
 
 namespace dist::ps {
@@ -29,6 +30,10 @@ bool is_fair_sample(Comm& comm, Roles roles, const learn::Examples& examples) {
 bool deal_if_uneven(Comm& comm, Roles roles, learn::Examples& examples) {
   if (allreduce(comm, is_fair_sample(comm, roles, examples) ? 1 : 0, Min{}) == 1) return false;
 
+  agree(comm, [&] {
+    require_memory(1.0 * examples.entries.size() * sizeof(learn::Entry), "dealing the rows out",
+                   comm.ranks_on_my_node());
+  });
   std::int64_t first = examples.size();
   exscan(comm, std::span{&first, 1}, Sum{}, 0);
   // Each turn of the table starts with another worker, since labels may repeat with any period.

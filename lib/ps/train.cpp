@@ -4,7 +4,9 @@
 
 #include <limits>
 
+#include "collective/agree.hpp"
 #include "collective/collective.hpp"
+#include "core/machine.hpp"
 #include "core/stopwatch.hpp"
 #include "learn/lbfgs.hpp"
 #include "learn/null_model.hpp"
@@ -159,9 +161,13 @@ class Training {
 
   Stop finish_in_step() {
     progress_.method = Method::lbfgs;
+    const Range block = block_of(std::ssize(weights_), comm_.rank(), comm_.size());
+    agree(comm_, [&] {
+      require_memory(learn::Lbfgs::bytes_needed(std::ssize(weights_), block), "the lbfgs optimiser",
+                     comm_.ranks_on_my_node());
+    });
     Stopwatch computing;
-    learn::Lbfgs lbfgs(setting_, weights_,
-                       block_of(data_.problem().weights(), comm_.rank(), comm_.size()));
+    learn::Lbfgs lbfgs(setting_, weights_, block);
     while (true) {
       tally_.compute_seconds += computing.seconds();
       progress_.epochs += 1;

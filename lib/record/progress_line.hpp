@@ -24,7 +24,7 @@ class ProgressLine {
     text_ = text;
     if (done && (!first_ || *done < first_->done)) first_ = {now, *done};
     seconds_left_.reset();
-    if (done > 0.0 && *done > first_->done && *done <= 1) {
+    if (done > 0.0 && *done > first_->done && *done < 1) {
       seconds_left_ = (now - first_->time) * (1 - *done) / (*done - first_->done);
     }
 
