@@ -156,9 +156,10 @@ TEST_CASE("average: the bound on the gain is true, and the policy earns it") {
 }
 
 TEST_CASE("average: policies with several cycles do not derail policy iteration") {
-  const int seed = GENERATE(range(0, 200));
-  CAPTURE(seed);
-  const Options options{.method = Method::policy_iteration, .max_iterations = 150};
+  const int seed = GENERATE(range(0, 500));
+  const Options options{.method = GENERATE(Method::policy_iteration, Method::automatic),
+                        .max_iterations = 150};
+  CAPTURE(seed, options.method);
   CHECK(solve_on(1, random_connected_model(seed), average, options).stop == Stop::converged);
 }
 
