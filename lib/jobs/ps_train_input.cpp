@@ -111,7 +111,7 @@ TrainInput load_input(Comm& comm, const TrainOptions& options, std::uint64_t see
                             .penalty = options.penalty,
                             .standardize = options.standardize.value_or(data.form.has_value())},
                    .form = data.form};
-  if (!data.warning.empty()) input.warnings.push_back(data.warning);
+  input.warnings = std::move(data.warnings);
   if (!options.loss && data.classes.size() > 2 && formats::are_numbers(data.classes)) {
     input.warnings.push_back(
         fmt::format("the labels are taken as {} classes, under the softmax loss; to predict a "

@@ -62,6 +62,7 @@ TABLE_FORMS = {
     "tabs": TABLE.replace(",", "\t"),
     "quoted": each_line(TABLE, lambda line: '"' + line.replace(",", '","') + '"'),
     "pandas": pd.read_csv(io.StringIO(TABLE)).to_csv(),
+    "row names": pd.read_csv(io.StringIO(TABLE)).to_csv(index_label=False, sep="\t"),
     "gzip": gzip.compress(TABLE.encode()),
 }
 
@@ -86,6 +87,20 @@ def test_the_label_is_chosen_by_name_or_number(dist, label):
     clean, _ = trained(dist, "clean.csv", TABLE)
     moved = each_line(TABLE, lambda line: ",".join(np.roll(line.split(","), 1)))
     assert trained(dist, "moved.csv", moved, "--label", label)[0] == pytest.approx(clean, abs=1e-5)
+
+
+def test_true_and_false_are_one_and_zero(dist):
+    frame = pd.read_csv(io.StringIO(TABLE))
+    frame["Age"] = frame["Age"] > 0
+    assert (trained(dist, "words.csv", frame.to_csv(index=False))
+            == trained(dist, "digits.csv", frame.astype({"Age": int}).to_csv(index=False)))
+
+
+@pytest.mark.parametrize("columns, reading", [(3, "data"), (4, "pandas' column numbers")])
+def test_a_first_row_that_counts_from_zero_gets_a_warning(dist, columns, reading):
+    table = pd.DataFrame(np.column_stack([X, Y])[:, -columns:]).to_csv(index=False)
+    assert f":1: the row 0, 1, ... is taken as {reading}" in train(
+        dist, "a.csv", table, "--loss", "squared").stderr
 
 
 def test_several_files_are_one_data_set(dist, tmp_path):

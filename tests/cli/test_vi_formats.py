@@ -167,6 +167,17 @@ def test_a_bad_model_gets_one_message(dist, tmp_path, message):
     assert errors.count(message) == 1, errors
 
 
+@pytest.mark.parametrize("ranks", [1, 2, 5])
+@pytest.mark.parametrize("byte", [0, -8])
+def test_one_flipped_bit_in_an_uncompressed_npz_is_noticed(dist, tmp_path, ranks, byte):
+    path = save_scipy(tmp_path, compressed=False) / "P.npz"
+    content = bytearray(path.read_bytes())
+    content[content.index(P.data.tobytes()) + byte % P.data.nbytes] ^= 1
+    path.write_bytes(content)
+    refusal = dist("vi-solve", "--model", tmp_path, "--ranks", ranks, *THREADS, status=2)
+    assert "P.npz[data]: cannot unpack: CRC error" in refusal.stderr
+
+
 def test_labels_stay_text(dist, tmp_path):
     labels = ["=1+1", "Zoë, \"Z\"", "-2", "@home"]
     rows = [(state, "+go", next_state, 1, 1) for state, next_state in itertools.pairwise(labels)]

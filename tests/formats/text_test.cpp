@@ -88,6 +88,9 @@ TEST_CASE("a table reads the same however it was saved") {
       "Results, spring,,\nBy:,me,\n\na,b,c\n1.25,-2,3\n4,0.5,6\n", "Results\n1.25,-2,3\n4,0.5,6\n",
       "sep=;\n\"a\";\"b;\";\"c\"\"\"\n\"1.25\"; -2 ; \"3\" \n4;0.5;6\n",
       ",a,b,c\n0,1.25,-2,3\n1,4,0.5,6\n", ",0,1,2\n0,1.25,-2,3\n1,4,0.5,6\n",
+      "a\tb\tc\n1\t1.25\t-2\t3\n2\t4\t0.5\t6\n", "a,b,c\nx,1.25,-2,3\ny,4,0.5,6\n",
+      "Fruit, weighed, in May\na,b,c\n1.25,-2,3\n4,0.5,6\n",
+      "# by me, here, today\na,b,c\n1.25,-2,3\n4,0.5,6\n", "a;b;c\n1.250;-2;3\n4;0.5;6\n",
       "a,,b,c,\n1.25,,-2,3,\n4,,0.5,6,\n", "# a,b,c\n1.25,-2,3\n#note\n# 7,8,9\n4,0.5,6\n");
   CAPTURE(text);
   const std::string path = scratch.write("table.csv", text);
@@ -109,6 +112,10 @@ TEST_CASE("a bad table is refused at its line, in any part") {
       {"a,b\n1,1e999\n", "not a finite number"},
       {"a;b\n1;1,250\n", "may mark decimals or thousands"},
       {"a;b\n0,5;1.250\n", "may mark decimals or thousands"},
+      {"a;b\n7;1.250\n", "may mark decimals or thousands"},
+      {"a\tb\tc\n0,5\t0.5\t1.250\n", "may mark decimals or thousands"},
+      {"a,b\n0.5,1,2\n0.7,3,4\n", ":1: the header has 2 names, and the rows have 3 cells"},
+      {"a,b\n1,2\n#N/A,4\n", "a spreadsheet's error"},
       {"a,b\n1,2\n3,\"4\n5\"\n", ":3: a quoted cell"},
       {std::string("\xFF\xFE"
                    "a\0,\0",
@@ -118,6 +125,26 @@ TEST_CASE("a bad table is refused at its line, in any part") {
   }));
   const std::string path = scratch.write("table.csv", text);
   for (const int parts : {1, 3}) CHECK_THROWS_WITH(read_numbers(path, parts), mentions(message));
+}
+
+TEST_CASE("rows past the first lines are held to the layout") {
+  const ScratchFolder scratch;
+  const auto [row, last, message] = GENERATE(table<std::string, std::string, std::string>({
+      {"1,,2\n", "1,7,2\n", ":301: column 2: '7' is in a column that has no name"},
+      {"#1,2,3\n", "#4,5\n", ":301: the row has 2 cells"},
+  }));
+  std::string text;
+  for (int i = 0; i < 300; ++i) text += row;
+  CsvReader reader(sniff_csv(scratch.write("table.csv", text + last)));
+  for (int i = 0; i < 300; ++i) REQUIRE(reader.next_row());
+  CHECK_THROWS_WITH(reader.next_row(), mentions(message));
+}
+
+TEST_CASE("a column's name in the title or in a cell does not make a header") {
+  const ScratchFolder scratch;
+  const std::array<std::string_view, 1> label{"kind"};
+  CHECK(sniff_csv(scratch.write("a.csv", "Kind\nx,kind\n1,a\n2,b\n"), label).find("kind") == 1);
+  CHECK_FALSE(sniff_csv(scratch.write("b.csv", "1,harsh\n2,kind\n"), label).has_header);
 }
 
 TEST_CASE("columns are found whatever their case and spaces") {

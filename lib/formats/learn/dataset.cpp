@@ -90,7 +90,7 @@ void agree_on_classes(Comm& comm, const LabelBook& mine, const std::vector<std::
     }
     data.classes = classes_of(all, paths);
     if (!data.form || data.form->names.empty()) refuse_heading(all, paths);
-    if (comm.rank() == 0) data.warning = likely_slip(all, paths);
+    if (comm.rank() == 0) data.warnings.push_back(likely_slip(all, paths));
   });
 }
 
@@ -146,6 +146,7 @@ TrainingData read_training_data(Comm& comm, const DataFiles& files, const std::s
   agree(comm, [&] {
     if (is_table(first)) {
       data.form = find_columns(first, label);
+      if (comm.rank() == 0) data.warnings.push_back(data.form->doubt);
     } else if (!label.empty()) {
       throw InputError(first, "a LIBSVM file has no label column to choose",
                        "leave out data.label");
@@ -154,6 +155,7 @@ TrainingData read_training_data(Comm& comm, const DataFiles& files, const std::s
   RowSink sink = read_share(comm, files, data.form, labels_are_classes);
   if (labels_are_classes) agree_on_classes(comm, sink.labels, files.paths, data);
   assign_classes(sink, data.classes);
+  std::erase(data.warnings, "");
   data.examples = std::move(sink.examples);
   data.features = allreduce(comm, sink.features, Max{});
 

@@ -29,7 +29,7 @@ struct TrainingData {
   std::int64_t features = 0;
   std::vector<std::string> classes;
   InputForm form;
-  std::string warning;  // on rank 0; often empty
+  std::vector<std::string> warnings;  // on rank 0
 };
 
 // Collective. `label` is for find_columns().

@@ -94,7 +94,15 @@ Cells match(const CsvLayout& layout, const TableColumns& columns) {
   return same ? match_by_position(layout, columns) : match_by_name(layout, columns);
 }
 
+// pandas writes its dummy columns as True and False, and spreadsheets as TRUE and FALSE.
+std::optional<bool> truth_of(std::string_view cell) {
+  if (cell.empty() || cell.front() <= '9') return std::nullopt;
+  const std::string word = lowercase(cell);
+  return word == "true" || word == "false" ? std::optional{word == "true"} : std::nullopt;
+}
+
 double bounded_number(const CsvReader& reader, std::size_t index) {
+  if (const std::optional<bool> truth = truth_of(reader.cell(index))) return *truth ? 1 : 0;
   const double value = reader.number(index);
   if (std::abs(value) > largest_value) {
     reader.refuse(index, in_quotes(reader.cell(index)) + " is too large", too_large_remedy);
@@ -106,7 +114,8 @@ double bounded_number(const CsvReader& reader, std::size_t index) {
 void refuse_words(const CsvReader& reader, const Cells& cells) {
   for (const std::size_t index : cells.features) {
     const std::string_view cell = reader.text(index);
-    if (parse_cell_number(cell) || cell.find_first_of("0123456789") != cell.npos) continue;
+    if (parse_cell_number(cell) || truth_of(cell) || cell.find_first_of("0123456789") != cell.npos)
+      continue;
     reader.refuse(
         index, in_quotes(cell) + " is not a number",
         "if this is the label, say so with --label; every other column must hold numbers");
@@ -129,7 +138,8 @@ TableColumns find_columns(const std::string& path, const std::string& label) {
                      "give it features and a label, separated by commas, semicolons or tabs");
   }
   TableColumns columns{.features = std::ssize(layout.columns) - 1,
-                       .label_position = static_cast<std::int64_t>(find_label(layout, label))};
+                       .label_position = static_cast<std::int64_t>(find_label(layout, label)),
+                       .doubt = layout.doubt};
   if (layout.has_header) {
     for (const CsvColumn& column : layout.columns) columns.names.push_back(column.name);
     columns.label_name = columns.names[columns.label_position];

@@ -14,6 +14,7 @@ struct TableColumns {
   std::int64_t label_position = 0;  // among the features and the label, from 0
   std::vector<std::string> names;   // of the features; none without a header
   std::string label_name;
+  std::string doubt;  // a warning about how the first row was read; mostly empty
 };
 
 // `label` is a column's name or its number from 1; empty for the last column.

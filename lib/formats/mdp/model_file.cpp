@@ -10,6 +10,7 @@
 #include "core/units.hpp"
 #include "formats/mdp/matrix_model.hpp"
 #include "formats/mdp/table.hpp"
+#include "formats/numpy/npy.hpp"
 
 namespace dist::formats {
 namespace {
@@ -72,7 +73,12 @@ NamedModel read_model(Comm& comm, const ModelRequest& request) {
   const Layout layout = agree(comm, [&] { return layout_of(request.path); });
   if (layout.open == nullptr) return read_transitions(comm, request);
   MatrixModel matrices = agree(comm, [&] { return layout.open(layout.files); });
-  return read_matrices(comm, matrices, request);
+  NamedModel model = read_matrices(comm, matrices, request);
+  // Last, since a model that is too large is refused without being read.
+  for (const std::string& file : layout.files) {
+    if (lowercase(file).ends_with(".npz")) check_stored_arrays(comm, file);
+  }
+  return model;
 }
 
 void check_index_limits(const std::string& source, const mdp::ModelSize& size, int ranks) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "comm/comm.hpp"
 #include "formats/numpy/array.hpp"
 
 namespace dist::formats {
@@ -34,5 +35,9 @@ class NpzArchive {
   std::string path_;
   std::vector<std::string> names_;
 };
+
+// Collective. An array's CRC is checked when one rank reads it from start to end. Several ranks
+// jump to their own parts of an uncompressed one, so they check it here, a share each.
+void check_stored_arrays(Comm& comm, const std::string& path);
 
 }  // namespace dist::formats

@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 #include <zip.h>
+#include <zlib.h>
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "collective/agree.hpp"
+#include "collective/allgather.hpp"
 #include "core/files.hpp"
+#include "core/partition.hpp"
+#include "core/strings.hpp"
 #include "formats/numpy/npy.hpp"
 #include "formats/text/lines.hpp"
 
@@ -13,6 +17,7 @@ namespace {
 
 constexpr std::string_view suffix = ".npy";
 constexpr std::uint64_t best_deflate_ratio = 1032;
+constexpr std::int64_t piece_bytes = 256 << 10;
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
@@ -53,9 +58,24 @@ class MemberBytes : public ByteSource {
     }
   }
 
- private:
   bool is_stored() const { return facts_.comp_method == ZIP_CM_STORE; }
 
+  uLong crc_of(Range range) {
+    std::vector<std::byte> piece;
+    uLong crc = 0;
+    for (seek(range.begin); position_ < range.end;) {
+      piece.resize(std::min(range.end - position_, piece_bytes));
+      read(piece);
+      crc = crc32_z(crc, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
+    }
+    return crc;
+  }
+
+  void check_crc(uLong crc) const {
+    if (crc != facts_.crc) refuse("CRC error");
+  }
+
+ private:
   [[noreturn]] void refuse(std::string_view cause) const {
     throw InputError(name_, fmt::format("cannot unpack: {}", cause),
                      "copy or write the file again");
@@ -77,7 +97,7 @@ class MemberBytes : public ByteSource {
     if (offset < position_) rewind();
     std::vector<std::byte> dropped;
     while (position_ < offset) {
-      dropped.resize(std::min<std::int64_t>(offset - position_, 256 << 10));
+      dropped.resize(std::min(offset - position_, piece_bytes));
       read(dropped);
     }
   }
@@ -113,13 +133,29 @@ bool NpzArchive::contains(std::string_view name) const {
 
 StoredArray NpzArchive::open(std::string_view name) const {
   if (!contains(name)) {
-    std::string held;
-    for (const std::string& other : names_) held += (held.empty() ? "" : ", ") + other;
     throw InputError(path_,
-                     fmt::format("has no array {}; it holds {}", in_quotes(name), in_quotes(held)),
+                     fmt::format("has no array {}; it holds {}", in_quotes(name),
+                                 in_quotes(joined(names_, ", "))),
                      "see docs/model-formats.md for the arrays of each layout");
   }
   return open_npy(std::make_unique<MemberBytes>(path_, name));
+}
+
+void check_stored_arrays(Comm& comm, const std::string& path) {
+  if (comm.size() == 1) return;
+  const NpzArchive archive = agree(comm, [&] { return NpzArchive(path); });
+  for (const std::string& name : archive.names()) {
+    MemberBytes member = agree(comm, [&] { return MemberBytes(path, name); });
+    if (!member.is_stored()) continue;
+    const auto share = [&](int rank) { return block_of(member.size(), rank, comm.size()); };
+    const auto crcs =
+        allgather(comm, agree(comm, [&] { return member.crc_of(share(comm.rank())); }));
+    uLong whole = 0;
+    for (int rank = 0; rank < comm.size(); ++rank) {
+      whole = crc32_combine(whole, crcs[rank], share(rank).size());
+    }
+    agree(comm, [&] { member.check_crc(whole); });
+  }
 }
 
 }  // namespace dist::formats

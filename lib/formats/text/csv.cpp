@@ -18,11 +18,15 @@ bool CsvReader::next_row() {
     const std::size_t cells = splitter_.cells().size();
     if (well_quoted && filled == 0) continue;
     const bool fits = well_quoted && filled <= layout_.width && layout_.width <= cells;
-    if (fits && (!line_.starts_with('#') || layout_.labels_start_with_hash)) return true;
-    if (line_.starts_with("# ") || (line_.starts_with('#') && !fits)) continue;
+    const bool may_be_comment = line_.starts_with('#') && !layout_.labels_start_with_hash;
+    if (fits && !may_be_comment) {
+      check_empty_columns();
+      return true;
+    }
+    if (line_.starts_with("# ") || (may_be_comment && !fits)) continue;
     if (fits) {
-      refuse(0, "the '#' may start a label or a comment",
-             "put the label in quotes, or a space after the '#' of a comment");
+      refuse(0, "the '#' may start a label, a spreadsheet's error or a comment",
+             "put a label in quotes, a value for an error, or a space after a comment's '#'");
     }
 
     const std::string where = lines_.where(&line_.front());
@@ -41,6 +45,14 @@ bool CsvReader::next_row() {
   return false;
 }
 
+void CsvReader::check_empty_columns() const {
+  for (const std::size_t index : layout_.empty_columns) {
+    if (cell(index).empty()) continue;
+    refuse(index, in_quotes(cell(index)) + " is in a column that has no name, and starts empty",
+           "fill the whole column in, or remove it");
+  }
+}
+
 std::string_view CsvReader::text(std::size_t index) const {
   if (cell(index).empty()) refuse(index, "the cell is empty", "fill it in, or remove the row");
   return cell(index);
@@ -49,15 +61,15 @@ std::string_view CsvReader::text(std::size_t index) const {
 double CsvReader::number(std::size_t index) const {
   const std::string_view spelling = text(index);
   std::optional<double> value = parse_number(spelling);
-  if (!value || layout_.decimal_comma) {
-    value = parse_cell_number(spelling);
-    const char other_mark = layout_.decimal_comma ? '.' : ',';
-    if (value && spelling.find(other_mark) != std::string_view::npos &&
-        may_group_thousands(spelling)) {
-      refuse(index,
-             fmt::format("the '{}' in {} may mark decimals or thousands", other_mark,
-                         in_quotes(spelling)),
-             "write numbers with a decimal point and no thousands separator");
+  const bool is_plain = value.has_value();
+  if (!is_plain) value = parse_cell_number(spelling);
+  if (value && !(is_plain && layout_.point_is_decimal) && may_group_thousands(spelling)) {
+    const char mark = spelling[spelling.size() - 4];
+    if (!(mark == '.' ? layout_.point_is_decimal : layout_.comma_is_decimal)) {
+      refuse(
+          index,
+          fmt::format("the '{}' in {} may mark decimals or thousands", mark, in_quotes(spelling)),
+          "separate cells by commas, with decimal points and no thousands separator");
     }
   }
   if (!value || !std::isfinite(*value)) {

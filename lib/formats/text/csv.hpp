@@ -21,20 +21,24 @@ struct CsvColumn {
 struct CsvLayout {
   std::string path;
   char separator = ',';
-  bool decimal_comma = false;  // settles what 1,250 and 1.250 mean
+  // Whether the other numbers show that 1.250, or 1,250, is one and a quarter.
+  bool point_is_decimal = true;
+  bool comma_is_decimal = false;
   bool labels_start_with_hash = false;
   bool has_header = false;
   std::size_t width = 0;           // cells in a row
   std::vector<CsvColumn> columns;  // without pandas' index column, and unnamed empty ones
-  std::int64_t top_offset = 0;     // of the header, or of the first row where there is none
+  std::vector<std::size_t> empty_columns;
+  std::int64_t top_offset = 0;  // of the header, or of the first row where there is none
+  std::string doubt;            // a warning, if the first row could be read the other way
 
   // The index of the column with this name, whatever its letter case, spaces, '_' and '-'.
   // Two such columns are an error.
   std::optional<std::size_t> find(std::string_view name) const;
 };
 
-// Finds the separator (comma, semicolon, tab or bar), passes over a title, and takes the first line
-// that has one of `known_names` as the header. Failing that, a header is words above numbers.
+// Finds the separator (comma, semicolon, tab or bar), passes over a title, and takes the line
+// that has most of `known_names` as the header. Failing that, a header is words above numbers.
 CsvLayout sniff_csv(const std::string& path, std::span<const std::string_view> known_names = {});
 
 // The rows of part `part` of `parts` of a table. Blank rows and # comments are passed over; a row
@@ -58,6 +62,8 @@ class CsvReader {
                            std::string_view remedy) const;
 
  private:
+  void check_empty_columns() const;
+
   CsvLayout layout_;
   LineReader lines_;
   CellSplitter splitter_;

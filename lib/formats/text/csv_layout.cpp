@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "core/error.hpp"
 #include "formats/text/csv.hpp"
@@ -22,6 +24,7 @@ struct SampleLine {
 struct SampleRow {
   std::vector<std::string> cells;  // without the empty ones at the end
   std::int64_t offset = 0;
+  std::size_t written = 0;  // how many cells, with those
 };
 using Rows = std::span<const SampleRow>;
 
@@ -65,7 +68,8 @@ std::vector<SampleRow> split_sample(const std::vector<SampleLine>& lines, char s
   for (const SampleLine& line : lines) {
     splitter.split(line.text);  // CsvReader reports bad quotes, unless they are in the title
     const auto first = splitter.cells().begin();
-    if (splitter.width() > 0) rows.push_back({{first, first + splitter.width()}, line.offset});
+    if (splitter.width() == 0) continue;
+    rows.push_back({{first, first + splitter.width()}, line.offset, splitter.cells().size()});
   }
   return rows;
 }
@@ -87,19 +91,26 @@ std::size_t count_known(const SampleRow& row, std::span<const std::string_view> 
   });
 }
 
+bool has_number(const SampleRow& row) { return std::ranges::any_of(row.cells, is_number); }
+
+bool is_distinct_words(const SampleRow& row) {
+  return !has_number(row) &&
+         std::set(row.cells.begin(), row.cells.end()).size() == row.cells.size();
+}
+
 // What pandas writes above columns that have no names: 0,1,2,3 or, with its index, ,0,1.
-bool numbers_the_columns(const std::vector<std::string>& cells) {
+bool counts_from_zero(const std::vector<std::string>& cells) {
   const std::size_t first = cells[0].empty() ? 1 : 0;
   for (std::size_t i = first; i < cells.size(); ++i) {
     if (cells[i] != std::to_string(i - first)) return false;
   }
-  return first == 1 || cells.size() >= 4;
+  return true;
 }
 
 // One word among numbers is a bad cell to report, and no reason to drop the row as a header.
 bool starts_with_header(Rows rows) {
   const std::vector<std::string>& top = rows[0].cells;
-  if (numbers_the_columns(top)) return true;
+  if (counts_from_zero(top)) return top[0].empty() || top.size() >= 4;
   int words = 0;
   int numbers = 0;
   for (std::size_t i = 0; i < top.size(); ++i) {
@@ -112,18 +123,41 @@ bool starts_with_header(Rows rows) {
   return numbers == 0 || words >= numbers;
 }
 
+// Several names mark a header anywhere. A single one may also be a word of the title, or a cell
+// further down, so it counts only in the last line that has it before the data.
+std::optional<Rows> from_named_header(Rows rows, std::span<const std::string_view> names,
+                                      std::size_t width) {
+  const auto known = [&](const SampleRow& row) { return count_known(row, names); };
+  const auto best = std::ranges::max_element(rows, {}, known);
+  if (known(*best) > 1) return Rows{best, rows.end()};
+  std::optional<Rows> found;
+  for (auto row = rows.begin(); row != rows.end(); ++row) {
+    if (known(*row) > 0 && row->written + 1 >= width) found = Rows{row, rows.end()};
+    if (row->cells.size() >= width && has_number(*row)) break;
+  }
+  return found;
+}
+
 // Returns the rows from the header on, or from the first one of data.
 Rows skip_title(Rows rows, std::span<const std::string_view> known_names, CsvLayout& layout) {
-  const auto known = [&](const SampleRow& row) { return count_known(row, known_names); };
-  if (const auto best = std::ranges::max_element(rows, {}, known); known(*best) > 0) {
-    layout.has_header = true;
-    return {best, rows.end()};
-  }
-  const auto is_full = [&](const SampleRow& row) { return row.cells.size() >= layout.width; };
-  const Rows table{std::ranges::find_if(rows, is_full), rows.end()};
-  layout.has_header = starts_with_header(table);
-  if (layout.has_header) return table;
+  layout.has_header = true;
+  if (const auto named = from_named_header(rows, known_names, layout.width)) return *named;
 
+  const auto is_full = [&](const SampleRow& row) { return row.cells.size() >= layout.width; };
+  auto top = std::ranges::find_if(rows, is_full);
+  // A title can be as wide as the table.
+  const auto numbers = std::find_if(top, rows.end(), has_number);
+  if (numbers != top && numbers != rows.end() && is_full(numbers[-1]) &&
+      is_distinct_words(numbers[-1])) {
+    top = numbers - 1;
+  }
+  if (starts_with_header({top, rows.end()})) return {top, rows.end()};
+  const bool lacks_one_name = top != rows.begin() && layout.width > 2 &&
+                              top[-1].written + 1 == layout.width &&
+                              top[-1].cells.size() == top[-1].written && is_distinct_words(top[-1]);
+  if (lacks_one_name && !top[-1].cells[0].starts_with('#')) return {top - 1, rows.end()};
+
+  layout.has_header = false;
   // With no header to mark the start, a short row that may be data stays, and is reported.
   const auto may_be_data = [&](const SampleRow& row) {
     return is_full(row) || is_number(row.cells[0]) || 2 * row.cells.size() > layout.width + 1;
@@ -131,31 +165,73 @@ Rows skip_title(Rows rows, std::span<const std::string_view> known_names, CsvLay
   return {std::ranges::find_if(rows, may_be_data), rows.end()};
 }
 
+// Words that all differ, or whole numbers that rise.
+bool starts_with_row_names(Rows body) {
+  std::set<std::string> seen;
+  std::optional<std::int64_t> last;
+  return std::ranges::all_of(body, [&](const SampleRow& row) {
+    if (!is_number(row.cells[0])) return seen.insert(row.cells[0]).second;
+    const std::optional<std::int64_t> number = parse_integer(row.cells[0]);
+    return std::exchange(last, number) < number;
+  });
+}
+
+// R's write.table leaves out the cell above the names of the rows.
+std::vector<std::string> names_in_header(Rows table, const CsvLayout& layout) {
+  std::vector<std::string> names = table[0].cells;
+  if (table[0].written >= layout.width) return names;
+  if (table[0].written + 1 < layout.width || !starts_with_row_names(table.subspan(1))) {
+    throw InputError(locate(layout.path, table[0].offset),
+                     fmt::format("the header has {} names, and the rows have {} cells",
+                                 table[0].written, layout.width),
+                     "name every column; if this line is a title, remove it");
+  }
+  names.insert(names.begin(), "");
+  return names;
+}
+
 void choose_columns(Rows table, CsvLayout& layout) {
-  if (layout.has_header) layout.width = std::max(layout.width, table[0].cells.size());
+  std::vector<std::string> names;
+  if (layout.has_header) names = names_in_header(table, layout);
+  layout.width = std::max(layout.width, names.size());
+  names.resize(layout.width);
   for (std::size_t index = 0; index < layout.width; ++index) {
     const auto fills = [&](const SampleRow& row) {
       return index < row.cells.size() && !row.cells[index].empty();
     };
-    std::string name = layout.has_header && fills(table[0]) ? table[0].cells[index] : "";
-    const bool is_index =
-        layout.has_header && ((index == 0 && name.empty()) || name.starts_with("Unnamed: 0"));
-    if (is_index || std::ranges::none_of(table, fills)) continue;
+    std::string& name = names[index];
+    if (layout.has_header && ((index == 0 && name.empty()) || name.starts_with("Unnamed: 0"))) {
+      continue;
+    }
+    if (name.empty() && std::ranges::none_of(table, fills)) {
+      layout.empty_columns.push_back(index);
+      continue;
+    }
     if (index == 0 && name.starts_with("# ")) name.erase(0, 2);
     layout.columns.push_back({std::move(name), index});
   }
 }
 
-bool uses_decimal_comma(Rows rows) {
+// Semicolons come from countries where a point groups thousands, so there it needs proof.
+void choose_decimal_mark(Rows rows, CsvLayout& layout) {
+  bool point = false;
   bool comma = false;
   for (const SampleRow& row : rows) {
     for (const std::string& cell : row.cells) {
       if (!is_number(cell) || may_group_thousands(cell)) continue;
-      if (cell.find('.') != std::string::npos) return false;
+      point = point || cell.find('.') != std::string::npos;
       comma = comma || cell.find(',') != std::string::npos;
     }
   }
-  return comma;
+  layout.point_is_decimal = !comma && (point || layout.separator != ';');
+  layout.comma_is_decimal = comma && !point;
+}
+
+std::string doubt_about(const SampleRow& top, const CsvLayout& layout) {
+  if (top.cells[0].empty() || !counts_from_zero(top.cells)) return {};
+  return fmt::format("{}: the row 0, 1, ... is taken as {}", locate(layout.path, top.offset),
+                     layout.has_header ? "pandas' column numbers; if it is data, add a header"
+                                       : "data; if it is pandas' column numbers, remove it");
 }
 
 }  // namespace
@@ -186,7 +262,8 @@ CsvLayout sniff_csv(const std::string& path, std::span<const std::string_view> k
   const Rows table = skip_title(rows, known_names, layout);
   layout.top_offset = table[0].offset;
   choose_columns(table, layout);
-  layout.decimal_comma = uses_decimal_comma(table);
+  choose_decimal_mark(table, layout);
+  layout.doubt = doubt_about(table[0], layout);
   const Rows body = table.subspan(layout.has_header);
   layout.labels_start_with_hash =
       !body.empty() && std::ranges::all_of(body, [](const SampleRow& row) {

@@ -105,8 +105,9 @@ LineReader::LineReader(std::string path, int part, int parts)
     read_more();
     const std::string_view start(buffer_.data(), filled_);
     if (start.find('\0') != std::string_view::npos) {
-      throw InputError(path_, "is not UTF-8 text: it holds zero bytes, as UTF-16 and workbooks do",
-                       "save it as plain text or \"CSV UTF-8\"");
+      throw InputError(
+          path_, "is not UTF-8 text: it holds zero bytes, as UTF-16, workbooks and archives do",
+          "save it as plain text or \"CSV UTF-8\"; unpack a .bz2, .xz or .zip first");
     }
     if (start.starts_with(byte_order_mark)) std::fill_n(buffer_.data(), 3, '\n');
     return;
