@@ -122,7 +122,7 @@ def against_quantecon(families: list[str]) -> None:
             theirs, over = peer["seconds"] or CAP_SECONDS, "" if peer["seconds"] else ">"
             rounds = [(work_seconds(flags), work_seconds(flags + ["--ranks", 2]),
                        side_by_side(flags)) for _ in range(REPEATS)]
-            one, two, pair = map(statistics.median, zip(*rounds))
+            one, two, pair = (float(statistics.median(times)) for times in zip(*rounds))
             ceilings.append(2 * one / pair)
             ratios.append(theirs / one)
             speedups.append(one / two)

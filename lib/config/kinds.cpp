@@ -64,10 +64,6 @@ Kind<double> duration() {
           spell_duration};
 }
 
-Kind<std::int64_t> byte_size() {
-  return {{R"(a size such as 4096, "64KiB" or "2GiB")", "SIZE"}, parse_size, spell_size};
-}
-
 Kind<std::string> text() { return any_text({"text", "TEXT", Form::text}); }
 Kind<std::string> path() { return any_text({"a path", "PATH", Form::path}); }
 Kind<std::string> input_path() { return any_text({"a path", "PATH", Form::input}); }

@@ -49,7 +49,6 @@ Kind<std::int64_t> count(std::int64_t at_least,
                          std::int64_t at_most = std::numeric_limits<std::int64_t>::max());
 Kind<bool> boolean();
 Kind<double> duration();  // in seconds
-Kind<std::int64_t> byte_size();
 Kind<std::string> text();
 Kind<std::string> path();
 Kind<std::string> input_path();  // a file, or a folder of .bin, .npy and .npz files

@@ -9,8 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <memory>
-#include <vector>
+#include <filesystem>
 
 #include "core/error.hpp"
 
@@ -135,22 +134,28 @@ std::string read_file(const std::string& path) {
 bool is_file(const std::string& path) { return kind_of(path) == S_IFREG; }
 bool is_folder(const std::string& path) { return kind_of(path) == S_IFDIR; }
 
-std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t seed) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+std::vector<std::string> names_in(const std::string& folder) {
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    names.push_back(entry.path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
-std::uint64_t checksum(const InputFile& file) {
-  constexpr std::int64_t piece = 256 << 10;
-  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
-                                                                       XXH3_freeState);
-  XXH3_64bits_reset(state.get());
-  std::vector<std::byte> bytes;
-  for (std::int64_t offset = 0; offset < file.size(); offset += piece) {
-    bytes.resize(std::min(piece, file.size() - offset));
-    file.read_at(offset, bytes);
-    XXH3_64bits_update(state.get(), bytes.data(), bytes.size());
-  }
-  return XXH3_64bits_digest(state.get());
+void require_replaceable(const std::string& path, std::string_view what,
+                         const std::function<bool(std::string_view)>& is_ours) {
+  if (!is_file(path)) return;
+  const InputFile file(path);
+  if (file.size() == 0 || is_ours(file.read_at(0, std::min<std::int64_t>(file.size(), 4096))))
+    return;
+  throw InputError(path, fmt::format("this would overwrite a file that is not {}", what),
+                   "give -o another name, or remove the file");
+}
+
+std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
 }  // namespace dist

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace dist {
 
@@ -84,10 +85,15 @@ void write_atomically(const std::string& path, std::string_view content);
 std::string read_file(const std::string& path);
 bool is_file(const std::string& path);
 bool is_folder(const std::string& path);
+// The names in a folder, sorted; none if there is no such folder.
+std::vector<std::string> names_in(const std::string& folder);
+
+// Output that can be made again may replace its own kind, but a slip must not cost a result.
+// Refuses a file that is not empty, unless `is_ours` accepts its first 4 KiB. `what` is "a report".
+void require_replaceable(const std::string& path, std::string_view what,
+                         const std::function<bool(std::string_view)>& is_ours);
 
 // XXH3, 64 bits. To cover several pieces, pass the checksum so far as the next one's seed.
 std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t seed = 0);
-// What `xxhsum -H3` prints for the file.
-std::uint64_t checksum(const InputFile& file);
 
 }  // namespace dist

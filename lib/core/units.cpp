@@ -117,6 +117,10 @@ std::string format_count(std::int64_t count) {
   return text;
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
 std::string format_duration(double seconds) {
   if (!(seconds < 1e15)) return "unknown";
   if (seconds < 0.9995e-3) return fmt::format("{:.3g} us", seconds * 1e6);

@@ -22,6 +22,8 @@ std::optional<std::int64_t> parse_size(std::string_view text);
 std::string format_count(std::int64_t count);
 std::string format_duration(double seconds);
 std::string format_size(std::int64_t bytes);
+// "1 row", "1,200 rows".
+std::string counted(std::int64_t count, std::string_view noun);
 
 // Exact, for the parsers above: "10m", "64KiB".
 std::string spell_duration(double seconds);

@@ -41,10 +41,10 @@ std::string footer(const Value& summary, const std::string& folder) {
     return format_duration(summary["seconds"][phase].number());
   };
   const std::int64_t ranks = summary["ranks"].integer();
-  return fmt::format(
-      "{} on {} rank{} (load {}, work {}, write {}), peak memory {}\nrun folder: {}\n",
-      time("total"), ranks, ranks == 1 ? "" : "s", time("load"), time("work"), time("write"),
-      format_size(summary["peak_memory_bytes"].integer()), shown_path(folder));
+  return fmt::format("{} on {} (load {}, work {}, write {}), peak memory {}\nrun folder: {}\n",
+                     time("total"), counted(ranks, "rank"), time("load"), time("work"),
+                     time("write"), format_size(summary["peak_memory_bytes"].integer()),
+                     shown_path(folder));
 }
 
 class Attempt {
@@ -71,10 +71,9 @@ class Attempt {
     if (broadcast(comm_, !earlier_.manifest.is_null() && is_file(checkpoint_path))) {
       checkpoint = record::Checkpoint::open(comm_, checkpoint_path);
     }
-    const Value earlier_seconds =
-        is_root() && !earlier_.manifest.is_null() ? seconds_so_far(earlier_) : Value();
+    const Value earlier_seconds = is_root() && checkpoint ? seconds_so_far(earlier_) : Value();
     manifest_ = make_manifest(comm_, setup_, request_.arguments, inputs, earlier_.manifest);
-    on_first_rank(comm_, [&] { start_folder(); });
+    on_first_rank(comm_, [&] { start_folder(checkpoint.has_value()); });
     agree(comm_,
           [&] { recorder_.emplace(folder_, comm_.rank(), request_.console(), earlier_seconds); });
     return finish(run_job(std::move(checkpoint)));
@@ -130,10 +129,12 @@ class Attempt {
   }
 
   // The summary goes first, so that no crash leaves an old "ok" beside new settings.
-  void start_folder() const {
+  void start_folder(bool goes_on) const {
     remove_from(folder_, {record::summary_file, failure_marker});
-    if (earlier_.manifest.is_null() && record::is_run_folder(folder_)) {
-      remove_from(folder_, {record::metrics_file, record::progress_file, "logs"});
+    if (!goes_on && record::is_run_folder(folder_)) {
+      // Work that is done again is timed once.
+      remove_from(folder_, {record::metrics_file, record::progress_file});
+      if (earlier_.manifest.is_null()) remove_from(folder_, {"logs"});
     }
     record::write_json(path_in(folder_, record::manifest_file), manifest_);
     write_atomically(path_in(folder_, record::config_file),
@@ -261,8 +262,10 @@ std::string how_to_resume(const std::string& job, const std::string& folder) {
   if (!record::is_run_folder(folder) && !record::is_sweep_folder(folder)) {
     return "stopped by a signal before the run began";
   }
-  return fmt::format("stopped by a signal\n  to go on: dist {} {} --resume", job,
-                     launch::shell_quoted(shown_path(folder)));
+  const std::string parent = std::filesystem::path(folder).parent_path();
+  return fmt::format(
+      "stopped by a signal\n  to go on: dist {} {} --resume", job,
+      launch::shell_quoted(shown_path(record::is_sweep_folder(parent) ? parent : folder)));
 }
 
 std::string shown_path(const std::string& path) {

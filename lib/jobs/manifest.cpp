@@ -37,7 +37,7 @@ bool is_recorded(const config::Option& option) {
 std::vector<std::string> files_under(const std::string& path) {
   if (!is_folder(path)) return {path};
   std::vector<std::string> files;
-  for (const std::string& name : record::names_in(path)) {
+  for (const std::string& name : names_in(path)) {
     const std::string file = record::path_in(path, name);
     const bool is_data = name.ends_with(".bin") || name.ends_with(".npy") || name.ends_with(".npz");
     if (is_data && is_file(file)) files.push_back(file);

@@ -58,7 +58,7 @@ std::string predict(const SavedModel& saved, const std::string& data, const Writ
   if (rows == 0) throw InputError(data, "there are no rows", "check the path");
   write(text);
 
-  std::string line = format_count(rows) + " rows";
+  std::string line = counted(rows, "row");
   if (score.rows > 0) {
     line += fmt::format(", {} {:.6f}", score_name(model), score.value(model));
     if (score.rows < rows) line += fmt::format(" on the {} with a label", format_count(score.rows));
@@ -70,12 +70,6 @@ std::string predict(const SavedModel& saved, const std::string& data, const Writ
   return line + '\n';
 }
 
-// Only an empty file, or one with the very header that we would write.
-bool may_replace(const InputFile& file, const learn::Model& model) {
-  const std::string header = header_of(model);
-  return file.size() == 0 || file.read_at(0, std::min(file.size(), std::ssize(header))) == header;
-}
-
 ExitStatus run(const Arguments& arguments) {
   const SavedModel saved = read_model(arguments.operands[0]);
   const std::string& data = arguments.operands[1];
@@ -84,10 +78,9 @@ ExitStatus run(const Arguments& arguments) {
     fmt::print(stderr, "{}", predict(saved, data, print));
     return ExitStatus::done;
   }
-  if (is_file(*output) && !may_replace(InputFile(*output), saved.model)) {
-    throw InputError(*output, "this would overwrite a file that holds no such predictions",
-                     "give -o another name, or remove the file");
-  }
+  require_replaceable(*output, "this model's predictions", [&](std::string_view start) {
+    return start.starts_with(header_of(saved.model).substr(0, start.size()));
+  });
   if (std::error_code missing; std::filesystem::equivalent(*output, data, missing)) {
     throw InputError(*output, "the predictions would overwrite the data", "give -o another name");
   }

@@ -148,8 +148,8 @@ class PsTrain final : public Job {
 
  private:
   static std::string describe_task(std::int64_t rows, const ps::Task& task) {
-    return fmt::format("{} rows, {} features, {}{} loss\n", format_count(rows),
-                       format_count(task.features),
+    return fmt::format("{}, {}, {}{} loss\n", counted(rows, "row"),
+                       counted(task.features, "feature"),
                        task.classes.empty() ? "" : fmt::format("{} classes, ", task.classes.size()),
                        loss_kind().spell(task.loss));
   }

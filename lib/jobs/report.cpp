@@ -7,21 +7,12 @@
 namespace dist::jobs {
 namespace {
 
-// A report is made again at will, but a slip must not cost a result.
-void require_replaceable(const std::string& path) {
-  if (is_folder(path)) throw InputError(path, "is a folder", "name a file, such as report.html");
-  if (!is_file(path)) return;
-  const InputFile file(path);
-  const std::int64_t length = std::min(file.size(), std::ssize(report::page_start));
-  if (report::page_start.starts_with(file.read_at(0, length))) return;
-  throw InputError(path, "exists, and is not a report", "name another file with -o, or remove it");
-}
-
 ExitStatus run_report(const Arguments& arguments) {
   const report::Report report = report::make_report(arguments.operands);
   const std::string path = arguments.value("output").value_or(
       record::path_in(arguments.operands.front(), "report.html"));
-  require_replaceable(path);
+  require_replaceable(path, "a report",
+                      [](auto start) { return start.starts_with(report::page_start); });
   write_atomically(path, report.page);
   print(report.text + "report: " + path + "\n");
   return ExitStatus::done;

@@ -5,8 +5,10 @@
 
 #include "comm/threads.hpp"
 #include "config/render.hpp"
+#include "core/units.hpp"
 #include "jobs/manifest.hpp"
 #include "jobs/registry.hpp"
+#include "jobs/scheduler.hpp"
 #include "jobs/submission.hpp"
 #include "jobs/sweep.hpp"
 #include "launch/slurm_queue.hpp"
@@ -100,7 +102,8 @@ std::vector<launch::Shape> shapes_of(const Request& request) {
 // The script always passes --resume, so what the folder holds is checked now.
 std::vector<launch::BatchJob> unfinished_jobs(const Request& request,
                                               const std::vector<launch::Shape>& shapes,
-                                              const std::string& folder) {
+                                              const std::string& folder,
+                                              const std::set<std::string>& queued) {
   std::vector<launch::BatchJob> jobs;
   for (int i = 0; i < std::ssize(shapes); ++i) {
     const config::Point* point = request.points.empty() ? nullptr : &request.points[i];
@@ -113,6 +116,7 @@ std::vector<launch::BatchJob> unfinished_jobs(const Request& request,
       Comm comm = solo_comm();
       if (check_attempt(comm, setup, request)) continue;
     }
+    if (queued.contains(point != nullptr ? point->folder : "")) continue;
     point != nullptr ? launch::add_point(jobs, shapes[i], i) : jobs.push_back({shapes[i], {}});
   }
   return jobs;
@@ -143,13 +147,12 @@ void require_spellable(const std::string& name, const std::string& folder) {
   }
 }
 
-void require_replaceable(const std::string& path) {
-  if (!std::filesystem::exists(path)) return;
-  const InputFile file(path);
-  if (file.size() == 0 ||
-      launch::is_batch_script(file.read_at(0, std::min<std::int64_t>(file.size(), 4096))))
-    return;
-  throw InputError(path, "exists, and `dist slurm` did not write it", "choose another name");
+void require_place_for_script(const std::string& path, const std::string& run_folder) {
+  require_replaceable(path, "a script of `dist slurm`", launch::is_batch_script);
+  const std::string parent =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path)).parent_path();
+  if (is_folder(parent) || parent == run_folder) return;
+  throw InputError(path, "there is no such folder", "make it, or give -o another name");
 }
 
 void submit(const launch::Batch& batch, const std::string& script, Value submission) {
@@ -157,10 +160,9 @@ void submit(const launch::Batch& batch, const std::string& script, Value submiss
   launch::submit(batch, script, [&](const launch::BatchJob& job, const std::string& id) {
     record::write_json(path_in(batch.folder, record::submission_file),
                        submission.set("job_ids", ids.push(id)));
-    const std::size_t points = job.points.size();
-    print(fmt::format(
-        "submitted job {}{}\n", id,
-        points == 0 ? "" : fmt::format(" ({} point{})", points, points == 1 ? "" : "s")));
+    const std::int64_t points = std::ssize(job.points);
+    print(fmt::format("submitted job {}{}\n", id,
+                      points == 0 ? "" : " (" + counted(points, "point") + ")"));
   });
   print(fmt::format("follow it with: dist status {}\n",
                     launch::shell_quoted(shown_path(batch.folder))));
@@ -186,12 +188,18 @@ ExitStatus run_slurm(const Arguments& arguments) {
 
   const bool dry = arguments.has("dry-run");
   std::optional<std::string> path = arguments.value("output");
-  if (path) require_replaceable(*path);
+  if (path) require_place_for_script(*path, choose_folder(request, false));
   const std::string folder = choose_folder(request, !dry);
-  const launch::Batch batch = make_batch(request, folder, unfinished_jobs(request, shapes, folder));
+  Scheduler scheduler(folder);
+  const auto queued = request.resume() ? scheduler.points_in_queue() : std::set<std::string>();
+  const launch::Batch batch =
+      make_batch(request, folder, unfinished_jobs(request, shapes, folder, queued));
   if (batch.jobs.empty()) {
-    throw InputError(shown_path(folder), "has already finished, so there is nothing to submit",
-                     "choose another --out to run it again");
+    throw InputError(shown_path(folder),
+                     queued.empty() ? "has already finished, so there is nothing to submit"
+                                    : "all that is unfinished is in SLURM's queue already",
+                     queued.empty() ? "choose another --out to run it again"
+                                    : "wait for those jobs, or scancel them first");
   }
   const std::string script = launch::batch_script(batch);
   if (dry || (!path && !arguments.has("submit"))) print(script);
@@ -199,11 +207,12 @@ ExitStatus run_slurm(const Arguments& arguments) {
 
   // SLURM does not make the folder of its log, and fails the job without a word if there is none.
   record::make_folder(folder);
+  const Value submission =
+      describe_submission(asked, folder).set("tasks", scheduler.points_of_tasks());
   if (!request.points.empty()) open_sweep(request, folder, request.resume());
-  const Value submission = describe_submission(asked, folder);
   record::write_json(path_in(folder, record::submission_file), submission);
   if (!path && arguments.has("submit"))
-    require_replaceable(path.emplace(path_in(folder, "job.sh")));
+    require_place_for_script(path.emplace(path_in(folder, "job.sh")), folder);
   if (path) write_atomically(*path, script);
 
   if (arguments.has("submit")) {

@@ -9,7 +9,7 @@
 #include "core/units.hpp"
 #include "jobs/manifest.hpp"
 #include "jobs/registry.hpp"
-#include "launch/slurm_queue.hpp"
+#include "jobs/scheduler.hpp"
 #include "record/claim.hpp"
 
 namespace dist::jobs {
@@ -27,76 +27,6 @@ struct State {
 };
 
 std::string first_line(const std::string& text) { return split(text, '\n').front(); }
-
-// What SLURM, and its logs, know of the folder that a batch script runs in.
-class Scheduler {
- public:
-  explicit Scheduler(std::string folder)
-      : folder_(std::move(folder)),
-        submission_(record::read_stored_json(path_in(folder_, record::submission_file))) {
-    for (std::string& name : record::names_in(folder_)) {
-      if (name.starts_with("slurm-") && name.ends_with(".out")) logs_.push_back(std::move(name));
-    }
-    // By job id, the latest last.
-    std::ranges::sort(logs_, {}, [](const std::string& name) {
-      return std::pair(name.find_first_of("_."), name);
-    });
-  }
-
-  bool has_script() const { return !submission_.is_null(); }
-  bool was_submitted() const { return !submission_["job_ids"].items().empty() || !logs_.empty(); }
-
-  // A job outside any array is the run itself, or the one that submits a sweep's arrays.
-  const QueuedJob* job_for(std::optional<int> index, const std::string& known_id) {
-    if (!has_script() && known_id.empty()) return nullptr;
-    if (!queue_) ask(was_submitted() || !known_id.empty());
-    for (const QueuedJob& job : *queue_) {
-      if (job.id == known_id || (job.folder == folder_ && (!job.index || job.index == index)))
-        return &job;
-    }
-    return nullptr;
-  }
-
-  // Why the job ended, from its log; failing that, from the log of the job that submits arrays.
-  std::string last_words(std::optional<int> index) const {
-    const std::string own_ending = index ? fmt::format("_{}.out", *index) : ".out";
-    std::string log;
-    for (const std::string& name : logs_) {
-      if (name.ends_with(own_ending) || name.find('_') == name.npos) log = name;
-    }
-    if (log.empty()) return "";
-    const InputFile file(path_in(folder_, log));
-    const std::int64_t length = std::min<std::int64_t>(file.size(), 1 << 16);
-    const std::string tail = file.read_at(file.size() - length, length);
-    const std::string complaint = last_complaint(tail);
-    return fmt::format("{} (see {})",
-                       complaint.empty() ? split(trimmed(tail), '\n').back() : complaint, log);
-  }
-
- private:
-  // A script that was only written, as on a laptop, is no reason to miss SLURM.
-  void ask(bool expects_job) {
-    try {
-      queue_ = launch::read_queue();
-    } catch (const RunError& error) {
-      if (expects_job) {
-        complain("warning: cannot ask SLURM, so a queued job may show as lost: " +
-                 first_line(error.what()));
-      }
-      queue_.emplace();
-    }
-    std::error_code ignored;
-    for (QueuedJob& job : *queue_) {
-      if (job.folder != folder_ && fs::equivalent(job.folder, folder_, ignored))
-        job.folder = folder_;
-    }
-  }
-
-  std::string folder_;
-  Value submission_;
-  std::vector<std::string> logs_;
-  std::optional<std::vector<QueuedJob>> queue_;
-};
 
 State running(const std::string& folder) {
   const Value progress = record::read_progress(folder);
@@ -122,18 +52,18 @@ std::string slurm_id(const Value& manifest) {
   return slurm["array_job_id"].text() + "_" + slurm["array_task_id"].text();
 }
 
-// `index` is the run's place in its job array. `turn_will_come` says that a sweep is running.
-State state_of(const std::string& folder, Scheduler& scheduler, std::optional<int> index,
-               bool turn_will_come) {
+// `turn_will_come` says that a sweep is running.
+State state_of(const std::string& folder, Scheduler& scheduler,
+               const std::optional<ArrayPlace>& place, bool turn_will_come) {
   if (record::FolderLock::is_held(folder)) return running(folder);
   const bool begun = record::is_run_folder(folder);
   const record::RunFolder run = begun ? record::read_run(folder) : record::RunFolder{folder};
   if (has_finished(run)) return ended(run.summary);
 
   const bool has_ended = !run.summary.is_null();
-  if (const QueuedJob* job = scheduler.job_for(index, has_ended ? "" : slurm_id(run.manifest))) {
+  if (const QueuedJob* job = scheduler.job_for(place, has_ended ? "" : slurm_id(run.manifest))) {
     // Where locks do not reach from node to node, the queue is all that there is to go by.
-    if (!job->waiting && !has_ended && job->index.has_value() >= index.has_value())
+    if (!job->waiting && !has_ended && job->index.has_value() >= place.has_value())
       return running(folder);
     if (job->waiting || !begun) return {"queued", fmt::format("job {}: {}", job->id, job->reason)};
   }
@@ -144,7 +74,7 @@ State state_of(const std::string& folder, Scheduler& scheduler, std::optional<in
   // It may have ended while SLURM was being asked.
   const Value summary = record::read_stored_json(path_in(folder, record::summary_file));
   if (!summary.is_null()) return ended(summary);
-  const std::string words = scheduler.last_words(index);
+  const std::string words = scheduler.last_words(place);
   const bool can_resume = is_file(path_in(folder, record::checkpoint_file));
   const std::string fate =
       begun ? "it ended without a summary" : "its job left the queue without starting it";
@@ -165,7 +95,7 @@ States states_of_sweep(const std::string& folder, const std::string& only = "") 
   for (const record::SweepPoint& point : record::read_sweep(folder).points) {
     if (only.empty() || only == point.folder) {
       states.emplace_back(point.folder, state_of(path_in(folder, point.folder), scheduler,
-                                                 index % launch::array_span, is_running));
+                                                 ArrayPlace{index, point.folder}, is_running));
     }
     ++index;
   }
@@ -192,7 +122,7 @@ States states_under(const std::string& path) {
   const fs::path folder = fs::canonical(path);
   States states = states_in(folder);
   if (!states.empty()) return states;
-  for (const std::string& name : record::names_in(folder)) {
+  for (const std::string& name : names_in(folder)) {
     for (auto& [run, state] : states_in(folder / name)) {
       states.emplace_back(run == name ? name : path_in(name, run), std::move(state));
     }

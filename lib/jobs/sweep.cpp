@@ -102,15 +102,17 @@ Ending conclude(const Request& request, const std::string& folder,
                                   ExitStatus::failed, ExitStatus::interrupted}) {
     if (std::ranges::count(statuses, status) > 0) ending.status = status;
   }
+  if (statuses.size() < request.points.size()) ending.status = ExitStatus::interrupted;
   if (ending.status == ExitStatus::interrupted)
     ending.message = how_to_resume(request.type.name, folder);
 
   std::map<std::string_view, int> counts;
   Value points = Value::list();
-  for (std::size_t i = 0; i < statuses.size(); ++i) {
-    ++counts[record::status_name(statuses[i])];
-    points.push(Value::object(
-        {{"folder", request.points[i].folder}, {"status", record::status_name(statuses[i])}}));
+  for (std::size_t i = 0; i < request.points.size(); ++i) {
+    const std::string_view name =
+        i < statuses.size() ? record::status_name(statuses[i]) : "not-started";
+    ++counts[name];
+    points.push(Value::object({{"folder", request.points[i].folder}, {"status", name}}));
   }
   std::vector<std::string> tally;
   tally.reserve(counts.size());
@@ -124,7 +126,7 @@ Ending conclude(const Request& request, const std::string& folder,
   ending.output =
       request.arguments.has("json")
           ? record::to_indented_json(summary) + "\n"
-          : fmt::format("{} points: {}\ntable: {}\nplots: dist report {}\n", statuses.size(),
+          : fmt::format("{} points: {}\ntable: {}\nplots: dist report {}\n", request.points.size(),
                         joined(tally, ", "), shown_path(path_in(folder, record::sweep_table_file)),
                         launch::shell_quoted(shown_path(folder)));
   return ending;
@@ -160,12 +162,12 @@ Ending run_sweep(Comm& comm, const Request& request, const std::optional<Launche
   launch::catch_stop_signals(!launcher);
 
   const std::size_t total = request.points.size();
-  std::vector<ExitStatus> statuses(total, ExitStatus::interrupted);
+  std::vector<ExitStatus> statuses;
   Stopwatch since_table;
   for (std::size_t i = 0; i < total; ++i) {
     if (allreduce(comm, launch::stop_requested() ? 1 : 0, Max{}) != 0) break;
     const Stopwatch clock;
-    statuses[i] = run_point(comm, request, request.points[i], folder, launcher);
+    statuses.push_back(run_point(comm, request, request.points[i], folder, launcher));
     on_first_rank(comm, [&] {
       if (request.console().threshold <= record::Level::notice || statuses[i] != ExitStatus::done) {
         record::tell(fmt::format("[{}/{}] {}: {}, {}\n", i + 1, total, request.points[i].folder,
@@ -192,7 +194,7 @@ Ending plan(Comm& comm, const Request& request, const std::optional<Launcher>& l
     check_attempt(comm, *setup, request);
     const int ranks = setup->run.ranks;
     return setup->job->plan(comm, setup->run) +
-           fmt::format("on {} rank{} ({})\n", ranks, ranks == 1 ? "" : "s",
+           fmt::format("on {} ({})\n", counted(ranks, "rank"),
                        settings_of(setup->schema)["run.transport"].text());
   };
 

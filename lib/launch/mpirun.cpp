@@ -17,7 +17,6 @@
 #include "core/temporary_folder.hpp"
 #include "core/units.hpp"
 #include "launch/signals.hpp"
-#include "record/claim.hpp"
 #include "record/recorder.hpp"
 
 namespace dist::launch {
@@ -138,7 +137,7 @@ std::vector<pid_t> children() {
   std::vector<pid_t> found;
   siginfo_t unused{};
   if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) != 0) return found;
-  for (const std::string& name : record::names_in("/proc")) {
+  for (const std::string& name : names_in("/proc")) {
     const std::optional<std::int64_t> id = parse_count(name);
     if (id && parent_of("/proc/" + name) == getpid()) found.push_back(static_cast<pid_t>(*id));
   }

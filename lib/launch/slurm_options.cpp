@@ -51,6 +51,22 @@ Kind<std::string> line(const std::string& takes = "one line of text",
   return kind;
 }
 
+void check_extra(const config::Schema& schema, const SlurmOptions& options,
+                 const std::string& extra) {
+  if (extra.find(" --") != std::string::npos) {
+    schema.refuse("slurm.extra", "an item of slurm.extra holds several options",
+                  "give each an item, or an --extra, of its own");
+  }
+  std::vector<std::string_view> own{
+      "--ntasks", "-n", "--nodes", "-N", "--ntasks-per-node", "--cpus-per-task", "-c",
+      "--array",  "-a", "--chdir", "-D", "--signal",          "--output",        "-o"};
+  if (options.max_requeues > 0) own.emplace_back("--no-requeue");
+  const std::string flag = extra.substr(0, extra.starts_with("--") ? extra.find_first_of("= ") : 2);
+  if (std::ranges::count(own, flag) == 0) return;
+  schema.refuse("slurm.extra", "slurm.extra may not set " + flag + ", which the script depends on",
+                "use run.ranks, run.out, [sweep] or the keys of [slurm]");
+}
+
 }  // namespace
 
 void declare(config::Schema& schema, SlurmOptions& options) {
@@ -120,18 +136,11 @@ void check(const config::Schema& schema, const SlurmOptions& options) {
                   "slurm.signal_before must be shorter than slurm.time, and than 18h",
                   "allow a minute more than a checkpoint takes");
   }
-  for (const std::string& extra : options.extra) {
-    const std::string flag =
-        extra.substr(0, extra.starts_with("--") ? extra.find_first_of("= ") : 2);
-    for (const char* own :
-         {"--ntasks", "-n", "--nodes", "-N", "--ntasks-per-node", "--cpus-per-task", "-c",
-          "--array", "-a", "--chdir", "-D", "--signal"}) {
-      if (flag != own) continue;
-      schema.refuse("slurm.extra",
-                    "slurm.extra may not set " + flag + ", which the script depends on",
-                    "use run.ranks, run.out, [sweep] or the keys of [slurm]");
-    }
+  if (options.executable.find('/') != std::string::npos && !options.executable.starts_with('/')) {
+    schema.refuse("slurm.executable", "slurm.executable is relative, and the job runs elsewhere",
+                  "give an absolute path, or a name that is on the job's PATH");
   }
+  for (const std::string& extra : options.extra) check_extra(schema, options, extra);
 }
 
 }  // namespace dist::launch

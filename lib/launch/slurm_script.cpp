@@ -106,8 +106,9 @@ fi
 
 std::string preparation(const SlurmOptions& options) {
   std::string text;
-  for (const std::string& module : options.modules)
-    text += "module load " + shell_quoted(module) + "\n";
+  for (const std::string& module : split(replaced(joined(options.modules, " "), ',', " "), ' ')) {
+    if (!module.empty()) text += "module load " + shell_quoted(module) + "\n";
+  }
   for (const std::string& line : options.setup) text += line + "\n";
   if (options.launcher == SlurmLauncher::mpirun && geteuid() == 0) {
     text += "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1\n";

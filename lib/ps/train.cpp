@@ -38,7 +38,11 @@ class Training {
         hooks_(hooks),
         roles_(comm.size(), options.servers),
         data_(comm, roles_, std::move(task)),
-        sum_([&comm](std::span<double> values) { allreduce(comm, values, Sum{}); }),
+        sum_([this](std::span<double> values) {
+          const Stopwatch summing;
+          allreduce(comm_, values, Sum{});
+          summing_seconds_ += summing.seconds();
+        }),
         // With the next pull sent ahead, a worker misses about two updates of each of the others.
         setting_{data_.problem(), data_.examples(), sum_,
                  options.staleness == 0 ? roles_.workers : 2 * roles_.workers - 1} {
@@ -111,9 +115,8 @@ class Training {
     std::vector<double> gaps;
     while (true) {
       const Demand demand = run_round(cluster, schedule);
-      const Stopwatch assessing;
-      const learn::Assessment found = optimizer->end_round(cluster.table(), latest);
-      tally_.compute_seconds += assessing.seconds();
+      const learn::Assessment found =
+          computing([&] { return optimizer->end_round(cluster.table(), latest); });
       const bool diverged = !(found.objective <= ceiling_) && ceiling_ > 0;
       // The weights of sdca are a by-product of its dual variables, and need not improve each
       // round.
@@ -166,19 +169,26 @@ class Training {
       require_memory(learn::Lbfgs::bytes_needed(std::ssize(weights_), block), "the lbfgs optimiser",
                      comm_.ranks_on_my_node());
     });
-    Stopwatch computing;
-    learn::Lbfgs lbfgs(setting_, weights_, block);
+    learn::Lbfgs lbfgs = computing([&] { return learn::Lbfgs(setting_, weights_, block); });
     while (true) {
-      tally_.compute_seconds += computing.seconds();
       progress_.epochs += 1;
       weights_ = lbfgs.weights();
       objective_ = lbfgs.assessment().objective;
       report(lbfgs.assessment());
       if (const auto stop = reason_to_stop()) return *stop;
       if (const auto stop = obey(poll())) return *stop;
-      computing.restart();
-      if (!lbfgs.advance()) return Stop::precision_limit;
+      if (!computing([&] { return lbfgs.advance(); })) return Stop::precision_limit;
     }
+  }
+
+  // Counts the step's time as computing, except for its sums over the ranks.
+  template <class Step>
+  std::invoke_result_t<Step> computing(const Step& step) {
+    const Stopwatch clock;
+    summing_seconds_ = 0;
+    auto result = step();
+    tally_.compute_seconds += clock.seconds() - summing_seconds_;
+    return result;
   }
 
   double gap() const {
@@ -239,6 +249,7 @@ class Training {
   const Hooks& hooks_;
   Roles roles_;
   Prepared data_;
+  double summing_seconds_ = 0;
   learn::SumOverRanks sum_;
   learn::Setting setting_;
 

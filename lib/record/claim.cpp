@@ -46,16 +46,6 @@ void make_folder(const std::string& path) {
   if (error) fail_to_create(path, error.message());
 }
 
-std::vector<std::string> names_in(const std::string& folder) {
-  std::vector<std::string> names;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    names.push_back(entry.path().filename());
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 std::string new_run_folder(std::string_view name, bool create) {
   const std::time_t now = std::time(nullptr);
   std::tm local{};

@@ -14,9 +14,6 @@ namespace dist::record {
 // With its parents; one that exists is fine.
 void make_folder(const std::string& path);
 
-// The names in a folder, sorted; none if there is no such folder.
-std::vector<std::string> names_in(const std::string& folder);
-
 // runs/NAME-DATE-TIME in the working directory, as an absolute path. Unless `create` is false it
 // is made, and no other process gets the same one.
 std::string new_run_folder(std::string_view name, bool create = true);

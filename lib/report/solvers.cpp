@@ -94,6 +94,10 @@ Result result_of(const Study& study, const Variant& variant, const Point& point)
   for (auto at = statuses.begin(); at != statuses.end(); at = statuses.upper_bound(*at)) {
     runs += fmt::format("{}{} {}", runs.empty() ? "" : ", ", statuses.count(*at), printable(*at));
   }
+  const auto resumed = std::count_if(timed.begin(), timed.end(), [](const Run* run) {
+    return run->summary["attempts"].integer() > 1;
+  });
+  if (resumed > 0) runs += fmt::format(", {} resumed", resumed);
   std::sort(timed.begin(), timed.end(),
             [](auto* a, auto* b) { return a->work_seconds() < b->work_seconds(); });
   const Run& typical = timed.empty() ? point.runs.front() : *timed[(timed.size() - 1) / 2];
@@ -226,12 +230,15 @@ void add_scaling(Section& section, const std::vector<Series>& all) {
 }
 
 BarPlot time_spent(const std::vector<Series>& all, bool trains) {
-  BarPlot plot{"Compute against communication",
-               fmt::format("{} Communication includes waiting for other ranks.",
-                           trains ? "The mean over the ranks." : "As rank 0 saw it."),
-               "Work time (s)",
-               {"compute", "communication", "straggling", "other"},
-               {}};
+  BarPlot plot{
+      "Compute against communication",
+      trains
+          ? "The mean over the ranks. Communication is all the time in which a rank's worker does "
+            "not compute: it waits for other ranks and for servers, its own too."
+          : "As rank 0 saw it. Communication includes waiting for other ranks.",
+      "Work time (s)",
+      {"compute", "communication", "straggling", "other"},
+      {}};
   bool straggles = false;
   for (const Series& series : all) {
     for (const Result& result : series.results) {

@@ -9,7 +9,7 @@
 
 #include "core/files.hpp"
 #include "core/strings.hpp"
-#include "record/claim.hpp"
+#include "core/units.hpp"
 
 namespace dist::report {
 namespace {
@@ -41,7 +41,10 @@ std::vector<std::string> keys_tied_to_ranks(const record::SweepFolder& sweep) {
       const Value& value = point.values[key];
       return by_ranks.try_emplace(to_json(point.values["run.ranks"]), value).first->second == value;
     };
-    if (std::all_of(sweep.points.begin(), sweep.points.end(), follows) && by_ranks.size() > 1) {
+    const auto differs = [&](const record::SweepPoint& point) {
+      return point.values[key] != sweep.points.front().values[key];
+    };
+    if (std::ranges::all_of(sweep.points, follows) && std::ranges::any_of(sweep.points, differs)) {
       tied.push_back(key);
     }
   }
@@ -172,8 +175,7 @@ std::string Study::label_of(const Variant& variant, const Point& point) const {
     return other.points.size() > 1 || other.points.front().ranks != point.ranks;
   });
   if (!ranks_vary && !variant.label.empty()) return variant.label;
-  return fmt::format("{}{}{} rank{}", variant.label, variant.label.empty() ? "" : ", ", point.ranks,
-                     point.ranks == 1 ? "" : "s");
+  return variant.label + (variant.label.empty() ? "" : ", ") + counted(point.ranks, "rank");
 }
 
 Studies read_studies(const std::vector<std::string>& folders) {
@@ -182,8 +184,7 @@ Studies read_studies(const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) {
     bool any = finder.add(folder);
     if (!any && is_folder(folder)) {
-      for (const std::string& name : record::names_in(folder))
-        any |= finder.add(path_in(folder, name));
+      for (const std::string& name : names_in(folder)) any |= finder.add(path_in(folder, name));
     }
     if (!any) {
       throw InputError(folder, is_folder(folder) ? "holds no run and no sweep" : "no such folder",

@@ -89,16 +89,19 @@ def test_speedup_takes_the_median_of_the_runs_that_finished(dist):
     assert "measured: 3.429 at 8" in (dist.folder / "s/report.html").read_text()
 
 
-def test_weak_scaling_is_one_curve(dist):
+@pytest.mark.parametrize("states, speedup, efficiency", [
+    ('[100, 400]\ntogether = ["run.ranks", "model.states"]', "3.20", "80%"),
+    ("[100]", "0.80", "20%"),
+])
+def test_scaling_is_weak_if_the_size_follows_the_ranks(dist, states, speedup, efficiency):
     (dist.folder / "weak.toml").write_text(
-        '[sweep]\n"run.ranks" = [1, 4]\n"model.states" = [100, 400]\n'
-        'together = ["run.ranks", "model.states"]\n')
+        f'[sweep]\n"run.ranks" = [1, 4]\n"model.states" = {states}\n')
     dist(*MAZE, "weak.toml", "--out", "s")
     for folder, work in zip(sorted(dist.folder.glob("s/*/")), (4, 5), strict=True):
         edit_summary(folder, work)
     text = dist("report", "s").stdout
-    assert column(text, "speed-up") == ["1.00", "3.20"]
-    assert column(text, "efficiency") == ["100%", "80%"]
+    assert column(text, "speed-up") == ["1.00", speedup]
+    assert column(text, "efficiency") == ["100%", efficiency]
 
 
 def test_single_runs_are_joined_by_ranks_and_otherwise_compared(dist):

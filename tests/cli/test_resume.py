@@ -88,6 +88,16 @@ def test_a_finished_run_is_done_again_only_for_new_limits(dist, capped):
     dist("vi-solve", "run", "--resume", "--max-iterations", 1000, "--model", "moved.csv")
 
 
+def test_work_that_starts_again_is_timed_once(dist):
+    first = dist.summary("vi-solve", *SMALL, "--out", "run")
+    first["seconds"] = dict.fromkeys(first["seconds"], 1000)
+    (dist.folder / "run/summary.json").write_text(json.dumps(first))
+    again = dist.summary("vi-solve", "run", "--resume", "--tolerance", 1e-8)
+    assert again["attempts"] == 2 and again["seconds"]["work"] < 1000
+    assert (dist.folder / "run/metrics.jsonl").read_text().count('"iteration":1,') == 1
+    assert "1 ok, 1 resumed" in dist("report", "run").stdout
+
+
 def test_resume_finds_the_latest_folder_of_the_name(dist):
     assert "no run named" in dist("vi-solve", *SMALL, "--resume", status=2).stderr
     dist("vi-solve", *SMALL)

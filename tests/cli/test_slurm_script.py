@@ -72,7 +72,13 @@ def test_what_is_asked_of_slurm(slurm, words, expected):
     (["--extra=-n4"], "may not set -n"),
     (["--discount", "0.5,1"], "discount"),
     (["--staleness", 1], "not a flag of vi-solve"),
-    (["-o", "exp.toml"], "did not write it"),
+    (["-o", "exp.toml"], "is not a script of"),
+    (["-o", "nowhere/job.sh"], "no such folder"),
+    (["--extra=--mail-type=ALL --hint=nomultithread"], "several options"),
+    (["--extra=--output=mine.log"], "may not set --output"),
+    (["--extra=--no-requeue"], "may not set --no-requeue"),
+    (["--executable", "./dist"], "absolute path"),
+    (["--executable", "~/bin/dist"], "absolute path"),
 ])
 def test_refusals(dist, slurm, words, said):
     assert said in slurm(*words, status=2).stderr
@@ -176,6 +182,26 @@ def test_a_script_runs_its_own_point_after_the_sweep_has_grown(dist, slurm, grow
     for seed in (1, 2):
         settings = read_json(dist.folder / f"s/seed-{seed}/manifest.json")["settings"]
         assert settings["run.seed"] == seed
+
+
+def test_a_grown_sweep_leaves_its_queued_points_to_their_jobs(dist, slurm):
+    (dist.folder / "slurm.conf").touch()
+    environment = fake_tools(dist, sbatch='echo "$*" >> submitted; echo 9',
+                             squeue="cat queue") | {"SLURM_CONF": str(dist.folder / "slurm.conf")}
+    slurm("--seed", "2,4", "--out", "q", "-o", "first.sh")
+    (dist.folder / "queue").write_text(
+        f"7_0|0|PENDING|Priority|{dist.folder}/q\n7_1|1|PENDING|Resources|{dist.folder}/q\n")
+    grown = ["--out", "q", "--resume", "--submit"]
+    assert "queue already" in slurm("--seed", "2,4", *grown, env=environment, status=2).stderr
+    assert "(1 point)" in slurm("--seed", "1,2,4", *grown, env=environment).stdout
+    assert "--array=0" in directives((dist.folder / "q/job.sh").read_text())
+    shown = dist("status", "q", env=environment).stdout
+    assert re.findall(r"(seed-\d).*job (7_\d)", shown) == [("seed-2", "7_0"), ("seed-4", "7_1")]
+
+
+def test_modules_may_be_listed_with_commas(slurm):
+    script = slurm("--modules", "gcc,openmpi/5", "--dry-run").stdout
+    assert "module load gcc\nmodule load openmpi/5\n" in script
 
 
 @pytest.mark.parametrize("words", [

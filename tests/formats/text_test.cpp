@@ -91,7 +91,9 @@ TEST_CASE("a table reads the same however it was saved") {
       "a\tb\tc\n1\t1.25\t-2\t3\n2\t4\t0.5\t6\n", "a,b,c\nx,1.25,-2,3\ny,4,0.5,6\n",
       "Fruit, weighed, in May\na,b,c\n1.25,-2,3\n4,0.5,6\n",
       "# by me, here, today\na,b,c\n1.25,-2,3\n4,0.5,6\n", "a;b;c\n1.250;-2;3\n4;0.5;6\n",
-      "a,,b,c,\n1.25,,-2,3,\n4,,0.5,6,\n", "# a,b,c\n1.25,-2,3\n#note\n# 7,8,9\n4,0.5,6\n");
+      "Survey, 2024, wave 2\na,b,c\n1.25,-2,3\n4,0.5,6\n", ",0,1,c\n0,1.25,-2,3\n1,4,0.5,6\n",
+      ",,a,b,c\n0,0,1.25,-2,3\n0,1,4,0.5,6\n", "a,,b,c,\n1.25,,-2,3,\n4,,0.5,6,\n",
+      "# a,b,c\n1.25,-2,3\n#note\n# 7,8,9\n4,0.5,6\n");
   CAPTURE(text);
   const std::string path = scratch.write("table.csv", text);
   for (const int parts : {1, 2, 5})
@@ -115,6 +117,8 @@ TEST_CASE("a bad table is refused at its line, in any part") {
       {"a;b\n7;1.250\n", "may mark decimals or thousands"},
       {"a\tb\tc\n0,5\t0.5\t1.250\n", "may mark decimals or thousands"},
       {"a,b\n0.5,1,2\n0.7,3,4\n", ":1: the header has 2 names, and the rows have 3 cells"},
+      {"year,rain\n2001,2.5,1\n2002,1.5,0\n", ":1: the header has 2 names"},
+      {"dose,outcome\nNA,apple\n1,pear\n2,apple\n", ":2: column 1 ('dose'): 'NA' is not"},
       {"a,b\n1,2\n#N/A,4\n", "a spreadsheet's error"},
       {"a,b\n1,2\n3,\"4\n5\"\n", ":3: a quoted cell"},
       {std::string("\xFF\xFE"
@@ -144,7 +148,21 @@ TEST_CASE("a column's name in the title or in a cell does not make a header") {
   const ScratchFolder scratch;
   const std::array<std::string_view, 1> label{"kind"};
   CHECK(sniff_csv(scratch.write("a.csv", "Kind\nx,kind\n1,a\n2,b\n"), label).find("kind") == 1);
+  CHECK(sniff_csv(scratch.write("c.csv", "x,y,kind\n9,1,kind\n1,8,harsh\n"), label).find("x") == 0);
+  CHECK(sniff_csv(scratch.write("d.csv", "1990,2000,kind\n9,1,a\n1,8,b\n"), label).has_header);
   CHECK_FALSE(sniff_csv(scratch.write("b.csv", "1,harsh\n2,kind\n"), label).has_header);
+}
+
+TEST_CASE("the header is told from comments, units and truths") {
+  const ScratchFolder scratch;
+  const auto sniff = [&](const std::string& text) {
+    return sniff_csv(scratch.write("a.csv", text));
+  };
+  const CsvLayout commented = sniff("mass,width\n# grams, cm\n1,2\n3,4\n");
+  CHECK((commented.find("mass") == 0 && commented.doubt.empty()));
+  CHECK_THAT(sniff("mass,width\ng,cm\n1,2\n3,4\n").doubt, mentions(":2: this line is taken"));
+  CHECK_FALSE(sniff("False,False,a\nTrue,False,b\n").has_header);
+  CHECK(sniff("is_a,is_b,1,label\nFalse,False,2,a\nTrue,False,3,b\n").has_header);
 }
 
 TEST_CASE("columns are found whatever their case and spaces") {

@@ -94,13 +94,6 @@ Cells match(const CsvLayout& layout, const TableColumns& columns) {
   return same ? match_by_position(layout, columns) : match_by_name(layout, columns);
 }
 
-// pandas writes its dummy columns as True and False, and spreadsheets as TRUE and FALSE.
-std::optional<bool> truth_of(std::string_view cell) {
-  if (cell.empty() || cell.front() <= '9') return std::nullopt;
-  const std::string word = lowercase(cell);
-  return word == "true" || word == "false" ? std::optional{word == "true"} : std::nullopt;
-}
-
 double bounded_number(const CsvReader& reader, std::size_t index) {
   if (const std::optional<bool> truth = truth_of(reader.cell(index))) return *truth ? 1 : 0;
   const double value = reader.number(index);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/strings.hpp"
 #include "formats/text/numbers.hpp"
 
 namespace dist::formats {
@@ -73,6 +74,12 @@ std::optional<double> parse_cell_number(std::string_view cell) {
   if (plain.starts_with(minus_sign)) plain.replace(0, minus_sign.size(), "-");
   std::ranges::replace(plain, ',', '.');
   return parse_number(plain);
+}
+
+std::optional<bool> truth_of(std::string_view cell) {
+  if (cell.empty() || cell.front() <= '9') return std::nullopt;
+  const std::string word = lowercase(cell);
+  return word == "true" || word == "false" ? std::optional{word == "true"} : std::nullopt;
 }
 
 bool may_group_thousands(std::string_view number) {

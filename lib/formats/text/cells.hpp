@@ -29,6 +29,9 @@ class CellSplitter {
 // A number with a decimal point or a decimal comma. It may be infinite or NaN.
 std::optional<double> parse_cell_number(std::string_view cell);
 
+// pandas writes its dummy columns as True and False, and spreadsheets as TRUE and FALSE.
+std::optional<bool> truth_of(std::string_view cell);
+
 // Whether the one mark in a number could as well group thousands, as in 1,250 or 12.500.
 bool may_group_thousands(std::string_view number);
 

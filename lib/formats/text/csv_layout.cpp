@@ -91,17 +91,21 @@ std::size_t count_known(const SampleRow& row, std::span<const std::string_view> 
   });
 }
 
-bool has_number(const SampleRow& row) { return std::ranges::any_of(row.cells, is_number); }
+bool is_value(std::string_view cell) { return is_number(cell) || truth_of(cell).has_value(); }
+
+bool is_comment(const SampleRow& row) { return row.cells[0].starts_with('#'); }
 
 bool is_distinct_words(const SampleRow& row) {
-  return !has_number(row) &&
+  return std::ranges::none_of(row.cells, is_value) &&
          std::set(row.cells.begin(), row.cells.end()).size() == row.cells.size();
 }
 
-// What pandas writes above columns that have no names: 0,1,2,3 or, with its index, ,0,1.
+// What pandas writes above columns that have no names: 0,1,2,3 or, with its index, ,0,1. A last
+// column may have been added by name.
 bool counts_from_zero(const std::vector<std::string>& cells) {
   const std::size_t first = cells[0].empty() ? 1 : 0;
-  for (std::size_t i = first; i < cells.size(); ++i) {
+  const std::size_t end = cells.size() - (first == 1 && !is_value(cells.back()) ? 1 : 0);
+  for (std::size_t i = first; i < end; ++i) {
     if (cells[i] != std::to_string(i - first)) return false;
   }
   return true;
@@ -112,30 +116,60 @@ bool starts_with_header(Rows rows) {
   const std::vector<std::string>& top = rows[0].cells;
   if (counts_from_zero(top)) return top[0].empty() || top.size() >= 4;
   int words = 0;
-  int numbers = 0;
+  int values = 0;
   for (std::size_t i = 0; i < top.size(); ++i) {
-    if (is_number(top[i])) {
-      ++numbers;
+    if (is_value(top[i])) {
+      ++values;
     } else if (!top[i].empty()) {
-      words += rows.size() == 1 || (i < rows[1].cells.size() && is_number(rows[1].cells[i]));
+      words += rows.size() == 1 || (i < rows[1].cells.size() && is_value(rows[1].cells[i]));
     }
   }
-  return numbers == 0 || words >= numbers;
+  return values == 0 || words >= values;
 }
 
-// Several names mark a header anywhere. A single one may also be a word of the title, or a cell
-// further down, so it counts only in the last line that has it before the data.
+// The first row that is plainly data: as wide as the table, and at least half of it values.
+Rows::iterator first_data(Rows rows, std::size_t width) {
+  return std::ranges::find_if(rows, [&](const SampleRow& row) {
+    return row.cells.size() >= width && !is_comment(row) &&
+           2 * std::ranges::count_if(row.cells, is_value) >= std::ssize(row.cells);
+  });
+}
+
+// Several names mark a header anywhere. A single one may also be a word of the title, or a class,
+// so it counts only in the last line that has it before the data, or else in the first such line.
 std::optional<Rows> from_named_header(Rows rows, std::span<const std::string_view> names,
                                       std::size_t width) {
   const auto known = [&](const SampleRow& row) { return count_known(row, names); };
   const auto best = std::ranges::max_element(rows, {}, known);
   if (known(*best) > 1) return Rows{best, rows.end()};
+  const auto data = first_data(rows, width);
   std::optional<Rows> found;
-  for (auto row = rows.begin(); row != rows.end(); ++row) {
-    if (known(*row) > 0 && row->written + 1 >= width) found = Rows{row, rows.end()};
-    if (row->cells.size() >= width && has_number(*row)) break;
+  for (auto row = rows.begin(); row != data; ++row) {
+    if (known(*row) == 0 || row->written + 1 < width) continue;
+    if (!found || (is_distinct_words(*row) && !is_comment(*row))) found = Rows{row, rows.end()};
+  }
+  const auto has_name = [&](const SampleRow& row) { return known(row) > 0; };
+  if (!found && data != rows.end() && has_name(*data) &&
+      std::none_of(data + 1, rows.end(), has_name)) {
+    found = Rows{data, rows.end()};
   }
   return found;
+}
+
+// A title can be as wide as the table, so a later line of names wins over `top`.
+Rows::iterator last_names_before_data(Rows rows, Rows::iterator top, std::size_t width) {
+  const auto data = first_data(rows, width);
+  if (data == rows.end()) return top;
+  for (auto row = top; row != data; ++row) {
+    const bool has_a_class = std::any_of(data, rows.end(), [&](const SampleRow& below) {
+      return below.cells.back() == row->cells.back();
+    });
+    if (row->cells.size() >= width && is_distinct_words(*row) && !is_comment(*row) &&
+        !has_a_class) {
+      top = row;
+    }
+  }
+  return top;
 }
 
 // Returns the rows from the header on, or from the first one of data.
@@ -144,18 +178,16 @@ Rows skip_title(Rows rows, std::span<const std::string_view> known_names, CsvLay
   if (const auto named = from_named_header(rows, known_names, layout.width)) return *named;
 
   const auto is_full = [&](const SampleRow& row) { return row.cells.size() >= layout.width; };
-  auto top = std::ranges::find_if(rows, is_full);
-  // A title can be as wide as the table.
-  const auto numbers = std::find_if(top, rows.end(), has_number);
-  if (numbers != top && numbers != rows.end() && is_full(numbers[-1]) &&
-      is_distinct_words(numbers[-1])) {
-    top = numbers - 1;
+  const auto first_full = std::ranges::find_if(rows, is_full);
+  const auto top = last_names_before_data(rows, first_full, layout.width);
+  if (top != first_full && !is_comment(*first_full)) {
+    layout.doubt = "this line is taken as the header, and what is above it as a title";
   }
   if (starts_with_header({top, rows.end()})) return {top, rows.end()};
   const bool lacks_one_name = top != rows.begin() && layout.width > 2 &&
                               top[-1].written + 1 == layout.width &&
                               top[-1].cells.size() == top[-1].written && is_distinct_words(top[-1]);
-  if (lacks_one_name && !top[-1].cells[0].starts_with('#')) return {top - 1, rows.end()};
+  if (lacks_one_name && !is_comment(top[-1])) return {top - 1, rows.end()};
 
   layout.has_header = false;
   // With no header to mark the start, a short row that may be data stays, and is reported.
@@ -165,19 +197,19 @@ Rows skip_title(Rows rows, std::span<const std::string_view> known_names, CsvLay
   return {std::ranges::find_if(rows, may_be_data), rows.end()};
 }
 
-// Words that all differ, or whole numbers that rise.
+// Words that all differ, or whole numbers that rise from 0 or 1.
 bool starts_with_row_names(Rows body) {
   std::set<std::string> seen;
   std::optional<std::int64_t> last;
   return std::ranges::all_of(body, [&](const SampleRow& row) {
     if (!is_number(row.cells[0])) return seen.insert(row.cells[0]).second;
     const std::optional<std::int64_t> number = parse_integer(row.cells[0]);
-    return std::exchange(last, number) < number;
+    return (last || number <= 1) && std::exchange(last, number) < number;
   });
 }
 
 // R's write.table leaves out the cell above the names of the rows.
-std::vector<std::string> names_in_header(Rows table, const CsvLayout& layout) {
+std::vector<std::string> names_in_header(Rows table, CsvLayout& layout) {
   std::vector<std::string> names = table[0].cells;
   if (table[0].written >= layout.width) return names;
   if (table[0].written + 1 < layout.width || !starts_with_row_names(table.subspan(1))) {
@@ -186,6 +218,7 @@ std::vector<std::string> names_in_header(Rows table, const CsvLayout& layout) {
                                  table[0].written, layout.width),
                      "name every column; if this line is a title, remove it");
   }
+  layout.doubt = "the header lacks one name, so the first column is taken as names of the rows";
   names.insert(names.begin(), "");
   return names;
 }
@@ -200,9 +233,8 @@ void choose_columns(Rows table, CsvLayout& layout) {
       return index < row.cells.size() && !row.cells[index].empty();
     };
     std::string& name = names[index];
-    if (layout.has_header && ((index == 0 && name.empty()) || name.starts_with("Unnamed: 0"))) {
-      continue;
-    }
+    const bool is_index = name.empty() ? layout.columns.empty() : name.starts_with("Unnamed: 0");
+    if (layout.has_header && is_index) continue;
     if (name.empty() && std::ranges::none_of(table, fills)) {
       layout.empty_columns.push_back(index);
       continue;
@@ -227,11 +259,14 @@ void choose_decimal_mark(Rows rows, CsvLayout& layout) {
   layout.comma_is_decimal = comma && !point;
 }
 
-std::string doubt_about(const SampleRow& top, const CsvLayout& layout) {
-  if (top.cells[0].empty() || !counts_from_zero(top.cells)) return {};
-  return fmt::format("{}: the row 0, 1, ... is taken as {}", locate(layout.path, top.offset),
-                     layout.has_header ? "pandas' column numbers; if it is data, add a header"
-                                       : "data; if it is pandas' column numbers, remove it");
+void note_doubt(const SampleRow& top, CsvLayout& layout) {
+  if (!top.cells[0].empty() && counts_from_zero(top.cells)) {
+    layout.doubt =
+        fmt::format("the row 0, 1, ... is taken as {}",
+                    layout.has_header ? "pandas' column numbers; if it is data, add a header"
+                                      : "data; if it is pandas' column numbers, remove it");
+  }
+  if (!layout.doubt.empty()) layout.doubt.insert(0, locate(layout.path, top.offset) + ": ");
 }
 
 }  // namespace
@@ -263,7 +298,7 @@ CsvLayout sniff_csv(const std::string& path, std::span<const std::string_view> k
   layout.top_offset = table[0].offset;
   choose_columns(table, layout);
   choose_decimal_mark(table, layout);
-  layout.doubt = doubt_about(table[0], layout);
+  note_doubt(table[0], layout);
   const Rows body = table.subspan(layout.has_header);
   layout.labels_start_with_hash =
       !body.empty() && std::ranges::all_of(body, [](const SampleRow& row) {

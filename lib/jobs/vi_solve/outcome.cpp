@@ -64,10 +64,10 @@ std::string list_values(Comm& comm, const ViInstance& instance, const vi::Table&
 std::string answer_text(Comm& comm, const ViInstance& instance, const vi::Solution& solution,
                         const std::vector<std::string>& files) {
   std::string text =
-      fmt::format("model    {} states, {} transitions\ngoal     {}\nmethod   {}, {} iteration{}\n",
+      fmt::format("model    {} states, {} transitions\ngoal     {}\nmethod   {}, {}\n",
                   format_count(instance.size.states), format_count(instance.size.transitions),
                   goal_of(instance.problem, instance.natural), name_of(solution.method),
-                  format_count(solution.iterations), solution.iterations == 1 ? "" : "s");
+                  counted(solution.iterations, "iteration"));
   if (solution.gain) text += fmt::format("gain     {:.9g} a step\n", *solution.gain + 0.0);
   text += list_values(comm, instance, solution.table);
   text +=
