@@ -29,11 +29,11 @@ namespace {
 
 }  // namespace
 
-void sweep_in_place(const Model& model, Slots slots, std::span<const Index> order, double discount,
-                    double surcharge, std::span<double> values) {
+void sweep_in_place(const Model& model, Slots slots, std::span<const Index> order, Range part,
+                    double discount, double surcharge, std::span<double> values) {
   constexpr double never_leaves = 1e-12;
   const SparseView transitions = transitions_of(model, slots.count);
-  for (std::size_t position = 0; position < order.size(); ++position) {
+  for (std::int64_t position = part.begin; position < part.end; ++position) {
     prefetch_ahead(model, order.subspan(position));
     const Index state = order[position];
     double& own = values[slots.first_own + state];

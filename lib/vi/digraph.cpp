@@ -45,6 +45,47 @@ Digraph::Digraph(Exchange& exchange, std::span<const Transition> transitions, Di
   first_edge_.pop_back();
 }
 
+void Digraph::search_from(std::span<const Index> seeds, Layers& layers) const {
+  // Fewer are not worth a message, and so narrow a front takes several levels a round.
+  constexpr std::int64_t states_a_round = 128;
+  const Range own = exchange_.model().block();
+  const Scratch<Index>& found = layers.states;
+  std::vector<std::vector<Index>> outbox(exchange_.comm().size());
+  std::size_t next = found.size();
+  const auto follow_level = [&] {
+    for (const std::size_t end = found.size(); next < end; ++next) {
+      if (next + 16 < found.size()) {
+        __builtin_prefetch(first_edge_.data() + found[next + 16]);
+        __builtin_prefetch(edges_.data() + first_edge_[found[next + 8]]);
+      }
+      for (std::int64_t k = first_edge_[found[next]]; k < first_edge_[found[next] + 1]; ++k) {
+        const Index to = edges_[k].to_global;
+        if (own.contains(to)) {
+          layers.add(static_cast<Index>(to - own.begin));
+        } else {
+          outbox[exchange_.halo().owner(to)].push_back(to);
+        }
+      }
+    }
+  };
+
+  for (const Index seed : seeds) layers.add(seed);
+  for (std::int64_t depth = 0;;) {
+    layers.end_round();
+    const auto front = static_cast<std::int64_t>(exchange_.sum(found.size() - next));
+    if (front == 0) return;
+    const std::int64_t levels = 1 + std::min(states_a_round / front, depth / 8);
+    for (std::int64_t level = 0; level < levels; ++level, ++depth) {
+      layers.depth_sum += static_cast<double>(depth * (found.size() - next));
+      follow_level();
+    }
+    if (levels > 1) layers.end_round();
+    for (const Index state : exchange_.tell_readers(outbox)) {
+      layers.add(static_cast<Index>(state - own.begin));
+    }
+  }
+}
+
 std::vector<double> Digraph::least_labels(std::span<const double> labels) const {
   std::vector<Note> notes;
   notes.reserve(labels.size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "collective/all_to_all.hpp"
 #include "vi/exchange.hpp"
@@ -31,11 +32,31 @@ class Digraph {
 
   // Collective. Delivers the notes to visit(note), least value first. If that returns a value, it
   // goes on along the state's edges. Each round, a rank follows its own edges to their end,
-  // breadth first, calls end_round(), and trades what has to cross.
+  // breadth first, and trades what has to cross.
   template <class Visit>
-  void flood(
-      std::vector<Note> inbox, const Visit& visit,
-      const std::function<void()>& end_round = [] {}) const;
+  void flood(std::vector<Note> inbox, const Visit& visit) const;
+
+  // The block's states in the order found, in rounds that are the same in number on every rank.
+  // A state is found from an earlier one of its block, or from another block's earlier round.
+  struct Layers {
+    explicit Layers(Index block_states) : is_found(block_states, 0) {
+      states.reserve(block_states);
+    }
+
+    void add(Index state) {
+      if (std::exchange(is_found[state], 1) == 0) states.push_back(state);
+    }
+    void end_round() { round_ends.push_back(std::ssize(states)); }
+
+    Scratch<std::uint8_t> is_found;
+    Scratch<Index> states;
+    std::vector<std::int64_t> round_ends;
+    double depth_sum = 0;
+  };
+
+  // Collective, towards predecessors. Adds the seeds and all that they reach, breadth first. The
+  // ranks keep in step, so that the order is nearly the one that a single rank would find.
+  void search_from(std::span<const Index> seeds, Layers& layers) const;
 
   // Collective. For each state, the least label of the states whose news reaches it, or its own.
   std::vector<double> least_labels(std::span<const double> labels) const;
@@ -64,8 +85,7 @@ Scratch<Digraph::Transition> transitions_of_policy(const Exchange& exchange,
 std::optional<Index> first_state_where(Exchange& exchange, const std::function<bool(Index)>& test);
 
 template <class Visit>
-void Digraph::flood(std::vector<Note> inbox, const Visit& visit,
-                    const std::function<void()>& end_round) const {
+void Digraph::flood(std::vector<Note> inbox, const Visit& visit) const {
   const Range own = exchange_.model().block();
   Comm& comm = exchange_.comm();
   Scratch<Note> passing_on;
@@ -101,7 +121,6 @@ void Digraph::flood(std::vector<Note> inbox, const Visit& visit,
         }
       }
     }
-    end_round();
     inbox.clear();
     for (const std::vector<Note>& notes : all_to_all(comm, std::move(outbox))) {
       inbox.insert(inbox.end(), notes.begin(), notes.end());

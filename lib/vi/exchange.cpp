@@ -29,6 +29,23 @@ void Exchange::share(Scratch<Real>& values) {
 template void Exchange::share(Scratch<float>&);
 template void Exchange::share(Scratch<double>&);
 
+void Exchange::share_only(std::span<const Index> states, Scratch<double>& values) {
+  struct Update {
+    double value;
+    std::int64_t state_global;
+  };
+  std::vector<std::vector<Update>> parcels(comm_.size());
+  for (const Halo::Link& link : halo_.sends()) {
+    for (const Index state : states) {
+      const Index slot = slots().first_own + state;
+      if (link.holds(slot)) parcels[link.rank].push_back({values[slot], halo_.state_at(slot)});
+    }
+  }
+  for (const Update& update : tell_readers(parcels)) {
+    values[halo_.slot_of(static_cast<Index>(update.state_global))] = update.value;
+  }
+}
+
 template <class Real>
 void Exchange::trade_with_neighbours(std::span<Real> values) {
   auto& packed = std::get<Scratch<Real>>(packed_);

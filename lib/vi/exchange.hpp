@@ -28,6 +28,13 @@ class Exchange {
   template <class Real>
   void share(Scratch<Real>& values);
 
+  // The same for the values of a few of the block's states.
+  void share_only(std::span<const Index> states, Scratch<double>& values);
+
+  // Sends parcels[rank] to each rank that reads the block, and empties it. Returns what came.
+  template <class T>
+  std::vector<T> tell_readers(std::vector<std::vector<T>>& parcels);
+
   // Folds the ranks' figures in rank order. In the classic scheme rank 0 does so for all.
   template <class T, class Op>
   T combine(T mine, Op op) {
@@ -68,5 +75,28 @@ class Exchange {
   std::int64_t exchanges_ = 0;
   double seconds_ = 0;
 };
+
+template <class T>
+std::vector<T> Exchange::tell_readers(std::vector<std::vector<T>>& parcels) {
+  const Stopwatch watch;
+  std::vector<std::size_t> counts;
+  counts.reserve(halo_.sends().size());
+  std::vector<Request> sends;
+  for (const Halo::Link& link : halo_.sends()) {
+    const std::size_t& count = counts.emplace_back(parcels[link.rank].size());
+    sends.push_back(comm_.start_send(std::span{&count, 1}, link.rank));
+    if (count > 0) sends.push_back(comm_.start_send(parcels[link.rank], link.rank));
+  }
+  std::vector<T> received;
+  for (const Halo::Link& link : halo_.receives()) {
+    const auto count = comm_.recv_value<std::size_t>(link.rank);
+    received.resize(received.size() + count);
+    if (count > 0) comm_.recv(std::span{received}.last(count), link.rank);
+  }
+  wait_all(sends);
+  for (const Halo::Link& link : halo_.sends()) parcels[link.rank].clear();
+  seconds_ += watch.seconds();
+  return received;
+}
 
 }  // namespace dist::vi

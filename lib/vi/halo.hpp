@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "comm/comm.hpp"
@@ -18,6 +19,11 @@ class Halo {
     Index first = 0;
     Index count = 0;
     std::vector<Index> scattered;  // empty when they are first, first + 1, ...
+
+    bool holds(Index slot) const {
+      return scattered.empty() ? first <= slot && slot - first < count
+                               : std::ranges::binary_search(scattered, slot);
+    }
   };
 
   // Collective. Turns the model's next states into slots. With `everything`, each rank keeps a
@@ -26,6 +32,7 @@ class Halo {
 
   mdp::Slots slots() const { return slots_; }
   Index state_at(Index slot) const { return state_at_.empty() ? slot : state_at_[slot]; }
+  Index slot_of(Index state) const;
   int owner(Index state) const;
   Range block(int rank) const { return {first_state_[rank], first_state_[rank + 1]}; }
 
@@ -38,7 +45,6 @@ class Halo {
   void link_to_all(const Comm& comm);
   void link_to_owners(Comm& comm, const std::vector<Index>& remote);
   void renumber(mdp::Model& model, const std::vector<Index>& remote);
-  Index slot_of(Index state) const;
 
   std::vector<Index> first_state_;  // of each rank, and one past the last
   mdp::Slots slots_;

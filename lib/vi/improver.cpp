@@ -195,8 +195,8 @@ void Improver::gauss_seidel(const Residual& residual) {
 void Improver::sweep(bool exchange_first) {
   Exchange& exchange = iterate_.exchange();
   if (exchange_first) exchange.share(iterate_.slots());
-  mdp::sweep_in_place(exchange.model(), exchange.slots(), *order_, iterate_.discount(),
-                      iterate_.surcharge(), iterate_.slots());
+  mdp::sweep_in_place(exchange.model(), exchange.slots(), *order_, {0, std::ssize(*order_)},
+                      iterate_.discount(), iterate_.surcharge(), iterate_.slots());
 }
 
 void Improver::modified_policy(const Residual& residual, double wanted) {
@@ -232,6 +232,7 @@ void Improver::policy_iteration(const Residual& residual, double wanted) {
   // moves by one state at a time, and a sweep in place by many.
   const bool front = residual.switched < 0.02 && residual.change.width() > 0.4 * least_width_ &&
                      iterate_.criterion() != Criterion::average;
+  front_steps_ = front ? front_steps_ + 1 : 0;
   least_width_ = std::min(least_width_, residual.change.width());
   const double level = level_of(residual);
   const PolicySolver::Outcome outcome = solver_->improve({.centre = level,
@@ -251,7 +252,7 @@ void Improver::policy_iteration(const Residual& residual, double wanted) {
     iterate_.advance(0, shift_for(level));
   }
 
-  if (front) sweep(true);
+  if (front_steps_ >= 3) sweep(true);
 
   if (!outcome.reached_goal) {
     strengthen_solver(outcome.improved);

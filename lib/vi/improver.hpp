@@ -64,6 +64,7 @@ class Improver {
   bool relaxed_ = false;
   int krylov_steps_ = 5;
   int failures_ = 0;
+  int front_steps_ = 0;
   double leak_ = 1e-5;  // well above the rounding of a row's sum in float32
   PolicySolver::Precision precision_ = PolicySolver::Precision::float32;
   std::optional<double> gain_;

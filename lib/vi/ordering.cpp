@@ -36,7 +36,7 @@ Scratch<Digraph::Transition> likeliest_transitions(const mdp::Model& model, mdp:
 
 struct Goals {
   double cost = mdp::infinity;
-  std::vector<Digraph::Note> states;
+  std::vector<Index> states;
 };
 
 Goals find_goals(Exchange& exchange, Criterion criterion) {
@@ -70,7 +70,7 @@ Goals find_goals(Exchange& exchange, Criterion criterion) {
       if (model.payoff[row] > dearest || !holds(state, row)) continue;
       if (model.payoff[row] < goals.cost) goals.states.clear();
       goals.cost = model.payoff[row];
-      goals.states.push_back({state, 0, 0});
+      goals.states.push_back(state);
     }
   }
   const double cheapest = exchange.min(goals.states.empty() ? mdp::infinity : goals.cost);
@@ -90,60 +90,44 @@ std::optional<GoalOrder> order_from_goals(Exchange& exchange, Criterion criterio
                           : likeliest_transitions(model, exchange.slots()),
                       Digraph::Direction::to_predecessors);
 
-  GoalOrder order{.goal_cost = goals.cost};
-  order.states.reserve(model.states());
-  Scratch<std::uint8_t> placed(model.states(), 0);
-  double depth_sum = 0;
-  const auto place_from = [&](std::vector<Digraph::Note> seeds) {
-    graph.flood(
-        std::move(seeds),
-        [&](const Digraph::Note& note) -> std::optional<double> {
-          if (placed[note.state] != 0) return std::nullopt;
-          placed[note.state] = 1;
-          order.states.push_back(note.state);
-          depth_sum += note.value;
-          return note.value + 1;
-        },
-        [&] { order.round_ends.push_back(order.states.size()); });
-  };
-  place_from(std::move(goals.states));
+  Digraph::Layers layers(model.states());
+  graph.search_from(goals.states, layers);
 
   // Some states may lead only to worse ends. What is left after those keeps its own order.
-  std::vector<Digraph::Note> other_ends;
+  std::vector<Index> other_ends;
   for (Index state = 0; state < model.states(); ++state) {
-    if (placed[state] == 0 && mdp::is_absorbing(model, exchange.slots(), state)) {
-      other_ends.push_back({state, 0, 0});
+    if (layers.is_found[state] == 0 && mdp::is_absorbing(model, exchange.slots(), state)) {
+      other_ends.push_back(state);
     }
   }
-  place_from(std::move(other_ends));
-  const auto [reached, depths] = exchange.sum(std::ssize(order.states), depth_sum);
-  for (Index state = 0; state < model.states(); ++state) {
-    if (placed[state] == 0) order.states.push_back(state);
-  }
-  order.round_ends.push_back(order.states.size());
+  graph.search_from(other_ends, layers);
+  const auto [reached, depths] = exchange.sum(std::ssize(layers.states), layers.depth_sum);
+  for (Index state = 0; state < model.states(); ++state) layers.add(state);
+  layers.end_round();
 
   constexpr double least_mean_depth = 16;
   const bool pays = 2 * reached >= model.total_states && depths >= least_mean_depth * reached;
   if (!pays && criterion != Criterion::total) return std::nullopt;
-  return order;
+  return GoalOrder{std::move(layers.states), std::move(layers.round_ends), goals.cost};
 }
 
 void estimate_values(Iterate& iterate, const GoalOrder& order) {
   Exchange& exchange = iterate.exchange();
   // An estimate of the bias needs a horizon, however long.
   const double discount = iterate.criterion() == Criterion::average ? 1 - 1e-5 : iterate.discount();
-  const auto sweep = [&](std::span<const Index> states) {
-    mdp::sweep_in_place(exchange.model(), exchange.slots(), states, discount, iterate.surcharge(),
-                        iterate.slots());
+  const auto sweep = [&](std::span<const Index> states, Range part) {
+    mdp::sweep_in_place(exchange.model(), exchange.slots(), states, part, discount,
+                        iterate.surcharge(), iterate.slots());
   };
   std::ranges::fill(iterate.values(), std::nan(""));
   for (Index state = 0; state < exchange.model().states(); ++state) {
-    if (mdp::is_absorbing(exchange.model(), exchange.slots(), state)) sweep({&state, 1});
+    if (mdp::is_absorbing(exchange.model(), exchange.slots(), state)) sweep({&state, 1}, {0, 1});
   }
-  std::size_t begin = 0;
-  for (const std::size_t end : order.round_ends) {
-    exchange.share(iterate.slots());
-    sweep(std::span{order.states}.subspan(begin, end - begin));
+  exchange.share(iterate.slots());
+  std::int64_t begin = 0;
+  for (const std::int64_t end : order.round_ends) {
+    sweep(order.states, {begin, end});
+    exchange.share_only(std::span{order.states}.subspan(begin, end - begin), iterate.slots());
     begin = end;
   }
 }

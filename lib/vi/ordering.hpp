@@ -11,8 +11,8 @@ namespace dist::vi {
 // state after its likely successors, and neighbours in it seldom depend on each other.
 struct GoalOrder {
   Scratch<Index> states;
-  std::vector<std::size_t> round_ends;  // a round builds on the other ranks' earlier rounds
-  double goal_cost = 0;                 // of a step there
+  std::vector<std::int64_t> round_ends;  // a round builds on the other ranks' earlier rounds
+  double goal_cost = 0;                  // of a step there
 };
 
 // Collective. Nothing if the model has no goal, or if all of it is so near one that the order
