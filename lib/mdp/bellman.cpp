@@ -1,7 +1,13 @@
 #include "mdp/bellman.hpp"
 
+#include <cstdlib>
+#include <numeric>
+
 namespace dist::mdp {
 namespace {
+
+// While the values fit in a cache, asking for each one early costs more than it saves.
+constexpr Index cached_values = 1 << 20;
 
 // The best of a state's rows so far, and the runner-up's value.
 struct Contest {
@@ -52,7 +58,30 @@ struct Rows {
     __builtin_prefetch(probability + transition + 8);
     __builtin_prefetch(next_state + transition);
   }
+
+  [[gnu::always_inline]] void prefetch_values(Index row) const {
+    for (std::int64_t k = first_transition[row]; k < first_transition[row + 1]; ++k) {
+      __builtin_prefetch(values + next_state[k]);
+    }
+  }
 };
+
+// Whether neighbouring states mostly read values that lie far apart.
+bool is_scattered(const Model& model) {
+  constexpr Index samples = 64, far = 1 << 16;
+  const auto read_by = [&](Index state) {
+    const Index row = model.first_row[state];
+    if (model.is_empty(row)) return 0;
+    return model
+        .next_state[std::midpoint(model.first_transition[row], model.first_transition[row + 1])];
+  };
+  Index jumps = 0;
+  for (Index i = 0; i < samples && model.states() > samples; ++i) {
+    const Index state = i * (model.states() / (samples + 1));
+    jumps += static_cast<Index>(std::abs(read_by(state + 1) - read_by(state)) > far);
+  }
+  return 2 * jumps > samples;
+}
 
 }  // namespace
 
@@ -66,7 +95,7 @@ Bellman::Bellman(const Model& model, Slots slots, double discount)
 
 Bellman::Outcome Bellman::back_up(std::span<const double> values, double drift, double surcharge) {
   // Scattered reads of the values keep the processor from running ahead on the rows by itself.
-  constexpr Index states_ahead = 12;
+  constexpr Index states_ahead = 12, rows_ahead = 6;
   constexpr std::int64_t transitions_ahead = 256;
   const Rows rows{model_.first_transition.data(),
                   model_.next_state.data(),
@@ -77,6 +106,7 @@ Bellman::Outcome Bellman::back_up(std::span<const double> values, double drift, 
   const Index* first_row = model_.first_row.data();
   const Index states = model_.states();
   const bool long_rows = model_.transitions() > 6 * std::int64_t{model_.rows()};
+  const bool scattered = slots_.count > cached_values && is_scattered(model_);
 
   Outcome outcome;
   Index switched = 0;
@@ -87,6 +117,7 @@ Bellman::Outcome Bellman::back_up(std::span<const double> values, double drift, 
         __builtin_prefetch(rows.first_transition + policy_[state + 2 * states_ahead]);
         __builtin_prefetch(rows.cost + policy_[state + states_ahead]);
         rows.prefetch(rows.first_transition[policy_[state + states_ahead]]);
+        if (scattered) rows.prefetch_values(policy_[state + states_ahead / 2]);
       }
       lead_[state] -= drift;
       best = long_rows ? rows.value_in_pairs(policy_[state]) : rows.value(policy_[state]);
@@ -95,6 +126,7 @@ Bellman::Outcome Bellman::back_up(std::span<const double> values, double drift, 
       if (!long_rows) rows.prefetch(rows.first_transition[contest.row] + transitions_ahead);
       for (Index row = first_row[state], end = first_row[state + 1]; row < end; ++row) {
         if (long_rows) rows.prefetch(rows.first_transition[row] + transitions_ahead);
+        if (scattered && model_.rows() - row > rows_ahead) rows.prefetch_values(row + rows_ahead);
         contest.enter(row, long_rows ? rows.value_in_pairs(row) : rows.value(row));
       }
       switched += static_cast<Index>(contest.row != policy_[state]);
