@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/strings.hpp"
+#include "core/units.hpp"
 #include "report/section.hpp"
 #include "report/svg.hpp"
 
@@ -127,8 +128,8 @@ struct Provenance {
     counts.reserve(statuses.size());
     for (const auto& [status, count] : statuses)
       counts.push_back(fmt::format("{} {}", count, status));
-    return printable(fmt::format("{} run{}: {}.{}", table.rows.size(),
-                                 table.rows.size() == 1 ? "" : "s", joined(counts, ", "),
+    return printable(fmt::format("{}: {}.{}", counted(std::ssize(table.rows), "run"),
+                                 joined(counts, ", "),
                                  crowded ? " In some, ranks outnumbered cores." : ""));
   }
 };

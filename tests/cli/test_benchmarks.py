@@ -55,7 +55,9 @@ def test_table_and_figures(dist):
         assert float(row["busbw_gbs"]) == pytest.approx(1.5 * rate, rel=1e-3)
     best = json.loads((dist.folder / "run/summary.json").read_text())["result"]["best"]
     assert [size["bytes"] for size in best] == [8, 1024, 2048, 3072]
-    assert best[0]["median_us"] == min(float(row["median_us"]) for row in table[:8])
+    # On one node, rank-order only runs shared.
+    distinct = [row for row in table[:8] if row["algorithm"] != "rank-order"]
+    assert best[0]["median_us"] == min(float(row["median_us"]) for row in distinct)
 
 
 def test_all_leaves_out_what_cannot_serve(dist):
