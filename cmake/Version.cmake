@@ -22,4 +22,6 @@ function(dist_stamp_version target)
       -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
     COMMENT "Looking up the commit")
   target_sources(${target} PRIVATE ${output})
+  # The lint preset joins sources without building, so this one would be missing.
+  set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

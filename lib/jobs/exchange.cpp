@@ -74,7 +74,7 @@ std::vector<Value> link_rows(const Comm& comm, const Series& series) {
   return rows;
 }
 
-std::string name_of(const Value& link) {
+std::string ends_of(const Value& link) {
   return fmt::format("rank {} ({}) - rank {} ({})", link["rank_a"].integer(), link["host_a"].text(),
                      link["rank_b"].integer(), link["host_b"].text());
 }
@@ -94,7 +94,7 @@ std::string describe_links(const std::vector<Value>& links, std::vector<Value> o
   for (const Value& link : links.size() <= most_shown ? links : outliers) {
     const std::string remark =
         fmt::format("outlier: {:.1f} times as slow", link["slowdown"].number());
-    table.rows.push_back({name_of(link), time_of(link["latency_us"]),
+    table.rows.push_back({ends_of(link), time_of(link["latency_us"]),
                           fmt::format("{:.3f}", link["bandwidth_gbs"].number()),
                           link["outlier"].boolean() ? remark : ""});
   }
@@ -175,7 +175,7 @@ class Exchange : public Job {
       write_csv(context.path("links.csv"), links.front().keys(), links);
       for (const Value& link : links) {
         if (link["outlier"].boolean()) outliers.push_back(link);
-        if (link["wrong"].integer() > 0) wrong_rows += "\n  on " + name_of(link);
+        if (link["wrong"].integer() > 0) wrong_rows += "\n  on " + ends_of(link);
       }
       text += describe_links(links, outliers);
     });
