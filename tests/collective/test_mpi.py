@@ -9,7 +9,9 @@ from support.watch import MPI_ENVIRONMENT
 
 def run_unit_tests(dist, layer, ranks, cases):
     program = dist.binary.parent / "tests" / f"test_{layer}"
-    done = subprocess.run(["mpirun", "-n", str(ranks), program, cases], text=True, timeout=600,
+    # Newer Catch2 shuffles the cases, differently on each rank.
+    command = ["mpirun", "-n", str(ranks), program, cases, "--order", "decl"]
+    done = subprocess.run(command, text=True, timeout=600,
                           capture_output=True, env=MPI_ENVIRONMENT | {"DIST_TEST_MPI": "1"})
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("All tests passed") == ranks
