@@ -1,4 +1,7 @@
 find_package(Catch2 REQUIRED)
+# In a conda environment, its own pytest has the packages that the tests need.
+cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH toolchain)
+find_program(DIST_PYTEST pytest PATHS ${toolchain} NO_DEFAULT_PATH)
 find_program(DIST_PYTEST NAMES pytest-3 pytest REQUIRED)
 
 add_library(test_support STATIC support/main.cpp)

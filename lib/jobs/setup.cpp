@@ -113,10 +113,11 @@ void Setup::settle(const std::optional<launch::Launcher>& launcher) {
 
 record::Console Request::console() const {
   using record::Level;
+  const std::optional<launch::Launcher> launcher = launch::surrounding_launcher();
   return {arguments.has("verbose") ? Level::info
           : arguments.has("quiet") ? Level::warning
                                    : Level::notice,
-          launch::terminal_columns()};
+          launch::terminal_columns(), launcher && launcher->is_ours};
 }
 
 config::Experiment read_operand(const Arguments& arguments) {

@@ -105,12 +105,15 @@ std::string take_without_banners(std::string& unread) {
   return kept + std::exchange(unread, {});
 }
 
-void relay(std::string_view text) {
+void relay(std::string text) {
   for (const std::string_view name : {"mpirun: Forwarding signal", "mpiexec: Forwarding signal"}) {
     const std::size_t start = text.find(name);
     if (start == text.npos) continue;
-    record::tell(text.substr(0, start));
-    text.remove_prefix(std::min(text.find('\n', start), text.size() - 1) + 1);
+    text.erase(start, std::min(text.find('\n', start), text.size()) - start + 1);
+  }
+  constexpr std::string_view drawing_end = "\x1b[K\n";  // see Console::relayed
+  for (std::size_t at = 0; (at = text.find(drawing_end, at)) != text.npos; ++at) {
+    text.erase(at + drawing_end.size() - 1, 1);
   }
   record::tell(text);
 }

@@ -32,12 +32,11 @@ class ProgressLine {
     if (console_.threshold > Level::notice || now - shown_at_ < (on_terminal ? 0.2 : 60)) return;
     shown_at_ = now;
     drawn_ = on_terminal;
-    tell(on_terminal ? fmt::format("\r{:.{}}\x1b[K", this->text(), console_.columns - 1)
-                     : this->text() + "\n");
+    tell(on_terminal ? drawing_of(this->text()) : this->text() + "\n");
   }
 
   void erase() {
-    if (drawn_) tell("\r\x1b[K");
+    if (drawn_) tell(drawing_of(""));
     drawn_ = false;
   }
 
@@ -51,6 +50,11 @@ class ProgressLine {
     double time;
     double done;
   };
+
+  std::string drawing_of(std::string_view text) const {
+    return fmt::format("\r{:.{}}\x1b[K{}", text, console_.columns - 1,
+                       console_.relayed ? "\n" : "");
+  }
 
   Console console_;
   Stopwatch clock_;

@@ -16,6 +16,9 @@ enum class Level { info, notice, warning, error };
 struct Console {
   Level threshold = Level::notice;  // progress counts as a notice
   int columns = 0;                  // 0 unless it is a terminal
+  // Open MPI 5 forwards only whole lines. So each drawing of the progress line ends in a newline,
+  // which the process that started the launcher takes out again.
+  bool relayed = false;
 };
 
 // One rank's log and clock, and on rank 0 the metrics and the progress. Safe for several threads.

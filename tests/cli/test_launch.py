@@ -3,11 +3,12 @@
 import contextlib
 import os
 import pty
+import select
 import signal
 import subprocess
 
 import pytest
-from support.watch import ENDLESS, MPI_ENVIRONMENT, SMALL, Background, read_json, read_lines, until
+from support.watch import ENDLESS, MPI_ENVIRONMENT, SMALL, Background, read_json, read_lines
 
 
 def under_mpirun(dist, ranks, *words):
@@ -22,7 +23,8 @@ def test_self_launch_needs_no_ssh_and_no_spare_cores(dist):
     tools.mkdir()
     for name in ("false", "sh"):
         (tools / name).symlink_to(f"/bin/{name}")
-    done = dist("vi-solve", *SMALL, "--ranks", ranks, "--out", "run", env={"PATH": str(tools)})
+    environment = {"PATH": str(tools), "HOME": str(dist.folder)}
+    done = dist("vi-solve", *SMALL, "--ranks", ranks, "--out", "run", env=environment)
     assert done.stderr == ""
     assert read_json(dist.folder / "run/summary.json")["ranks"] == ranks
 
@@ -115,7 +117,9 @@ def test_a_terminal_shows_progress_through_mpirun(dist):
         os.close(theirs)
         seen = bytearray()
         try:
-            until(lambda: seen.extend(os.read(ours, 4096)) or seen.count(b"\r") > 1)
+            while seen.count(b"\r") < 3:
+                assert select.select([ours], [], [], 60)[0], seen
+                seen.extend(os.read(ours, 4096))
         finally:
             process.terminate()
     os.close(ours)
