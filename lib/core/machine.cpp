@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -166,6 +167,15 @@ void require_memory(double bytes, std::string_view what, int sharers, std::strin
                   sharers > 1 ? " a rank" : "", host_name(), format_size(available),
                   sharers > 1 ? fmt::format(" for each of its {} ranks", sharers) : ""),
       remedy);
+}
+
+void unlink_shared_memory(int process_id, const std::string& prefix) {
+  std::ifstream maps(fmt::format("/proc/{}/maps", process_id));
+  const std::string start = " /dev/shm/" + prefix;
+  for (std::string line; std::getline(maps, line);) {
+    const std::size_t path = line.find(start);
+    if (path != line.npos && line.find(" rw-s ") != line.npos) unlink(line.c_str() + path + 1);
+  }
 }
 
 }  // namespace dist

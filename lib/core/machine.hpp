@@ -29,4 +29,8 @@ void require_memory(
     double bytes, std::string_view what, int sharers = 1,
     std::string_view remedy = "spread the job over more nodes, or ask for more memory");
 
+// Removes the names of the segments in /dev/shm that a process has mapped, and that begin with
+// `prefix`. Their memory is then freed when the last process that maps them ends, however it ends.
+void unlink_shared_memory(int process_id, const std::string& prefix = "");
+
 }  // namespace dist

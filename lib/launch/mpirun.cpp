@@ -127,15 +127,6 @@ pid_t parent_of(const std::string& process) {
   return 0;
 }
 
-// mpirun removes its ranks' segments; if it was killed, their memory maps tell which they are.
-void remove_shared_memory_of(const std::string& process) {
-  std::ifstream maps(process + "/maps");
-  for (std::string line; std::getline(maps, line);) {
-    const std::size_t path = line.find(" /dev/shm/");
-    if (path != line.npos && line.find(" rw-s ") != line.npos) unlink(line.c_str() + path + 1);
-  }
-}
-
 std::vector<pid_t> children() {
   std::vector<pid_t> found;
   siginfo_t unused{};
@@ -154,7 +145,7 @@ void end_orphans(const std::vector<pid_t>& spared) {
     for (const pid_t child : children()) {
       if (std::ranges::count(spared, child) > 0) continue;
       found = true;
-      remove_shared_memory_of("/proc/" + std::to_string(child));
+      unlink_shared_memory(child);  // as mpirun would have, had it lived
       kill(child, SIGKILL);
       waitpid(child, nullptr, 0);
     }

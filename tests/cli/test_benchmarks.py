@@ -82,7 +82,6 @@ def test_says_when_ranks_outnumber_cores(dist):
     ("allreduce-bench --sizes 1KiB:8", "rising"),
     ("allreduce-bench --sizes 8:500TiB", "memory"),
     ("allreduce-bench --write-rules r --collective scan", "allreduce"),
-    ("allreduce-bench --write-rules no/such/folder", "does not exist"),
     ("exchange --sizes 500TiB", "memory"),
     ("exchange --ranks 1", "two ranks"),
     ("exchange --ranks 3", "all-pairs"),
@@ -120,6 +119,7 @@ def test_rules_are_written_merged_and_never_overwrite(dist):
     (dist.folder / "notes").write_text("mine")
     assert "exists" in dist(*words, "--write-rules", "notes", status=2).stderr
     assert (dist.folder / "notes").read_text() == "mine"
+    assert "does not exist" in dist(*words, "--write-rules", "no/such/folder", status=2).stderr
 
 
 def test_open_mpi_obeys_our_rules_at_their_rank_count_only(dist):

@@ -1,7 +1,10 @@
+#include <unistd.h>
+
 #include <array>
 #include <cstdlib>
 
 #include "comm/mpi/transport.hpp"
+#include "core/machine.hpp"
 
 namespace dist {
 namespace {
@@ -48,6 +51,8 @@ MpiSession::MpiSession(Threading threading) {
   mpi::Communicator world;
   mpi::check(MPI_Comm_dup(MPI_COMM_WORLD, world.out()));
   std::vector<Place> places = find_places(world.get());
+  // Every rank has attached by now. MPICH would leave its segment behind if one were killed.
+  unlink_shared_memory(getpid(), "mpich_shm_");
   world_.emplace(
       std::make_unique<mpi::MpiTransport>(std::move(world), std::move(places), threading));
 }
