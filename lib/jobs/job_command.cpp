@@ -66,7 +66,10 @@ Ending run_through_mpirun(const Request& request, const Setup& setup, const Valu
 
   Ending ending{ExitStatus::failed};
   const std::string complaint = last_complaint(ended.errors);
-  const int signal = ended.exit_code - 128;
+  // MPICH's launcher exits with a signal's bare number. The lowest are statuses of our own.
+  const bool is_bare_signal = mpi_library_version().starts_with("MPICH") &&
+                              ended.exit_code >= SIGILL && ended.exit_code <= SIGTERM;
+  const int signal = is_bare_signal ? ended.exit_code : ended.exit_code - 128;
   if (launch::stop_requested() && complaint.empty()) {
     ending = {ExitStatus::interrupted, "", how_to_resume(request.type.name, folder)};
   } else if (signal > 0 && signal < NSIG) {
