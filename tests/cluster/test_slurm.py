@@ -57,12 +57,13 @@ class User:
 
     def __init__(self, cluster, dist):
         self.cluster, self.binary, self.folder = cluster, dist.binary, dist.folder
+        self.plugin = "pmi2" if "MPICH" in dist("--version").stdout else "pmix"
 
     def dist(self, *words, **options):
         return self.cluster(self.binary, *words, cwd=self.folder, **options)
 
     def script(self, job, *words, **options):
-        (self.folder / "exp.toml").write_text(f'job = "{job}"')
+        (self.folder / "exp.toml").write_text(f'job = "{job}"\n[slurm]\nmpi = "{self.plugin}"')
         return self.dist("slurm", "exp.toml", "-o", "job.sh", *words, **options)
 
     def sbatch(self, *options):
