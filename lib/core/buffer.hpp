@@ -5,30 +5,36 @@
 #include <utility>
 #include <vector>
 
+#include "core/pages.hpp"
+
 namespace dist {
 
-void* allocate_array(std::size_t bytes, bool on_huge_pages);
-void release_array(void* array, std::size_t bytes, bool on_huge_pages) noexcept;
+enum class Storage { heap, pool, mapping };
+void* allocate_array(std::size_t bytes, Storage storage);
+void release_array(void* array, std::size_t bytes, Storage storage) noexcept;
 
-template <class T, std::size_t huge_from>
+template <class T, std::size_t pooled_from, std::size_t mapped_from>
 struct ArrayAllocator {
   using value_type = T;
   template <class U>
   struct rebind {
-    using other = ArrayAllocator<U, huge_from>;
+    using other = ArrayAllocator<U, pooled_from, mapped_from>;
   };
 
   ArrayAllocator() = default;
   template <class U>
-  ArrayAllocator(const ArrayAllocator<U, huge_from>& /*other*/) {}
+  ArrayAllocator(const ArrayAllocator<U, pooled_from, mapped_from>& /*other*/) {}
 
   T* allocate(std::size_t count) {
-    return static_cast<T*>(allocate_array(count * sizeof(T), is_huge(count)));
+    return static_cast<T*>(allocate_array(count * sizeof(T), storage_of(count)));
   }
   void deallocate(T* array, std::size_t count) {
-    release_array(array, count * sizeof(T), is_huge(count));
+    release_array(array, count * sizeof(T), storage_of(count));
   }
-  static bool is_huge(std::size_t count) { return count * sizeof(T) >= huge_from; }
+  static Storage storage_of(std::size_t count) {
+    if (count * sizeof(T) >= mapped_from) return Storage::mapping;
+    return count * sizeof(T) >= pooled_from ? Storage::pool : Storage::heap;
+  }
 
   // Default-initialises, so that resize() touches no page before its first real write.
   template <class U>
@@ -42,12 +48,11 @@ struct ArrayAllocator {
 // A vector for bulk data: aligned to a cache line, on huge pages when large, and left
 // uninitialised by resize(n). Use assign(n, 0) for zeros.
 template <class T>
-using Buffer = std::vector<T, ArrayAllocator<T, std::size_t{512} << 10>>;
+using Buffer = std::vector<T, ArrayAllocator<T, std::size_t{512} << 10, std::size_t{512} << 10>>;
 
-// The same for the many working arrays of an algorithm. Up to a larger size they come from the
-// heap, where none is rounded up to a huge page and each can take the place of one that was freed.
-// In a virtual machine, memory that is touched for the first time can cost more than the work.
+// The same for the many working arrays of an algorithm. Up to a larger size they share huge pages,
+// so that none is rounded up to one, and each can take the place of one that was freed.
 template <class T>
-using Scratch = std::vector<T, ArrayAllocator<T, std::size_t{12} << 20>>;
+using Scratch = std::vector<T, ArrayAllocator<T, std::size_t{128} << 10, largest_pooled>>;
 
 }  // namespace dist

@@ -38,6 +38,22 @@ TEST_CASE("a buffer keeps its contents while it grows onto huge pages") {
   CHECK(reinterpret_cast<std::uintptr_t>(numbers.data()) % 64 == 0);
 }
 
+TEST_CASE("working arrays never overlap, in whatever order they come and go") {
+  Random random(1);
+  std::vector<Scratch<std::uint8_t>> arrays(24);
+  for (int step = 0; step < 500; ++step) {
+    Scratch<std::uint8_t>& array = arrays[random.below(arrays.size())];
+    array = Scratch<std::uint8_t>();
+    array.reserve(1 + random.below(step % 2 == 0 ? 14 << 20 : 1 << 20));
+    const auto start = [](const auto& of) { return reinterpret_cast<std::uintptr_t>(of.data()); };
+    CHECK(start(array) % 64 == 0);
+    CHECK(std::ranges::count_if(arrays, [&](const auto& other) {
+            return start(other) < start(array) + array.capacity() &&
+                   start(array) < start(other) + other.capacity();
+          }) == 1);
+  }
+}
+
 TEST_CASE("random streams repeat, and differ from each other") {
   CHECK(Random(1, 2)() == Random(1, 2)());
   CHECK(Random(1, 2)() != Random(1, 3)());
