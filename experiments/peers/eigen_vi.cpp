@@ -60,7 +60,7 @@ double kernel_bytes_per_second(const mdp::Model& model, double discount) {
   mdp::Bellman bellman(block, discount);
   const Buffer<double> values(model.states(), 1.0);
   const double bytes = 12.0 * model.transitions() + 12.0 * model.rows() + 32.0 * model.states();
-  return bytes / best_seconds([&] { bellman.back_up(values, mdp::infinity, 0); });
+  return bytes / best_seconds([&] { bellman.back_up(block.all_states(), values, {}, 0); });
 }
 
 double memory_bytes_per_second() {

@@ -3,13 +3,14 @@
 namespace dist::graph {
 
 template <class Real>
-void Exchange::share_slots(std::span<Real> values) {
+void Exchange::share_slots(std::span<Real> values, const std::function<void()>& meanwhile) {
   Comm& comm = group_.comm();
+  if (kind_ != ExchangeKind::halo) meanwhile();
   const Stopwatch watch;
   const auto all = values.first(halo_.slots().count);
   const auto own = all.subspan(halo_.slots().first_own, halo_.own().size());
   switch (kind_) {
-    case ExchangeKind::halo: trade_with_neighbours(all); break;
+    case ExchangeKind::halo: trade_with_neighbours(all, meanwhile); break;
     case ExchangeKind::gather_broadcast: gather_and_broadcast(all); break;
     case ExchangeKind::allgather: allgather(comm, own, all, halo_.block_sizes()); break;
     case ExchangeKind::ring: allgather(comm, own, all, halo_.block_sizes(), Allgather::ring); break;
@@ -18,8 +19,8 @@ void Exchange::share_slots(std::span<Real> values) {
   group_.traffic().seconds += watch.seconds();
 }
 
-template void Exchange::share_slots(std::span<float>);
-template void Exchange::share_slots(std::span<double>);
+template void Exchange::share_slots(std::span<float>, const std::function<void()>&);
+template void Exchange::share_slots(std::span<double>, const std::function<void()>&);
 
 void Exchange::share_only(std::span<const Index> states, std::span<double> values) {
   struct Update {
@@ -39,7 +40,8 @@ void Exchange::share_only(std::span<const Index> states, std::span<double> value
 }
 
 template <class Real>
-void Exchange::trade_with_neighbours(std::span<Real> values) {
+void Exchange::trade_with_neighbours(std::span<Real> values,
+                                     const std::function<void()>& meanwhile) {
   Comm& comm = group_.comm();
   auto& packed = std::get<Scratch<Real>>(packed_);
   std::size_t scattered = 0;
@@ -63,6 +65,9 @@ void Exchange::trade_with_neighbours(std::span<Real> values) {
     for (std::size_t i = 0; i < link.scattered.size(); ++i) parcel[i] = values[link.scattered[i]];
     requests.push_back(comm.start_send(parcel, link.rank));
   }
+  const Stopwatch working;
+  meanwhile();
+  group_.traffic().seconds -= working.seconds();
   wait_all(requests);
 
   const Real* received = packed.data();

@@ -21,10 +21,12 @@ class Exchange {
   const Halo& halo() const { return halo_; }
   ExchangeKind kind() const { return kind_; }
 
-  // Fills the remote slots of `values`, for float or double.
+  // Fills the remote slots of `values`, for float or double. `meanwhile` must not communicate,
+  // write to `values`, or read their remote slots.
   template <class Values>
-  void share(Values& values) {
-    if (group_.comm().size() > 1) share_slots(std::span{values.data(), values.size()});
+  void share(Values& values, const std::function<void()>& meanwhile = [] {}) {
+    if (group_.comm().size() == 1) return meanwhile();
+    share_slots(std::span{values.data(), values.size()}, meanwhile);
   }
 
   // The same for the values of a few of the block's states.
@@ -36,9 +38,9 @@ class Exchange {
 
  private:
   template <class Real>
-  void share_slots(std::span<Real> values);
+  void share_slots(std::span<Real> values, const std::function<void()>& meanwhile);
   template <class Real>
-  void trade_with_neighbours(std::span<Real> values);
+  void trade_with_neighbours(std::span<Real> values, const std::function<void()>& meanwhile);
   template <class Real>
   void gather_and_broadcast(std::span<Real> values);
 

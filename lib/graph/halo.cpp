@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "collective/collective.hpp"
 
@@ -10,28 +11,33 @@ namespace dist::graph {
 namespace {
 
 // The remote states that the block reads, ascending; nothing once they are a quarter of all
-// remote states, when whole blocks are cheaper to send than to pick from.
+// remote states, when whole blocks are cheaper to send than to pick from. `quiet` becomes a long
+// stretch of `read` that has none.
 std::optional<std::vector<Index>> few_remote_states(std::span<const Index> read, Range own,
-                                                    Index total) {
-  constexpr std::size_t tile = 128;
-  const auto is_remote = [first = static_cast<Index>(own.begin), count = own.size()](Index state) {
-    return static_cast<std::uint32_t>(state - first) >= static_cast<std::uint32_t>(count);
+                                                    Index total, Range& quiet) {
+  constexpr std::int64_t tile = 128;
+  const auto is_remote = [first = static_cast<Index>(own.begin),
+                          count = static_cast<std::uint32_t>(own.size())](Index state) {
+    return static_cast<std::uint32_t>(state - first) >= count;
   };
   const std::size_t most = (total - own.size()) / 4;
-  std::vector<bool> seen(total);
+  std::vector<std::uint8_t> seen(total);
   std::vector<Index> remote;
-  for (std::span<const Index> rest = read; !rest.empty();) {
-    const auto states = rest.first(std::min(tile, rest.size()));
-    rest = rest.subspan(states.size());
-    int remote_count = 0;  // counted without a branch, so that the loop is vectorised
-    for (const Index state : states) remote_count += static_cast<int>(is_remote(state));
-    if (remote_count == 0) continue;
-    for (const Index state : states) {
-      if (!is_remote(state) || seen[state]) continue;
-      seen[state] = true;
-      remote.push_back(state);
+  // A sample of the tiles mostly settles it if there are many.
+  for (const std::int64_t stride : {29 * tile, tile}) {
+    for (std::int64_t first = 0, quiet_from = 0; first < std::ssize(read); first += stride) {
+      const auto states = read.subspan(first, std::min(tile, std::ssize(read) - first));
+      const std::int64_t last = first + std::ssize(states);
+      int remote_count = 0;  // counted without a branch, so that the loop is vectorised
+      for (const Index state : states) remote_count += static_cast<int>(is_remote(state));
+      if (remote_count > 0) quiet_from = last;
+      if (stride == tile && last - quiet_from > quiet.size()) quiet = {quiet_from, last};
+      if (remote_count == 0) continue;
+      for (const Index state : states) {
+        if (is_remote(state) && std::exchange(seen[state], 1) == 0) remote.push_back(state);
+      }
+      if (remote.size() > most) return std::nullopt;
     }
-    if (remote.size() > most) return std::nullopt;
   }
   std::ranges::sort(remote);
   return remote;
@@ -53,7 +59,7 @@ Halo::Halo(Comm& comm, Index own, std::span<const Index> read, bool everything)
   slots_ = {first_state_[comm.rank()], total};
   if (comm.size() == 1) return;
 
-  const auto remote = everything ? std::nullopt : few_remote_states(read, own_, total);
+  const auto remote = everything ? std::nullopt : few_remote_states(read, own_, total, quiet_);
   if (allreduce(comm, static_cast<int>(!remote), Min{}) == 1) {
     link_to_all(comm);
     return;

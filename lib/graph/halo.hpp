@@ -46,6 +46,8 @@ class Halo {
   const std::vector<Link>& receives() const { return receives_; }
   // The block's states that some other rank reads.
   const std::vector<Index>& boundary() const { return boundary_; }
+  // A stretch of what was read that has no remote state. It is empty on one rank.
+  Range quiet() const { return quiet_; }
 
  private:
   void link_to_all(const Comm& comm);
@@ -54,6 +56,7 @@ class Halo {
 
   std::vector<std::int64_t> block_sizes_;
   Range own_;
+  Range quiet_;
   std::vector<Index> first_state_;  // of each rank, and one past the last
   mdp::Slots slots_;
   std::vector<Index> state_at_;  // empty while slots are the states' own numbers

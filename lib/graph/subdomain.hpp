@@ -15,6 +15,34 @@ struct Subdomain {
   Comm& comm() const { return group().comm(); }
   const Halo& halo() const { return exchange.halo(); }
 
+  // Consecutive states that read no remote value, so that work on them can overlap an exchange.
+  // Both ends are multiples of 4.
+  mdp::Indices interior() const {
+    if (!block.distribution.empty()) return {};
+    const auto states_before = [&](std::int64_t transition) {
+      const auto starts_before = [&](Index row) {
+        return block.first_transition[row] < transition;
+      };
+      return static_cast<Index>(std::ranges::partition_point(block.first_row, starts_before) -
+                                block.first_row.begin());
+    };
+    const Index first = (states_before(halo().quiet().begin) + 3) / 4 * 4;
+    const Index last = (states_before(halo().quiet().end) - 1) / 4 * 4;
+    return first < last ? mdp::Indices{first, last} : mdp::Indices{};
+  }
+
+  // Collective. Fills the remote slots of `values`, and calls work(states) for all of the block's
+  // states: for the interior while the values travel, and for the others once they have come.
+  template <class Values, class Work>
+  void share_and_work(Values& values, const Work& work) const {
+    const mdp::Indices inner = interior();
+    exchange.share(values, [&] {
+      if (inner.size() > 0) work(inner);
+    });
+    if (inner.first > 0) work(mdp::Indices{0, inner.first});
+    work(mdp::Indices{inner.last, block.states()});
+  }
+
   // Collective. Follows a pass over the states; see Group::allow_stop().
   void allow_stop() const { group().allow_stop(1 + block.total_states / comm().size()); }
 

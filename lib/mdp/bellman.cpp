@@ -1,137 +1,38 @@
 #include "mdp/bellman.hpp"
 
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <vector>
+
+#include "mdp/row_values.hpp"
 
 namespace dist::mdp {
 namespace {
 
-// The best of a state's rows so far, and the value of the second best.
-struct BestRow {
-  double best = infinity;
-  double second = infinity;
-  Index row = 0;
+// Collects the results of a backup, state by state.
+class Results {
+ public:
+  Results(const double* own_values, double extra_cost, double* backed_up, double* change)
+      : own_values_(own_values), extra_cost_(extra_cost), backed_up_(backed_up), change_(change) {}
 
-  void consider(Index candidate, double value) {
-    second = std::min(second, std::max(best, value));
-    row = value < best ? candidate : row;
-    best = std::min(best, value);
+  void add(Index state, double best, bool has_switched) {
+    best += extra_cost_;
+    const double difference = own_values_ != nullptr ? best - own_values_[state] : best;
+    backed_up_[state] = best;
+    change_[state] = difference;
+    results_.include(best);
+    changes_.include(difference);
+    switched_ += static_cast<Index>(has_switched);
   }
-};
+  Bellman::Outcome outcome() const { return {changes_, results_, static_cast<double>(switched_)}; }
 
-// Rows with transitions of their own. The raw pointers stay in registers across a backup's stores.
-//
-// Scattered reads of the values keep the processor from running ahead on the rows by itself.
-// Prefetching the rows halves the time of a backup on a random model. The gathers of AVX-512 make
-// it 1.6 to 4 times slower than these scalar loads.
-template <bool long_rows>
-struct OwnRows {
-  static constexpr Index states_ahead = 12, rows_ahead = 6;
-  static constexpr std::int64_t transitions_ahead = 256;
-
-  const Index* first_transition;
-  const Index* next_slot;
-  const double* probability;
-  const double* cost;
-  const double* values;
-  double discount;
-  Index rows;
-  bool prefetch_values;
-
-  double expected(Index row) const {
-    std::int64_t k = first_transition[row];
-    const std::int64_t end = first_transition[row + 1];
-    if constexpr (long_rows) {
-      // Fewer instructions and a shorter chain of additions, for one more branch a row.
-      using Pair [[gnu::vector_size(16)]] = double;
-      Pair sums{0, 0};
-      for (; k + 1 < end; k += 2) {
-        sums += Pair{probability[k], probability[k + 1]} *
-                Pair{values[next_slot[k]], values[next_slot[k + 1]]};
-      }
-      return sums[0] + sums[1] + (k < end ? probability[k] * values[next_slot[k]] : 0.0);
-    } else {
-      double sum = 0;
-      for (; k < end; ++k) sum += probability[k] * values[next_slot[k]];
-      return sum;
-    }
-  }
-  double value(Index row) const { return cost[row] + discount * expected(row); }
-
-  // `policy` starts at the current state, and has `left` entries.
-  [[gnu::always_inline]] double value_of_policy(const Index* policy, Index left) const {
-    if (left > 2 * states_ahead) {
-      __builtin_prefetch(first_transition + policy[2 * states_ahead]);
-      __builtin_prefetch(cost + policy[states_ahead]);
-      prefetch_transitions(first_transition[policy[states_ahead]]);
-      if (prefetch_values) prefetch_values_of(policy[states_ahead / 2]);
-    }
-    return value(*policy);
-  }
-
-  [[gnu::always_inline]] BestRow best_of(Indices candidates) const {
-    BestRow found{.row = candidates.first};
-    if (!long_rows) prefetch_transitions(first_transition[found.row] + transitions_ahead);
-    for (const Index row : candidates) {
-      if (long_rows) prefetch_transitions(first_transition[row] + transitions_ahead);
-      if (prefetch_values && rows - row > rows_ahead) prefetch_values_of(row + rows_ahead);
-      found.consider(row, value(row));
-    }
-    return found;
-  }
-
-  [[gnu::always_inline]] void prefetch_transitions(std::int64_t first) const {
-    __builtin_prefetch(probability + first);
-    __builtin_prefetch(probability + first + 8);
-    __builtin_prefetch(next_slot + first);
-  }
-  [[gnu::always_inline]] void prefetch_values_of(Index row) const {
-    for (std::int64_t k = first_transition[row]; k < first_transition[row + 1]; ++k) {
-      __builtin_prefetch(values + next_slot[k]);
-    }
-  }
-};
-
-// Rows that look up the discounted expectation of their distribution.
-struct SharedRows {
-  const Index* distribution;
-  const double* cost;
-  const double* expected;
-
-  double value(std::int64_t row) const { return cost[row] + expected[distribution[row]]; }
-  double value_of_policy(const Index* policy, Index /*left*/) const { return value(*policy); }
-  BestRow best_of(Indices candidates) const {
-    // Two chains of comparisons run side by side, and the rows are requested well ahead: this loop
-    // streams through nearly all of the model's memory.
-    constexpr std::int64_t stretch = 8, ahead = 512;
-    BestRow even{.row = candidates.first}, odd = even;
-    std::int64_t row = candidates.first;
-    for (; row + stretch <= candidates.last; row += stretch) {
-      __builtin_prefetch(cost + row + ahead);
-      __builtin_prefetch(distribution + row + ahead);
-#pragma GCC unroll 4
-      for (std::int64_t at = row; at < row + stretch; at += 2) {
-        even.consider(static_cast<Index>(at), value(at));
-        odd.consider(static_cast<Index>(at + 1), value(at + 1));
-      }
-    }
-    if (odd.best < even.best || (odd.best == even.best && odd.row < even.row)) std::swap(even, odd);
-    even.second = std::min(even.second, odd.best);
-    for (; row < candidates.last; ++row) even.consider(static_cast<Index>(row), value(row));
-    return even;
-  }
-};
-
-// The rows when all values are 0.
-struct CostsOnly {
-  const double* cost;
-
-  double value_of_policy(const Index* policy, Index /*left*/) const { return cost[*policy]; }
-  BestRow best_of(Indices candidates) const {
-    BestRow found{.row = candidates.first};
-    for (const Index row : candidates) found.consider(row, cost[row]);
-    return found;
-  }
+ private:
+  const double* own_values_;
+  double extra_cost_;
+  double *backed_up_, *change_;
+  Interval changes_, results_;
+  Index switched_ = 0;
 };
 
 }  // namespace
@@ -143,43 +44,118 @@ Bellman::Bellman(const Block& block, double discount, bool prefetch_values)
       backed_up_(block.states()),
       change_(block.states()),
       policy_(block.states(), -1),
-      lead_(block.states(), 0.0),
+      runner_up_(block.states()),
       expected_(block.distribution.empty() ? 0 : block.distributions()) {}
 
 template <class Rows>
-Bellman::Outcome Bellman::back_up_rows(const Rows& rows, const double* own_values, double drift,
-                                       double extra_cost) {
-  const Rows own_copy = rows;  // stays in registers across the stores
+Bellman::Outcome Bellman::read_all(Indices states, const Rows& shared_rows,
+                                   const double* own_values, double extra_cost) {
+  const Rows rows = shared_rows;  // stays in registers across the stores
   const Index* first_row = block_.first_row.data();
   Index* policy = policy_.data();
-  double *lead = lead_.data(), *backed_up = backed_up_.data(), *change = change_.data();
-  Interval changes, results;
-  Index switched = 0;
-  for (Index state = 0, states = block_.states(); state < states; ++state) {
-    double best = 0;
-    if (lead[state] > drift) {
-      lead[state] -= drift;
-      best = own_copy.value_of_policy(policy + state, states - state);
-    } else {
-      const BestRow found = own_copy.best_of({first_row[state], first_row[state + 1]});
-      switched += static_cast<Index>(found.row != policy[state]);
-      policy[state] = found.row;
-      lead[state] = found.second - found.best;
-      best = found.best;
-    }
-    best += extra_cost;
-    const double difference = own_values != nullptr ? best - own_values[state] : best;
-    backed_up[state] = best;
-    change[state] = difference;
-    results.include(best);
-    changes.include(difference);
+  double* runner_up = runner_up_.data();
+  Results results(own_values, extra_cost, backed_up_.data(), change_.data());
+  for (const Index state : states) {
+    const BestRow found = rows.best_of({first_row[state], first_row[state + 1]});
+    results.add(state, found.best, std::exchange(policy[state], found.row) != found.row);
+    runner_up[state] = found.second;
   }
-  return {changes, results, static_cast<double>(switched)};
+  return results.outcome();
 }
 
-Bellman::Outcome Bellman::back_up(std::span<const double> values, double drift, double extra_cost) {
+// Judges by a sample. A row that is picked out costs about twice as much as one read in order.
+template <class Rows>
+bool Bellman::can_skip_most(Indices states, const Rows& rows, Floors floors) const {
+  if (states.size() == 0 || policy_[states.first] < 0) return false;
+  const Index stride = states.size() / 128 * 2 + 9;
+  std::int64_t all = 0, needed = 0;
+  for (std::int64_t state = states.first; state < states.last; state += stride) {
+    const Indices candidates = block_.rows_of(static_cast<Index>(state));
+    const double kept = rows.value(policy_[state]);
+    all += candidates.size();
+    if (runner_up_[state] + floors.rise > kept) {
+      ++needed;
+      continue;
+    }
+    for (const Index row : candidates) {
+      needed += !Rows::is_worth_screening || block_.cost[row] + floors.expected <= kept;
+    }
+  }
+  return 2 * needed < all;
+}
+
+// A tile of states at a time, in passes that have hardly any branch to mispredict.
+template <class Rows>
+Bellman::Outcome Bellman::read_contenders(Indices states, const Rows& shared_rows,
+                                          const double* own_values, Floors floors,
+                                          double extra_cost) {
+  constexpr Index tile = 512;
+  static constexpr std::array unless_skipped{-infinity, infinity};
+  const Rows rows = shared_rows;
+  const Index* first_row = block_.first_row.data();
+  const double* cost = block_.cost.data();
+  Index* policy = policy_.data();
+  double *best = backed_up_.data(), *runner_up = runner_up_.data();
+  Results results(own_values, extra_cost, best, change_.data());
+  std::array<Index, tile> old_policy, doubtful;
+  std::vector<Index> listed_rows, listed_states;
+
+  for (Index first = states.first, last = 0; first < states.last; first = last) {
+    last = first + std::min(tile, states.last - first);
+    std::size_t doubts = 0;
+    for (Index state = first; state < last; ++state) {
+      old_policy[state - first] = policy[state];
+      best[state] = rows.value_of_listed(policy + state, states.last - state);
+      runner_up[state] += floors.rise;
+      doubtful[doubts] = state;
+      doubts += static_cast<std::size_t>(!(runner_up[state] > best[state]));
+    }
+
+    std::int64_t count = 0;
+    for (const Index state : std::span{doubtful}.first(doubts)) {
+      const Indices candidates{first_row[state], first_row[state + 1]};
+      if constexpr (Rows::is_worth_screening) {
+        if (count + candidates.size() > std::ssize(listed_rows)) {
+          listed_rows.resize(2 * (count + candidates.size()));
+          listed_states.resize(listed_rows.size());
+        }
+        const double to_beat = best[state];
+        double least_skipped = infinity;
+        for (const Index row : candidates) {
+          const double floor = cost[row] + floors.expected;
+          const bool may_win = floor <= to_beat;
+          listed_rows[count] = row;
+          listed_states[count] = state;
+          count += static_cast<int>(may_win) & static_cast<int>(row != policy[state]);
+          least_skipped = std::min(least_skipped, std::max(floor, unless_skipped[may_win]));
+        }
+        runner_up[state] = least_skipped;
+      } else {
+        const BestRow found = rows.best_of(candidates);
+        best[state] = found.best;
+        runner_up[state] = found.second;
+        policy[state] = found.row;
+      }
+    }
+    for (std::int64_t i = 0; i < count; ++i) {
+      const Index row = listed_rows[i], state = listed_states[i];
+      const double value = rows.value_of_listed(&listed_rows[i], count - i), so_far = best[state];
+      const Index earlier = value == so_far ? std::min(row, policy[state]) : policy[state];
+      policy[state] = earlier + ((row - earlier) & -static_cast<Index>(value < so_far));
+      runner_up[state] = std::min(runner_up[state], std::max(so_far, value));
+      best[state] = std::min(so_far, value);
+    }
+
+    for (Index state = first; state < last; ++state) {
+      results.add(state, best[state], policy[state] != old_policy[state - first]);
+    }
+  }
+  return results.outcome();
+}
+
+template <class Use>
+auto Bellman::with_rows(std::span<const double> values, const Use& use) {
   constexpr std::int64_t long_row = 6;
-  const double* own = values.data() + block_.slots.first_own;
   const auto run = [&]<bool long_rows>() {
     const OwnRows<long_rows> rows{block_.first_transition.data(),
                                   block_.next_slot.data(),
@@ -189,18 +165,36 @@ Bellman::Outcome Bellman::back_up(std::span<const double> values, double drift, 
                                   discount_,
                                   block_.rows(),
                                   prefetch_values_};
-    if (block_.distribution.empty()) return back_up_rows(rows, own, drift, extra_cost);
+    if (block_.distribution.empty()) return use(rows);
     for (Index d = 0; d < block_.distributions(); ++d) expected_[d] = discount_ * rows.expected(d);
-    return back_up_rows(
-        SharedRows{block_.distribution.data(), block_.cost.data(), expected_.data()}, own, drift,
-        extra_cost);
+    return use(SharedRows{block_.distribution.data(), block_.cost.data(), expected_.data()});
   };
-  return block_.transitions() > long_row * block_.distributions() ? run.operator()<true>()
-                                                                  : run.operator()<false>();
+  return block_.transitions() > long_row * block_.distributions()
+             ? run.template operator()<true>()
+             : run.template operator()<false>();
+}
+
+Bellman::Outcome Bellman::back_up(Indices states, std::span<const double> values, Floors floors,
+                                  double extra_cost) {
+  const double* own = values.data() + block_.slots.first_own;
+  return with_rows(values, [&](const auto& rows) {
+    return can_skip_most(states, rows, floors)
+               ? read_contenders(states, rows, own, floors, extra_cost)
+               : read_all(states, rows, own, extra_cost);
+  });
+}
+
+void Bellman::update_policy(std::span<const double> values, double drift) {
+  with_rows(values, [&](const auto& rows) {
+    for (const Index state : block_.all_states()) {
+      const double lead = std::exchange(runner_up_[state], -infinity) - backed_up_[state];
+      if (!(lead > drift)) policy_[state] = rows.best_of(block_.rows_of(state)).row;
+    }
+  });
 }
 
 Bellman::Outcome Bellman::back_up_zeros(double extra_cost) {
-  return back_up_rows(CostsOnly{block_.cost.data()}, nullptr, infinity, extra_cost);
+  return read_all(block_.all_states(), CostsOnly{block_.cost.data()}, nullptr, extra_cost);
 }
 
 Bellman::Outcome Bellman::back_up_differences(std::span<const double> values, double extra_cost) {
@@ -225,7 +219,7 @@ Bellman::Outcome Bellman::back_up_differences(std::span<const double> values, do
     }
     outcome.switched_states += static_cast<double>(found.row != policy_[state]);
     policy_[state] = found.row;
-    lead_[state] = 0;
+    runner_up_[state] = -infinity;
     change_[state] = found.best;
     backed_up_[state] = own + found.best;
     outcome.change.include(found.best);

@@ -15,12 +15,19 @@ namespace {
 // Most rows are this short and nearly sorted, and the general sort's overhead would dominate.
 constexpr std::size_t short_row = 16;
 
-void insertion_sort(auto& row) {
+// Entries move field by field: a load of both at once would wait for the two stores that made them.
+template <class Entry>
+void insertion_sort(std::span<Entry> row) {
   for (std::size_t i = 1; i < row.size(); ++i) {
-    for (std::size_t k = i; k > 0 && row[k].next < row[k - 1].next; --k)
-      std::swap(row[k], row[k - 1]);
+    const Entry entry = {row[i].next, row[i].probability};
+    std::size_t k = i;
+    for (; k > 0 && entry.next < row[k - 1].next; --k)
+      row[k] = {row[k - 1].next, row[k - 1].probability};
+    row[k] = {entry.next, entry.probability};
   }
 }
+
+bool is_scalable(double sum) { return sum > 0 && std::isfinite(sum); }
 
 }  // namespace
 
@@ -52,43 +59,88 @@ ModelBuilder::ModelBuilder(Index total_states, Index first_state, const ModelSiz
   model_.first_transition.reserve(rows + 1);
   model_.action.reserve(rows);
   model_.payoff.reserve(rows);
-  model_.next_state.reserve(transitions);
-  model_.probability.reserve(transitions);
+  make_room(transitions);
+}
+
+// Resizing touches no page. The arrays keep their full capacity as their size, until finish().
+void ModelBuilder::make_room(std::int64_t transitions) {
+  const std::int64_t needed = model_.first_transition.back() + transitions;
+  check_index_limits("", {.transitions = needed}, 1);
+  const std::int64_t room =
+      std::max(needed, std::min(2 * std::ssize(model_.next_state), max_index));
+  const auto grow = [&](auto& items) {
+    items.resize(model_.first_transition.back());
+    items.reserve(room);
+    items.resize(room);
+  };
+  grow(model_.next_state);
+  grow(model_.probability);
+}
+
+// Nearly all rows are sorted and sound, and go straight to their place.
+template <class Entries>
+[[gnu::always_inline]] inline bool ModelBuilder::add_if_plain(Index action, double payoff,
+                                                              std::int64_t count,
+                                                              const Entries& entry_at) {
+  const std::int64_t first = model_.first_transition.back();
+  if (first + count > std::ssize(model_.next_state)) make_room(count);
+  Index* next_state = model_.next_state.data() + first;
+  double* probability = model_.probability.data() + first;
+  Index last = -1;
+  double sum = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const Entry entry = entry_at(i);
+    if (entry.next <= last || !(entry.probability > 0)) return false;
+    last = next_state[i] = entry.next;
+    sum += probability[i] = entry.probability;
+  }
+  const bool is_near_1 = std::abs(sum - 1) <= row_sum_slack;
+  if (last >= model_.total_states || !is_near_1 || options_.uniform_rate > 0) return false;
+  if (sum != 1) {
+    for (std::int64_t i = 0; i < count; ++i) probability[i] /= sum;
+  }
+  sharing_.end_row(model_, static_cast<Index>(count), action, payoff);
+  return true;
 }
 
 void ModelBuilder::add_row(Index action, std::span<const Index> next_states,
                            std::span<const double> probabilities, double payoff) {
-  row_.resize(next_states.size());
-  for (std::size_t i = 0; i < row_.size(); ++i) row_[i] = {next_states[i], probabilities[i]};
-  end_row(action, payoff);
+  const auto entry_at = [&](std::size_t i) { return Entry{next_states[i], probabilities[i]}; };
+  if (!is_wanted(action, payoff) ||
+      add_if_plain(action, payoff, std::ssize(next_states), entry_at)) {
+    return;
+  }
+  for (std::size_t i = 0; i < next_states.size(); ++i) row_.push_back(entry_at(i));
+  mend_and_add(action, payoff);
+  row_.clear();
 }
 
 void ModelBuilder::end_row(Index action, double payoff) {
-  if (is_wanted(action, payoff)) {
-    if (options_.uniform_rate > 0) uniformize();
-    if (row_.size() <= short_row) {
-      insertion_sort(row_);
-    } else if (!std::ranges::is_sorted(row_, {}, &Entry::next)) {
-      std::ranges::sort(row_, {}, &Entry::next);
-    }
-    store_row(action, payoff, checked_sum(action));
+  const auto entry_at = [row = row_.data()](std::size_t i) { return row[i]; };
+  if (is_wanted(action, payoff) && !add_if_plain(action, payoff, std::ssize(row_), entry_at)) {
+    mend_and_add(action, payoff);
   }
   row_.clear();
 }
 
-inline bool ModelBuilder::is_wanted(Index action, double payoff) const {
+[[gnu::always_inline]] inline bool ModelBuilder::is_wanted(Index action, double payoff) const {
   if (is_terminal()) return false;
-  if (!std::isfinite(payoff)) {
-    const bool costs = options_.objective == Objective::minimize;
-    if (costs ? payoff > 0 : payoff < 0) return false;
-    refuse(action, costs ? "the cost" : "the reward", fmt::format("is {}", payoff),
-           fmt::format("use a finite number, or {} for an unavailable action",
-                       costs ? "inf" : "-inf"));
-  }
-  if (model_.rows() > model_.first_row.back() && action <= model_.action.back()) {
+  const bool is_in_order =
+      model_.rows() == model_.first_row.back() || action > model_.action.back();
+  if (std::isfinite(payoff) && is_in_order) return true;
+  require_unavailable(action, payoff);
+  return false;
+}
+
+void ModelBuilder::require_unavailable(Index action, double payoff) const {
+  if (std::isfinite(payoff)) {
     refuse(action, "the row", "is repeated or out of order", "give each action of a state once");
   }
-  return true;
+  const bool costs = options_.objective == Objective::minimize;
+  if (costs ? payoff > 0 : payoff < 0) return;
+  refuse(
+      action, costs ? "the cost" : "the reward", fmt::format("is {}", payoff),
+      fmt::format("use a finite number, or {} for an unavailable action", costs ? "inf" : "-inf"));
 }
 
 // A rate from a state to itself means nothing, so the diagonal of a generator matrix may be given.
@@ -99,7 +151,20 @@ void ModelBuilder::uniformize() {
   row_.push_back({state(), 1 - leaving});
 }
 
-inline double ModelBuilder::checked_sum(Index action) const {
+[[gnu::always_inline]] inline double ModelBuilder::checked_sum(Index action) const {
+  double sum = 0;
+  bool is_sound = true;
+  for (const auto [next, probability] : row_) {
+    is_sound &= 0 <= next && next < model_.total_states && probability >= 0;
+    sum += probability;
+  }
+  // The margin admits a row, such as three of 0.33333, that is on the limit but for rounding.
+  const bool is_near_1 = std::abs(sum - 1) <= row_sum_slack * (1 + 1e-6);
+  if (is_sound && (is_near_1 || (options_.normalize && is_scalable(sum)))) return sum;
+  refuse_entries(action);
+}
+
+void ModelBuilder::refuse_entries(Index action) const {
   double sum = 0;
   for (const auto [next, probability] : row_) {
     if (next < 0 || next >= model_.total_states) {
@@ -116,35 +181,42 @@ inline double ModelBuilder::checked_sum(Index action) const {
     }
     sum += probability;
   }
-  const bool scalable = sum > 0 && std::isfinite(sum);
-  // The margin admits a row, such as three of 0.33333, that is on the limit but for rounding.
-  if (std::abs(sum - 1) <= row_sum_slack * (1 + 1e-6) || (options_.normalize && scalable)) {
-    return sum;
-  }
   refuse(
       action, "probabilities", fmt::format("sum to {:.9g}, not 1", sum),
       fmt::format("{}{}",
                   sum < 1 ? "add the missing transitions" : "look for a repeated or mistyped entry",
-                  scalable ? ", or rescale such rows with model.normalize = true" : ""));
+                  is_scalable(sum) ? ", or rescale such rows with model.normalize = true" : ""));
 }
 
-inline void ModelBuilder::store_row(Index action, double payoff, double sum) {
-  const std::int64_t entries = std::ssize(model_.next_state) + std::ssize(row_);
-  if (entries > max_index) check_index_limits("", {.transitions = entries}, 1);
-  for (std::size_t i = 0; i < row_.size();) {
-    const Index next = row_[i].next;
-    double probability = 0;
-    for (; i < row_.size() && row_[i].next == next; ++i) probability += row_[i].probability;
-    probability /= sum;
-    if (probability > 0) model_.add_transition(next, probability);
+void ModelBuilder::mend_and_add(Index action, double payoff) {
+  if (options_.uniform_rate > 0) uniformize();
+  if (row_.size() <= short_row) {
+    insertion_sort(std::span{row_});
+  } else if (!std::ranges::is_sorted(row_, {}, &Entry::next)) {
+    std::ranges::sort(row_, {}, &Entry::next);
   }
-  sharing_.end_row(model_, action, payoff);
+  const double sum = checked_sum(action);
+  const std::int64_t first = model_.first_transition.back();
+  if (first + std::ssize(row_) > std::ssize(model_.next_state)) make_room(std::ssize(row_));
+  Index* next_state = model_.next_state.data() + first;
+  double* probability = model_.probability.data() + first;
+  Index count = 0;
+  for (const Entry *entry = row_.data(), *end = entry + row_.size(); entry < end;) {
+    const Index next = entry->next;
+    double merged = 0;
+    for (; entry < end && entry->next == next; ++entry) merged += entry->probability;
+    next_state[count] = next;
+    probability[count] = merged / sum;
+    count += static_cast<Index>(probability[count] > 0);
+  }
+  sharing_.end_row(model_, count, action, payoff);
 }
 
 void ModelBuilder::end_state() {
   if (is_terminal()) {
-    model_.add_transition(state(), 1);
-    sharing_.end_row(model_, no_action, 0);
+    row_.assign(1, {state(), 1});
+    mend_and_add(no_action, 0);
+    row_.clear();
   } else if (model_.rows() == model_.first_row.back()) {
     const FaultSite at =
         site(std::nullopt, "give it one, or list it in model.terminal if the process ends there");
@@ -156,6 +228,8 @@ void ModelBuilder::end_state() {
 }
 
 Model ModelBuilder::finish() && {
+  model_.next_state.resize(model_.first_transition.back());
+  model_.probability.resize(model_.first_transition.back());
   model_.is_validated = true;
   return std::move(model_);
 }

@@ -74,9 +74,14 @@ class ModelBuilder {
     return !options_.terminal.empty() && options_.terminal[model_.states()];
   }
   bool is_wanted(Index action, double payoff) const;
+  void require_unavailable(Index action, double payoff) const;
+  void make_room(std::int64_t transitions);
+  template <class Entries>
+  bool add_if_plain(Index action, double payoff, std::int64_t count, const Entries& entry_at);
+  void mend_and_add(Index action, double payoff);
   void uniformize();
   double checked_sum(Index action) const;
-  void store_row(Index action, double payoff, double sum);
+  [[noreturn]] void refuse_entries(Index action) const;
   [[noreturn]] void refuse(Index action, std::string_view subject, std::string_view fault,
                            std::string_view remedy) const;
   FaultSite site(std::optional<Index> action, std::string_view usual_remedy) const;

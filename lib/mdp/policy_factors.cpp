@@ -1,5 +1,7 @@
 #include "mdp/policy_factors.hpp"
 
+#include <array>
+
 namespace dist::mdp {
 namespace {
 
@@ -10,6 +12,8 @@ void repeat_while_chained(std::uint8_t chained, const Step& step) {
   step();
   for (; chained != 0; chained &= chained - 1) step();
 }
+
+constexpr std::array one_if{0.0, 1.0};
 
 void set_bit(std::uint8_t& bits, int bit, bool on) {
   bits = (bits & ~(1U << bit)) | (static_cast<unsigned>(on) << bit);
@@ -35,68 +39,77 @@ PolicyFactors::PolicyFactors(const Block& block, std::span<const Index> order, d
   for (Index at = 0; at < block.states(); ++at) position_[order[at]] = at;
 }
 
+// Whether an entry is in the lower or the upper part is as good as random, so no branch asks it.
 void PolicyFactors::replace_rows(std::span<const Index> states) {
-  const auto own_states = static_cast<std::uint32_t>(block_.states());
-  constexpr Index elsewhere = -1;
-  const auto position_of = [&](Index slot) {
-    const auto state = static_cast<std::uint32_t>(slot - block_.slots.first_own);
-    return state < own_states ? position_[state] : elsewhere;
+  struct Entry {
+    Index column;  // a position, or the complement of a remote slot
+    float weight;
   };
-  const auto prefetch = [&](std::size_t i) __attribute__((always_inline)) {
-    constexpr std::size_t ahead = 12;
-    if (i + 2 * ahead >= states.size()) return;
-    __builtin_prefetch(block_.first_transition.data() +
-                       block_.distribution_of(policy_[states[i + 2 * ahead]]));
-    const Index first = block_.transitions_of(policy_[states[i + ahead]]).first;
-    __builtin_prefetch(block_.next_slot.data() + first);
-    __builtin_prefetch(block_.probability.data() + first);
+  struct Row {
+    Index at;
+    Index entries;  // off the diagonal
   };
+  const Block block = block_;  // a private copy stays in registers across the stores
+  const Index *position = position_.data(), *policy = policy_.data();
+  const auto own_states = static_cast<std::uint32_t>(block.states());
+  Scratch<Row> rows(states.size());
+  Scratch<Entry> entries(4 * states.size());
+  std::size_t used = 0;
 
   for (std::size_t i = 0; i < states.size(); ++i) {
-    prefetch(i);
-    const Index row = policy_[states[i]], at = position_[states[i]];
-    Index remote = 0, before = 0, after = 0;
-    for (const Index k : block_.transitions_of(row)) {
-      const Index column = position_of(block_.next_slot[k]);
-      remote += static_cast<Index>(column == elsewhere);
-      before += static_cast<Index>(column < at);
-      after += static_cast<Index>(column > at);
+    if (constexpr std::size_t ahead = 12; i + 2 * ahead < states.size()) {
+      __builtin_prefetch(block.first_transition.data() +
+                         block.distribution_of(policy[states[i + 2 * ahead]]));
+      const Index first = block.transitions_of(policy[states[i + ahead]]).first;
+      __builtin_prefetch(block.next_slot.data() + first);
+      __builtin_prefetch(block.probability.data() + first);
+      __builtin_prefetch(block.probability.data() + first + 3);
     }
-    lower_.make_room(at, before - remote);
-    upper_.make_room(at, after);
-    remote_.make_room(at, remote);
+    const Indices transitions = block.transitions_of(policy[states[i]]);
+    if (used + transitions.size() > entries.size()) entries.resize(2 * (used + transitions.size()));
+    const Index at = position[states[i]];
+    Entry* const own_entries = entries.data() + used;
+    Index remote = 0, below = 0, above = 0;
+    double staying = 0, upper_sum = 0;
+    for (const Index k : transitions) {
+      const Index slot = block.next_slot[k];
+      const auto state = static_cast<std::uint32_t>(slot - block.slots.first_own);
+      const Index column = state < own_states ? position[state] : ~slot;
+      const double weight = discount_ * block.probability[k];
+      own_entries[below + above] = {column, static_cast<float>(weight)};
+      remote += static_cast<Index>(column < 0);
+      below += static_cast<Index>(column < at);
+      above += static_cast<Index>(column > at);
+      staying += weight * one_if[column == at];
+      upper_sum += weight * one_if[column > at];
+    }
+    rows[i] = {at, below + above};
+    used += below + above;
+    diagonal_[at] = static_cast<float>(1 - staying);
+    upper_sum_[at] = static_cast<float>(upper_sum);
+    lower_.make_room(at, below - remote);
+    upper_.make_room(at, above);
+    if (remote > 0) remote_.make_room(at, remote);
   }
   for (QuadMatrix<>* part : {&lower_, &upper_, &remote_}) part->lay_out();
 
-  for (std::size_t i = 0; i < states.size(); ++i) {
-    prefetch(i);
-    const Index row = policy_[states[i]], at = position_[states[i]];
-    auto lower = lower_.write(at), upper = upper_.write(at), remote = remote_.write(at);
-    double diagonal = 1, upper_sum = 0;
-    bool lower_chained = false, upper_chained = false;
-    for (const Index k : block_.transitions_of(row)) {
-      const Index column = position_of(block_.next_slot[k]);
-      const double weight = discount_ * block_.probability[k];
-      if (column == elsewhere) {
-        remote.add(block_.next_slot[k], weight);
-      } else if (column < at) {
-        lower.add(column, weight);
-        lower_chained |= column / 4 == at / 4;
-      } else if (column > at) {
-        upper.add(column, weight);
-        upper_chained |= column / 4 == at / 4;
-        upper_sum += weight;
-      } else {
-        diagonal -= weight;
+  const bool has_remote = remote_.padded_entries() > 0;
+  const Entry* entry = entries.data();
+  for (const auto [at, count] : rows) {
+    std::array writers{lower_.clear(at), upper_.clear(at)};
+    auto remote = has_remote ? remote_.clear(at) : QuadMatrix<>::RowWriter();
+    unsigned chained = 0;  // a bit for each of the two parts
+    for (const Entry* end = entry + count; entry < end; ++entry) {
+      if (entry->column < 0) {
+        remote.add(~entry->column, entry->weight);
+        continue;
       }
+      const int part = static_cast<int>(entry->column > at);
+      writers[part].add(entry->column, entry->weight);
+      chained |= static_cast<unsigned>((entry->column ^ at) < 4) << part;
     }
-    lower.finish();
-    upper.finish();
-    remote.finish();
-    diagonal_[at] = static_cast<float>(diagonal);
-    upper_sum_[at] = static_cast<float>(upper_sum);
-    set_bit(lower_chained_[at / 4], at % 4, lower_chained);
-    set_bit(upper_chained_[at / 4], at % 4, upper_chained);
+    set_bit(lower_chained_[at / 4], at % 4, (chained & 1) != 0);
+    set_bit(upper_chained_[at / 4], at % 4, (chained & 2) != 0);
   }
 }
 

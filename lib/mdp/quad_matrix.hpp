@@ -39,10 +39,10 @@ class QuadMatrix {
 
    private:
     friend QuadMatrix;
-    Column* column_;
-    Weight* weight_;
-    Column* end_;
-    Index zero_;
+    Column* column_ = nullptr;
+    Weight* weight_ = nullptr;
+    Column* end_ = nullptr;
+    Index zero_ = 0;
   };
 
   QuadMatrix(Index rows, Index zero)
@@ -54,9 +54,8 @@ class QuadMatrix {
 
   // To replace rows: make_room() for each, then lay_out(), then write() each.
   void make_room(Index row, Index entries) {
-    if (entries <= width_[row / 4]) return;
-    width_[row / 4] = entries;
-    outgrown_ = true;
+    outgrown_ |= entries > width_[row / 4];
+    width_[row / 4] = std::max(width_[row / 4], entries);
   }
 
   void lay_out() {
@@ -82,6 +81,13 @@ class QuadMatrix {
     return writer;
   }
 
+  // As write(), for a writer that need not finish().
+  RowWriter clear(Index row) {
+    const RowWriter writer = write(row);
+    RowWriter(writer).finish();
+    return writer;
+  }
+
   // After writing to a quad of relative rows. Where the model is the same from state to state but
   // for a shift, four rows read four consecutive values, which one load fetches.
   void note_if_shifted(Index quad) {
@@ -96,9 +102,12 @@ class QuadMatrix {
   // Calls use(row, product) for rows 0, 4, 8, ... or in reverse. product() gives that row and the
   // next three times x, as x is at that moment.
   template <bool forward = true, class Use>
-  void for_each_quad(const float* x, const Use& use) const {
+  void for_each_quad(const float* x, const Use& use, Indices quads = {0, max_index}) const {
     for (std::size_t i = 0; i < runs_.size(); ++i) {
-      const Run& run = runs_[forward ? i : runs_.size() - 1 - i];
+      Run run = runs_[forward ? i : runs_.size() - 1 - i];
+      const Index skipped = std::max(quads.first - run.first, 0);
+      run = {run.first + skipped, std::min(run.count, quads.last - run.first) - skipped, run.width,
+             run.start + std::int64_t{4} * run.width * skipped};
       switch (run.width) {
         case 0: walk<forward, 0>(run, x, use); break;
         case 1: walk<forward, 1>(run, x, use); break;

@@ -32,47 +32,22 @@ void move_transitions(Model& model, Indices from, Index to) {
                from.size() * sizeof(double));
 }
 
-void resize_transitions(Model& model, std::int64_t count) {
-  model.next_state.resize(count);
-  model.probability.resize(count);
-}
-
 }  // namespace
 
-void RowSharing::end_row(Model& model, Index action, double payoff) {
-  const Indices row{model.first_transition.back(), model.transitions()};
-  nominal_transitions_ += row.size();
-  if (!model.distribution.empty()) {
-    model.distribution.push_back(find_or_add(model, row));
-    resize_transitions(model, model.first_transition.back());
-    model.action.push_back(action);
-    model.payoff.push_back(payoff);
-    if (model.rows() >= least_rows_ && !pays(model)) end_sharing(model);
-    return;
-  }
-
-  model.end_row(action, payoff);
-  if (least_rows_ != max_index && row.size() > 0) sample(model, row);
+void RowSharing::add_shared(Model& model, Indices row) {
+  model.distribution.push_back(find_or_add(model, row));
+  if (model.rows() >= least_rows_ && !pays(model)) end_sharing(model);
 }
 
 void RowSharing::sample(Model& model, Indices row) {
-  // The sample goes by content, so it holds all copies of a row or none.
-  const Index middle = row.first + row.size() / 2;
-  if ((hash_of(model, {middle, middle + 1}) & (sample_period_ - 1)) == 0 &&
-      distribution_by_hash_.try_emplace(hash_of(model, row), 0).second) {
-    sampled_distinct_transitions_ += row.size();
+  if (distribution_by_hash_.try_emplace(hash_of(model, row), 0).second) {
+    enough_transitions_ += gain_to_begin * sample_period_ * row.size();
   }
   if (distribution_by_hash_.size() > largest_sample) {
     distribution_by_hash_.clear();
     sample_period_ *= 4;
-    sampled_distinct_transitions_ = 0;
-    unsampled_transitions_ = nominal_transitions_;
+    enough_transitions_ = nominal_transitions_;
     least_rows_ = static_cast<Index>(std::min(2 * std::int64_t{model.rows()}, max_index - 1));
-  }
-  if (model.rows() >= least_rows_ &&
-      nominal_transitions_ - unsampled_transitions_ >=
-          gain_to_begin * sample_period_ * sampled_distinct_transitions_) {
-    begin_sharing(model);
   }
 }
 
@@ -85,7 +60,6 @@ void RowSharing::begin_sharing(Model& model) {
   for (Index row = 0; row < model.rows(); ++row) {
     model.distribution.push_back(find_or_add(model, {first[row], first[row + 1]}));
   }
-  resize_transitions(model, model.first_transition.back());
 }
 
 // `transitions` lie after those of the distributions so far.
@@ -108,7 +82,7 @@ Index RowSharing::find_or_add(Model& model, Indices transitions) {
 }
 
 bool RowSharing::pays(const Model& model) const {
-  return nominal_transitions_ >= gain_to_go_on * model.transitions() ||
+  return nominal_transitions_ >= gain_to_go_on * model.first_transition.back() ||
          nominal_transitions_ > max_index;
 }
 
@@ -116,11 +90,14 @@ void RowSharing::end_sharing(Model& model) {
   least_rows_ = max_index;
   distribution_by_hash_ = {};
   // From the last row on, a row's place is never before the transitions that earlier rows need.
-  resize_transitions(model, nominal_transitions_);
+  if (std::ssize(model.next_state) < nominal_transitions_) {
+    model.next_state.resize(nominal_transitions_);
+    model.probability.resize(nominal_transitions_);
+  }
   Buffer<Index> first;
   first.reserve(model.payoff.capacity() + 1);
   first.resize(model.rows() + std::size_t{1});
-  first.back() = model.transitions();
+  first.back() = static_cast<Index>(nominal_transitions_);
   for (Index row = model.rows() - 1; row >= 0; --row) {
     first[row] = first[row + 1] - model.transitions_of(row).size();
     move_transitions(model, model.transitions_of(row), first[row]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <unordered_map>
 
 #include "mdp/model.hpp"
@@ -17,10 +18,37 @@ class RowSharing {
   // A smaller block is never shared.
   explicit RowSharing(Index least_rows = 1024) : least_rows_(least_rows) {}
 
-  // In place of Model::end_row().
-  void end_row(Model& model, Index action, double payoff);
+  // In place of Model::end_row(), for the `length` transitions that follow the stored ones. The
+  // model's arrays of transitions may be longer than that, and never shrink.
+  [[gnu::always_inline]] void end_row(Model& model, Index length, Index action, double payoff) {
+    const Indices row{model.first_transition.back(), model.first_transition.back() + length};
+    nominal_transitions_ += length;
+    model.action.push_back(action);
+    model.payoff.push_back(payoff);
+    if (!model.distribution.empty()) return add_shared(model, row);
+    model.first_transition.push_back(row.last);
+    if (least_rows_ == max_index || length == 0) return;
+    if (is_sampled(model, row)) sample(model, row);
+    if (nominal_transitions_ >= enough_transitions_ && model.rows() >= least_rows_)
+      begin_sharing(model);
+  }
+  // The same for a model whose arrays end with the row, and so end with the stored rows afterwards.
+  void end_last_row(Model& model, Index action, double payoff) {
+    end_row(model, model.transitions() - model.first_transition.back(), action, payoff);
+    model.next_state.resize(model.first_transition.back());
+    model.probability.resize(model.first_transition.back());
+  }
 
  private:
+  // The sample goes by content, so it holds all copies of a row or none.
+  bool is_sampled(const Model& model, Indices row) const {
+    constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
+    const Index middle = row.first + row.size() / 2;
+    const auto chance = std::bit_cast<std::uint64_t>(model.probability[middle]);
+    const std::uint64_t mixed = (model.next_state[middle] + chance + (chance >> 32)) * golden_ratio;
+    return (mixed >> 32) * sample_period_ >> 32 == 0;
+  }
+  void add_shared(Model& model, Indices row);
   void sample(Model& model, Indices row);
   void begin_sharing(Model& model);
   bool pays(const Model& model) const;
@@ -29,9 +57,8 @@ class RowSharing {
 
   Index least_rows_;  // for the next decision
   std::int64_t nominal_transitions_ = 0;
-  std::int64_t sample_period_ = 16;         // a power of 2
-  std::int64_t unsampled_transitions_ = 0;  // those before this sample began
-  std::int64_t sampled_distinct_transitions_ = 0;
+  std::int64_t sample_period_ = 16;      // a power of 2
+  std::int64_t enough_transitions_ = 0;  // for the distinct ones in the sample to be few
   std::unordered_map<std::uint64_t, Index> distribution_by_hash_;
 };
 

@@ -7,17 +7,30 @@ namespace {
 
 using Values = Eigen::Map<Eigen::ArrayXd>;
 
-template <class Expression>
-mdp::Interval range_of(const Expression& numbers) {
-  if (numbers.size() == 0) return {};
-  return {numbers.minCoeff(), numbers.maxCoeff()};
-}
-
 struct Survey {
   mdp::Interval values;
-  mdp::Interval moved;
+  double least_move = 0;
   double sum = 0;
 };
+
+// Also makes `before` a copy of `now`. Two lanes, as g++ does not vectorise a minimum by itself.
+Survey survey_of(std::span<const double> now, std::span<double> before) {
+  using Pair [[gnu::vector_size(16)]] = double;
+  Pair low{mdp::infinity, mdp::infinity}, high = -low, least_move = low, sum{0, 0};
+  const auto include = [&](std::size_t first, std::size_t second) {
+    const Pair value{now[first], now[second]}, move = value - Pair{before[first], before[second]};
+    low = value < low ? value : low;
+    high = value > high ? value : high;
+    least_move = move < least_move ? move : least_move;
+    before[first] = value[0];
+    before[second] = value[1];
+    return value;
+  };
+  for (std::size_t at = 0; at + 1 < now.size(); at += 2) sum += include(at, at + 1);
+  if (now.size() % 2 == 1) sum[0] += include(now.size() - 1, now.size() - 1)[0];
+  return {hull(mdp::Interval{low[0], high[0]}, {low[1], high[1]}),
+          std::min(least_move[0], least_move[1]), sum[0] + sum[1]};
+}
 
 }  // namespace
 
@@ -49,28 +62,29 @@ std::vector<Index> Iterate::actions() const {
 }
 
 Residual Iterate::back_up() {
-  const Values now(values().data(), std::ssize(values()));
-  Values before(last_read_.data(), now.size());
-  Survey survey = group().combine(
-      Survey{range_of(now), range_of(now - before), now.sum()}, [](Survey a, Survey b) {
-        return Survey{hull(a.values, b.values), hull(a.moved, b.moved), a.sum + b.sum};
-      });
-  before = now;
-  if (equation_.may_stop) survey.moved.include(0);
-  domain_.exchange.share(slots_);
+  Survey survey = group().combine(survey_of(values(), last_read_), [](Survey a, Survey b) {
+    return Survey{hull(a.values, b.values), std::min(a.least_move, b.least_move), a.sum + b.sum};
+  });
+  if (equation_.may_stop) survey.least_move = std::min(survey.least_move, 0.0);
 
   const double largest = survey.values.magnitude();
-  const double drift = equation_.discount * survey.moved.width() +
-                       4 * (last_rounding_ + relative_rounding_ * largest);
-  using Outcome = mdp::Bellman::Outcome;
-  const Outcome all = group().combine(
-      is_precise_    ? bellman_.back_up_differences(slots_, extra_cost_)
-      : largest == 0 ? bellman_.back_up_zeros(extra_cost_)
-                     : bellman_.back_up(slots_, drift, extra_cost_),
-      [](Outcome a, Outcome b) {
-        return Outcome{hull(a.change, b.change), hull(a.backed_up, b.backed_up),
-                       a.switched_states + b.switched_states, std::max(a.rounding, b.rounding)};
-      });
+  const double margin = 4 * relative_rounding_ * largest;
+  const double least = equation_.may_stop ? std::min(survey.values.low, 0.0) : survey.values.low;
+  const mdp::Bellman::Floors floors{
+      .expected = equation_.discount * least - margin,
+      .rise = equation_.discount * survey.least_move - margin - 4 * last_rounding_};
+  mdp::Bellman::Outcome own;
+  if (is_precise_ || largest == 0) {
+    domain_.exchange.share(slots_);
+    own = is_precise_ ? bellman_.back_up_differences(slots_, extra_cost_)
+                      : bellman_.back_up_zeros(extra_cost_);
+  } else {
+    domain_.share_and_work(slots_, [&](mdp::Indices states) {
+      own = joined(own, bellman_.back_up(states, slots_, floors, extra_cost_));
+    });
+  }
+  const mdp::Bellman::Outcome all =
+      group().combine(own, [](const auto& a, const auto& b) { return joined(a, b); });
 
   last_rounding_ =
       relative_rounding_ * (std::max(largest, all.backed_up.magnitude()) + std::abs(extra_cost_));
@@ -85,8 +99,21 @@ Residual Iterate::back_up() {
   return residual;
 }
 
+void Iterate::update_policy() {
+  mdp::Interval moved;
+  double largest = 0;
+  for (const Index state : block().all_states()) {
+    moved.include(values()[state] - last_read_[state]);
+    largest = std::max(largest, std::abs(values()[state]));
+  }
+  domain_.exchange.share(slots_);
+  const double margin = 4 * (last_rounding_ + relative_rounding_ * group().max(largest));
+  bellman_.update_policy(
+      slots_, equation_.discount * measure(moved).width() + margin + std::abs(extra_cost_));
+}
+
 void Iterate::back_up_locally() {
-  bellman_.back_up(slots_, mdp::infinity, extra_cost_);
+  bellman_.back_up(block().all_states(), slots_, {}, extra_cost_);
   last_rounding_ = mdp::infinity;
 }
 

@@ -67,6 +67,8 @@ class Iterate {
 
   // Collective.
   Residual back_up();
+  // Collective. Makes policy() greedy for the current values, for less than a backup costs.
+  void update_policy();
   // Reads stale copies of other ranks' values, and proves nothing.
   void back_up_locally();
   // Makes later backups slower and their rounding smaller. Returns false if it cannot.
@@ -88,7 +90,7 @@ class Iterate {
   mdp::Bellman bellman_;
   Buffer<double> slots_;       // on huge pages, since rows may read it at random
   Scratch<double> last_read_;  // the block's values at the last backup
-  double last_rounding_ = 0;   // infinite if that backup's leads cannot be trusted
+  double last_rounding_ = 0;   // infinite if that backup read stale values
 };
 
 }  // namespace dist::vi

@@ -10,7 +10,7 @@ Session::Session(graph::Group& group, const Problem& problem, const Options& opt
       problem_(problem),
       options_(options),
       hooks_(hooks),
-      start_(start),
+      start_(&start),
       solution_{.iterations = start.iterations, .error_bound = mdp::infinity},
       bytes_sent_(group.comm().bytes_sent()) {
   group.traffic() = {};
@@ -25,14 +25,14 @@ double Session::signed_value(double value) const {
 }
 
 bool Session::load_start(Iterate& iterate) {
-  if (start_.table.stages == 0) return false;
+  if (start_->table.stages == 0) return false;
   // The answer is then 0, which no other start would reach within a relative tolerance.
   if (iterate.least_costs().magnitude() == 0) return false;
-  std::ranges::transform(std::span{start_.table.values}.last(iterate.values().size()),
+  std::ranges::transform(std::span{start_->table.values}.last(iterate.values().size()),
                          iterate.values().begin(),
                          [&](double value) { return signed_value(value); });
   // The residual of a run's own iterates may rise for a while, so a checkpoint is always kept.
-  if (start_.iterations > 0) return true;
+  if (start_->iterations > 0) return true;
   const Residual residual = iterate.back_up();
   const mdp::Interval cold = iterate.least_costs();
   if (residual.change.width() + residual.rounding <= cold.width()) return true;

@@ -18,7 +18,9 @@ class Session {
 
   const Problem& problem() const { return problem_; }
   const Options& options() const { return options_; }
-  const Snapshot& start() const { return start_; }
+  const Snapshot& start() const { return *start_; }
+  // The same start, for states that have been renumbered.
+  void start_from(const Snapshot& start) { start_ = &start; }
   std::int64_t iterations() const { return solution_.iterations; }
 
   // From a cost to the user's sign, and back.
@@ -49,7 +51,7 @@ class Session {
   const Problem& problem_;
   const Options& options_;
   const Hooks& hooks_;
-  const Snapshot& start_;
+  const Snapshot* start_;
   Solution solution_;
   Stopwatch since_report_;
   std::int64_t bytes_sent_;

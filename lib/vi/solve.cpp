@@ -1,6 +1,7 @@
 #include "vi/solve.hpp"
 
 #include "collective/agree.hpp"
+#include "graph/migration.hpp"
 #include "vi/criteria/criteria.hpp"
 #include "vi/validate.hpp"
 
@@ -10,12 +11,14 @@ class Solver::Prepared {
  public:
   // `own` is the same model, if the solver may change it.
   Prepared(Comm& comm, std::shared_ptr<const mdp::Model> model, mdp::Model* own)
-      : group_(comm), model_(std::move(model)), own_(own), block_(*model_) {
-    validate_model(comm, *model_);
+      : group_(comm), given_(std::move(model)), own_(own), block_(*given_) {
+    validate_model(comm, *given_);
   }
 
   void set_payoffs(std::span<const double> payoffs) {
-    validate_payoffs(group_.comm(), *model_, payoffs);
+    validate_payoffs(group_.comm(), *given_, payoffs);
+    const Buffer<double> moved = migration_ ? migration_->rows_to_new(payoffs) : Buffer<double>();
+    if (migration_) payoffs = moved;
     Buffer<double>& kept = own_ != nullptr ? own_->payoff : costs_;
     kept.assign(payoffs.begin(), payoffs.end());
     block_.cost = kept;
@@ -25,18 +28,35 @@ class Solver::Prepared {
   Solution solve(const Problem& problem, Options options, const Hooks& hooks,
                  const Snapshot& start) {
     Comm& comm = group_.comm();
-    validate_request(comm, *model_, problem, options, start);
+    validate_request(comm, *given_, problem, options, start);
     if (problem.criterion == Criterion::finite) {
       options.method = Method::value_iteration;
       options.max_iterations = std::numeric_limits<std::int64_t>::max();
     }
-    Session session(group_, problem, options, hooks, start);
+    Hooks own_hooks = hooks;
+    own_hooks.save = [&](const Snapshot& state) {
+      migration_ ? hooks.save({state.iterations, to_given(state.table)}) : hooks.save(state);
+    };
+    Session session(group_, problem, options, own_hooks, start);
     try {
+      if (!exchange_ && !migration_ && options.exchange == ExchangeKind::halo) repartition(session);
       turn_payoffs_into_costs(problem.objective);
       connect(options.exchange);
       constexpr std::array criteria{solve_discounted, solve_total, solve_average, solve_finite};
-      return criteria.at(static_cast<std::size_t>(problem.criterion))(session,
-                                                                      {block_, *exchange_});
+      const auto criterion = criteria.at(static_cast<std::size_t>(problem.criterion));
+      if (!migration_) return criterion(session, {block_, *exchange_});
+
+      const bool has_actions = problem.criterion == Criterion::finite && start.iterations > 0;
+      const Table& table = start.table;
+      const Snapshot moved{start.iterations,
+                           {table.stages, migration_->to_new(table.values, table.stages),
+                            migration_->to_new(table.actions, has_actions ? table.stages : 0)}};
+      session.start_from(moved);
+      Solution solution = criterion(session, {block_, *exchange_});
+      solution.table = to_given(solution.table);
+      solution.witness = migration_->given_number(solution.witness);
+      solution.other_witness = migration_->given_number(solution.other_witness);
+      return solution;
     } catch (const graph::Interrupted&) {
       return session.finish(Stop::interrupted);
     } catch (const AgreedError&) {
@@ -49,6 +69,26 @@ class Solver::Prepared {
   }
 
  private:
+  void repartition(Session& session) {
+    auto partition =
+        graph::partition_by_graph(group_, *given_, session.options().thresholds.partition);
+    if (!partition) return;
+    session.log("renumbering the states by the graph: the given order has many far transitions");
+    migration_.emplace(group_.comm(), *given_, std::move(*partition));
+    moved_ = migration_->model_of(*given_, block_.cost);
+    if (own_ != nullptr) {
+      own_->next_state = Buffer<Index>();
+      own_->probability = Buffer<double>();
+    }
+    own_ = &moved_;
+    block_ = mdp::Block(moved_);
+  }
+
+  Table to_given(const Table& table) const {
+    return {table.stages, migration_->to_given(table.values, table.stages),
+            migration_->to_given(table.actions, table.stages)};
+  }
+
   // The array behind a view of the model's, which is copied first unless the solver may change it.
   template <class T>
   std::span<T> writable(std::span<const T>& view, Buffer<T> mdp::Model::* array, Buffer<T>& copy) {
@@ -76,8 +116,10 @@ class Solver::Prepared {
   }
 
   graph::Group group_;
-  std::shared_ptr<const mdp::Model> model_;
-  mdp::Model* own_;
+  std::shared_ptr<const mdp::Model> given_;
+  std::optional<graph::Migration> migration_;
+  mdp::Model moved_;  // if there was a migration
+  mdp::Model* own_;   // the model behind the block, if the solver may change it
   mdp::Block block_;
   Buffer<double> costs_;
   Buffer<Index> slots_;

@@ -11,7 +11,7 @@ namespace dist::vi {
 
 // A rank's block of a model, ready to be solved any number of times. The transitions are checked
 // once, and are neither copied nor changed, unless a rank reads so few of the states that it pays
-// to renumber its next states.
+// to renumber its next states, or their order is so poor that it pays to partition them anew.
 //
 // All methods are collective. Bad input, and an exception from a hook, throw the same AgreedError
 // on every rank; on one rank a hook's exception passes through as it is. The solver can be used

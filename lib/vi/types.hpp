@@ -8,6 +8,7 @@
 
 #include "core/control.hpp"
 #include "graph/exchange_kind.hpp"
+#include "graph/partition_limits.hpp"
 #include "linear/thresholds.hpp"
 #include "mdp/interval.hpp"
 #include "mdp/model.hpp"
@@ -47,6 +48,7 @@ struct Thresholds {
   // Within an iteration, Hooks::poll is called whenever a rank has visited about this many states.
   std::int64_t poll_period = 4'000'000;
   linear::Thresholds linear;
+  graph::PartitionLimits partition;
 };
 
 struct Options {

@@ -37,7 +37,7 @@ Model model_with_repeats(Index states, Index repeating, Index least_shared_rows)
       const auto count = static_cast<Index>(1 + kind.below(4));
       const auto first = static_cast<Index>(kind.below(states - count));
       for (Index k = 0; k < count; ++k) model.add_transition(first + k, 1.0 / count);
-      sharing.end_row(model, action, std::sin(4 * state + action));
+      sharing.end_last_row(model, action, std::sin(4 * state + action));
     }
     model.end_state();
   }
@@ -57,11 +57,14 @@ TEST_CASE("a backup is the minimum over all rows, although it skips most of them
   Bellman bellman(block, 1, GENERATE(false, true)), precise(block, 1);
   Random random(1);
   std::vector<double> values = random_values(random, model.states());
+  const double spread = GENERATE(1.0, 0.01);  // a small one lets the costs rule out most rows
+  for (double& value : values) value *= spread;
 
   double worst = 0, worst_precise = 0;
-  for (const double drift : {infinity, 2.0, 0.1, 0.1, 0.001}) {
-    for (double& value : values) value += std::min(drift, 1.0) * random.uniform();
-    bellman.back_up(values, drift, 0.5);
+  for (const double move : {1.0, 1.0, 0.1, 0.1, 0.001, -0.01, -1.0}) {
+    for (double& value : values) value += spread * move * random.uniform();
+    bellman.back_up(block.all_states(), values,
+                    {std::ranges::min(values) - 1e-12, std::min(move, 0.0) - 1e-12}, 0.5);
     const double rounding = precise.back_up_differences(values, 0.5).rounding;
     for (const Index state : block.all_states()) {
       long double best = infinity;
@@ -90,7 +93,7 @@ TEST_CASE("among many shared rows of equal value, a backup takes the first") {
   model.distribution.assign(21, 0);
   const Block block(model);
   Bellman bellman(block, 0.5);
-  bellman.back_up(std::vector{4.0}, infinity, 0);
+  bellman.back_up(block.all_states(), std::vector{4.0}, {}, 0);
   CHECK(bellman.policy()[0] == first_best);
   CHECK(bellman.backed_up()[0] == 3);
 }

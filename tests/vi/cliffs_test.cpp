@@ -62,6 +62,21 @@ TEST_CASE("no start makes a run much longer than none") {
   }
 }
 
+TEST_CASE("an estimate from the goal that is exact ends the run") {
+  // A machine wears out, and one dear step to the goal is soon the best in every state.
+  const Index states = 50'000;
+  Mdp whole(states);
+  whole[0] = {{0, {{0, 1}}}};
+  for (Index s = 1; s < states; ++s) {
+    Choice keep{1.0 * s / states};
+    for (const Index wear : {0, 1, 2}) keep.next[std::min(s + wear, states - 1)] += 1;
+    whole[s] = {keep, {states / 20.0, {{0, 1}}}};
+  }
+  const Solution solution = solve_on(1, whole, total_cost);
+  CHECK(solution.stop == Stop::converged);
+  CHECK(solution.table.values.back() == Approx(states / 20.0));
+}
+
 TEST_CASE("slow leaks and nearly free cycles are proven to the tolerance") {
   const int ranks = GENERATE(1, 3);
   const Options options{.thresholds = GENERATE(Thresholds{}, lowered(0))};

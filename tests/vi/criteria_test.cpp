@@ -138,10 +138,7 @@ TEST_CASE("average: the bound on the gain is true, and the policy earns it") {
   // Sweeps alone take long to tell two cycles of nearly one gain apart.
   const bool sweeps_only =
       options.method != Method::automatic && options.method != Method::policy_iteration;
-  // Multigrid cannot evaluate a policy with several cycles closely enough to end policy iteration.
-  // Where it is forced, the solver must still converge, by falling back on value iteration.
-  const bool is_multigrid = !sweeps_only && options.thresholds.linear.dissection_work == 0;
-  options.max_iterations = is_multigrid ? 2000 : 150;
+  options.max_iterations = 150;
 
   const Solution solution = solve_on(ranks, whole, average, options);
   REQUIRE(

@@ -170,6 +170,7 @@ inline constexpr std::array all_methods{Method::automatic, Method::value_iterati
 // With 1 fallback, policies are evaluated by nested dissection, and with 2 by multigrid.
 inline Thresholds lowered(int fallbacks) {
   Thresholds thresholds{.small_states = 0, .least_mean_depth = 0, .poll_period = 1};
+  thresholds.partition = {.least_states = 0, .cached_states = 16, .near_distance = 4};
   if (fallbacks == 0) return thresholds;
   thresholds.cached_values = thresholds.scattered_distance = thresholds.narrow_row = 0;
   thresholds.plain_krylov_steps = thresholds.relaxed_krylov_steps = 1;

@@ -51,7 +51,7 @@ class Discounted final : public Rule {
         iterate_.values()[state] = block.least_cost(state) / (1 - discount_);
       }
     }
-    iterate_.back_up();  // for the policy that is greedy for the values as written
+    iterate_.update_policy();  // for the values as written
     return session_.finish(stop, session_.table_of(iterate_.values(), iterate_.actions()));
   }
 

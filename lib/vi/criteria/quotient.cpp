@@ -73,7 +73,7 @@ Quotient::Handover Quotient::hand_exits_to_leaders() {
 
 void Quotient::end_row(Index origin, Index action, double cost) {
   origin_.push_back(origin);
-  sharing_.end_row(model_, action, cost);
+  sharing_.end_last_row(model_, action, cost);
 }
 
 void Quotient::copy_rows(Index state) {

@@ -98,6 +98,14 @@ bool Chooser::improve(Residual residual, double wanted) {
     watchdog_ = updater_->watch();
   }
   last_report_ = updater_->update(residual, wanted);
+  // Values that an estimate from the goal is about to replace are not worth a backup.
+  if (is_automatic_ && steps_ == 1 && !is_warm_ && last_report_.slow_rate &&
+      last_report_.share_left > advanced_share) {
+    reconsider(residual, wanted);
+    // The estimate has changed the values, so this step counts even if no more can follow it.
+    if (method_ != Method::modified_policy) improve(residual, wanted);
+    return true;
+  }
   if (last_report_.has_failed) {
     is_automatic_ = false;
     use(Method::modified_policy, "switching to modified-policy: the evaluations keep failing");

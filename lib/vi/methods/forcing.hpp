@@ -13,6 +13,7 @@ struct Forcing {
 
   double most_share = 0.1;             // of the residual
   double least_width = mdp::infinity;  // of the residuals so far, if the method keeps track
+  double least_cap = least_share;      // the share of the residual down to which that one counts
   bool was_reached = true;             // by the last evaluation
 
   double tolerance(const Residual& residual, double wanted) const {
@@ -23,7 +24,7 @@ struct Forcing {
     // A state caught in an expensive cycle has a huge residual. Cap it, or it would loosen the
     // tolerance for every state.
     const double width = residual.change.width();
-    const double tolerance = share * std::clamp(least_width, least_share * width, width);
+    const double tolerance = share * std::clamp(least_width, least_cap * width, width);
     // Near the end, a little further is cheaper than another iteration.
     return tolerance < 4 * wanted ? std::min(0.8 * wanted, width / 2) : tolerance;
   }

@@ -1,5 +1,6 @@
 #include "vi/methods/goal_order.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "graph/digraph.hpp"
@@ -12,27 +13,29 @@ using graph::Digraph;
 
 // Each row's likeliest step to another state: far fewer edges than transitions, and those that
 // the order should follow.
-Scratch<Digraph::Transition> likeliest_transitions(const mdp::Block& block) {
+Scratch<Digraph::Transition> likeliest_transitions(const mdp::Block& shared_block) {
+  const mdp::Block block = shared_block;  // a private copy stays in registers across the stores
   Scratch<Digraph::Transition> likeliest(block.rows() + std::size_t{1});
-  std::size_t count = 0;
+  Digraph::Transition* end = likeliest.data();
   for (const Index state : block.all_states()) {
     const Index self = block.slot_of(state);
     Index last = self;
     for (const Index row : block.rows_of(state)) {
-      Index best = self;
-      double best_chance = 0;
+      // The upper half of a probability orders as the number does, and leaves room for the slot.
+      // Of equal ones, the first wins.
+      std::uint64_t best = ~static_cast<std::uint32_t>(self);
       for (const Index k : block.transitions_of(row)) {
-        const Index next = block.next_slot[k];
-        const double chance = next == self ? 0.0 : block.probability[k];
-        best = chance > best_chance ? next : best;
-        best_chance = std::max(best_chance, chance);
+        const auto next = static_cast<std::uint32_t>(block.next_slot[k]);
+        const auto key = (std::bit_cast<std::uint64_t>(block.probability[k]) >> 32 << 32) | ~next;
+        best = std::max(best, key & -static_cast<std::uint64_t>(block.next_slot[k] != self));
       }
-      likeliest[count] = {state, row, best};
-      count += static_cast<std::size_t>(best != self && best != last);
-      last = best;
+      const auto next = static_cast<Index>(~best);
+      *end = {state, row, next};
+      end += static_cast<int>(next != self) & static_cast<int>(next != last);
+      last = next;
     }
   }
-  likeliest.resize(count);
+  likeliest.resize(end - likeliest.data());
   return likeliest;
 }
 

@@ -40,9 +40,9 @@ class ModifiedPolicy final : public Updater {
 
   template <class Matrix>
   bool copy_policy(Matrix& matrix);
-  std::optional<double> sweep_until(double tolerance, double slowest_rate);
+  Report sweep_until(double tolerance, double slowest_rate);
   bool is_oscillating();
-  mdp::Interval sweep(float damping);
+  mdp::Interval sweep(float damping, bool exchanges);
 
   MethodInputs inputs_;
   Iterate& iterate_;
@@ -127,13 +127,20 @@ bool ModifiedPolicy::is_oscillating() {
 }
 
 // Returns the range of the block's residual before the sweep.
-mdp::Interval ModifiedPolicy::sweep(float damping) {
+mdp::Interval ModifiedPolicy::sweep(float damping, bool exchanges) {
   const auto step = [d = residual_.data(), next = next_.data(),
                      scale = static_cast<float>(iterate_.equation().discount / certainty)](
                         std::int64_t at, const auto& product) {
     mdp::store_quad(next + at, mdp::load_quad(d + at) + scale * product());
   };
-  std::visit([&](const auto& matrix) { matrix.for_each_quad(correction_.data(), step); }, matrix_);
+  const auto multiply = [&](mdp::Indices states) {
+    const mdp::Indices quads{states.first / 4,
+                             static_cast<Index>(mdp::whole_quads(states.last) / 4)};
+    std::visit([&](const auto& matrix) { matrix.for_each_quad(correction_.data(), step, quads); },
+               matrix_);
+  };
+  exchanges ? iterate_.domain().share_and_work(correction_, multiply)
+            : multiply(block_.all_states());
 
   float* own = correction_.data() + block_.slots.first_own;
   const float* next = next_.data();
@@ -161,9 +168,9 @@ mdp::Interval ModifiedPolicy::sweep(float damping) {
   return range;
 }
 
-// The residual's width is 1 at first. Returns the share of it that a sweep keeps, if that exceeds
-// `slowest_rate` and so ended the sweeps early.
-std::optional<double> ModifiedPolicy::sweep_until(double tolerance, double slowest_rate) {
+// The residual's width is 1 at first. The sweeps end early if each keeps more than `slowest_rate`
+// of it.
+Updater::Report ModifiedPolicy::sweep_until(double tolerance, double slowest_rate) {
   constexpr int most_sweeps = 50;
   constexpr float damping_of_oscillation = 0.7F;
   // The first sweeps may only fill a pipeline, so the rate is that of the last few.
@@ -173,19 +180,18 @@ std::optional<double> ModifiedPolicy::sweep_until(double tolerance, double slowe
   auto damping = static_cast<float>(iterate_.equation().damping());
   std::vector<double> widths{1.0};
   for (int sweeps = 0; sweeps < most_sweeps; sweeps += period) {
-    iterate_.domain().exchange.share(correction_);
-    const double width = iterate_.measure(sweep(damping)).width();
+    const double width = iterate_.measure(sweep(damping, true)).width();
     if (width <= tolerance) break;
     if (sweeps == 2 && period == 1 && damping == 1 && is_oscillating()) {
       damping = damping_of_oscillation;
     }
-    for (int stale = 1; stale < period; ++stale) sweep(damping);
+    for (int stale = 1; stale < period; ++stale) sweep(damping, false);
     widths.push_back(width);
     if (widths.size() <= 2 * window) continue;
     const double rate = std::pow(width / widths.rbegin()[window], 1.0 / window / period);
-    if (rate > slowest_rate) return rate;
+    if (rate > slowest_rate) return {rate, width};
   }
-  return std::nullopt;
+  return {};
 }
 
 Updater::Report ModifiedPolicy::update(const Residual& residual, double wanted) {
@@ -215,17 +221,16 @@ Updater::Report ModifiedPolicy::update(const Residual& residual, double wanted) 
   constexpr double sweeps_worth_a_switch = 60, clearly_faster = 0.92;
   const double too_slow = std::max(clearly_faster * equation.discount,
                                    std::pow(wanted / width, 1 / sweeps_worth_a_switch));
-  const std::optional<double> slow_rate =
-      sweep_until(forcing_.tolerance(residual, wanted) * scale,
-                  inputs_.may_give_way ? too_slow : mdp::infinity);
-  forcing_.was_reached = !slow_rate;
+  const Report report = sweep_until(forcing_.tolerance(residual, wanted) * scale,
+                                    inputs_.may_give_way ? too_slow : mdp::infinity);
+  forcing_.was_reached = !report.slow_rate;
 
   const double shift =
       equation.has_gain ? -residual.backed_up.middle() : equation.shift_for(common);
   for (std::size_t state = 0; state < values.size(); ++state) {
     values[state] += width * own[state] + shift;
   }
-  return {slow_rate};
+  return report;
 }
 
 }  // namespace

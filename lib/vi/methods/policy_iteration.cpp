@@ -15,6 +15,7 @@ constexpr double first_leak = 1e-5, leak_step = 1e-3, least_leak = 1e-13;
 constexpr double most_shortfall = 0.2;
 // Float32 cannot reach a smaller share of the residual than the first, nor float64 the second.
 constexpr double least_float32_share = 5e-4, least_float64_share = 1e-8;
+constexpr double least_cap_after_stall = 1e-12;
 constexpr double relaxation = 0.9;
 constexpr int most_multigrid_steps = 40;
 
@@ -36,6 +37,7 @@ class PolicyIteration final : public Updater {
     const double width = residual.change.width();
     const bool sweeps = needs_a_sweep(residual);
     forcing_.least_width = std::min(forcing_.least_width, width);
+    has_spiked_ |= width * std::sqrt(leak_) > forcing_.least_width;
     const double common =
         residual.change.nearest(equation.has_gain ? gain_.value_or(residual.change.middle()) : 0);
     const Evaluator::Outcome outcome = evaluator_->evaluate(
@@ -83,6 +85,11 @@ class PolicyIteration final : public Updater {
       return false;
     }
     forcing_.most_share /= 10;
+    // A policy with several cycles has values of 1 / leak times the differences of their gains. The
+    // next evaluation must undo them to the last digits, or it leads to such a policy again.
+    if (stage_ == Stage::multilevel) forcing_.least_cap = least_cap_after_stall;
+    if (std::exchange(has_spiked_, false) && is_stuck)
+      leak_ = std::min(leak_ / leak_step, first_leak);
     if (forcing_.most_share < least_float32_share) use_multilevel("float32 has too few digits");
     inputs_.log(fmt::format("the bound has stalled: evaluating policies to {:.0e} of the residual",
                             forcing_.most_share));
@@ -162,6 +169,7 @@ class PolicyIteration final : public Updater {
   int front_iterations_ = 0;  // in a row
   int unsettled_iterations_ = 0;
   int failures_ = 0;
+  bool has_spiked_ = false;  // the residual, to about 1 / leak times its least
 };
 
 }  // namespace

@@ -24,6 +24,7 @@ class Updater {
  public:
   struct Report {
     std::optional<double> slow_rate;  // if it stopped early: what a sweep kept of the residual
+    double share_left = 0;            // and what all its sweeps did
     bool has_failed = false;          // it cannot go on with this model
   };
 
