@@ -25,7 +25,7 @@ dist_layer(bench USES core comm collective)
 
 dist_layer(config USES core PRIVATE tomlplusplus::tomlplusplus)
 
-dist_layer(problem USES core comm collective mdp formats prism vi analysis config)
+dist_layer(problem USES core comm collective mdp learn formats prism vi analysis ps config)
 
 dist_layer(library
   USES core comm collective mdp learn explore formats vi analysis ps config problem

@@ -6,6 +6,8 @@
 #include <csignal>
 #include <string_view>
 
+#include "core/error.hpp"
+
 namespace dist::launch {
 namespace {
 
@@ -42,6 +44,11 @@ void catch_stop_signals(bool supervising) {
 }
 
 bool stop_requested() { return stop.load(std::memory_order_relaxed); }
+
+void throw_if_stop_requested() {
+  if (stop_requested()) throw Error(ExitStatus::interrupted, "");
+}
+
 bool stop_demanded_twice() { return interrupts > 1; }
 
 void block_sigterm(bool blocked) {

@@ -7,6 +7,8 @@ namespace dist::launch {
 void catch_stop_signals(bool supervising = false);
 bool stop_requested();
 bool stop_demanded_twice();
+// For a long phase that has nothing to save. The error has the status `interrupted` and no words.
+void throw_if_stop_requested();
 
 // Changes the signal mask of this thread, which a program that it executes inherits.
 void block_sigterm(bool blocked);

@@ -1,8 +1,33 @@
 #include "library/calls.hpp"
 
+#include <algorithm>
+
 #include "comm/threads.hpp"
 
 namespace dist::library {
+namespace {
+
+// A remedy names the command's flags, as in "set decimal (--decimal ,)" or "raise
+// --max-iterations". A caller of the library has only the keys.
+std::string without_flags(std::string message) {
+  std::size_t at = message.rfind("\n  fix: ");
+  while ((at = message.find("--", at)) != message.npos) {
+    if (message[at - 1] == '(') {
+      at -= 2;
+      message.erase(at, std::min(message.find(')', at), message.size()) + 1 - at);
+    } else if (message[at - 1] == ' ') {
+      message.erase(at, 2);
+      for (; at < message.size() && message[at] != ' '; ++at) {
+        if (message[at] == '-') message[at] = '_';
+      }
+    } else {
+      at += 2;
+    }
+  }
+  return message;
+}
+
+}  // namespace
 
 Ranks::Ranks(const Communicator& communicator) {
   const auto& state = Internals::state(communicator);
@@ -20,8 +45,8 @@ void check_threads(int ranks, const Communicator& communicator) {
 
 void throw_public(const Error& error) {
   switch (error.status()) {
-    case ExitStatus::bad_input: throw BadInput(error.what());
-    case ExitStatus::not_converged: throw NotConverged(error.what());
+    case ExitStatus::bad_input: throw BadInput(without_flags(error.what()));
+    case ExitStatus::not_converged: throw NotConverged(without_flags(error.what()));
     case ExitStatus::interrupted: throw Interrupted(error.what());
     default: throw Failure(error.what());
   }

@@ -9,6 +9,8 @@
 #include "collective/collective.hpp"
 #include "comm/threads.hpp"
 #include "library/calls.hpp"
+#include "library/keys.hpp"
+#include "problem/training.hpp"
 #include "ps/folds.hpp"
 
 namespace dist {
@@ -88,35 +90,30 @@ std::vector<double> classes_among(Comm& comm, std::span<const double> labels) {
                                R"(to predict a number, use the loss "squared")"));
 }
 
-ps::Options solver_options(const TrainOptions& given) {
-  using enum ps::Method;
-  const std::map<std::string, ps::Method> methods{
-      {"auto", automatic}, {"sdca", sdca}, {"sgd", sgd}, {"adagrad", adagrad}, {"lbfgs", lbfgs}};
-  const auto method = methods.find(given.optimizer.value_or("auto"));
-  if (method == methods.end()) {
-    throw InputError("train.optimizer", "it takes auto, sdca, sgd, adagrad or lbfgs", "");
-  }
-  if (given.class_weight.value_or("balanced") != "balanced") {
-    throw InputError("train.class_weight", R"(it takes "balanced")", "");
-  }
-  if (given.folds.value_or(2) < 2 || given.folds > 1'000'000) {
-    throw InputError("train.folds", "it takes a whole number from 2 to 1,000,000", "");
-  }
-  if (given.learning_rate && !takes_gradient_steps(method->second)) {
-    throw InputError("train.learning_rate", "only sgd and adagrad have one", "leave it out");
-  }
-  ps::Options options{
-      .method = method->second,
-      .servers = static_cast<int>(std::clamp(given.servers.value_or(0), -1L, 1L << 30)),
-      .learning_rate = given.learning_rate,
-      .batch = given.batch,
-      .max_updates = given.max_updates,
-      .seed = given.seed};
-  options.staleness =
-      given.staleness == -1 ? ps::unbounded : given.staleness.value_or(options.staleness);
-  options.epochs = given.epochs.value_or(options.epochs);
-  options.tolerance = given.tolerance.value_or(options.tolerance);
-  return options;
+problem::Training training_of(const TrainOptions& options, int ranks) {
+  library::Keys keys;
+  keys.set("train.loss", options.loss);
+  keys.set("train.l2", options.l2);
+  keys.set("train.l1", options.l1);
+  keys.set("train.class_weight", options.class_weight);
+  keys.set("train.folds", options.folds);
+  keys.set("train.staleness", options.staleness);
+  if (options.staleness == -1) keys.set("train.staleness", std::optional{"unbounded"});
+  keys.set("train.servers", options.servers);
+  keys.set("train.optimizer", options.optimizer);
+  keys.set("train.learning_rate", options.learning_rate);
+  keys.set("train.batch", options.batch);
+  keys.set("train.epochs", options.epochs);
+  keys.set("train.max_updates", options.max_updates);
+  keys.set("train.tolerance", options.tolerance);
+
+  problem::Training training;
+  config::Schema schema;
+  training.declare(schema);
+  schema.assign(keys.given);
+  training.check(schema, ranks);
+  training.solver.seed = options.seed;
+  return training;
 }
 
 ps::Snapshot start_from(const Fit& fit, const ps::Task& task) {
@@ -136,8 +133,7 @@ ps::Snapshot start_from(const Fit& fit, const ps::Task& task) {
 
 void require_answer(ps::Stop stop, const ps::Options& options, const std::string& subject) {
   if (stop == ps::Stop::interrupted) throw library::interruption();
-  const bool is_broken = stop == ps::Stop::diverged || stop == ps::Stop::out_of_memory;
-  if (stop == ps::Stop::converged || (options.tolerance == 0 && !is_broken)) return;
+  if (is_answer(stop, options)) return;
   const char* cause = stop == ps::Stop::diverged        ? "diverged"
                       : stop == ps::Stop::out_of_memory ? "ran out of memory"
                       : stop == ps::Stop::precision_limit
@@ -151,23 +147,23 @@ void require_answer(ps::Stop stop, const ps::Options& options, const std::string
 // Collective. This rank trains on `share` of the rows.
 Fit fit_share(Comm& comm, const Features& rows, std::span<const double> labels, Range share,
               const TrainOptions& given, const ps::Hooks& hooks) {
-  constexpr double default_l2 = 1e-4;
+  const problem::Training training = agree(comm, [&] { return training_of(given, comm.size()); });
+  const ps::Options& options = training.solver;
   const bool keeps_dense = given.standardize && rows.starts.empty();
   ps::Task task{.width = rows.width,
-                .penalty = {.l2 = given.l2.value_or(default_l2), .l1 = given.l1.value_or(0)},
+                .penalty = training.penalty,
                 .standardize = given.standardize ? ps::Standardize::all : ps::Standardize::none,
                 .balance_classes = given.class_weight.has_value()};
   const bool is_one_width =
       allreduce(comm, rows.width, Max{}) == allreduce(comm, rows.width, Min{});
   labels = labels.subspan(share.begin, share.size());
-  const ps::Options options = agree(comm, [&] {
+  agree(comm, [&] {
     if (!is_one_width) throw InputError("features", "their width differs from rank to rank", "");
     if (!std::ranges::all_of(labels, [](double x) { return std::isfinite(x); })) {
       throw InputError("labels", "one is not finite", "fill it in, or remove the row");
     }
-    task.loss = &learn::loss_named(given.loss.value_or("logistic"));
+    task.loss = training.loss.value_or(task.loss);
     task.examples = examples_of(rows, share, keeps_dense);
-    return solver_options(given);
   });
   Fit fit;
   if (task.loss->labels() != learn::Labels::numbers) fit.classes = classes_among(comm, labels);

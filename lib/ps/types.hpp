@@ -125,6 +125,12 @@ enum class Stop {
   interrupted,  // a checkpoint was saved
 };
 
+// With a tolerance of 0, a run is meant to end at its cap.
+inline bool is_answer(Stop stop, const Options& options) {
+  if (stop == Stop::diverged || stop == Stop::out_of_memory) return false;
+  return stop == Stop::converged || options.tolerance == 0;
+}
+
 // The same on every rank, except for the piece of the model.
 struct Result {
   Stop stop = Stop::converged;

@@ -97,11 +97,12 @@ void write_checkpoint(Comm& comm, const std::string& path, const CheckpointData&
   });
 }
 
-Checkpoint Checkpoint::open(Comm& comm, const std::string& path) {
+Checkpoint Checkpoint::open(Comm& comm, const std::string& path,
+                            const std::function<void()>& pause) {
   Checkpoint checkpoint = agree(comm, [&] { return Checkpoint(path); });
   const InputFile& file = checkpoint.file_;
   const Preamble preamble = agree(comm, [&] { return read_preamble(file); });
-  const auto share = agree(comm, [&] { return checksum_share(comm, file, checked_from); });
+  const auto share = agree(comm, [&] { return checksum_share(comm, file, checked_from, pause); });
   const std::uint64_t checksum = allreduce(comm, share, Sum{});
   agree(comm, [&] {
     if (checksum != preamble.checksum) refuse(file, "its checksum is wrong");

@@ -41,7 +41,8 @@ void write_checkpoint(Comm& comm, const std::string& path, const CheckpointData&
 class Checkpoint {
  public:
   // Collective. Checks the format and the checksum.
-  static Checkpoint open(Comm& comm, const std::string& path);
+  static Checkpoint open(
+      Comm& comm, const std::string& path, const std::function<void()>& pause = [] {});
 
   const Value& scalars() const { return header_["scalars"]; }
   bool has(std::string_view name) const { return !header_["arrays"][name].is_null(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 
 #include "comm/comm.hpp"
 #include "core/buffer.hpp"
@@ -35,8 +36,10 @@ class StreamChecksum {
 };
 
 // This rank's part of the checksum of a file from byte `start` on. The parts add up to the whole.
-inline std::uint64_t checksum_share(const Comm& comm, const InputFile& file,
-                                    std::int64_t start = 0) {
+// `pause` is called now and then in a large file, and may throw.
+inline std::uint64_t checksum_share(const Comm& comm, const InputFile& file, std::int64_t start,
+                                    const std::function<void()>& pause) {
+  constexpr std::int64_t pieces_between_pauses = 256;
   const std::int64_t pieces = (file.size() - start + piece_size - 1) / piece_size;
   const Range mine = block_of(pieces, comm.rank(), comm.size());
   Buffer<std::byte> bytes;
@@ -46,6 +49,7 @@ inline std::uint64_t checksum_share(const Comm& comm, const InputFile& file,
     bytes.resize(std::min(piece_size, file.size() - offset));
     file.read_at(offset, bytes);
     sum += checksum(bytes, piece);
+    if ((piece + 1) % pieces_between_pauses == 0) pause();
   }
   return sum;
 }

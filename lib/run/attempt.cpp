@@ -13,6 +13,7 @@
 #include "config/render.hpp"
 #include "core/machine.hpp"
 #include "core/units.hpp"
+#include "launch/signals.hpp"
 #include "record/claim.hpp"
 #include "run/manifest.hpp"
 #include "run/resume.hpp"
@@ -71,7 +72,8 @@ class Attempt {
     // A user's program may keep a file of that name for itself.
     const bool has_checkpoint = !plan_.type.starts_own_ranks && is_file(checkpoint_path);
     if (broadcast(comm_, !earlier_.manifest.is_null() && has_checkpoint)) {
-      checkpoint = record::Checkpoint::open(comm_, checkpoint_path);
+      checkpoint =
+          record::Checkpoint::open(comm_, checkpoint_path, launch::throw_if_stop_requested);
     }
     const Value earlier_seconds = is_root() && checkpoint ? seconds_so_far(earlier_) : Value();
     manifest_ = make_manifest(comm_, plan_, inputs, earlier_.manifest);
@@ -182,6 +184,15 @@ class Attempt {
 
 }  // namespace
 
-Ending attempt(Comm& comm, const RunPlan& plan) { return Attempt(comm, plan).run(); }
+Ending attempt(Comm& comm, const RunPlan& plan) {
+  try {
+    return Attempt(comm, plan).run();
+  } catch (const AgreedError& error) {
+    if (error.status() != ExitStatus::interrupted) throw;
+    // The folder is as it was. A parent that finds no new summary says how to go on.
+    return {error.status(), "",
+            plan.invocation.has_parent ? "" : how_to_resume(plan.type.name, plan.folder())};
+  }
+}
 
 }  // namespace dist::run

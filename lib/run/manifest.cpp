@@ -6,6 +6,7 @@
 
 #include "collective/collective.hpp"
 #include "launch/program.hpp"
+#include "launch/signals.hpp"
 #include "record/shared_checksum.hpp"
 #include "run/version.hpp"
 
@@ -69,7 +70,8 @@ Value fingerprint_inputs(Comm& comm, const RunPlan& plan) {
                        "put the inputs on a file system that all nodes share");
     }
     for (const Value& input : listed.items()) {
-      sums.push_back(record::checksum_share(comm, InputFile(input["path"].text())));
+      sums.push_back(record::checksum_share(comm, InputFile(input["path"].text()), 0,
+                                            launch::throw_if_stop_requested));
     }
   });
   allreduce(comm, std::span{sums}, Sum{});

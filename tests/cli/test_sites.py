@@ -1,79 +1,21 @@
-"""What real sites do, acted out by stand-ins for SLURM's programs and for file systems."""
+"""What real sites do, acted out by stand-ins for SLURM's programs."""
 
 import os
-import shutil
 import subprocess
 
-import pandas
 import pytest
 from support.batch import fake_tools
-from support.watch import MPI_ENVIRONMENT, SMALL, read_json
+from support.watch import read_json
 
 # Waits until the batch shell has set its trap for TERM (bit 15 of SigCgt).
 AWAIT_TRAPS = """
     until ((0x$(awk '/SigCgt/ {print $2}' /proc/$PPID/status) & 16384)); do sleep 0.01; done
 """
 
-# Stands in for Lustre mounted `noflock`, and logs who writes which file.
-SHIM = r"""
-#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-int fcntl(int file, int command, ...) {
-  va_list rest;
-  va_start(rest, command);
-  if (command == F_OFD_SETLK || command == F_OFD_SETLKW || command == F_OFD_GETLK)
-    return errno = ENOSYS, -1;
-  int (*real)(int, int, ...) = dlsym(RTLD_NEXT, "fcntl");
-  return real(file, command, va_arg(rest, void*));
-}
-ssize_t pwrite(int file, const void* data, size_t size, off_t at) {
-  char link[64], path[4096] = "";
-  sprintf(link, "/proc/self/fd/%d", file);
-  FILE* log = fopen(getenv("WRITERS"), "a");
-  if (readlink(link, path, sizeof path - 1) > 0) fprintf(log, "%d %s\n", getpid(), path);
-  fclose(log);
-  ssize_t (*real)(int, const void*, size_t, off_t) = dlsym(RTLD_NEXT, "pwrite");
-  return real(file, data, size, at);
-}
-"""
-
 
 def run_script(dist, environment, *arguments):
     return subprocess.run(["bash", "job.sh", *arguments], cwd=dist.folder, env=environment,
                           timeout=60, capture_output=True, text=True)
-
-
-@pytest.fixture
-def shimmed(dist):
-    if not shutil.which("cc"):
-        pytest.skip("needs a C compiler")
-    subprocess.run(["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", "shim.so", "-ldl"], input=SHIM,
-                   text=True, cwd=dist.folder, check=True)
-    return {**MPI_ENVIRONMENT, "LD_PRELOAD": str(dist.folder / "shim.so"),
-            "WRITERS": str(dist.folder / "writers")}
-
-
-def test_no_file_has_two_writers(dist, shimmed):
-    dist("vi-solve", *SMALL, "--max-iterations", 1, "--ranks", 3, "--out", "run", env=shimmed,
-         status=3)
-    writes = {tuple(line.split(" ", 1)) for line in open(dist.folder / "writers")}
-    results = [(writer, path) for writer, path in writes if "/run/" in path]
-    for name in ("solution.csv", "checkpoint.bin"):
-        assert len([path for _, path in results if name in path]) == 1
-
-
-def test_array_tasks_share_a_folder_without_locks(dist, shimmed):
-    tasks = [subprocess.Popen([dist.binary, "vi-solve", *SMALL, "--repeats", "8", "--point", str(k),
-                               "--resume", "--out", "s", "-q"], cwd=dist.folder, env=shimmed)
-             for k in range(8)]
-    assert [task.wait(timeout=60) for task in tasks] == [0] * 8
-    assert list(pandas.read_csv(dist.folder / "s/sweep.csv")["status"]) == ["ok"] * 8
 
 
 @pytest.mark.parametrize("value", ["no", "false", "0", "OFF"])

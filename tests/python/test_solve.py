@@ -169,7 +169,7 @@ def test_a_model_in_the_prism_language(tmp_path):
     (lambda m: m.with_payoff(C * np.nan), "the cost for state 0, action 0 is nan"),
     (lambda m: pydist.Model.read("absent.csv"), "absent.csv"),
     (lambda m: pydist.Model.explore((0,), lambda s: [(0, 1, [((0, 0), 1)])]), "has 2 integers"),
-    (lambda m: pydist.solve(m), "needs a discount"),
+    (lambda m: pydist.solve(m), "needs a discount.*\n.*set model.discount, or"),
     (lambda m: pydist.solve(m, discount=1.5), "discount"),
     (lambda m: pydist.solve(m, discont=0.5), "no key discont"),
     (lambda m: pydist.solve(m, discount=0.5, init=[1, 2]), "2 items"),

@@ -48,7 +48,8 @@ def test_three_classes_folds_and_a_warm_start():
     (X, SCORES[1:] > 0, {}, "200 rows, and 199 labels"),
     (X * np.nan, SCORES > 0, {}, "row 0: column 0 of 4 holds nan"),
     (X, SCORES > 0, {"l2": -1}, "l2"),
-    (X, SCORES > 0, {"loss": "hinge2"}, "no loss named"),
+    (X, SCORES > 0, {"loss": "hinge2"}, "train.loss.*hinge2"),
+    (X, SCORES > 0, {"learning_rate": 1}, "choose optimizer sgd or adagrad"),
 ])
 def test_bad_input_is_a_value_error(rows, labels, keys, message):
     with pytest.raises(ValueError, match=message):

@@ -1,7 +1,7 @@
 #include "jobs/ps/checkpoint.hpp"
 
 #include "formats/learn/weights_file.hpp"
-#include "jobs/ps/options.hpp"
+#include "problem/training.hpp"
 #include "record/folder.hpp"
 
 namespace dist::jobs {
@@ -14,17 +14,17 @@ constexpr int snapshot_format = 2;
 
 void save_checkpoint(Comm& comm, Context& context, const ps::Progress& progress,
                      const learn::Model& piece, const FoldsDone& folds) {
-  record::CheckpointData data{
-      .scalars = record::Value::object({{"format", snapshot_format},
-                                        {"epochs", progress.epochs},
-                                        {"clocks", progress.clocks},
-                                        {"updates", progress.updates},
-                                        {"max_staleness", progress.max_staleness},
-                                        {"optimizer", optimizer_kind().spell(progress.method)},
-                                        {"folds", folds.count},
-                                        {"folds_short", folds.short_of_tolerance},
-                                        {"folds_loss", folds.loss},
-                                        {"folds_weight", folds.weight}})};
+  record::CheckpointData data{.scalars = record::Value::object(
+                                  {{"format", snapshot_format},
+                                   {"epochs", progress.epochs},
+                                   {"clocks", progress.clocks},
+                                   {"updates", progress.updates},
+                                   {"max_staleness", progress.max_staleness},
+                                   {"optimizer", problem::optimizer_kind().spell(progress.method)},
+                                   {"folds", folds.count},
+                                   {"folds_short", folds.short_of_tolerance},
+                                   {"folds_loss", folds.loss},
+                                   {"folds_weight", folds.weight}})};
   data.add("features", piece.features);
   data.add("feature_weights", piece.weights);
   data.add("intercept", std::span(piece.intercept).first(comm.rank() == 0 ? piece.outputs() : 0));
@@ -36,7 +36,7 @@ ps::Snapshot read_snapshot(const Comm& comm, const record::Checkpoint& checkpoin
   const record::Value& scalars = checkpoint.scalars();
   const std::int64_t format = scalars["format"].integer(1);
   record::require_format(format, snapshot_format, std::string(record::checkpoint_file));
-  const auto method = optimizer_kind().parse(scalars["optimizer"].text());
+  const auto method = problem::optimizer_kind().parse(scalars["optimizer"].text());
   ps::Snapshot snapshot{.progress = {.epochs = scalars["epochs"].number(),
                                      .clocks = scalars["clocks"].integer(),
                                      .updates = scalars["updates"].integer(),

@@ -5,7 +5,7 @@
 #include "collective/collective.hpp"
 #include "core/strings.hpp"
 #include "core/units.hpp"
-#include "jobs/ps/options.hpp"
+#include "problem/training.hpp"
 
 namespace dist::jobs {
 namespace {
@@ -51,7 +51,7 @@ std::string describe_metrics(const ps::Metrics& metrics) {
 
 void record_round(Context& context, const ps::Options& options, const ps::RoundEvent& round) {
   const ps::Progress& progress = round.progress;
-  const std::string optimizer = optimizer_kind().spell(progress.method);
+  const std::string optimizer = problem::optimizer_kind().spell(progress.method);
   context.event("epoch", {{"epoch", progress.epochs},
                           {"clocks", progress.clocks},
                           {"updates", progress.updates},
@@ -75,14 +75,15 @@ void record_round(Context& context, const ps::Options& options, const ps::RoundE
 }
 
 Value figures_of(Comm& comm, const ps::Result& result) {
-  Value figures = Value::object({{"rows", result.rows},
-                                 {"features", result.model.width},
-                                 {"loss", result.model.loss->name()},
-                                 {"optimizer", optimizer_kind().spell(result.progress.method)},
-                                 {"epochs", epochs_begun(result.progress)},
-                                 {"clocks", result.progress.clocks},
-                                 {"updates", result.progress.updates},
-                                 {"max_staleness", result.progress.max_staleness}});
+  Value figures =
+      Value::object({{"rows", result.rows},
+                     {"features", result.model.width},
+                     {"loss", result.model.loss->name()},
+                     {"optimizer", problem::optimizer_kind().spell(result.progress.method)},
+                     {"epochs", epochs_begun(result.progress)},
+                     {"clocks", result.progress.clocks},
+                     {"updates", result.progress.updates},
+                     {"max_staleness", result.progress.max_staleness}});
   if (result.stop == ps::Stop::diverged) return figures;
   const std::int64_t nonzero =
       std::ranges::count_if(result.model.weights, [](double weight) { return weight != 0; });

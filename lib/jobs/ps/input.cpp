@@ -12,6 +12,7 @@
 #include "formats/text/lines.hpp"
 #include "jobs/ps/checkpoint.hpp"
 #include "jobs/ps/saved_model.hpp"
+#include "launch/signals.hpp"
 #include "learn/generator.hpp"
 #include "ps/prepared.hpp"
 
@@ -36,7 +37,7 @@ formats::TrainingData describe_generated(const TrainOptions& options) {
 }
 
 void generate(Comm& comm, const TrainOptions& options, const Context& context,
-              const std::function<void()>& check_for_stop, formats::TrainingData& data) {
+              formats::TrainingData& data) {
   const ps::Roles roles(comm.size(), options.solver.servers);
   const Range rows = roles.works(comm.rank())
                          ? block_of(data.rows, comm.rank() - roles.first_worker, roles.workers)
@@ -46,7 +47,7 @@ void generate(Comm& comm, const TrainOptions& options, const Context& context,
     require_memory(bytes_of_rows(rows.size(), 1.0 * rows.size() * *options.words, 0),
                    format_count(data.rows) + " generated rows", comm.ranks_on_my_node());
     return learn::generate_sparse(rows, *options.features, *options.words, context.options().seed,
-                                  check_for_stop);
+                                  launch::throw_if_stop_requested);
   });
   const auto& targets = data.examples.targets;
   const double ones = allreduce(comm, std::reduce(targets.begin(), targets.end()), Sum{});
@@ -169,11 +170,8 @@ std::string TrainInput::describe() const {
 }
 
 TrainInput load_input(Comm& comm, const TrainOptions& options, const Context& context) {
-  const auto check_for_stop = [&] {
-    if (context.poll() == Demand::checkpoint_and_stop) throw Error(ExitStatus::interrupted, "");
-  };
-  TrainInput input = read_input(comm, options, {.check_for_stop = check_for_stop});
-  if (!options.generator.empty()) generate(comm, options, context, check_for_stop, input.data);
+  TrainInput input = read_input(comm, options, {.check_for_stop = launch::throw_if_stop_requested});
+  if (!options.generator.empty()) generate(comm, options, context, input.data);
   input.task.examples = std::move(input.data.examples);
   agree(comm, [&] {
     if (context.checkpoint()) {
@@ -194,7 +192,7 @@ std::string plan_training(Comm& comm, const TrainOptions& options, int ranks) {
   for (const std::string& warning : input.data.warnings) text += "warning: " + warning + '\n';
   return text + input.describe() +
          fmt::format("workers: {}, servers: {}, optimizer: {}\n", roles.workers, roles.servers,
-                     optimizer_kind().spell(options.solver.method)) +
+                     problem::optimizer_kind().spell(options.solver.method)) +
          fmt::format("each rank needs up to about {} of memory\n",
                      format_size(std::llround(bytes_of_a_rank(input, options, roles))));
 }

@@ -14,11 +14,6 @@
 namespace dist::jobs {
 namespace {
 
-bool is_answer(ps::Stop stop, const ps::Options& options) {
-  if (stop == ps::Stop::diverged || stop == ps::Stop::out_of_memory) return false;
-  return stop == ps::Stop::converged || options.tolerance == 0;
-}
-
 // Why the run is no answer; empty if it is one.
 std::string shortfall(const ps::Result& result, const ps::Options& options) {
   const bool has_rate = takes_gradient_steps(result.progress.method);

@@ -7,12 +7,12 @@
 #include "config/schema.hpp"
 #include "formats/learn/columns.hpp"
 #include "jobs/job.hpp"
-#include "ps/types.hpp"
+#include "problem/training.hpp"
 
 namespace dist::jobs {
 
 // The tables [data], [train] and [straggler].
-struct TrainOptions {
+struct TrainOptions : problem::Training {
   std::vector<std::string> train;
   std::vector<std::string> test;
   formats::DataOptions tables;
@@ -24,17 +24,8 @@ struct TrainOptions {
   std::optional<std::int64_t> features;
   std::optional<int> words;
 
-  std::optional<const learn::Loss*> loss;
-  std::string class_weight;
-  std::optional<int> folds;
-  learn::Penalty penalty{.l2 = 1e-4};
-  std::string init;
-  ps::Options solver;
-
   void declare(config::Schema& schema);
   void check(const config::Schema& schema, const RunOptions& run);
 };
-
-config::Kind<ps::Method> optimizer_kind();
 
 }  // namespace dist::jobs

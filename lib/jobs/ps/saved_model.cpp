@@ -8,6 +8,7 @@
 #include "core/files.hpp"
 #include "formats/learn/weights_file.hpp"
 #include "formats/text/lines.hpp"
+#include "problem/training.hpp"
 #include "record/folder.hpp"
 
 namespace dist::jobs {
@@ -92,7 +93,7 @@ SavedModel model_from(const Value& json, const std::string& path) {
     throw InputError(path, fmt::format("`{}` is missing or does not fit the rest", field),
                      "use the file as ps-train wrote it");
   };
-  const std::optional<const learn::Loss*> loss = loss_kind().parse(json["loss"].text());
+  const std::optional<const learn::Loss*> loss = problem::loss_kind().parse(json["loss"].text());
   require(loss.has_value(), "loss");
   SavedModel saved{.model = {.loss = *loss,
                              .classes = texts_of(json["classes"]),
@@ -114,12 +115,6 @@ SavedModel model_from(const Value& json, const std::string& path) {
 }
 
 }  // namespace
-
-config::Kind<const learn::Loss*> loss_kind() {
-  std::vector<std::pair<std::string, const learn::Loss*>> named;
-  for (const learn::Loss* loss : learn::all_losses()) named.emplace_back(loss->name(), loss);
-  return config::choice(named);
-}
 
 void require_storable_names(const std::string& data_path, const std::vector<std::string>& classes,
                             const formats::InputForm& form) {

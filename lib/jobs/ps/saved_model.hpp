@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "config/kinds.hpp"
 #include "formats/learn/dataset.hpp"
 #include "learn/model.hpp"
 
@@ -23,7 +22,5 @@ void write_model(Comm& comm, const std::string& folder, const learn::Model& piec
                  const formats::InputForm& form);
 // Piece `part` of `parts`. `path` is a run folder, or the model.json in one.
 SavedModel read_model(const std::string& path, int part = 0, int parts = 1);
-
-config::Kind<const learn::Loss*> loss_kind();
 
 }  // namespace dist::jobs

@@ -12,6 +12,7 @@
 #include "jobs/vi/monitor.hpp"
 #include "jobs/vi/outcome.hpp"
 #include "jobs/vi/properties.hpp"
+#include "launch/signals.hpp"
 #include "problem/request.hpp"
 #include "vi/solve.hpp"
 
@@ -50,13 +51,13 @@ class ViSolve : public Job {
     context.progress("loading the model");
     if (settings_.asks_properties()) return answer_properties(comm, context, settings_);
     const auto admit = [&](const mdp::ModelSize& whole, double reading_bytes) {
-      stop_if_asked(context);  // a long table comes here again and again
+      launch::throw_if_stop_requested();  // a long table comes here again and again
       admit_if_it_fits(comm, settings_)(whole, reading_bytes);
     };
     problem::LoadedModel model = load_model(
         comm, settings_, context.options().seed, admit,
         [&](std::int64_t states) { watch_exploration(context, comm.size(), states); },
-        [&] { stop_if_asked(context); });
+        launch::throw_if_stop_requested);
     const auto& [block, instance] = model;
     if (instance.reading) record_reading(context, *instance.reading);
     for (const std::string& warning : instance.warnings) context.warn(warning);

@@ -11,6 +11,7 @@
 #include "formats/mdp/prism_file.hpp"
 #include "formats/mdp/solution.hpp"
 #include "jobs/vi/answers.hpp"
+#include "launch/signals.hpp"
 
 namespace dist::jobs {
 namespace {
@@ -50,7 +51,7 @@ class PropertyRun {
                      .stop = settings.writes_solution() ? nullptr
                                                         : prism::settled_states(asked_.properties),
                      .number_actions = settings.writes_solution(),
-                     .pause = [&context] { stop_if_asked(context); }}) {}
+                     .pause = launch::throw_if_stop_requested}) {}
 
   Outcome run() && {
     const auto watch = [&](std::int64_t states) {
@@ -91,7 +92,7 @@ class PropertyRun {
     effort_ = check::effort_for(comm_, space_.graph);
     effort_.max_sweeps = settings_.solver.max_iterations;
     effort_.pause = [&] {
-      stop_if_asked(context_);
+      launch::throw_if_stop_requested();
       context_.progress(fmt::format("property {} of {}, {}", answers_.size() + 1,
                                     asked_.properties.size(), counted(effort_.sweeps, "sweep")));
     };
@@ -206,13 +207,9 @@ Outcome answer_properties(Comm& comm, Context& context, const problem::Settings&
 }
 
 void watch_exploration(Context& context, int ranks, std::int64_t own_states) {
-  stop_if_asked(context);
+  launch::throw_if_stop_requested();
   context.progress(fmt::format("exploring: {}{} states", ranks > 1 ? "about " : "",
                                format_count(own_states * ranks)));
-}
-
-void stop_if_asked(const Context& context) {
-  if (context.poll() == Demand::checkpoint_and_stop) throw Error(ExitStatus::interrupted, "");
 }
 
 }  // namespace dist::jobs

@@ -15,8 +15,7 @@ std::string plan_properties(Comm& comm, const problem::Settings& settings);
 // Collective.
 Outcome answer_properties(Comm& comm, Context& context, const problem::Settings& settings);
 
-// Both throw once the run is asked to stop. Neither communicates.
+// Throws once the run is asked to stop. It does not communicate.
 void watch_exploration(Context& context, int ranks, std::int64_t own_states);
-void stop_if_asked(const Context& context);
 
 }  // namespace dist::jobs
