@@ -98,29 +98,31 @@ def save(folder, x, y):
 def test_no_run_of_a_seeded_sweep_claims_more_than_it_has(dist):
     rng = np.random.default_rng(11)
     kinds = ["rare class", "imbalance", "collinear", "polynomial", "scales"]
-    stochastic = itertools.cycle(["sdca", "sgd", "adagrad"])
+    # With their fixed rates, these two finish under half of such problems, and must say so.
+    with_rates = itertools.cycle([["sgd"], [], ["adagrad"], [], []])
     statuses = {}
     penalties = [1e-2, 1e-4, 1e-6, 1e-8, 1e-10, 0]
     for number, (kind, l2) in enumerate(itertools.product(kinds, penalties)):
         loss, x, y = make_problem(kind, rng)
         x = save(dist.folder, x, y)
         optimum = newton(loss, x, y, l2)
-        for optimizer in ("auto", "lbfgs", next(stochastic)):
+        for optimizer in ("auto", "lbfgs", "sdca", *next(with_rates)):
             ranks = rng.choice([1, 2, 3])
-            # With their fixed rates, sgd and adagrad cannot finish such problems, and must say so.
-            epochs = {"sgd": 20, "adagrad": 20, "sdca": 300}.get(optimizer, 1000)
             status, result, objective = run(
                 dist, loss, x, y, l2, "--optimizer", optimizer, "--ranks", ranks,
-                "--epochs", epochs, "--out", f"{number}{optimizer}")
+                "--epochs", 1000 if l2 > 0 or optimizer in ("auto", "lbfgs") else 100,
+                "--out", f"{number}{optimizer}")
             case = f"{kind}, {loss}, l2 = {l2}, {optimizer} on {ranks}: {result}"
-            statuses.setdefault(optimizer, []).append(status)
+            if l2 > 0:
+                statuses.setdefault(optimizer, []).append(status)
             # Without l2, an optimum that is almost 0 counts as 1e-9 of the null objective.
             excess = (objective - optimum) / max(optimum, 0 if l2 else 1e-9)
             assert status == 3 or excess <= TOLERANCE, case
             if l2 > 0 and result.get("gap") is not None:
                 assert result["gap_kind"] == "proven" and excess <= result["gap"] + 1e-8, case
-    finishing = statuses["auto"] + statuses["lbfgs"] + statuses["sdca"]
-    assert finishing.count(0) >= 0.9 * len(finishing)
+    every_run = sum(statuses.values(), [])
+    assert every_run.count(0) >= 0.9 * len(every_run), statuses
+    assert all(0 in of_one for of_one in statuses.values()), statuses
 
 
 @pytest.mark.parametrize("loss", ["logistic", "squared"])
