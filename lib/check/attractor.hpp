@@ -52,9 +52,8 @@ class Attractors {
         if (is_seed(state, row)) hit(state, row);
       }
     }
-    found.round_ends = flood_.run(found.order, std::span{found.is_found}, [&](Index slot) {
-      for (const auto [state, row] : rows_into_[slot]) hit(state, row);
-    });
+    found.round_ends = flood_.run(found.order, std::span{found.is_found}, rows_into_,
+                                  [&](Index, Arc arc) { hit(arc.state, arc.row); });
     return found;
   }
 

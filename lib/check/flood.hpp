@@ -32,15 +32,19 @@ class Lists {
     return {items_.data() + first_[slot], items_.data() + first_[slot + 1]};
   }
 
+  // Fetches the lists of the slots that come soon after slots[place].
+  void prefetch_after(std::span<const Index> slots, std::size_t place) const {
+    constexpr std::size_t lead = 8;
+    if (place + 2 * lead >= slots.size()) return;
+    __builtin_prefetch(&first_[slots[place + 2 * lead]]);
+    __builtin_prefetch(items_.data() + first_[slots[place + lead]]);
+  }
+
   // Calls visit(item) for the items of each of these slots.
   template <class Visit>
   void visit_all(std::span<const Index> slots, const Visit& visit) const {
-    constexpr std::size_t lead = 8;
     for (std::size_t k = 0; k < slots.size(); ++k) {
-      if (k + 2 * lead < slots.size()) {
-        __builtin_prefetch(&first_[slots[k + 2 * lead]]);
-        __builtin_prefetch(items_.data() + first_[slots[k + lead]]);
-      }
+      prefetch_after(slots, k);
       for (const T& item : (*this)[slots[k]]) visit(item);
     }
   }
@@ -72,7 +76,9 @@ class Flood {
     };
     if (comm_.size() == 1) return {};
     std::vector<std::vector<Note>> outgoing(comm_.size());
-    for (const Index state : states) {
+    for (std::size_t k = 0; k < states.size(); ++k) {
+      readers_.prefetch_after(states, k);
+      const Index state = states[k];
       for (const Reader reader : readers_[state]) {
         outgoing[reader.rank].push_back(
             {reader.place, std::bit_cast<decltype(Note::item)>(by_slot[state])});
@@ -89,16 +95,22 @@ class Flood {
     return ghosts;
   }
 
-  // Collective. Calls visit(slot) for each state of the queue, and for each ghost of one once its
-  // item has come. A visit may add to the queue. Returns the queue's length after each round.
-  template <class T, class Visit>
+  // Collective. Calls visit(slot, arc) for the arcs of each state of the queue, and of each ghost of
+  // one once its item has come. A visit may add to the queue. Returns the queue's length after each
+  // round.
+  template <class T, class Arc, class Visit>
   std::vector<std::size_t> run(std::vector<Index>& queue, std::span<T> by_slot,
-                               const Visit& visit) const {
+                               const Lists<Arc>& arcs, const Visit& visit) const {
+    const auto visit_at = [&](const std::vector<Index>& slots, std::size_t place) {
+      arcs.prefetch_after(slots, place);
+      const Index slot = slots[place];
+      for (const Arc& arc : arcs[slot]) visit(slot, arc);
+    };
     constexpr std::size_t rounds_between_pauses = 16;
     std::vector<std::size_t> round_ends;
     for (std::size_t next = 0, paused_at = 0;;) {
       const std::size_t first = next;
-      for (; next < queue.size(); ++next) visit(queue[next]);
+      for (; next < queue.size(); ++next) visit_at(queue, next);
       round_ends.push_back(next);
       const std::vector<Index> ghosts = publish(std::span{queue}.subspan(first), by_slot);
       const bool goes_on = on_any_rank(comm_, !ghosts.empty());
@@ -106,7 +118,7 @@ class Flood {
         effort_.spend(comm_, 8 * static_cast<std::int64_t>(next - std::exchange(paused_at, next)));
       }
       if (!goes_on) return round_ends;
-      for (const Index ghost : ghosts) visit(ghost);
+      for (std::size_t k = 0; k < ghosts.size(); ++k) visit_at(ghosts, k);
     }
   }
 

@@ -137,25 +137,15 @@ class Schedule {
     colours_.assign(graph_.slots(), ~std::uint64_t{0});
     std::uint64_t layer = 0;
     std::int64_t size = 0;
-    std::vector<Index> queue;
+    std::vector<Index> seeds;
     for (std::size_t level = 0; level < sizes.size(); ++level) {
       for (Index state = starts_[level]; state < starts_[level + 1]; ++state) {
-        if (!is_open(values_[state]) || colours_[state] >> 32 < layer) continue;
-        colours_[state] =
-            layer << 32 | scramble(std::uint64_t{1} * state * comm_.size() + comm_.rank()) >> 32;
-        queue.push_back(state);
+        if (is_open(values_[state]) && colours_[state] >> 32 > layer) seeds.push_back(state);
       }
       size += sizes[level];
       if (size < least_layer && level + 1 < sizes.size()) continue;
-      std::ranges::sort(queue, {}, [&](Index state) { return colours_[state]; });
-      flood_.run(queue, std::span{colours_}, [&](Index slot) {
-        for (const Index state : predecessors_[slot]) {
-          if (colours_[state] <= colours_[slot]) continue;
-          colours_[state] = colours_[slot];
-          queue.push_back(state);
-        }
-      });
-      queue.clear();
+      spread_colours(layer, seeds);
+      seeds.clear();
       size = 0;
       ++layer;
     }
@@ -164,6 +154,26 @@ class Schedule {
       if (is_open(values_[state])) layers[colours_[state] >> 32].push_back(state);
     }
     return layers;
+  }
+
+  // Collective. The least colours spread first, so that few states change theirs more than once.
+  void spread_colours(std::uint64_t layer, std::span<const Index> seeds) {
+    std::vector<Index> queue;
+    for (const int bits : {22, 27, 32}) {
+      queue.clear();
+      for (const Index state : seeds) {
+        const std::uint64_t own =
+            scramble(std::uint64_t{1} * state * comm_.size() + comm_.rank()) >> 32;
+        if (own >> bits > 0 || colours_[state] <= (layer << 32 | own)) continue;
+        colours_[state] = layer << 32 | own;
+        queue.push_back(state);
+      }
+      flood_.run(queue, std::span{colours_}, predecessors_, [&](Index slot, Index state) {
+        if (colours_[state] <= colours_[slot]) return;
+        colours_[state] = colours_[slot];
+        queue.push_back(state);
+      });
+    }
   }
 
   std::size_t group_of(Index slot) const { return colours_[slot] % groups; }
