@@ -156,7 +156,8 @@ TEST_CASE("the long-run distribution is right with periods and several classes")
                                           {iterative(from_zero), 0.75}}) {
     const double cycling = (1 - absorbed) / 3;
     CHECK_THAT(answer(dense, request, ranks).distribution,
-               Catch::Approx(std::vector{0.0, cycling, cycling, cycling, absorbed}).margin(1e-9));
+               Catch::Matchers::Approx(std::vector{0.0, cycling, cycling, cycling, absorbed})
+                   .margin(1e-9));
   }
 }
 

@@ -79,7 +79,7 @@ TEST_CASE("a successor function that throws stops every rank") {
 TEST_CASE("a search that would outgrow memory is refused") {
   Comm comm = solo_comm();
   Square square;
-  CHECK_THROWS_WITH(explore(comm, square, {.later_memory = 1e12}), Catch::Contains("outgrows"));
+  CHECK_THROWS_WITH(explore(comm, square, {.later_memory = 1e12}), mentions("outgrows"));
 }
 
 }  // namespace

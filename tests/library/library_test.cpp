@@ -29,7 +29,7 @@ TEST_CASE("every rank gets the whole solution of a model that was built in block
          const auto model = dist::Model::from_blocks(4, fill_ladder, {}, comm);
          return dist::solve(model, {.discount = 0.5, .tolerance = 1e-12}).values();
        })) {
-    CHECK_THAT(values, Catch::Approx(Numbers{0, 2, 3, 3}).margin(1e-9));
+    CHECK_THAT(values, Catch::Matchers::Approx(Numbers{0, 2, 3, 3}).margin(1e-9));
   }
 }
 

@@ -10,8 +10,6 @@
 namespace dist::prism {
 namespace {
 
-using Catch::Contains;
-
 double value_of(const std::string& text) {
   return evaluate(*Scope().resolve(*parse_expression({"text", text})), nullptr);
 }
@@ -147,13 +145,13 @@ TEST_CASE("a fault names its place and cause") {
        {"module m x:bool; endmodule init x & !x endinit", "no state satisfies"},
        {"const a=" + std::string(5000, '(') + "1", "nested more than 1000"}}));
   CAPTURE(text.substr(0, 100));
-  CHECK_THROWS_WITH(first_choices(text), Contains(message));
+  CHECK_THROWS_WITH(first_choices(text), mentions(message));
 }
 
 TEST_CASE("formulas that double cannot blow up") {
   std::string text = "module m x:[0..1]; [] f60>0 -> true; endmodule formula f0=x;";
   for (int k = 0; k < 60; ++k) text += fmt::format("formula f{}=f{}+f{};", k + 1, k, k);
-  CHECK_THROWS_WITH(first_choices(text), Contains("over 1,000,000 terms"));
+  CHECK_THROWS_WITH(first_choices(text), mentions("over 1,000,000 terms"));
 }
 
 TEST_CASE("only the properties that are asked need be supported") {
@@ -164,12 +162,12 @@ TEST_CASE("only the properties that are asked need be supported") {
              "const T=2;\nPmin=? [ F^{rew{1}<=T} x=1 ];\n\"fine\": Rmin=? [ // why\n C<=T ]\nT>1"},
       {});
   const auto ask = [&](const std::string& name) { return model.properties(std::vector{name})[0]; };
-  CHECK_THROWS_WITH(ask("ltl"), Contains("m.props:1:19: LTL"));
-  CHECK_THROWS_WITH(ask("2"), Contains("multi-objective"));
-  CHECK_THROWS_WITH(ask("3"), Contains("reward-bounded"));
-  CHECK_THROWS_WITH(ask("fien"), Contains("choose among ltl, 2, 3, fine, 5"));
-  CHECK_THROWS_WITH(ask("P=? [ F x=1 ]"), Contains("depends on the policy"));
-  CHECK_THROWS_WITH(ask("Smax=? [ x=1 ]"), Contains("of an mdp"));
+  CHECK_THROWS_WITH(ask("ltl"), mentions("m.props:1:19: LTL"));
+  CHECK_THROWS_WITH(ask("2"), mentions("multi-objective"));
+  CHECK_THROWS_WITH(ask("3"), mentions("reward-bounded"));
+  CHECK_THROWS_WITH(ask("fien"), mentions("choose among ltl, 2, 3, fine, 5"));
+  CHECK_THROWS_WITH(ask("P=? [ F x=1 ]"), mentions("depends on the policy"));
+  CHECK_THROWS_WITH(ask("Smax=? [ x=1 ]"), mentions("of an mdp"));
   CHECK(ask("4").name == "fine");
   CHECK(ask("fine").text == "Rmin=? [ C<=T ]");
   CHECK(ask("5").expr->value == 1);
