@@ -20,6 +20,7 @@ namespace {
 
 // Elimination makes no subtraction, so it is accurate even with a leak as small as this.
 constexpr double vanishing_leak = 1e-280;
+constexpr double least_share = 1e-250;  // below which it is only the leak times a state's visits
 // It gets this many operations an entry, or in all if that is more.
 constexpr double elimination_work = 100, least_elimination_work = 3e8;
 // Several ranks each repeat it on the whole chain, up to this many states and entries.
@@ -57,7 +58,8 @@ class Balance {
       return false;
     }
     for (std::size_t at = 0; at < order.size(); ++at) {
-      if (block.contains(order[at])) x_[order[at] - block.begin] = visits[at] * vanishing_leak;
+      const double share = visits[at] * vanishing_leak;
+      if (block.contains(order[at])) x_[order[at] - block.begin] = share < least_share ? 0 : share;
     }
     return true;
   }

@@ -26,6 +26,8 @@ constexpr int sweep_round = 10;
 constexpr double slowest_round = 0.5;
 // A residual within this factor of its rounding is noise if it has stopped falling.
 constexpr double noise_factor = 1000;
+// No error is relative to values of 0, so smaller ones count as this share of the temperature.
+constexpr double least_scale = 1e-3;
 
 class Logit {
  public:
@@ -116,8 +118,9 @@ class Logit {
     bound_ = horizon * (discount_ * change_.width() / 2 + rounding_) +
              4 * epsilon * (magnitude_ + std::abs(shift_));
     if (std::isnan(bound_)) bound_ = mdp::infinity;
-    target_ = options_.absolute_tolerance.value_or(magnitude_ * options_.tolerance /
-                                                   (1 + options_.tolerance));
+    const double scale = std::max(magnitude_, least_scale * std::abs(temperature_));
+    target_ =
+        options_.absolute_tolerance.value_or(scale * options_.tolerance / (1 + options_.tolerance));
     steps_since_best_ = bound_ < best_bound_ ? 0 : steps_since_best_ + 1;
     best_bound_ = std::min(best_bound_, bound_);
   }

@@ -75,17 +75,45 @@ vi::Solution solve_with_shocks(Comm& comm, const Subject& subject, const Optimiz
   return solve_logit(comm, subject, request, hooks, start);
 }
 
+// The solver's proof adds a margin to every step, which fails if a policy can linger for very long.
+// So a run that takes unusually long, or ends for rounding, is tried by components too.
+vi::Solution solve_total(Comm& comm, const Subject& subject, const Optimizer& optimize,
+                         const Request& request, const vi::Hooks& hooks,
+                         const vi::Snapshot& start) {
+  constexpr std::int64_t unusually_long = 256;
+  const auto& [problem, options] = std::tie(request.problem, request.options);
+  if (options.method != vi::Method::automatic ||
+      !check::may_linger(comm, subject.model, subject.payoffs)) {
+    return optimize(problem, options, hooks, start);
+  }
+  vi::Options brief = options;
+  brief.max_iterations = std::min(options.max_iterations, start.iterations + unusually_long);
+  vi::Solution solution = optimize(problem, brief, hooks, start);
+  const bool goes_on =
+      solution.stop == vi::Stop::iteration_cap && solution.iterations < options.max_iterations;
+  if (!goes_on && solution.stop != vi::Stop::precision_limit) return solution;
+  if (auto proven = check::try_total(comm, subject.model, subject.payoffs, problem.objective,
+                                     options, hooks)) {
+    proven->iterations = solution.iterations;
+    return std::move(*proven);
+  }
+  return goes_on ? optimize(problem, options, hooks, {solution.iterations, solution.table})
+                 : solution;
+}
+
 // Empty unless the model has dead ends that the initial state can avoid.
 std::optional<vi::Solution> solve_around_dead_ends(Comm& comm, const mdp::Model& model,
                                                    std::span<const double> payoffs,
                                                    const Request& request, const vi::Hooks& hooks,
-                                                   vi::Snapshot& start) {
+                                                   const vi::Snapshot& start) {
   const mdp::Objective objective = request.problem.objective;
   auto dead_ends = check::find_dead_ends(comm, model, payoffs, objective, *request.initial, hooks);
   if (!dead_ends) return std::nullopt;
-  for (double& value : start.table.values) value = std::isinf(value) ? 0 : value;
-  vi::Solution solution =
-      vi::solve(comm, std::move(dead_ends->rest), request.problem, request.options, hooks, start);
+  const auto rest = std::make_shared<const mdp::Model>(std::move(dead_ends->rest));
+  const Optimizer optimize = [&](const auto&... arguments) {
+    return vi::Solver(comm, rest).solve(arguments...);
+  };
+  vi::Solution solution = solve_total(comm, {*rest, rest->payoff}, optimize, request, hooks, start);
   if (solution.table.stages == 0) return solution;
   for (const Index state : dead_ends->states) {
     solution.table.values[state] =
@@ -98,7 +126,7 @@ std::optional<vi::Solution> solve_around_dead_ends(Comm& comm, const mdp::Model&
 // The cases that start from the model's graph; empty for any other.
 std::optional<vi::Solution> solve_by_graph(Comm& comm, const Subject& subject,
                                            const Request& request, const vi::Hooks& hooks,
-                                           vi::Snapshot& start) {
+                                           const vi::Snapshot& start) {
   if (!request.goal && (request.problem.criterion != Criterion::total || !request.initial))
     return std::nullopt;
   std::optional<mdp::Model> restricted;
@@ -134,6 +162,7 @@ void check_time(double uniform_rate, const Request& request) {
 
 vi::Solution solve(Comm& comm, const Subject& subject, const Optimizer& optimize,
                    const Request& request, const vi::Hooks& hooks, vi::Snapshot start) {
+  for (double& value : start.table.values) value = std::isinf(value) ? 0 : value;  // of dead ends
   if (request.temperature > 0) {
     return solve_with_shocks(comm, subject, optimize, request, hooks, start);
   }
@@ -142,18 +171,21 @@ vi::Solution solve(Comm& comm, const Subject& subject, const Optimizer& optimize
   if (request.policy && request.policy->stages > 1) {
     return evaluate_stages(comm, subject, request, hooks);
   }
+  if (request.problem.criterion == Criterion::total && !request.policy) {
+    return solve_total(comm, subject, optimize, request, hooks, start);
+  }
   const Optimizer evaluate = [&](const auto&... arguments) {
     return vi::solve(comm, restrict_to_policy(comm, subject, *request.policy), arguments...);
   };
   const Optimizer& chosen = request.policy ? evaluate : optimize;
   const Range block = subject.model.block();
+  const Index last = subject.model.total_states - 1;
   vi::Solution solution = subject.uniform_rate > 0
                               ? solve_in_continuous_time(comm, subject.uniform_rate, chosen,
                                                          request, hooks, std::move(start))
                               : chosen(request.problem, request.options, hooks, start);
-  if (request.problem.criterion == Criterion::average && request.initial &&
-      solution.table.stages > 0) {
-    const double origin = value_at(comm, block, solution.table, *request.initial);
+  if (request.problem.criterion == Criterion::average && solution.table.stages > 0) {
+    const double origin = value_at(comm, block, solution.table, request.initial.value_or(last));
     for (double& bias : solution.table.values) bias -= origin;
   }
   return solution;

@@ -10,6 +10,9 @@ namespace {
 
 // Fill-in may take this many entries, besides a few for each transition.
 constexpr std::int64_t most_fill = 1 << 23;
+// A weight may underflow, and so be off by 1e-4950. Over this many steps, or even their square,
+// that changes a value by far less than it is widened for underflow.
+constexpr long double most_steps = 1e2000L;
 
 }  // namespace
 
@@ -91,7 +94,10 @@ bool Elimination::solve_cycle(std::span<const Index> states, ComponentSolution& 
     for (const Entry& entry : row.entries) {
       row.low += entry.weight * rows_[entry.to].low;
       row.high += entry.weight * rows_[entry.to].high;
+      row.steps += entry.weight * rows_[entry.to].steps;
     }
+    row.steps /= row.moving;
+    if (!(row.steps < most_steps)) return false;
     row.low /= row.moving;
     row.high /= row.moving;
     if (!(row.high < std::numeric_limits<double>::max() / 4)) return false;
@@ -122,6 +128,7 @@ void Elimination::load(std::span<const Index> states, const ComponentSolution& s
     const Bounds old = solution.values[states[k]];
     const Real floor = margin > 0 ? underflow : 0;
     row.exit = exit.probability;
+    row.steps = 1;
     row.low = exit.reward + row.exit * exit.value.low - (margin * old.low + floor);
     row.high = exit.reward + row.exit * exit.value.high + (margin * old.high + floor);
     for (const Index t : graph.transitions_of(chosen)) {
@@ -155,13 +162,9 @@ inline void Elimination::add_entry(Index from, Index to, Real weight) {
 }
 
 bool Elimination::eliminate(Index pivot) {
-  // Products of two such weights, and of a value, do not underflow.
-  constexpr Real least_weight = 1e-1500L;
   Row& row = rows_[pivot];
   row.moving = row.exit;
-  if (row.exit > 0 && row.exit < least_weight) return false;
   for (const Entry& entry : row.entries) {
-    if (entry.weight < least_weight) return false;
     row.moving += entry.weight;
     --rows_[entry.to].live_readers;
   }
@@ -189,6 +192,7 @@ void Elimination::merge(Index reader, Index pivot) {
   row.exit += share * source.exit;
   row.low += share * source.low;
   row.high += share * source.high;
+  row.steps += share * source.steps;
   for (Index place = 0; const Entry& entry : row.entries) rows_[entry.to].place = place++;
   for (const Entry& entry : source.entries) {
     if (entry.to != reader) add_entry(reader, entry.to, share * entry.weight);

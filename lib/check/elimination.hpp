@@ -35,7 +35,7 @@ class Elimination {
     Index live_readers = 0;
     Index place = -1;  // of its entry in the row that is being merged into
     bool is_eliminated = false;
-    Real exit = 0, low = 0, high = 0, moving = 0;
+    Real exit = 0, low = 0, high = 0, moving = 0, steps = 0;
   };
 
   bool solve_cycle(std::span<const Index> states, ComponentSolution& solution, double margin);

@@ -9,6 +9,7 @@
 
 #include "check/elimination.hpp"
 #include "check/extrapolation.hpp"
+#include "check/plateaus.hpp"
 #include "check/sweeps.hpp"
 #include "collective/agree.hpp"
 #include "core/units.hpp"
@@ -128,8 +129,7 @@ class Iteration {
     for (const bool is_exact : {is_exact_first, !is_exact_first}) {
       if (result != Result::undecided) break;
       solution_ = start;
-      result = is_exact ? find_only_optimum(first_policies + turn)
-                        : iterate_policies(first_policies + turn);
+      result = is_exact ? find_exact_optimum(turn) : iterate_policies(first_policies + turn);
     }
     if (result != Result::proven) solution_ = before;
     return result == Result::proven;
@@ -157,8 +157,8 @@ class Iteration {
   }
 
   // For a process so slow that no margin fits: a policy is optimal if every other row is worse.
-  Result find_only_optimum(std::int64_t most) {
-    for (std::int64_t policy = 0; policy < most; ++policy) {
+  Result find_exact_optimum(std::int64_t turn) {
+    for (std::int64_t policy = 0; policy < first_policies * turn; ++policy) {
       if (!elimination_->evaluate(solution_, 0, budget_)) return failure();
       bool has_switched = false, has_tie = false;
       for (const Index state : sweeps_.states()) {
@@ -174,9 +174,18 @@ class Iteration {
           has_tie |= other.low <= value.high && value.low <= other.high;
         }
       }
-      if (!has_switched) return has_tie ? Result::undecided : Result::proven;
+      if (!has_switched) return has_tie ? settle_ties() : Result::proven;
     }
     return Result::undecided;
+  }
+
+  Result settle_ties() {
+    auto values = bound_over_plateaus(component_, sweeps_.states(), solution_.values,
+                                      sweeps_.margin(), goal_, effort_);
+    if (!values) return Result::undecided;
+    solution_.values = std::move(*values);
+    effort_.has_used_margin = true;
+    return Result::proven;
   }
 
   Bounds value_of(Index row) const {

@@ -2,6 +2,7 @@
 
 #include "check/checker.hpp"
 #include "check/flood.hpp"
+#include "collective/agree.hpp"
 #include "collective/broadcast.hpp"
 #include "mdp/builder.hpp"
 
@@ -28,6 +29,16 @@ Bounds value_at(Comm& comm, const explore::Blocks& blocks, std::span<const Bound
   const int owner = blocks.owner(state);
   return broadcast(comm, owner == comm.rank() ? values[state - blocks.first(owner)] : Bounds{},
                    owner);
+}
+
+vi::Table table_of(const mdp::Model& model, std::span<const Bounds> values,
+                   std::span<const Index> policy, double sign) {
+  vi::Table table{.stages = 1};
+  for (Index state = 0; state < model.states(); ++state) {
+    table.values.push_back(sign * values[state].middle() + 0.0);
+    table.actions.push_back(model.action[policy[state]]);
+  }
+  return table;
 }
 
 std::function<void()> pause_for(const vi::Hooks& hooks) {
@@ -73,11 +84,58 @@ vi::Solution solve_reach(Comm& comm, const mdp::Model& model, const std::vector<
 
   solution.stop = is_proven ? vi::Stop::converged : vi::Stop::precision_limit;
   solution.iterations = allreduce(comm, effort.sweeps, Max{});
-  solution.table.stages = 1;
-  for (Index state = 0; state < graph.states(); ++state) {
-    solution.table.values.push_back(values[state].middle());
-    solution.table.actions.push_back(model.action[policy[state]]);
+  solution.table = table_of(model, values, policy, 1);
+  return solution;
+}
+
+bool may_linger(Comm& comm, const mdp::Model& model, std::span<const double> payoffs) {
+  std::array<int, 3> has{};  // a row whose payoff is below 0, 0, and above 0
+  for (Index row = 0; row < model.rows(); ++row) {
+    if (model.action[row] != mdp::no_action)
+      has[payoffs[row] < 0 ? 0 : payoffs[row] > 0 ? 2 : 1] = 1;
   }
+  allreduce(comm, std::span{has}, Max{});
+  return has[1] != 0 && has[0] != has[2];
+}
+
+std::optional<vi::Solution> try_total(Comm& comm, const mdp::Model& model,
+                                      std::span<const double> payoffs, mdp::Objective objective,
+                                      const vi::Options& options, const vi::Hooks& hooks) {
+  constexpr std::int64_t few_sweeps = 256;
+  const double sign =
+      on_any_rank(comm, std::ranges::any_of(payoffs, [](double x) { return x < 0; })) ? -1 : 1;
+  const explore::Blocks blocks(comm, model.states());
+  const Graph graph = graph_of(comm, model, blocks);
+  Effort effort = effort_for(comm, graph);
+  effort.max_sweeps = few_sweeps;
+  effort.pause = pause_for(hooks);
+  std::vector<double> sizes(payoffs.size());
+  std::ranges::transform(payoffs, sizes.begin(), [](double payoff) { return std::abs(payoff); });
+  const Goal goal{.maximize = (objective == mdp::Objective::maximize) == (sign > 0)};
+  const Tolerance tolerance{options.tolerance, options.absolute_tolerance};
+  Buffer<Bounds> values;
+  std::vector<Index> policy(graph.first_row.begin(), graph.first_row.end() - 1);
+
+  vi::Solution solution{.stop = vi::Stop::converged, .method = vi::Method::policy_iteration};
+  const auto attempt = [&] {
+    values.assign(graph.slots(), open_value);
+    solve(comm, {graph, goal, values, sizes, 0, policy}, effort);
+    std::array<double, 2> most{};  // width, and value
+    for (const Bounds value : values) {
+      most = {std::max(most[0], value.width()), std::max(most[1], value.low)};
+    }
+    allreduce(comm, std::span{most}, Max{});
+    solution.error_bound = most[0] / 2 + 0x1p-52 * most[1];
+    solution.target = tolerance.widest(most[1]) / 2;
+    return std::isfinite(most[1]) ? solution.error_bound / solution.target : infinity;
+  };
+  try {
+    if (!narrow_down(comm, tolerance, effort, attempt)) return std::nullopt;
+  } catch (const AgreedError& error) {
+    if (error.status() == ExitStatus::interrupted) throw;
+    return std::nullopt;
+  }
+  solution.table = table_of(model, values, policy, sign);
   return solution;
 }
 

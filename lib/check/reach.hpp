@@ -18,6 +18,14 @@ vi::Solution solve_reach(Comm& comm, const mdp::Model& model, const std::vector<
                          mdp::Objective objective, std::optional<Index> initial,
                          const vi::Options& options, const vi::Hooks& hooks);
 
+// Collective. Whether the payoffs have one sign, and some rows have none.
+bool may_linger(Comm& comm, const mdp::Model& model, std::span<const double> payoffs);
+
+// Collective. The total criterion for such a model. Empty unless a few sweeps give a proof.
+std::optional<vi::Solution> try_total(Comm& comm, const mdp::Model& model,
+                                      std::span<const double> payoffs, mdp::Objective objective,
+                                      const vi::Options& options, const vi::Hooks& hooks);
+
 // Under the total criterion, a dead end is a state from which every policy may lose for ever.
 struct DeadEnds {
   std::vector<Index> states;  // of the block

@@ -9,7 +9,7 @@ namespace dist::prism {
 namespace {
 
 bool is_one_word(std::string_view text) {
-  return text.find_first_of(" \t\"=<>()[]+*/^!&|") == text.npos;
+  return text.find_first_of(" \t\"=<>()[]+*/^!&|?") == text.npos;
 }
 
 void add_rewards_of(const Expr& expr, std::vector<int>& structures) {

@@ -104,7 +104,9 @@ void Scope::resolve_reward_path(const Expr& path, Query& query, std::vector<Expr
 void Scope::resolve_steps(const Expr& path, Query& query) {
   const auto steps = [&](const Expr& bound) {
     const double count = constant(bound, Type::integer, "a step bound")->value;
-    if (count < 0) fail(bound.at, "this step bound is negative", "give a bound of 0 or more");
+    if (count < 0)
+      fail(bound.at, "this step bound allows no count of steps",
+           "give one of 0 or more, or of 1 or more after <");
     return static_cast<std::int64_t>(count);
   };
   if (path.operands[2]) query.first_step = steps(*path.operands[2]);

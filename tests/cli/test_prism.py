@@ -247,6 +247,7 @@ def test_a_dead_end_that_can_be_avoided_is_infinite(dist, ranks):
     assert_holds(dist.summary(*total, "--initial", "start", "--out", "run")["result"], 6)
     rows = {row["state"]: row for row in rows_of(dist.folder / "run/solution.csv")}
     assert (rows["start"]["action"], rows["pit"]["value"]) == ("safe", "inf")
+    assert_holds(dist.summary(*total, "--initial", "start", "--init", "run")["result"], 6)
     dist(*total, "--initial", "pit", status=3)
     dist(*total, status=3)
 

@@ -194,3 +194,18 @@ def test_another_thread_runs_meanwhile_and_its_ctrl_c_stops_the_solve(keys):
         pydist.solve(model, discount=1 - 1e-9, method="value-iteration", max_iterations=1e12,
                      tolerance=1e-4, **keys)
     assert pydist.solve(model, discount=0).values[5] == 5
+
+
+def test_the_bias_is_0_at_the_last_state_though_the_states_are_renumbered():
+    states = 24_000
+    place = np.arange(states)
+    number = np.random.default_rng(0).permutation(states)
+    next_places = np.concatenate([np.maximum(place - 1, 0), np.minimum(place + 1, states - 1)])
+    P = sparse.csr_matrix((np.repeat([0.7, 0.3], states), (np.tile(number, 2), number[next_places])))
+    model = pydist.Model(P, cost=np.argsort(number)[:, None] / states)
+    assert pydist.solve(model, criterion="average", ranks=2).values[-1] == 0
+
+
+def test_logit_values_may_all_be_0():
+    model = pydist.Model([[[1.0], [1.0]]], cost=[[0, 1]])
+    assert pydist.solve(model, discount=0.9, temperature=1e-3).values == pytest.approx([0])

@@ -112,11 +112,11 @@ EarlierValues read_array(const std::string& path, const StateBlock& states) {
                      "start from one value for each state");
   }
   std::vector<double> values = array.read_rows(states.range.begin, states.range.size());
-  const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
+  const auto bad = std::ranges::find_if(values, [](double value) { return std::isnan(value); });
   if (bad != values.end()) {
     throw InputError(
         path, fmt::format("element {} is {}", states.range.begin + (bad - values.begin()), *bad),
-        "start from finite values");
+        "start from numbers");
   }
   return {std::move(values)};
 }
@@ -138,7 +138,8 @@ EarlierValues read_table(const std::string& path, const StateBlock& states) {
     const std::optional<Index> state = mine.find(reader.text(*label_column));
     if (!state || found[*state]) continue;
     found[*state] = true;
-    earlier.values[*state] = reader.number(*value_column);
+    const double value = reader.try_number(*value_column).value_or(0);
+    earlier.values[*state] = std::isinf(value) ? value : reader.number(*value_column);
     --earlier.missing;
   }
   return earlier;

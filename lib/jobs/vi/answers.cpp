@@ -86,7 +86,8 @@ std::string Answers::shortfall() const {
   return Error(ExitStatus::not_converged, property.name,
                fmt::format("float64 cannot prove the tolerance: the value lies from {} to {}",
                            answer->bounds.low, answer->bounds.high),
-               "loosen solver.tolerance, or set solver.absolute_tolerance")
+               "loosen solver.tolerance, or set solver.absolute_tolerance; if a nested P or R has "
+               "a value equal to its threshold, move that a little")
       .what();
 }
 

@@ -106,7 +106,8 @@ class ViSolve : public Job {
       save(context, state.iterations, state.table, problem);
     };
     // The solver saves memory by changing the model, unless that is needed afterwards.
-    const bool is_needed = settings_.q_values || settings_.distribution || request.temperature > 0;
+    const bool is_needed = settings_.q_values || settings_.distribution ||
+                           request.temperature > 0 || problem.criterion == vi::Criterion::total;
     const auto optimize = [&](const auto&... arguments) {
       const std::shared_ptr<const mdp::Model> unowned(std::shared_ptr<void>(), &model.block);
       return (is_needed ? vi::Solver(comm, unowned) : vi::Solver(comm, std::move(model.block)))

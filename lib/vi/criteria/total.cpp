@@ -43,6 +43,9 @@ class Total final : public Rule {
     // residual on it, until it is negative throughout. The searches grow ever rarer.
     if (++steps_ == next_search_) {
       next_search_ *= 2;
+      if (phase_ == Phase::lower && steps_ > first_search &&
+          (lingers_ ? steps_ >= patience : is_running_away()))
+        return leave_lingering();
       if (trapped_state([](Index) { return true; })) damped_until_ = steps_ + steps_ / 4;
     }
     if (steps_ == damped_until_) {
@@ -84,7 +87,7 @@ class Total final : public Rule {
   // approaches the answer with a large extra cost, which takes them above it at once.
   enum class Phase { approach, upper, lower };
   static constexpr double approach_share = 1.0 / 16;
-  static constexpr std::int64_t first_search = 16;
+  static constexpr std::int64_t first_search = 16, patience = 256;
 
   double wanted() const { return std::abs(iterate_.extra_cost()) / 2; }
 
@@ -122,6 +125,26 @@ class Total final : public Rule {
           std::ranges::any_of(iterate_.block().cost, [](double cost) { return cost < 0; }));
       return has_gains ? Stop::unbounded : Stop::precision_limit;
     }
+    margin_ = std::max(margin_ / shrinkage, least_margin_);
+    begin(Phase::upper);
+    return std::nullopt;
+  }
+
+  // A policy that lingers at no cost collects the margin over exponentially many steps.
+  bool is_running_away() {
+    double fall = 0, magnitude = scale_;
+    for (const Index state : iterate_.block().all_states()) {
+      fall = std::max(fall, upper_[state] - iterate_.values()[state]);
+      magnitude = std::max(magnitude, std::abs(upper_[state]));
+    }
+    return iterate_.group().max(fall) > 2 * iterate_.group().max(magnitude);
+  }
+
+  // A far smaller margin gets one try.
+  std::optional<Stop> leave_lingering() {
+    constexpr double shrinkage = 1024;
+    std::ranges::copy(upper_, iterate_.values().begin());
+    if (std::exchange(lingers_, true) || margin_ <= least_margin_) return Stop::precision_limit;
     margin_ = std::max(margin_ / shrinkage, least_margin_);
     begin(Phase::upper);
     return std::nullopt;
@@ -166,6 +189,7 @@ class Total final : public Rule {
   Phase phase_ = Phase::approach;
   bool is_new_phase_ = true;
   bool is_solved_ = false;
+  bool lingers_ = false;
   std::int64_t steps_ = 0, next_search_ = 0, damped_until_ = 0;
   std::vector<double> upper_;
   std::vector<Index> upper_policy_;
