@@ -24,15 +24,14 @@ dist_layer(ps USES core comm collective learn)
 dist_layer(bench USES core comm collective)
 
 dist_layer(config USES core PRIVATE tomlplusplus::tomlplusplus)
+dist_layer(record USES core comm collective PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
 
-dist_layer(problem USES core comm collective mdp learn formats prism vi analysis ps config)
+dist_layer(problem USES core comm collective mdp learn formats prism vi analysis ps config record)
 
 dist_layer(library
   USES core comm collective mdp learn explore formats vi analysis ps config problem
   PRIVATE MPI::MPI_CXX tsl::robin_map)
 include(${PROJECT_SOURCE_DIR}/cmake/Library.cmake)
-
-dist_layer(record USES core comm collective PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
 
 dist_layer(launch USES core comm config record)
 set_property(SOURCE launch/mpirun.cpp PROPERTY

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <dist/model.hpp>
 
 #include <optional>
 #include <string>
@@ -21,5 +22,16 @@ struct Keys {
 
   config::Settings given;
 };
+
+// The keys of one table. A key that is given several times is a list.
+inline config::Settings settings_in(const std::string& table, const FileKeys& keys) {
+  config::Settings given;
+  for (const auto& [name, word] : keys) {
+    config::Setting& setting = given[table + "." + name];
+    setting.words.push_back(word);
+    setting.is_list = setting.words.size() > 1;
+  }
+  return given;
+}
 
 }  // namespace dist::library

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "collective/agree.hpp"
+#include "library/keys.hpp"
 #include "library/model.hpp"
 
 namespace dist {
@@ -11,16 +12,10 @@ problem::Settings settings_for_file(const std::string& path, const FileKeys& key
   constexpr std::array<std::string_view, 10> about_files{
       "terminal", "normalize", "separator", "decimal",   "header",
       "columns",  "constants", "rewards",   "criterion", "goal"};
-  config::Settings given;
-  for (const auto& [name, word] : keys) {
-    config::Setting& setting = given["model." + name];
-    setting.words.push_back(word);
-    setting.is_list = setting.words.size() > 1;
-  }
   problem::Settings settings;
   config::Schema schema;
   settings.declare(schema);
-  schema.assign(given);
+  schema.assign(library::settings_in("model", keys));
   for (const auto& [name, word] : keys) {
     if (std::ranges::count(about_files, name.substr(0, name.find('.'))) > 0) continue;
     throw InputError("", "model." + name + " does not say how a file is read", "give it to solve");

@@ -8,6 +8,7 @@
 
 #include "collective/collective.hpp"
 #include "comm/threads.hpp"
+#include "formats/learn/narrow_columns.hpp"
 #include "library/calls.hpp"
 #include "library/keys.hpp"
 #include "problem/training.hpp"
@@ -47,7 +48,8 @@ void for_each_entry(const Features& rows, std::int64_t row, const auto& visit) {
 }
 
 // Standardised dense columns keep every digit until their mean is subtracted.
-learn::Examples examples_of(const Features& rows, Range share, bool keeps_dense) {
+learn::Examples examples_of(const Features& rows, Range share, bool keeps_dense,
+                            formats::NarrowColumns& narrow) {
   learn::Examples examples{.dense_columns = keeps_dense ? static_cast<int>(rows.width) : 0};
   learn::KeyAllocator keys;
   std::vector<std::pair<std::int64_t, double>> row;
@@ -64,8 +66,10 @@ learn::Examples examples_of(const Features& rows, Range share, bool keeps_dense)
       } else {
         examples.entries.push_back(
             {keys.key_of(row[k].first, examples), static_cast<float>(row[k].second)});
+        narrow.add(row[k].first, row[k].second);
       }
     }
+    narrow.end_row();
     examples.end_row(0);
   }
   return examples;
@@ -157,14 +161,16 @@ Fit fit_share(Comm& comm, const Features& rows, std::span<const double> labels, 
   const bool is_one_width =
       allreduce(comm, rows.width, Max{}) == allreduce(comm, rows.width, Min{});
   labels = labels.subspan(share.begin, share.size());
+  formats::NarrowColumns narrow;
   agree(comm, [&] {
     if (!is_one_width) throw InputError("features", "their width differs from rank to rank", "");
     if (!std::ranges::all_of(labels, [](double x) { return std::isfinite(x); })) {
       throw InputError("labels", "one is not finite", "fill it in, or remove the row");
     }
     task.loss = training.loss.value_or(task.loss);
-    task.examples = examples_of(rows, share, keeps_dense);
+    task.examples = examples_of(rows, share, keeps_dense, narrow);
   });
+  narrow.refuse_any(comm, "features", "subtract an offset from it, or standardize a dense matrix");
   Fit fit;
   if (task.loss->labels() != learn::Labels::numbers) fit.classes = classes_among(comm, labels);
   if (!given.loss && fit.classes.size() > 2) task.loss = &learn::loss_named("softmax");

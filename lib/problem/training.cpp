@@ -72,7 +72,7 @@ void Training::declare(config::Schema& schema) {
 void Training::check(const config::Schema& schema, int ranks) const {
   if (!class_weight.empty() && loss && (*loss)->labels() == learn::Labels::numbers) {
     schema.refuse("train.class_weight", fmt::format("the {} loss has no classes", (*loss)->name()),
-                  "leave it out");
+                  "leave out class_weight");
   }
   if (solver.servers >= ranks && solver.servers > 1) {
     schema.refuse("train.servers",
@@ -83,7 +83,7 @@ void Training::check(const config::Schema& schema, int ranks) const {
     schema.refuse(
         "train.learning_rate",
         fmt::format("the optimizer {} has no learning rate", optimizer_kind().spell(solver.method)),
-        "leave it out, or choose --optimizer sgd or adagrad");
+        "leave out learning_rate, or choose --optimizer sgd or adagrad");
   }
 }
 

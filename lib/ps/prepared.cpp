@@ -130,13 +130,33 @@ void Prepared::measure_moments(bool weighted) {
 // These are only scaled, so that the rows stay sparse. Centring would change only the intercept.
 void Prepared::standardize_sparse_columns() {
   measure_moments(false);
-  // The sums of a constant column round alike row after row, so their errors add up.
-  const double noise = 4 * std::numeric_limits<double>::epsilon() * (problem_.rows + 1.0);
-  for (const auto [mean, mean_square] : problem_.moments) {
-    const double variance = mean_square - mean * mean;
-    factors_.push_back(variance > noise * mean_square ? 1 / std::sqrt(variance) : 0);
+  // The second pass works about the mean, so that a large offset costs no digits. Rounded as the
+  // values are, the mean of a constant column is that constant.
+  std::vector<double> centres;
+  for (const learn::Moments& column : problem_.moments) {
+    centres.push_back(static_cast<float>(column.mean));
   }
   Buffer<double> by_key(problem_.keys);
+  sharding_.fetch(centres.data(), 1, by_key.data(), 1);
+  enum Part { count, sum, squares, parts };
+  Buffer<double> of_keys(problem_.keys * parts, 0.0), of_slots(problem_.slots() * parts);
+  for (const auto [key, value] : examples_.entries) {
+    double* const of_key = &of_keys[std::size_t{key} * parts];
+    const double offset = value - by_key[key];
+    of_key[count] += 1;
+    of_key[sum] += offset;
+    of_key[squares] += offset * offset;
+  }
+  sharding_.accumulate(of_keys.data(), parts, of_slots.data(), parts);
+  const auto rows = static_cast<double>(problem_.rows);
+  for (std::int64_t slot = 0; slot < problem_.slots(); ++slot) {
+    const double* const of_slot = &of_slots[slot * parts];
+    const double zeros = rows - of_slot[count], centre = centres[slot];
+    const double mean = (of_slot[sum] - zeros * centre) / rows;
+    const double variance = (of_slot[squares] + zeros * centre * centre) / rows - mean * mean;
+    factors_.push_back(variance > 0 && slot >= problem_.first_penalized() ? 1 / std::sqrt(variance)
+                                                                          : 0);
+  }
   sharding_.fetch(factors_.data(), 1, by_key.data(), 1);
   for (learn::Entry& entry : examples_.entries) {
     entry.value = static_cast<float>(entry.value * by_key[entry.key]);

@@ -93,6 +93,15 @@ dist::Fit train(const Features& rows, const Array<double>& labels, const py::dic
   return call.run([&] { return dist::train(rows.view(), span_of(labels), options, comm); });
 }
 
+py::tuple predict_file(const dist::Predictor& predictor, const std::string& path,
+                       const std::vector<std::pair<std::string, std::string>>& keys) {
+  LongCall call;
+  dist::Predictions found = call.run(
+      [&] { return predictor.predict(path, {keys.begin(), keys.end()}, call.stop_check()); });
+  return py::make_tuple(array_of(std::move(found.values)), array_of(std::move(found.probabilities)),
+                        found.warnings);
+}
+
 void bind_solver(py::module_& module) {
   py::class_<dist::Solution>(module, "Solution")
       .def_property_readonly("error_bound", &dist::Solution::error_bound)
@@ -124,6 +133,10 @@ void bind_trainer(py::module_& module) {
         return array_of(LongCall().run([&] { return fit.predict(rows.view()); }));
       });
   module.def("train", train);
+  py::class_<dist::Predictor>(module, "Predictor")
+      .def(py::init(&dist::Predictor::read), py::call_guard<py::gil_scoped_release>())
+      .def_property_readonly("classes", &dist::Predictor::classes)
+      .def("predict", predict_file);
 }
 
 }  // namespace

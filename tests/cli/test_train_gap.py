@@ -142,6 +142,20 @@ def test_a_model_too_large_for_its_hessian_gets_a_true_bound_too(dist, loss, l2)
     assert result["objective"] / optimum - 1 <= result["gap"] + 1e-7 and result["gap"] <= TOLERANCE
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_time_stamps_are_used_or_refused(dist, ranks):
+    rng = np.random.default_rng(2)
+    phase = rng.random((30_000, 1))
+    y = 1 * (6 * phase[:, 0] - 3 + rng.logistic(size=len(phase)) > 0)
+    words = ["ps-train", "--train", "rows.svm", "--standardize", "--tolerance", 1e-3,
+             "--ranks", ranks, "--transport", "threads"]
+    save(dist.folder, 1.7e9 + np.round(20_000 * phase), y)
+    optimum = newton("logistic", np.hstack([0 * phase + 1, phase / phase.std()]), y, 1e-4)
+    assert dist.summary(*words)["result"]["objective"] == pytest.approx(optimum, rel=1e-3)
+    save(dist.folder, 1.7e9 + np.round(59 * phase), y)
+    assert "from 1700000000 to 1700000059" in dist(*words, status=2).stderr
+
+
 @pytest.mark.parametrize("name, flags, optimum, word", [
     ("softmax-rare-class.svm", [], 0.1563272, "proven"),
     ("sdca-imbalance.svm", ["--optimizer", "sdca", "--epochs", 100_000], 0.00198759, "proven"),

@@ -127,8 +127,9 @@ def test_raw_rows_are_scored_in_any_order_and_with_new_levels(dist):
     assert result["test_auc"] == pytest.approx(auc)
     losses, _ = fit.losses(scores, new.click)
     assert result["test_log_loss"] == pytest.approx(losses.mean(), abs=1e-4)
-    assert (f"log loss {result['test_log_loss']:.6f}, AUC {auc:.6f}"
-            in dist("predict", "run", "test.csv").stderr)
+    said = dist("predict", "run", "test.csv").stderr
+    assert f"log loss {result['test_log_loss']:.6f}, AUC {auc:.6f}" in said
+    assert "in 21 of 240 rows, the column 'city' has a level that training never saw" in said
 
 
 @pytest.mark.parametrize("scale", [1e-50, 1e-200, 1e30])
@@ -151,6 +152,38 @@ def test_a_first_row_of_new_levels_is_not_dropped_as_a_header(dist):
     dist("ps-train", "--train", "a.csv", "--out", "run")
     assert "--header false" in dist("predict", "run", "b.csv", status=2).stderr
     assert len(dist("predict", "run", "b.csv", "--header", "false").stdout.splitlines()) == 4
+
+
+def test_rows_above_the_header_are_no_title(dist):
+    train(dist, make_table())
+    header, *rows = (dist.folder / "rows.csv").read_text().splitlines(keepends=True)
+    (dist.folder / "joined.csv").write_text("".join([*rows[:20], header, *rows[20:]]))
+    assert "the header is on line 21" in dist("predict", "run", "joined.csv", status=2).stderr
+
+
+def test_a_repeated_header_of_words_is_no_row(dist):
+    (dist.folder / "a.csv").write_text(("colour,y\n" + "red,yes\nblue,no\nred,no\n" * 5) * 2)
+    refusal = dist("ps-train", "--train", "a.csv", status=2).stderr
+    assert "a.csv:17: this line repeats the header" in refusal
+
+
+def test_a_model_remembers_that_a_point_may_group_thousands(dist):
+    (dist.folder / "a.tsv").write_text("a\ty\n" + "1.100\t0\n2.300\t1\n" * 5)
+    dist("ps-train", "--train", "a.tsv", "--decimal", ",", "--out", "run")
+    assert "decimals or thousands" in dist("predict", "run", "a.tsv", status=2).stderr
+    assert "accuracy 1.0" in dist("predict", "run", "a.tsv", "--decimal", ",").stderr
+
+
+def test_a_cell_that_starts_with_a_hash_loses_no_row_silently(dist):
+    (dist.folder / "a.csv").write_text("c,a,y\n" + "text,1,0\n#N/A,2,1\n## title,3,1\n" * 5)
+    done = dist("ps-train", "--train", "a.csv", "--out", "run")
+    assert "10 rows" in done.stdout and "passed over as comments" in done.stderr
+    assert "a.csv:4" in dist("predict", "run", "a.csv", status=2).stderr
+
+
+def test_long_identifiers_stay_apart_as_classes(dist):
+    (dist.folder / "a.csv").write_text("a,y\n" + "".join(f"{k},{2**53 + k % 3}\n" for k in range(9)))
+    assert "3 classes" in dist("ps-train", "--train", "a.csv").stdout
 
 
 def test_r2_is_the_share_of_the_variance_explained(dist):

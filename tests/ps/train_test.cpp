@@ -224,7 +224,7 @@ TEST_CASE("whatever is wrong on one rank, all ranks leave with the same error") 
     }
     return "";
   });
-  CHECK_THAT(errors[0], Catch::Contains(message));
+  CHECK_THAT(errors[0], mentions(message));
   CHECK(errors == std::vector(3, errors[0]));
 }
 

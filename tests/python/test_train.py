@@ -1,6 +1,7 @@
 """pydist.train, against closed forms and SciPy."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, sparse
 
@@ -59,3 +60,30 @@ def test_bad_input_is_a_value_error(rows, labels, keys, message):
 def test_no_answer_raises():
     with pytest.raises(pydist.NotConverged, match="cap on epochs"):
         pydist.train(X, SCORES > 0, epochs=1, tolerance=1e-12)
+
+
+def test_a_column_that_single_precision_would_flatten_is_refused():
+    with pytest.raises(ValueError, match="feature 0 .* single precision"):
+        pydist.train(X.astype("f8") + [1.7e9, 0, 0, 0], SCORES > 0, ranks=2)
+
+
+def test_a_saved_model_takes_raw_rows(dist):
+    frame = pd.DataFrame({"city": RNG.choice(["Oslo", "#1, \"Lima\"", None], 200),
+                          "age": np.where(X[:, 3] > 1, np.nan, X[:, 0]),
+                          "click": np.where(SCORES > 0, "yes", "no")})
+    frame.to_csv(dist.folder / "rows.csv", index=False)
+    dist("ps-train", "--train", "rows.csv", "--out", "run")
+    dist("predict", "run", "rows.csv", "-o", "known.csv")
+    known = pd.read_csv(dist.folder / "known.csv")
+
+    model = pydist.Predictor(dist.folder / "run")
+    assert model.classes.tolist() == ["no", "yes"]
+    for rows in (dist.folder / "rows.csv", frame[["age", "city"]], frame.to_dict("list")):
+        assert model.predict(rows).tolist() == known.prediction.tolist()
+        assert model.probabilities(rows) == pytest.approx(known.iloc[:, 1:].to_numpy())
+    with pytest.warns(UserWarning, match="'city' has a level that training never saw"):
+        assert model.predict({"city": ["Rome", "Rome"], "age": [-9, 9]}).tolist() == ["no", "yes"]
+    with pytest.raises(ValueError, match="lacks the training data's column 'age'"):
+        model.predict(frame[["city", "click"]])
+    with pytest.raises(ValueError, match="no model.json"):
+        pydist.Predictor(dist.folder)

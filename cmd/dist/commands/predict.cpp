@@ -1,24 +1,16 @@
 #include "jobs/ps/predict.hpp"
 
 #include "commands/commands.hpp"
-#include "jobs/tables.hpp"
+#include "problem/prediction.hpp"
 
 namespace dist::cli {
 namespace {
-
-config::Schema table_schema(formats::DataOptions& options) {
-  config::Schema schema;
-  schema.table("data", "");
-  jobs::declare_table_keys(schema, options.layout);
-  schema.add("ignore", options.ignore, config::text(), "Columns to leave out, by name or from 1");
-  return schema;
-}
 
 std::vector<Flag> predict_flags() {
   std::vector<Flag> flags{
       {"output", "FILE", "Write the CSV here, and not to standard output", 'o'}};
   formats::DataOptions unused;
-  const config::Schema schema = table_schema(unused);
+  const config::Schema schema = problem::prediction_schema(unused);
   for (const config::Option& option : schema.options()) {
     flags.push_back({.name = option.flag_name,
                      .placeholder = option.kind.placeholder,
@@ -32,7 +24,7 @@ ExitStatus run_predict(const Arguments& arguments) {
   jobs::PredictRequest request{.run_folder = arguments.operands[0],
                                .data = arguments.operands[1],
                                .output = arguments.value("output")};
-  config::Schema schema = table_schema(request.tables);
+  config::Schema schema = problem::prediction_schema(request.tables);
   config::Experiment given;
   config::apply_flags(given, schema, arguments.flags);
   if (!given.axes.empty()) {

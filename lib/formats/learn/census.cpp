@@ -57,7 +57,7 @@ void Census::add_hash(std::uint64_t hash) {
 }
 
 Census Census::operator+(const Census& other) const {
-  Census sum{.counting_up = counting_up + other.counting_up};
+  Census sum{.counting_up = counting_up + other.counting_up, .unseen = unseen + other.unseen};
   std::ranges::transform(cells, other.cells, sum.cells.begin(), std::plus{});
   std::ranges::transform(sketch, other.sketch, sum.sketch.begin(), std::ranges::max);
   return sum;
@@ -79,6 +79,17 @@ double Census::estimated_levels() const {
   const auto empty = static_cast<double>(std::ranges::count(sketch, 0));
   const bool is_small = estimate <= 2.5 * registers && empty > 0;
   return is_small ? registers * std::log(registers / empty) : estimate;
+}
+
+std::string doubt_about_unseen(std::span<const Census> census, std::span<const std::string> names) {
+  const auto columns = std::ranges::count_if(census, &Census::unseen);
+  if (columns == 0) return "";
+  const auto worst = std::ranges::max_element(census, {}, &Census::unseen);
+  return fmt::format(
+      "in {} of {}, the column {} has a level that training never saw, which counts for nothing{}",
+      format_count(worst->unseen), counted(worst->rows(), "row"),
+      in_quotes(names[worst - census.begin()]),
+      columns > 1 ? fmt::format("; so it is in {}", counted(columns - 1, "other column")) : "");
 }
 
 std::string doubt_about_levels(const std::string& name, std::span<const std::string> levels) {

@@ -21,6 +21,7 @@ CellKind kind_of_cell(std::string_view cell);
 struct Census {
   std::array<std::int64_t, 4> cells{};  // by CellKind
   std::int64_t counting_up = 0;         // numbers that are 1 more than in the row above
+  std::int64_t unseen = 0;              // levels that the encoding lacks
   // A HyperLogLog sketch (Flajolet et al., 2007) of hashed levels, which are not kept.
   std::array<std::uint8_t, 256> sketch{};
 
@@ -42,6 +43,9 @@ struct Census {
 // though it is mostly numbers. Empty for any other. `levels` is 0 for a numeric column.
 std::string doubt_about_column(const Census& census, const std::string& name, double levels,
                                bool was_listed);
+
+// A warning about levels that training never saw. Empty if there are none.
+std::string doubt_about_unseen(std::span<const Census> census, std::span<const std::string> names);
 
 // A warning about two levels that look alike, or about numbers with a unit. Empty if there is none.
 std::string doubt_about_levels(const std::string& name, std::span<const std::string> levels);

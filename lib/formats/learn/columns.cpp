@@ -149,7 +149,7 @@ TableColumns find_columns(const std::string& path, const DataOptions& options) {
       is_listed[find_column(layout, name, "categorical")] = true;
     }
   }
-  TableColumns columns;
+  TableColumns columns{.has_decimal_comma = layout.comma_is_decimal};
   std::vector<std::string> unused = options.ignore;
   if (!options.weight.empty()) {
     const std::size_t index = find_column(layout, options.weight, "weight");
@@ -204,6 +204,7 @@ MatchedTable match_table(const std::string& path, const TableColumns& columns,
     hints.words.insert(hints.words.end(), column.levels.begin(), column.levels.end());
   }
   std::erase_if(hints.words, parse_cell_number);
+  hints.has_decimal_comma = columns.has_decimal_comma;
   hints.may_be_one_column = columns.features == 1 && is_for_predictions;
   MatchedTable table{.layout = read_layout(path, options.layout, hints)};
   // With no names to expect and no numbers below it, a header looks like a row of new levels.

@@ -18,6 +18,7 @@ struct TableColumns {
   std::string label_name;
   std::vector<std::int64_t> ignored;  // the positions of the other columns, among all of them
   std::string weight_name;            // one of the others
+  bool has_decimal_comma = false;
   Encoding encoding;
 
   // `names`, or "column 1", "column 2", ...

@@ -246,6 +246,15 @@ Share read_sparse_files(Comm& comm, const DataFiles& files, bool labels_are_clas
                             ": values below 1e-38 lose their digits or become 0; rescale any "
                             "column in which they matter");
   }
+  const char* remedy =
+      "subtract an offset from it, or save the data as a table, which keeps all digits";
+  share.sink.narrow_columns.refuse_any(comm, files.paths.front(), remedy);
+  if (allreduce(comm, share.sink.has_long_values ? 1 : 0, Max{}) == 1) {
+    data.warnings.push_back(files.paths.front() +
+                            ": values keep only about 7 digits; if the last digits of a column "
+                            "matter, as those of a time may, " +
+                            remedy);
+  }
   if (allreduce(comm, largest == learn::max_feature ? 1 : 0, Max{}) == 1) {
     data.warnings.push_back(files.paths.front() +
                             ": no SciPy matrix is wide enough for the index 2^63 - 1, so read the "
@@ -300,6 +309,12 @@ void assign_classes(RowSink& sink, const std::vector<std::string>& classes) {
   }
 }
 
+void note_unseen_levels(Comm& comm, const std::string& path, const InputForm& form, RowSink& sink) {
+  if (!form) return;
+  const std::string doubt = doubt_about_unseen(sink.encoder->census(comm), form->shown_names());
+  if (!doubt.empty()) sink.warnings.push_back(path + ": " + doubt);
+}
+
 TrainingData read_training_data(Comm& comm, const DataFiles& files, bool labels_are_classes) {
   const std::string& first = files.paths.front();
   TrainingData data;
@@ -335,6 +350,7 @@ learn::Examples read_test_data(Comm& comm, const DataFiles& files, TrainingData&
                              .known_classes = training.classes})
                      .sink;
   assign_classes(sink, training.classes);
+  note_unseen_levels(comm, files.paths.front(), training.form, sink);
   std::ranges::move(sink.readings, std::back_inserter(training.readings));
   std::ranges::move(sink.warnings, std::back_inserter(training.warnings));
   return std::move(sink.examples);

@@ -17,7 +17,7 @@ constexpr learn::Key unknown_level = std::numeric_limits<learn::Key>::max();
 // matches one without gaps, these are the levels 1, 2, ...
 std::string_view level_of(std::string_view cell) {
   if (is_missing(cell)) return missing_level;
-  if (!cell.ends_with(".0") || cell.size() == 2) return cell;
+  if (!(cell.ends_with(".0") || cell.ends_with(",0")) || cell.size() == 2) return cell;
   const std::string_view whole = cell.substr(0, cell.size() - 2);
   return whole.find_first_not_of("0123456789", whole[0] == '-') == whole.npos ? whole : cell;
 }
@@ -163,6 +163,7 @@ void Encoder::add_categories(const CsvReader& reader, std::span<const std::size_
     census_[j].add(kind);
     if (encoding_.hash_bits == 0) {
       if (number != unknown_level) examples.entries.push_back({number, 1});
+      census_[j].unseen += static_cast<int>(number == unknown_level);
       continue;
     }
     // Levels of one row that fall into one bucket add up.

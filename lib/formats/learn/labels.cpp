@@ -22,6 +22,12 @@ std::optional<double> finite_number(std::string_view label) {
 
 bool is_whole(double value) { return value == std::trunc(value) && std::abs(value) < 0x1p53; }
 
+// A whole number that a double may not hold, so that two such identifiers could merge.
+bool is_long_integer(std::string_view label) {
+  return label.find_first_not_of("+-0123456789") == label.npos &&
+         !is_whole(finite_number(label).value_or(0));
+}
+
 bool marks_a_gap(std::string_view label) {
   constexpr std::array marks{"na",   "n/a",  "#n/a",    "null", "?",  "inf", "+inf",
                              "-inf", "none", "missing", "-",    "--", "."};
@@ -61,7 +67,7 @@ void refuse_unlikely(const LabelBook& labels, std::span<const std::string> paths
     if (is_missing(spellings[i])) {
       refuse("marks a missing value", "fill it in or remove the row; if it is a class, rename it");
     }
-    if (number && !is_whole(*number) && classes > 2) {
+    if (number && !is_whole(*number) && !is_long_integer(spellings[i]) && classes > 2) {
       refuse(fmt::format("is one of {} values, and looks like a measurement", classes),
              "to predict a number, use --loss squared");
     }
@@ -94,7 +100,9 @@ std::string plain_spelling(double value) {
 }
 
 bool are_numbers(std::span<const std::string> labels) {
-  return std::ranges::all_of(labels, [](const auto& s) { return finite_number(s).has_value(); });
+  return std::ranges::all_of(labels, [](const std::string& label) {
+    return finite_number(label) && !is_long_integer(label);
+  });
 }
 
 std::vector<std::string> classes_of(const LabelBook& labels, std::span<const std::string> paths) {

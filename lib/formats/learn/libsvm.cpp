@@ -38,7 +38,7 @@ const char* take_digits(const char* at, std::uint64_t& number) {
 
 struct Pair {
   learn::Feature index;
-  float value;
+  double value;
 };
 
 constexpr std::array tenths{1e-0,  1e-1,  1e-2,  1e-3,  1e-4,  1e-5,  1e-6,  1e-7,  1e-8, 1e-9,
@@ -72,7 +72,7 @@ constexpr std::ptrdiff_t short_entry_bytes = 21;
   if (*at != ':' || index.count == 0) return nullptr;
   unsigned units = static_cast<unsigned char>(at[1]) - '0';
   at += 2;
-  float sign = 1;
+  double sign = 1;
   if (units >= 10) {
     if (at[-1] != '-') return nullptr;
     units = static_cast<unsigned char>(*at++) - '0';
@@ -87,7 +87,7 @@ constexpr std::ptrdiff_t short_entry_bytes = 21;
         static_cast<double>(static_cast<std::int64_t>(decimals.value)) * tenths[decimals.count];
     at += 1 + decimals.count;
   }
-  entry = {index.value, sign * static_cast<float>(value)};
+  entry = {index.value, sign * value};
   return *at == ' ' || *at == '\n' ? at : nullptr;
 }
 
@@ -102,7 +102,7 @@ constexpr std::ptrdiff_t short_entry_bytes = 21;
   for (Pair entry; count < taken.size() && chunk_end - at >= short_entry_bytes; ++at) {
     const char* end = take_short_entry(at, entry);
     if (end == nullptr || entry.index < least || entry.index >= learn::direct_keys) break;
-    taken[count++] = {static_cast<learn::Key>(entry.index), entry.value};
+    taken[count++] = {static_cast<learn::Key>(entry.index), static_cast<float>(entry.value)};
     least = entry.index + 1;
     at = end;
     if (*at == '\n') break;
@@ -128,8 +128,7 @@ const char* take_plain_entry(const char* start, Pair& entry) {
 
   const auto decimals = end == point ? 0 : end - point - 1;
   const auto whole = static_cast<std::int64_t>(digits);
-  entry = {index,
-           static_cast<float>(static_cast<double>(negative ? -whole : whole) * tenths[decimals])};
+  entry = {index, static_cast<double>(negative ? -whole : whole) * tenths[decimals]};
   return end;
 }
 
@@ -213,12 +212,23 @@ class Parser {
       ascending &= entry.index >= end_of_indices;
       end_of_indices = std::max(end_of_indices, entry.index + 1);
       const learn::Key key = sink_.keys.key_of(entry.index, sink_.examples);
-      entries.push_back({key, entry.value});
+      entries.push_back({key, static_cast<float>(entry.value)});
+      note_precision(entry);
     }
     if (!ascending) sort_row(std::span(entries).subspan(first));
     if (end_of_indices > 0) note_largest(end_of_indices - 1);
+    sink_.narrow_columns.end_row();
     sink_.examples.end_row(target);
     return at;
+  }
+
+  void note_precision(Pair entry) {
+    const double size = std::abs(entry.value);
+    sink_.has_tiny_values |= size != 0 && size < std::numeric_limits<float>::min();
+    if (size > 0x1p24 && size < 0x1p53 && !sink_.has_long_values) {
+      sink_.has_long_values = static_cast<float>(size) != size && std::fmod(size, 10) != 0;
+    }
+    sink_.narrow_columns.add(entry.index, entry.value);
   }
 
   void note_largest(learn::Feature index) {
@@ -255,9 +265,7 @@ class Parser {
                          "2^63 - 1"),
              "number the features from 0 or 1, or hash them into that range");
     }
-    const double value = number_of(word.substr(colon + 1));
-    sink_.has_tiny_values |= value != 0 && std::abs(value) < std::numeric_limits<float>::min();
-    return {static_cast<learn::Feature>(*index), static_cast<float>(value)};
+    return {static_cast<learn::Feature>(*index), number_of(word.substr(colon + 1))};
   }
 
   double number_of(std::string_view text) const {

@@ -32,6 +32,7 @@ void read_table(const std::string& path, const TableColumns& columns, const Data
     sink.encoder = std::make_unique<Encoder>(columns.encoding, Encoder::Mode::apply);
 
   CsvReader reader(layout, part, std::max(parts, 1));
+  reader.take_missing_cells();
   if (sink.labels_are_optional) reader.keep_empty_rows();
   std::int64_t rows = 0;
   std::optional<std::int64_t> chunk_start;

@@ -21,10 +21,15 @@ bool CsvReader::next_row() {
     const std::size_t cells = splitter_.cells().size();
     if (well_quoted && filled == 0 && !(keeps_empty_rows_ && cells >= layout_.width)) continue;
     const bool fits = well_quoted && filled <= layout_.width && layout_.width <= cells;
-    const bool may_be_comment = line_.starts_with('#') && !layout_.labels_start_with_hash;
+    const bool may_be_comment = line_.starts_with('#') && !layout_.labels_start_with_hash &&
+                                !(fits && takes_missing_cells_ && is_missing(cell(0)));
     if (fits && !may_be_comment) {
+      check_is_no_header(filled);
       check_empty_columns();
       return true;
+    }
+    if (fits && line_.starts_with("## ") && keeps_empty_rows_ && layout_.starts_with_words) {
+      refuse(0, "the '##' may start a label or a comment", "put it in quotes, or remove the line");
     }
     if (fits && line_.starts_with("# ") && may_be_lost_row()) {
       refuse(0, "the '#' may start a label or a comment",
@@ -69,6 +74,14 @@ void CsvReader::check_no_blank_line() {
                      "fill it in, or remove it");
   }
   previous_end_ = offset() + std::ssize(line_);
+}
+
+void CsvReader::check_is_no_header(std::size_t filled) const {
+  if (!std::ranges::equal(std::span(splitter_.cells()).first(filled), layout_.header) ||
+      filled == 0)
+    return;
+  throw InputError(lines_.where(&line_.front()), "this line repeats the header",
+                   "remove it; if both lines are data, set header (--header false)");
 }
 
 void CsvReader::check_empty_columns() const {

@@ -19,6 +19,8 @@ class CsvReader {
 
   // From now on a row of empty cells is a row, for output that must line up with the input.
   void keep_empty_rows() { keeps_empty_rows_ = true; }
+  // From now on a row may start with #N/A, which is no comment.
+  void take_missing_cells() { takes_missing_cells_ = true; }
 
   bool next_row();
   double progress() const { return lines_.progress(); }
@@ -37,6 +39,7 @@ class CsvReader {
                            std::string_view remedy) const;
 
  private:
+  void check_is_no_header(std::size_t filled) const;
   void check_empty_columns() const;
   bool may_be_lost_row() const;
   void check_no_blank_line();
@@ -46,6 +49,7 @@ class CsvReader {
   CellSplitter splitter_;
   std::string_view line_;
   bool keeps_empty_rows_ = false;
+  bool takes_missing_cells_ = false;
   std::int64_t previous_end_ = -1;
 };
 

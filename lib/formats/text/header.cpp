@@ -27,6 +27,11 @@ struct Evidence {
 };
 
 Evidence weigh_first(Rows rows, const LayoutHints& hints) {
+  // Files that were joined repeat their header, which is no sign that its words are data.
+  constexpr std::ptrdiff_t least_rows_of_a_file = 6;
+  const bool skips_copies =
+      least_rows_of_a_file * std::ranges::count(rows, rows[0].cells, &SampleRow::cells) <=
+      std::ssize(rows);
   Evidence evidence;
   for (std::size_t column = 0; column < rows[0].cells.size(); ++column) {
     const std::string& cell = rows[0].cells[column];
@@ -35,6 +40,7 @@ Evidence weigh_first(Rows rows, const LayoutHints& hints) {
     std::multiset<std::string_view> words;
     for (const SampleRow& row : rows.subspan(1)) {
       if (column >= row.cells.size() || is_missing(row.cells[column])) continue;
+      if (skips_copies && row.cells[column] == cell && row.cells == rows[0].cells) continue;
       if (is_value(row.cells[column])) {
         ++values;
       } else if (!row.is_comment) {
@@ -150,6 +156,23 @@ Rows::iterator named_header(Rows rows, const LayoutHints& hints) {
   return best;
 }
 
+// What is above a header is passed over as a title, so it must not be like the rows below.
+void refuse_data_above(const std::string& path, Rows rows, Rows::iterator header, std::size_t width,
+                       const LayoutHints& hints) {
+  std::vector<SampleRow> table(header, rows.end());
+  for (const SampleRow& row : Rows(rows.begin(), header)) {
+    if (row.is_comment || row.cells.size() != width) continue;
+    table[0] = row;
+    const Evidence seen = weigh_first(table, hints);
+    const bool is_like_rows = seen.data > 1 || (seen.data == 1 && seen.strangers == 0);
+    if (seen.names > 0 || !is_like_rows || 2 * seen.data < std::ssize(row.cells)) continue;
+    throw InputError(locate(path, row.offset),
+                     fmt::format("this line is like a row of data, and the header is on line {}",
+                                 line_number(path, header->offset)),
+                     "move the header to the top, or start this line with '## '");
+  }
+}
+
 }  // namespace
 
 TableTop find_top(const std::string& path, const TableSample& sample, TableOptions::Header given,
@@ -164,6 +187,7 @@ TableTop find_top(const std::string& path, const TableSample& sample, TableOptio
   TableTop headless{{std::ranges::find_if(rows, may_be_data), rows.end()}};
   if (given == TableOptions::Header::absent) return headless;
   if (const auto named = named_header(rows, hints); named != rows.end()) {
+    refuse_data_above(path, rows, named, sample.width, hints);
     return {{named, rows.end()}, true};
   }
 

@@ -86,7 +86,7 @@ void choose_columns(std::span<const SampleRow> table, bool header_is_certain, Cs
 }
 
 // Semicolons come from countries where a point groups thousands, so there it needs proof.
-void choose_decimal_mark(std::span<const SampleRow> rows, CsvLayout& layout) {
+void choose_decimal_mark(std::span<const SampleRow> rows, bool expects_comma, CsvLayout& layout) {
   bool point = layout.given_decimal == '.';
   bool comma = layout.given_decimal == ',';
   for (const SampleRow& row : point || comma ? rows.first(0) : rows) {
@@ -96,7 +96,7 @@ void choose_decimal_mark(std::span<const SampleRow> rows, CsvLayout& layout) {
       comma = comma || cell.find(',') != std::string::npos;
     }
   }
-  layout.point_is_decimal = !comma && (point || layout.separator != ';');
+  layout.point_is_decimal = !comma && (point || (layout.separator != ';' && !expects_comma));
   layout.comma_is_decimal = comma && !point;
 }
 
@@ -105,20 +105,23 @@ void note_commented_rows(std::span<const SampleRow> body, CsvLayout& layout) {
   const auto is_number = [](const std::string& cell) {
     return parse_cell_number(cell).has_value();
   };
-  const bool starts_with_words =
+  layout.starts_with_words =
       layout.width > 1 && std::ranges::any_of(body, [&](const SampleRow& row) {
         return !row.is_comment && !row.cells.empty() && !row.cells[0].empty() &&
                !is_number(row.cells[0]);
       });
   const auto found = std::ranges::find_if(body, [&](const SampleRow& row) {
-    return row.is_comment && !row.cells[0].starts_with('#') && row.written == layout.width &&
-           (starts_with_words ||
+    if (!row.is_comment || row.written != layout.width) return false;
+    if (row.cells[0].starts_with("## ")) return layout.starts_with_words;
+    return !row.cells[0].starts_with('#') &&
+           (layout.starts_with_words ||
             (!is_number(row.cells[0]) && std::ranges::any_of(row.cells, is_number)));
   });
   if (found == body.end()) return;
   layout.has_commented_rows = true;
   layout.doubt += fmt::format(
-      "{}{}: this row and any others that start with '# ' are passed over as comments; if they "
+      "{}{}: this row and any others that start with '# ' or '## ' are passed over as comments; if "
+      "they "
       "are data, put their first cells in quotes",
       layout.doubt.empty() ? "" : "; ", locate(layout.path, found->offset));
 }
@@ -200,12 +203,17 @@ CsvLayout read_layout(const std::string& path, const TableOptions& options,
                    .doubt = top.doubt};
   if (top.has_header) {
     layout.body_offset = top.rows[0].last_offset + 1;
+    const std::vector<std::string>& cells = top.rows[0].cells;
+    const auto is_word = [](const std::string& it) {
+      return !it.empty() && !parse_cell_number(it);
+    };
+    if (cells.size() > 1 && std::ranges::any_of(cells, is_word)) layout.header = cells;
   } else if (top.rows.size() < sample.rows.size()) {
     layout.body_offset = layout.top_offset;
   }
   choose_columns(top.rows, options.header == TableOptions::Header::present, layout);
   const std::span<const SampleRow> body = top.rows.subspan(top.has_header);
-  choose_decimal_mark(body, layout);
+  choose_decimal_mark(body, hints.has_decimal_comma, layout);
   if (!layout.doubt.empty()) layout.doubt.insert(0, locate(path, layout.top_offset) + ": ");
   note_commented_rows(body, layout);
   layout.labels_start_with_hash = !body.empty() && std::ranges::all_of(body, [](const auto& row) {

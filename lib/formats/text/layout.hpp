@@ -25,10 +25,12 @@ struct CsvLayout {
   bool point_is_decimal = true;
   bool comma_is_decimal = false;
   bool labels_start_with_hash = false;
+  bool starts_with_words = false;   // the first column holds them
   bool has_commented_rows = false;  // among the first lines, which `doubt` then tells of
   bool has_header = false;
-  std::size_t width = 0;           // cells in a row
-  std::vector<CsvColumn> columns;  // without row names, and without unnamed empty columns
+  std::vector<std::string> header;  // its cells, unless a row of numbers could equal them
+  std::size_t width = 0;            // cells in a row
+  std::vector<CsvColumn> columns;   // without row names, and without unnamed empty columns
   std::vector<std::size_t> empty_columns;
   std::int64_t top_offset = 0;   // of the header, or of the first row where there is none
   std::int64_t body_offset = 0;  // lines that start before this are not rows

@@ -22,6 +22,7 @@ struct LayoutHints {
   std::vector<std::string> names;  // that the header is likely to have
   std::vector<std::string> words;  // that rows are likely to have, such as a model's classes
   bool may_be_one_column = false;
+  bool has_decimal_comma = false;  // a table like it had, so that a point may group thousands
 };
 
 // How a table was read, for the user and for the manifest.

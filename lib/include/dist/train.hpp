@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <dist/communicator.hpp>
+#include <dist/model.hpp>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -62,5 +64,31 @@ struct TrainOptions {
 // have been started with MPI_THREAD_MULTIPLE.
 DIST_API Fit train(const Features& rows, std::span<const double> labels,
                    const TrainOptions& options = {}, const Communicator& comm = {});
+
+// What a Predictor makes of the rows of a file.
+struct Predictions {
+  std::vector<double> values;  // for each row: a number, or the position of its likeliest class
+  std::vector<double> probabilities;  // rows x classes
+  std::vector<std::string> warnings;
+};
+
+// A model that `dist ps-train` saved, with the encoding of its table. It never changes, and copies
+// share it.
+class DIST_API Predictor {
+ public:
+  static Predictor read(const std::string& run_folder);
+
+  const std::vector<std::string>& classes() const;  // none for a regression
+
+  // Takes raw rows as `dist predict` does, with its keys: separator, decimal, header and ignore.
+  Predictions predict(const std::string& path, const FileKeys& keys = {},
+                      const StopCheck& should_stop = {}) const;
+
+ private:
+  struct State;
+  explicit Predictor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
 
 }  // namespace dist

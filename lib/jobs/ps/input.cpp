@@ -11,9 +11,9 @@
 #include "formats/learn/weights_file.hpp"
 #include "formats/text/lines.hpp"
 #include "jobs/ps/checkpoint.hpp"
-#include "jobs/ps/saved_model.hpp"
 #include "launch/signals.hpp"
 #include "learn/generator.hpp"
+#include "problem/saved_model.hpp"
 #include "ps/prepared.hpp"
 
 namespace dist::jobs {
@@ -73,7 +73,7 @@ const learn::Loss* choose_loss(const TrainOptions& options,
 }
 
 // What differs between an earlier model's input and this one; null if nothing does.
-const char* difference(const SavedModel& saved, const formats::TrainingData& data) {
+const char* difference(const problem::SavedModel& saved, const formats::TrainingData& data) {
   if (saved.form.has_value() != data.form.has_value()) return "columns";
   if (data.form) {
     const formats::TableColumns& theirs = *saved.form;
@@ -97,7 +97,7 @@ learn::Model read_init(const Comm& comm, const std::string& path, const TrainInp
     piece.intercept.assign(piece.outputs(), 0.0);
     return piece;
   }
-  SavedModel saved = read_model(path, comm.rank(), comm.size());
+  problem::SavedModel saved = problem::read_model(path, comm.rank(), comm.size());
   if (const char* other = difference(saved, input.data)) {
     throw InputError(path, fmt::format("that model has other {} than the training data", other),
                      "start from a model of the same kind of data, or leave out train.init");
@@ -138,7 +138,8 @@ TrainInput read_input(Comm& comm, const TrainOptions& options, formats::DataFile
                     data.classes.size()));
   }
   if (options.generator.empty()) {
-    on_first_rank(comm, [&] { require_storable_names(options.train[0], data.classes, data.form); });
+    on_first_rank(
+        comm, [&] { problem::require_storable_names(options.train[0], data.classes, data.form); });
   }
   return input;
 }

@@ -5,9 +5,9 @@
 #include "jobs/ps/checkpoint.hpp"
 #include "jobs/ps/figures.hpp"
 #include "jobs/ps/input.hpp"
-#include "jobs/ps/saved_model.hpp"
 #include "jobs/registry.hpp"
 #include "jobs/tables.hpp"
+#include "problem/saved_model.hpp"
 #include "ps/folds.hpp"
 #include "ps/train.hpp"
 
@@ -82,7 +82,7 @@ class TrainingRun {
     context_.begin(Phase::write);
     // A higher cap or a tighter tolerance can resume from here.
     save_checkpoint(comm_, context_, result.progress, result.model, done);
-    write_model(comm_, context_.path(""), result.model, input_.data.form);
+    problem::write_model(comm_, context_.path(""), result.model, input_.data.form);
     record_largest_weights(comm_, context_, result.model, input_.data.form);
     if (input_.test)
       record_test(context_, ps::score_rows(comm_, result.model, *input_.test), outcome_);

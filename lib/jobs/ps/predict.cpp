@@ -10,7 +10,7 @@
 #include "core/units.hpp"
 #include "formats/text/cells.hpp"
 #include "jobs/ps/figures.hpp"
-#include "jobs/ps/saved_model.hpp"
+#include "problem/prediction.hpp"
 #include "run/terminal.hpp"
 
 namespace dist::jobs {
@@ -42,31 +42,21 @@ void append_row(std::string& text, const learn::Model& model, double prediction,
 }
 
 // Writes the table chunk by chunk, and returns a line about it.
-std::string predict(const SavedModel& saved, const PredictRequest& request, const Writer& write) {
-  const std::string& data = request.data;
+std::string predict(const problem::SavedModel& saved, const PredictRequest& request,
+                    const Writer& write) {
   const learn::Model& model = saved.model;
-  learn::Predictor predictor(model);
   std::string text = header_of(model);
-  std::int64_t rows = 0;
-  formats::RowSink sink{.labels_are_classes = !model.classes.empty(),
-                        .labels_are_optional = true,
-                        .known_classes = model.classes};
   ps::Scorer scorer(model);
-  sink.after_chunk = [&](std::int64_t /*bytes*/) {
-    formats::assign_classes(sink, model.classes);
-    const learn::Examples examples = sink.take_examples();
-    for (std::int64_t i = 0; i < examples.size(); ++i, ++rows) {
-      const double prediction = predictor.predict(examples, i);
-      append_row(text, model, prediction, predictor.probabilities());
-      scorer.add(predictor, prediction, examples.targets[i]);
-      if (text.size() >= 1 << 20) write(std::exchange(text, {}));
-    }
-  };
-  formats::read_rows(data, saved.form, request.tables, 0, 1, sink);
-  if (rows == 0) throw InputError(data, "there are no rows", "check the path");
+  const auto [rows, readings, warnings] =
+      problem::predict_file(saved, request.data, request.tables,
+                            [&](learn::Predictor& predictor, double prediction, double target) {
+                              append_row(text, model, prediction, predictor.probabilities());
+                              scorer.add(predictor, prediction, target);
+                              if (text.size() >= 1 << 20) write(std::exchange(text, {}));
+                            });
   write(text);
-  for (const auto& reading : sink.readings) fmt::print(stderr, "{}\n", reading.line());
-  for (const auto& warning : sink.warnings) fmt::print(stderr, "dist: warning: {}\n", warning);
+  for (const auto& reading : readings) fmt::print(stderr, "{}\n", reading.line());
+  for (const auto& warning : warnings) fmt::print(stderr, "dist: warning: {}\n", warning);
 
   Comm alone = solo_comm();
   const ps::Metrics score = std::move(scorer).finish(alone);
@@ -85,7 +75,7 @@ std::string predict(const SavedModel& saved, const PredictRequest& request, cons
 }  // namespace
 
 void predict(const PredictRequest& request) {
-  const SavedModel saved = read_model(request.run_folder);
+  const problem::SavedModel saved = problem::read_model(request.run_folder);
   const std::string& data = request.data;
   const std::optional<std::string>& output = request.output;
   if (!output) return fmt::print(stderr, "{}", predict(saved, request, run::print));

@@ -6,7 +6,9 @@ Long calls release the GIL, and stop on Ctrl-C. Without `comm=`, MPI is never st
 
 from ._core import NotConverged, __version__
 from ._model import Model
+from ._predictor import Predictor
 from ._solve import Solution, evaluate, solve
 from ._train import Fit, train
 
-__all__ = ["Fit", "Model", "NotConverged", "Solution", "__version__", "evaluate", "solve", "train"]
+__all__ = ["Fit", "Model", "NotConverged", "Predictor", "Solution", "__version__", "evaluate",
+           "solve", "train"]

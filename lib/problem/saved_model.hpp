@@ -5,7 +5,7 @@
 #include "formats/learn/dataset.hpp"
 #include "learn/model.hpp"
 
-namespace dist::jobs {
+namespace dist::problem {
 
 // A run folder's model.json and weights.
 struct SavedModel {
@@ -23,4 +23,4 @@ void write_model(Comm& comm, const std::string& folder, const learn::Model& piec
 // Piece `part` of `parts`. `path` is a run folder, or the model.json in one.
 SavedModel read_model(const std::string& path, int part = 0, int parts = 1);
 
-}  // namespace dist::jobs
+}  // namespace dist::problem

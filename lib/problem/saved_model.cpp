@@ -1,4 +1,4 @@
-#include "jobs/ps/saved_model.hpp"
+#include "problem/saved_model.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@
 #include "problem/training.hpp"
 #include "record/folder.hpp"
 
-namespace dist::jobs {
+namespace dist::problem {
 namespace {
 
 using record::Value;
@@ -54,6 +54,7 @@ Value table_value(const formats::TableColumns& form, const std::vector<double>& 
                         {"label", form.label_name},
                         {"label_position", form.label_position},
                         {"ignored", form.ignored},
+                        {"decimal", form.has_decimal_comma ? "," : "."},
                         {"hash_bits", form.encoding.hash_bits},
                         {"encoding", std::move(encoding)}});
 }
@@ -62,7 +63,8 @@ Value table_value(const formats::TableColumns& form, const std::vector<double>& 
 std::optional<formats::TableColumns> table_from(const Value& table, learn::Model& model) {
   formats::TableColumns form{.label_position = table["label_position"].integer(-1),
                              .names = texts_of(table["columns"]),
-                             .label_name = table["label"].text()};
+                             .label_name = table["label"].text(),
+                             .has_decimal_comma = table["decimal"].text() == ","};
   for (const Value& position : table["ignored"].items()) form.ignored.push_back(position.integer());
   formats::Encoding& encoding = form.encoding;
   const std::int64_t hash_bits = table["hash_bits"].integer();
@@ -93,7 +95,7 @@ SavedModel model_from(const Value& json, const std::string& path) {
     throw InputError(path, fmt::format("`{}` is missing or does not fit the rest", field),
                      "use the file as ps-train wrote it");
   };
-  const std::optional<const learn::Loss*> loss = problem::loss_kind().parse(json["loss"].text());
+  const std::optional<const learn::Loss*> loss = loss_kind().parse(json["loss"].text());
   require(loss.has_value(), "loss");
   SavedModel saved{.model = {.loss = *loss,
                              .classes = texts_of(json["classes"]),
@@ -174,4 +176,4 @@ SavedModel read_model(const std::string& path, int part, int parts) {
   return saved;
 }
 
-}  // namespace dist::jobs
+}  // namespace dist::problem

@@ -1,0 +1,38 @@
+#include <dist/train.hpp>
+
+#include "library/calls.hpp"
+#include "library/keys.hpp"
+#include "problem/prediction.hpp"
+
+namespace dist {
+
+struct Predictor::State {
+  problem::SavedModel saved;
+};
+
+Predictor Predictor::read(const std::string& run_folder) {
+  return library::Call().run(
+      [&] { return Predictor(std::make_shared<State>(State{problem::read_model(run_folder)})); });
+}
+
+const std::vector<std::string>& Predictor::classes() const { return state_->saved.model.classes; }
+
+Predictions Predictor::predict(const std::string& path, const FileKeys& keys,
+                               const StopCheck& should_stop) const {
+  constexpr std::size_t rows_between_polls = 1 << 12;
+  library::Call call(should_stop);
+  return call.run([&] {
+    formats::DataOptions options;
+    problem::prediction_schema(options).assign(library::settings_in("data", keys));
+    Predictions found;
+    const auto keep = [&](learn::Predictor& predictor, double prediction, double /*target*/) {
+      found.values.push_back(prediction);
+      std::ranges::copy(predictor.probabilities(), std::back_inserter(found.probabilities));
+      if (found.values.size() % rows_between_polls == 0) call.throw_if_stopped();
+    };
+    found.warnings = problem::predict_file(state_->saved, path, options, keep).warnings;
+    return found;
+  });
+}
+
+}  // namespace dist
