@@ -17,7 +17,9 @@ struct BestRow {
 
   void consider(Index candidate, double value) {
     second = std::min(second, std::max(best, value));
-    row += (candidate - row) & -static_cast<Index>(value < best);  // g++ makes ?: a branch here
+    Index if_better = -static_cast<Index>(value < best);
+    asm("" : "+r"(if_better));  // or g++ makes a branch of it, which no processor can predict
+    row += (candidate - row) & if_better;
     best = std::min(best, value);
   }
 };
