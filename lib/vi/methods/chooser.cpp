@@ -93,8 +93,9 @@ bool Chooser::improve(Residual residual, double wanted) {
 
   if (!updater_) {
     static const Scratch<Index> no_order;
-    updater_ = entry_of(method_).make(
-        {iterate_, thresholds_, log_, order_ ? *order_ : no_order, period_, is_automatic_});
+    updater_ =
+        entry_of(method_).make({iterate_, thresholds_, log_, order_ ? *order_ : no_order, period_,
+                                is_automatic_, goal_order_ ? goal_order_->mean_depth : 0});
     watchdog_ = updater_->watch();
   }
   last_report_ = updater_->update(residual, wanted);

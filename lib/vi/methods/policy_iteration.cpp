@@ -35,7 +35,7 @@ class PolicyIteration final : public Updater {
   Report update(const Residual& residual, double wanted) override {
     const Equation& equation = iterate_.equation();
     const double width = residual.change.width();
-    const bool sweeps = needs_a_sweep(residual);
+    const int sweeps = sweeps_needed(residual);
     forcing_.least_width = std::min(forcing_.least_width, width);
     has_spiked_ |= width * std::sqrt(leak_) > forcing_.least_width;
     const double common =
@@ -58,7 +58,7 @@ class PolicyIteration final : public Updater {
     } else if (common != 0) {
       iterate_.advance(0, equation.shift_for(common));
     }
-    if (sweeps) {
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
       iterate_.domain().exchange.share(iterate_.slots());
       mdp::sweep_in_place(iterate_.block(), inputs_.order, {0, std::ssize(inputs_.order)},
                           equation.discount, iterate_.extra_cost(), iterate_.slots());
@@ -101,21 +101,25 @@ class PolicyIteration final : public Updater {
   // relaxed factors where they diffuse over a grid.
   enum class Stage { plain, relaxed, multilevel };
 
-  // Whether a sweep in place over all actions should follow the evaluation. It does so in two cases
-  // in which the residual hardly falls.
+  // How many sweeps in place over all actions should follow the evaluation, if the residual hardly
+  // falls.
   //
   // If few states change their action each time, they are a front. Policy iteration moves it by one
-  // state at a time, and a sweep by many. If many do on several ranks, the cause is the error that
-  // each rank's own factors leave at the seams. A sweep then halves the iterations on a maze.
-  bool needs_a_sweep(const Residual& residual) {
-    constexpr double few = 0.02, hardly = 0.4;
+  // state at a time, and a sweep by many. If many do, an evaluation's error hides the better
+  // actions: at the seams between the ranks' own factors, or where the discount all but hides the
+  // goal. A sweep for each cause then halves the iterations on a maze.
+  int sweeps_needed(const Residual& residual) {
+    constexpr double few = 0.02, hardly = 0.4, faint = 1e-4;
     constexpr int iterations = 3;
-    if (iterate_.equation().has_gain) return false;
+    if (iterate_.equation().has_gain) return 0;
     const bool is_slow = residual.change.width() > hardly * forcing_.least_width;
-    const bool has_seams = iterate_.group().comm().size() > 1 && stage_ != Stage::multilevel;
     front_iterations_ = is_slow && residual.switched < few ? front_iterations_ + 1 : 0;
     if (is_slow && residual.switched >= few) ++unsettled_iterations_;
-    return front_iterations_ >= iterations || (has_seams && unsettled_iterations_ >= iterations);
+    const bool has_seams = iterate_.group().comm().size() > 1;
+    const bool is_deep = std::pow(iterate_.equation().discount, inputs_.mean_depth) < faint;
+    const bool is_unsettled = unsettled_iterations_ >= iterations && stage_ != Stage::multilevel;
+    return std::max(int{front_iterations_ >= iterations},
+                    is_unsettled ? int{has_seams} + int{is_deep} : 0);
   }
 
   // After an evaluation that missed its tolerance.

@@ -17,6 +17,7 @@ struct MethodInputs {
   const Scratch<Index>& order;  // of the block's states; set before a method that sweeps in place
   int period = 1;               // sweeps between exchanges
   bool may_give_way = false;    // to another method, if this one turns out slow
+  double mean_depth = 0;        // of the states from a goal, if `order` starts at one
 };
 
 // A method: what it does to the values between two backups. It may write any finite values.
