@@ -44,6 +44,7 @@ Result result_of(const Study& study, const Variant& variant, const Point& point)
   Result result{point, study.label_of(variant, point), runs, {}, {&point.runs.front()}};
   if (timed.empty()) return result;
   result.work = spread_of(seconds);
+  result.counted_runs = timed;
   result.middle_runs = {timed[(timed.size() - 1) / 2]};
   if (timed.size() % 2 == 0) result.middle_runs.push_back(timed[timed.size() / 2]);
   return result;
@@ -106,7 +107,7 @@ Section scaling_section(const Study& study, const std::vector<Series>& all) {
   for (const Series& series : all) {
     for (const Result& row : series.results) {
       const bool varies = row.work && row.work->low < row.work->high;
-      if (varies) section.note = "Every time is the median over the repeats.";
+      if (varies) section.note = "Every figure is the median over the repeats.";
       section.table.rows.push_back(
           {series.variant.label, std::to_string(row.point.ranks), row.point.nodes(), row.statuses,
            row.work ? format_duration(row.work->middle) : "",

@@ -20,6 +20,7 @@ struct Result {
   std::vector<const Run*> middle_runs;
   std::optional<Spread> speedup;
   std::optional<Spread> efficiency;  // per cent
+  std::vector<const Run*> counted_runs = middle_runs;
 
   const Run& typical() const { return *middle_runs.front(); }
 };

@@ -73,8 +73,13 @@ std::vector<double> time_spent(const Result& result, const Histories& histories)
   return parts;
 }
 
-std::string figure(const Value& value, int digits) {
-  return value.is_number() ? fmt::format("{:.{}g}", value.number(), digits) : "";
+std::string median_figure(const Result& result, const char* field, int digits) {
+  std::vector<double> values;
+  for (const Run* run : result.counted_runs) {
+    const Value& value = run->summary["result"][field];
+    if (value.is_number()) values.push_back(value.number());
+  }
+  return values.empty() ? "" : fmt::format("{:.{}g}", spread_of(values).middle, digits);
 }
 
 struct Column {
@@ -105,7 +110,7 @@ void add_columns(TextTable& table, const std::vector<Series>& all, const Histori
                          ? fmt::format("{:.0f}%", 100 * parts[1] / result.work->middle)
                          : "");
       for (const Column& column : result_columns)
-        row->push_back(figure(result.typical().summary["result"][column.field], column.digits));
+        row->push_back(median_figure(result, column.field, column.digits));
       ++row;
     }
   }
