@@ -170,7 +170,8 @@ Fit fit_share(Comm& comm, const Features& rows, std::span<const double> labels, 
     task.loss = training.loss.value_or(task.loss);
     task.examples = examples_of(rows, share, keeps_dense, narrow);
   });
-  narrow.refuse_any(comm, "features", "subtract an offset from it, or standardize a dense matrix");
+  narrow.refuse_any(comm, given.standardize, "features",
+                    "subtract an offset from it, or standardize a dense matrix");
   Fit fit;
   if (task.loss->labels() != learn::Labels::numbers) fit.classes = classes_among(comm, labels);
   if (!given.loss && fit.classes.size() > 2) task.loss = &learn::loss_named("softmax");

@@ -159,6 +159,15 @@ def test_rows_above_the_header_are_no_title(dist):
     header, *rows = (dist.folder / "rows.csv").read_text().splitlines(keepends=True)
     (dist.folder / "joined.csv").write_text("".join([*rows[:20], header, *rows[20:]]))
     assert "the header is on line 21" in dist("predict", "run", "joined.csv", status=2).stderr
+    assert "as a title" in dist("predict", "run", "joined.csv", "--header", "true").stderr
+
+
+@pytest.mark.parametrize("units", ["cm,mm,kg", "cm,mm,-"])
+def test_a_second_line_of_names_draws_a_warning(dist, units):
+    rows = "".join(f"{k},{k * k % 7},{k / 3}\n" for k in range(20))
+    (dist.folder / "a.csv").write_text(f"length,width,mass\n{units}\n{rows}")
+    said = dist("ps-train", "--train", "a.csv", "--loss", "squared").stderr
+    assert said.count("a.csv:2: this line is taken as the header") == 1
 
 
 def test_a_repeated_header_of_words_is_no_row(dist):

@@ -65,6 +65,8 @@ def test_no_answer_raises():
 def test_a_column_that_single_precision_would_flatten_is_refused():
     with pytest.raises(ValueError, match="feature 0 .* single precision"):
         pydist.train(X.astype("f8") + [1.7e9, 0, 0, 0], SCORES > 0, ranks=2)
+    with pytest.raises(ValueError, match="feature 0 .* single precision"):
+        pydist.train(sparse.csr_matrix(500 + 1e-6 * X.astype("f8")), SCORES > 0, standardize=True)
 
 
 def test_a_saved_model_takes_raw_rows(dist):
@@ -85,5 +87,7 @@ def test_a_saved_model_takes_raw_rows(dist):
         assert model.predict({"city": ["Rome", "Rome"], "age": [-9, 9]}).tolist() == ["no", "yes"]
     with pytest.raises(ValueError, match="lacks the training data's column 'age'"):
         model.predict(frame[["city", "click"]])
+    with pytest.raises(ValueError, match="equally long lists"):
+        model.predict(frame.to_dict())
     with pytest.raises(ValueError, match="no model.json"):
         pydist.Predictor(dist.folder)

@@ -149,7 +149,7 @@ TableColumns find_columns(const std::string& path, const DataOptions& options) {
       is_listed[find_column(layout, name, "categorical")] = true;
     }
   }
-  TableColumns columns{.has_decimal_comma = layout.comma_is_decimal};
+  TableColumns columns{.has_decimal_comma = layout.comma_is_decimal, .doubt = layout.doubt};
   std::vector<std::string> unused = options.ignore;
   if (!options.weight.empty()) {
     const std::size_t index = find_column(layout, options.weight, "weight");

@@ -20,6 +20,7 @@ struct TableColumns {
   std::string weight_name;            // one of the others
   bool has_decimal_comma = false;
   Encoding encoding;
+  std::string doubt;  // about its layout, which reading it again by these names would not raise
 
   // `names`, or "column 1", "column 2", ...
   std::vector<std::string> shown_names() const;

@@ -248,7 +248,7 @@ Share read_sparse_files(Comm& comm, const DataFiles& files, bool labels_are_clas
   }
   const char* remedy =
       "subtract an offset from it, or save the data as a table, which keeps all digits";
-  share.sink.narrow_columns.refuse_any(comm, files.paths.front(), remedy);
+  share.sink.narrow_columns.refuse_any(comm, files.is_standardized, files.paths.front(), remedy);
   if (allreduce(comm, share.sink.has_long_values ? 1 : 0, Max{}) == 1) {
     data.warnings.push_back(files.paths.front() +
                             ": values keep only about 7 digits; if the last digits of a column "
@@ -334,6 +334,9 @@ TrainingData read_training_data(Comm& comm, const DataFiles& files, bool labels_
       (data.form ? read_tables : read_sparse_files)(comm, files, labels_are_classes, data);
   RowSink& sink = share.sink;
   data.readings = std::move(sink.readings);
+  if (data.form && std::ranges::count(sink.warnings, data.form->doubt) == 0) {
+    sink.warnings.push_back(data.form->doubt);
+  }
   data.warnings.insert(data.warnings.begin(), sink.warnings.begin(), sink.warnings.end());
   if (labels_are_classes) agree_on_classes(comm, sink.labels, files.paths, data);
   assign_classes(sink, data.classes);

@@ -29,7 +29,8 @@ void NarrowColumns::end_row() {
   row_.clear();
 }
 
-void NarrowColumns::refuse_any(Comm& comm, std::string_view where, std::string_view remedy) const {
+void NarrowColumns::refuse_any(Comm& comm, bool is_standardized, std::string_view where,
+                               std::string_view remedy) const {
   const std::int64_t rows = allreduce(comm, rows_, Sum{});
   std::map<learn::Feature, Column> whole;
   for (const Column& part : allgather_joined(comm, columns_)) {
@@ -37,8 +38,10 @@ void NarrowColumns::refuse_any(Comm& comm, std::string_view where, std::string_v
     if (!is_new) column->second.include(part);
   }
   for (const auto& [feature, column] : whole) {
+    // A constant may have noise, which matters less if it is not scaled up.
+    const double noise = is_standardized ? 1e-13 * std::abs(column.high) : 1e-3;
     if (column.rows < rows || column.rounded == 0 || !column.is_narrow() ||
-        column.high - column.low < 1 / least_value) {
+        column.high - column.low < noise) {
       continue;
     }
     throw AgreedError(

@@ -15,18 +15,18 @@ namespace dist::formats {
 class NarrowColumns {
  public:
   void add(learn::Feature feature, double value) {
-    if (std::abs(value) > least_value && (rows_ == 0 || !columns_.empty())) {
+    if (std::abs(value) >= least_value && (rows_ == 0 || !columns_.empty())) {
       row_.push_back({feature, value, value, 1, static_cast<float>(value) != value});
     }
   }
   void end_row();
 
   // Collective. Throws an InputError if the rows of all ranks have such a column.
-  void refuse_any(Comm& comm, std::string_view where, std::string_view remedy) const;
+  void refuse_any(Comm& comm, bool is_standardized, std::string_view where,
+                  std::string_view remedy) const;
 
  private:
-  // A range below 1 / this is taken for noise in a constant.
-  static constexpr double least_value = 1024;
+  static constexpr double least_value = 10;  // the parser's fast path shows no smaller one
 
   struct Column {
     learn::Feature feature;

@@ -15,6 +15,9 @@ namespace {
 
 using Rows = std::span<const SampleRow>;
 
+constexpr const char* title_doubt =
+    "this line is taken as the header, and what is above it as a title";
+
 bool is_value(std::string_view cell) { return parse_cell_number(cell) || truth_of(cell); }
 
 // What the cells of a row say about it, each compared with the column below it.
@@ -22,6 +25,7 @@ struct Evidence {
   int names = 0;      // words above numbers
   int data = 0;       // numbers, missing cells, and words that come again in their column
   int strangers = 0;  // cells that never come again, above words that repeat as classes do
+  int dashes = 0;     // which a row has for a gap, and a line of units for no unit
   std::size_t stranger_column = 0;
   std::vector<double> numbers;
 };
@@ -48,8 +52,10 @@ Evidence weigh_first(Rows rows, const LayoutHints& hints) {
       }
     }
     const bool is_class = std::ranges::count(hints.words, cell) > 0;
-    const bool is_data = is_class || is_missing(cell) || cell == "-" || words.contains(cell);
-    if (!is_data && values == 0 && std::ranges::adjacent_find(words) != words.end()) {
+    const bool is_data = is_class || is_missing(cell) || words.contains(cell);
+    if (!is_data && cell == "-") {
+      ++evidence.dashes;
+    } else if (!is_data && values == 0 && std::ranges::adjacent_find(words) != words.end()) {
       ++evidence.strangers;
       evidence.stranger_column = column;
     } else if (is_data || is_value(cell)) {
@@ -109,7 +115,8 @@ bool has_only_names(const SampleRow& row, const LayoutHints& hints) {
 bool starts_with_header(const std::string& path, char separator, Rows rows,
                         const LayoutHints& hints, std::string& doubt) {
   const SampleRow& top = rows[0];
-  const Evidence seen = weigh_first(rows, hints);
+  Evidence seen = weigh_first(rows, hints);
+  if (seen.names == 0) seen.data += seen.dashes;
   if (counts_from_zero(top.cells)) {
     if (top.cells[0].empty() || seen.strangers > 0) return true;
     const bool is_header = top.cells.size() >= 4 || has_only_names(top, hints);
@@ -156,21 +163,20 @@ Rows::iterator named_header(Rows rows, const LayoutHints& hints) {
   return best;
 }
 
-// What is above a header is passed over as a title, so it must not be like the rows below.
-void refuse_data_above(const std::string& path, Rows rows, Rows::iterator header, std::size_t width,
-                       const LayoutHints& hints) {
+// What is above a header is passed over as a title, so it should not be like the rows below.
+// Returns the offset of the first line that is.
+std::optional<std::int64_t> data_above(Rows rows, Rows::iterator header, std::size_t width,
+                                       const LayoutHints& hints) {
   std::vector<SampleRow> table(header, rows.end());
   for (const SampleRow& row : Rows(rows.begin(), header)) {
     if (row.is_comment || row.cells.size() != width) continue;
     table[0] = row;
     const Evidence seen = weigh_first(table, hints);
     const bool is_like_rows = seen.data > 1 || (seen.data == 1 && seen.strangers == 0);
-    if (seen.names > 0 || !is_like_rows || 2 * seen.data < std::ssize(row.cells)) continue;
-    throw InputError(locate(path, row.offset),
-                     fmt::format("this line is like a row of data, and the header is on line {}",
-                                 line_number(path, header->offset)),
-                     "move the header to the top, or start this line with '## '");
+    if (seen.names == 0 && is_like_rows && 2 * seen.data >= std::ssize(row.cells))
+      return row.offset;
   }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -187,8 +193,15 @@ TableTop find_top(const std::string& path, const TableSample& sample, TableOptio
   TableTop headless{{std::ranges::find_if(rows, may_be_data), rows.end()}};
   if (given == TableOptions::Header::absent) return headless;
   if (const auto named = named_header(rows, hints); named != rows.end()) {
-    refuse_data_above(path, rows, named, sample.width, hints);
-    return {{named, rows.end()}, true};
+    const std::optional<std::int64_t> lost = data_above(rows, named, sample.width, hints);
+    if (lost && given != TableOptions::Header::present) {
+      throw InputError(
+          locate(path, *lost),
+          fmt::format("this line is like a row of data, and the header is on line {}",
+                      line_number(path, named->offset)),
+          "move the header to the top; if all above it is a title, set header (--header true)");
+    }
+    return {{named, rows.end()}, true, lost ? title_doubt : ""};
   }
 
   // A title can be as wide as the table, so the last line of words above the data is the header.
@@ -214,7 +227,7 @@ TableTop find_top(const std::string& path, const TableSample& sample, TableOptio
 
   TableTop found{{top, rows.end()}, true};
   if (top != first_full && !first_full->is_comment) {
-    found.doubt = "this line is taken as the header, and what is above it as a title";
+    found.doubt = title_doubt;
   }
   // R's write.table leaves out the cell above the names of the rows.
   if (top != rows.begin() && top == data && !top[-1].is_comment &&

@@ -111,6 +111,7 @@ TrainInput read_input(Comm& comm, const TrainOptions& options, formats::DataFile
   how.first_reader = ps::Roles(comm.size(), options.solver.servers).first_worker;
   how.options = options.tables;
   how.options.width = options.features;
+  how.is_standardized = options.standardize.value_or(false);
   if (how.count_only) how.first_reader = 0;
   TrainInput input{.data = options.generator.empty()
                                ? formats::read_training_data(comm, how, labels_are_classes(options))

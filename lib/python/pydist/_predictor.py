@@ -1,9 +1,11 @@
 from __future__ import annotations
 
 import csv
+import io
 import os
 import tempfile
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,15 +15,25 @@ from . import _core
 from ._arrays import Reals, spelled_list
 
 
+def _text_of(cell: Any) -> str:
+    text = "" if cell is None else cell.decode() if isinstance(cell, bytes) else str(cell)
+    return " ".join(text.splitlines())  # no level has a line break, and no row may
+
+
 def _save(table: Any, path: str) -> None:
-    if not hasattr(table, "items"):
-        raise ValueError("rows: must be a path, a DataFrame, or a dict of columns")
-    names, columns = [name for name, _ in table.items()], [cells for _, cells in table.items()]
-    if len({len(cells) for cells in columns}) != 1:
-        raise ValueError("rows: there are no columns, or their lengths differ")
+    """As pandas does, so that the cells match those of a frame that it saved for training."""
+    if hasattr(table, "columns") and hasattr(table, "to_csv"):
+        rows = list(csv.reader(io.StringIO(table.to_csv(index=False), newline="")))
+    else:
+        columns = list(table.values()) if isinstance(table, Mapping) else []
+        if not columns or any(np.ndim(cells) != 1 or len(cells) != len(columns[0])
+                              for cells in columns):
+            raise ValueError("rows: must be a path, a DataFrame, or a dict of equally long lists")
+        rows = [list(table), *map(list, zip(*columns))]
+    if len(rows) < 2:
+        raise ValueError("rows: there are none")
     with open(path, "w", newline="", encoding="utf-8") as file:
-        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
-            ["" if cell is None else str(cell) for cell in row] for row in [names, *zip(*columns)])
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(map(_text_of, row) for row in rows)
 
 
 class Predictor:
@@ -51,13 +63,20 @@ class Predictor:
 
     def _apply(self, rows: Any, keys: dict[str, Any]) -> tuple[Reals, Reals]:
         if isinstance(rows, (str, os.PathLike)):
-            words = [(key, word) for key, value in keys.items() for word in spelled_list(value)]
-            values, probabilities, doubts = self._model.predict(os.fspath(rows), words)
-            for doubt in doubts:
-                warnings.warn(doubt)
-            return values, probabilities
+            return self._read(os.fspath(rows), os.fspath(rows), keys)
         # Through a file, so that a cell means just what it does to the command.
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "rows.csv")
             _save(rows, path)
-            return self._apply(path, keys | {"separator": ",", "decimal": ".", "header": True})
+            fixed = {"separator": ",", "header": True}
+            return self._read(path, "rows", {"decimal": "."} | keys | fixed)
+
+    def _read(self, path: str, name: str, keys: dict[str, Any]) -> tuple[Reals, Reals]:
+        words = [(key, word) for key, value in keys.items() for word in spelled_list(value)]
+        try:
+            values, probabilities, doubts = self._model.predict(path, words)
+        except ValueError as error:
+            raise ValueError(str(error).replace(path, name)) from None
+        for doubt in doubts:
+            warnings.warn(doubt.replace(path, name), stacklevel=4)
+        return values, probabilities
