@@ -18,7 +18,7 @@ dist_layer(formats USES core comm collective mdp learn explore prism
 dist_layer(graph USES core comm collective mdp)
 dist_layer(linear USES core comm collective mdp graph PRIVATE Eigen3::Eigen PkgConfig::hwy)
 dist_layer(vi USES core comm collective mdp graph linear PRIVATE Eigen3::Eigen)
-dist_layer(check USES core comm collective mdp explore prism graph vi)
+dist_layer(check USES core comm collective mdp explore prism graph linear vi)
 dist_layer(analysis USES core comm collective mdp graph linear vi check)
 dist_layer(ps USES core comm collective learn)
 dist_layer(bench USES core comm collective)

@@ -46,9 +46,8 @@ bool Elimination::evaluate(ComponentSolution& solution, double margin, std::int6
     for (const Index k : graph.transitions_of(solution.policy[state])) {
       sum += graph.probability[k] * pair_of(solution.values[graph.next[k]]);
     }
-    sum += pair_of(solution.values[state]) * Pair{-margin, margin};
     solution.values[state] =
-        bounds_of(greater(widened(sum, margin > 0 ? 0 : effort_.rounding), Pair{0, 0}));
+        bounds_of(greater(widened(sum, margin > 0 ? margin : effort_.rounding), Pair{0, 0}));
   }
   return true;
 }
@@ -129,8 +128,9 @@ void Elimination::load(std::span<const Index> states, const ComponentSolution& s
     const Real floor = margin > 0 ? underflow : 0;
     row.exit = exit.probability;
     row.steps = 1;
-    row.low = exit.reward + row.exit * exit.value.low - (margin * old.low + floor);
-    row.high = exit.reward + row.exit * exit.value.high + (margin * old.high + floor);
+    row.low = exit.reward + row.exit * exit.value.low - floor;
+    row.high = exit.reward + row.exit * exit.value.high + (2 * margin * old.high + floor);
+    row.exit += margin;
     for (const Index t : graph.transitions_of(chosen)) {
       const Index to = number_[graph.next[t]];
       const Real weight = graph.probability[t];

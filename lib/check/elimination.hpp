@@ -15,9 +15,10 @@ class Elimination {
   Elimination(const Component& component, std::span<const Index> open_states, Effort& effort);
 
   // With a margin of 0, makes the open states' values proven bounds on those of the policy. With
-  // more, it adds the margin times their old values to the upper ends' rewards, and takes it from
-  // the lower ends'. Returns false, and leaves the values spoilt, if the policy never leaves, a
-  // value overflows or `budget` operations are not enough.
+  // more, it solves for the ends that the sweeps would reach. The margin is then a leak, which the
+  // lower ends lose; the upper ends get twice the margin times their old values back. Returns
+  // false, and leaves the values spoilt, if the policy never leaves, a value overflows or `budget`
+  // operations are not enough.
   bool evaluate(ComponentSolution& solution, double margin, std::int64_t budget);
   // Whether the last evaluation ran out of operations or of room.
   bool is_exhausted() const { return budget_ < 0 || room_ < 0; }

@@ -9,6 +9,7 @@
 
 #include "check/elimination.hpp"
 #include "check/extrapolation.hpp"
+#include "check/factors.hpp"
 #include "check/plateaus.hpp"
 #include "check/sweeps.hpp"
 #include "collective/agree.hpp"
@@ -24,6 +25,8 @@ constexpr Index small_chain = 4096;
 constexpr std::int64_t first_sweeps = 8;
 constexpr std::int64_t least_budget = 1 << 20;
 constexpr int first_policies = 64;
+// With choices, a dissection costs about as much as the turns before this one.
+constexpr std::int64_t turn_of_factors = 4;
 constexpr double most_growth = 4;
 
 class Iteration {
@@ -131,6 +134,10 @@ class Iteration {
       solution_ = start;
       result = is_exact ? find_exact_optimum(turn) : iterate_policies(first_policies + turn);
     }
+    if (result == Result::too_costly && turn == (is_chain_ ? 1 : turn_of_factors)) {
+      solution_ = start;
+      result = solve_by_factors();
+    }
     if (result != Result::proven) solution_ = before;
     return result == Result::proven;
   }
@@ -141,14 +148,47 @@ class Iteration {
     return elimination_->is_exhausted() ? Result::too_costly : Result::undecided;
   }
 
+  // Only a policy that is greedy for the safe ends is sure to earn them.
+  bool improve_or_prove() {
+    const bool is_proven = sweeps_.is_small(sweep(Choose::by_hopeful_end).outwards) &&
+                           (is_chain_ || sweeps_.is_small(sweep(Choose::by_safe_end).outwards));
+    effort_.has_used_margin |= is_proven;
+    return is_proven;
+  }
+
+  // Each policy is dear here. So this first finds the safe ends, whose best policy never lingers.
+  Result solve_by_factors() {
+    constexpr int hopeful_policies = 8;
+    Factors factors(comm_, component_, sweeps_.states(), effort_);
+    for (int policy = 0;; ++policy) {
+      if (policy == first_policies || !factors.evaluate(solution_, sweeps_.margin()))
+        return Result::undecided;
+      if (sweeps_.is_small(sweep(Choose::by_safe_end).of_safe_end) && policy > 0) break;
+      sweep(Choose::nothing);
+      sweep(Choose::by_safe_end);
+    }
+    const ComponentSolution safe = solution_;
+    const double widest_allowed = 16 * widest();
+    for (int policy = 0; policy < hopeful_policies && widest() <= widest_allowed; ++policy) {
+      if (improve_or_prove()) return Result::proven;
+      if (!factors.evaluate(solution_, sweeps_.margin())) break;
+    }
+    solution_ = safe;
+    return settle_ties(16 * sweeps_.margin());  // wider plateaus, since each try is dear too
+  }
+
+  double widest() const {
+    double most = 0;
+    for (const Index state : sweeps_.states())
+      most = std::max(most, solution_.values[state].width());
+    return most;
+  }
+
   // Howard's policy iteration on the equations of the sweeps, one of which then gives the proof.
   Result iterate_policies(std::int64_t most) {
     for (std::int64_t policy = 0; policy < most; ++policy) {
       if (!elimination_->evaluate(solution_, sweeps_.margin(), budget_)) return failure();
-      if (sweeps_.is_small(sweep(Choose::by_hopeful_end).outwards)) {
-        effort_.has_used_margin = true;
-        return Result::proven;
-      }
+      if (improve_or_prove()) return Result::proven;
       // Sweeps cost less than an evaluation, and two more save about half the policies.
       sweep(Choose::nothing);
       sweep(Choose::by_hopeful_end);
@@ -174,14 +214,14 @@ class Iteration {
           has_tie |= other.low <= value.high && value.low <= other.high;
         }
       }
-      if (!has_switched) return has_tie ? settle_ties() : Result::proven;
+      if (!has_switched) return has_tie ? settle_ties(sweeps_.margin()) : Result::proven;
     }
     return Result::undecided;
   }
 
-  Result settle_ties() {
-    auto values = bound_over_plateaus(component_, sweeps_.states(), solution_.values,
-                                      sweeps_.margin(), goal_, effort_);
+  Result settle_ties(double margin) {
+    auto values =
+        bound_over_plateaus(component_, sweeps_.states(), solution_.values, margin, goal_, effort_);
     if (!values) return Result::undecided;
     solution_.values = std::move(*values);
     effort_.has_used_margin = true;

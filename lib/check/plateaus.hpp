@@ -6,8 +6,9 @@
 
 namespace dist::check {
 
-// On one rank. Bounds the best values of a component's open states, given proven bounds on those of
-// a policy that is nearly optimal. Gives nothing if it finds no plateau, or a far better policy.
+// On one rank. Bounds the best values of a component's open states, given those of
+// a policy that is nearly optimal, whose safe ends must be proven. Gives nothing if it finds no
+// plateau, or a far better policy.
 //
 // Where values are equal to many digits, as on a walk that is all but sure to end well, a policy
 // can linger for exponentially many steps at no visible loss, and collect the margin that a proof

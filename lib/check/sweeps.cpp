@@ -10,6 +10,7 @@ Sweeps::Sweeps(Comm& comm, const Component& component, const Attractors& attract
       graph_(component.graph),
       flood_(attractors.flood()),
       maximize_(goal.maximize),
+      ceiling_(goal.is_probability ? 1 : infinity),
       effort_(effort),
       solution_(solution),
       margin_(std::max(effort.margin, 4 * effort.rounding)) {
@@ -47,21 +48,22 @@ Sweeps::Sweeps(Comm& comm, const Component& component, const Attractors& attract
 
 Sweeps::Moves Sweeps::sweep(Choose choose) {
   const int end = (choose == Choose::by_hopeful_end) == maximize_ ? 1 : 0;
-  std::array<double, 2> largest{};
+  std::array<double, 3> largest{};
   for (std::size_t first = 0; const std::size_t last : stage_ends_) {
     const auto stage = std::span<const Index>{order_}.subspan(first, last - first);
     const Moves moves =
         choose == Choose::nothing
             ? (maximize_ ? sweep<true, false>(stage, end) : sweep<false, false>(stage, end))
             : (maximize_ ? sweep<true, true>(stage, end) : sweep<false, true>(stage, end));
-    largest = {std::max(largest[0], moves.outwards), std::max(largest[1], moves.any)};
+    largest = {std::max(largest[0], moves.outwards), std::max(largest[1], moves.any),
+               std::max(largest[2], moves.of_safe_end)};
     flood_.publish(stage, std::span{solution_.values});
     first = last;
   }
   if (comm_.size() > 1) allreduce(comm_, std::span{largest}, Max{});
   ++effort_.sweeps;
   effort_.spend(comm_, graph_.transitions());
-  return {largest[0], largest[1]};
+  return {largest[0], largest[1], largest[2]};
 }
 
 template <bool maximize, bool chooses>
@@ -76,6 +78,7 @@ Sweeps::Moves Sweeps::sweep(std::span<const Index> states, int end) {
   // A row keeps its place against one that is better only by rounding.
   const double handicap = maximize ? 1 + effort_.rounding / 2 : 1 - effort_.rounding / 2;
 
+  const Pair ceiling{ceiling_, ceiling_};
   Pair outwards{0, 0}, inwards{0, 0};
   for (const Index state : states) {
     Pair best = maximize ? Pair{0, 0} : Pair{infinity, infinity};
@@ -97,7 +100,7 @@ Sweeps::Moves Sweeps::sweep(std::span<const Index> states, int end) {
       const bool is_better = maximize ? best[end] > old_value : best[end] < old_value;
       solution_.policy[state] = is_better ? best_row : old_row;
     }
-    best = greater(widened(best, margin), Pair{0, 0});
+    best = lesser(greater(widened(best, margin), Pair{0, 0}), ceiling);
     const Pair old = pair_of(values[state]);
     // An end may also move by a quarter of `underflow`, which the widening covers.
     const Pair move = (best - old) / (lesser(best, old) + underflow / margin);
@@ -106,7 +109,8 @@ Sweeps::Moves Sweeps::sweep(std::span<const Index> states, int end) {
     values[state] = bounds_of(best);
   }
   const double out = std::max(outwards[0], outwards[1]);
-  return {out, std::max({out, inwards[0], inwards[1]})};
+  return {out, std::max({out, inwards[0], inwards[1]}),
+          greater(outwards, inwards)[maximize ? 0 : 1]};
 }
 
 }  // namespace dist::check

@@ -17,6 +17,7 @@ class Sweeps {
   struct Moves {
     double outwards = 0;
     double any = 0;
+    double of_safe_end = 0;
   };
   // The end by which a sweep chooses rows. The hopeful end is the upper one of a maximum.
   enum class Choose { nothing, by_hopeful_end, by_safe_end };
@@ -39,6 +40,7 @@ class Sweeps {
   const Graph& graph_;
   const Flood& flood_;
   bool maximize_;
+  double ceiling_;  // which no value exceeds, so that the upper ends need not either
   Effort& effort_;
   ComponentSolution& solution_;
   double margin_;

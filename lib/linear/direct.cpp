@@ -106,9 +106,7 @@ bool Direct::dissect(const System& whole, const System& pattern, double work_a_r
   std::optional<FrontTree> tree =
       plan_fronts(alone_, pattern, {work_a_row * whole.rows(), entries});
   if (!tree) return false;
-  // Float32 reaches down to 1e-38, and a leak is multiplied by many small probabilities.
-  constexpr double least_float32_leak = 1e-20;
-  const bool in_float64 = std::ranges::min(whole.leak) < least_float32_leak;
+  const bool in_float64 = std::ranges::min(whole.leak) < thresholds_.least_float32_leak;
   multifrontal_ = make_multifrontal(alone_, std::move(*tree), in_float64);
   return multifrontal_->factor(whole);
 }

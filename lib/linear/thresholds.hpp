@@ -16,6 +16,8 @@ struct Thresholds {
   double dissection_work = 100'000;
   // It may take this many once multigrid has failed.
   double last_resort_work = 2'000'000;
+  // Float32 reaches down to 1e-38, and a leak is multiplied by many small probabilities.
+  double least_float32_leak = 1e-20;
   // Rank 0 takes a system of at most this many rows and entries, and factors of this many entries.
   std::int64_t most_gathered_size = 100'000'000;
   std::int64_t most_factor_entries = 1'000'000'000;
