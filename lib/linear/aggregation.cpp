@@ -16,9 +16,17 @@ constexpr Index core_size = 4;
 
 constexpr Index unassigned = -1, left_out = -2;
 
+// Whether row `from` has an entry in this slot. That of a hub says nothing, and is not searched.
+bool leads_to(const System& system, Index from, Index slot) {
+  constexpr Index longest_row = 64;
+  const auto [first, last] = system.entries_of(from);
+  return last - first <= longest_row &&
+         std::count(system.column.begin() + first, system.column.begin() + last, slot) > 0;
+}
+
 }  // namespace
 
-Aggregates aggregate(const System& system, mdp::Slots slots) {
+Aggregates aggregate(const System& system, mdp::Slots slots, bool prefers_mutual) {
   const Index rows = system.rows();
   Aggregates result{.of_row = Scratch<Index>(rows)};
   Scratch<Index>& of_row = result.of_row;
@@ -43,6 +51,15 @@ Aggregates aggregate(const System& system, mdp::Slots slots) {
       }
     }
   };
+  const auto for_each_link = [&](Index row, const auto& use) {
+    const auto is_mutual = [&](Index to) { return leads_to(system, to, slots.first_own + row); };
+    int majority = 0;
+    if (prefers_mutual)
+      for_each_strong(row, [&](Index to, double) { majority += is_mutual(to) ? 1 : -1; });
+    for_each_strong(row, [&](Index to, double weight) {
+      if (!prefers_mutual || majority < 0 || is_mutual(to)) use(to, weight);
+    });
+  };
 
   struct Candidate {
     Index row;
@@ -61,7 +78,7 @@ Aggregates aggregate(const System& system, mdp::Slots slots) {
       of_row[member] = result.count;
       is_core[member] = 1;
       if (++size == core_size) break;
-      for_each_strong(member, [&](Index to, double weight) {
+      for_each_link(member, [&](Index to, double weight) {
         if (of_row[to] != unassigned || weight < strong[to]) return;
         const auto known = std::ranges::find(candidates, to, &Candidate::row);
         if (known != candidates.end()) {
@@ -80,7 +97,7 @@ Aggregates aggregate(const System& system, mdp::Slots slots) {
     // grow along a chain without end.
     Candidate host{unassigned, 0};
     if (size == 1) {
-      for_each_strong(root, [&](Index to, double weight) {
+      for_each_link(root, [&](Index to, double weight) {
         if (is_core[to] != 0 && weight >= strong[to] && weight > host.weight) host = {to, weight};
       });
     }

@@ -12,8 +12,9 @@ struct Aggregates {
   Scratch<Index> of_row;  // `count` for a row that leaks so much that smoothing alone solves it
 };
 
-// The system's columns are slots. Serial.
-Aggregates aggregate(const System& system, mdp::Slots slots);
+// The system's columns are slots. With `prefers_mutual`, a row whose links mostly go both ways is
+// joined by those alone, and not by a one-way shortcut to rows that are unlike it. Serial.
+Aggregates aggregate(const System& system, mdp::Slots slots, bool prefers_mutual);
 
 // Collective. The system for one correction an aggregate: its rows' sum (the Galerkin product with
 // piecewise constant transfers). It is an M-matrix again.

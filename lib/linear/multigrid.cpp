@@ -12,19 +12,25 @@ constexpr double work_decay = 0.8;
 // A correction that is constant on each aggregate falls short of a smooth error, by up to a half.
 // Any factor below 2 is safe (Braess, 1995).
 constexpr double over_correction = 1.3;
-// Coarsening has stalled if it keeps more than this share of the rows.
-constexpr double stalled_share = 0.8;
+// Coarsening is slow if it keeps more than the first share of the rows, and has stalled at the
+// second. It is slow where most clusters are single rows already, and a few large ones are not.
+constexpr double slow_share = 0.8, stalled_share = 0.98;
+
+std::unique_ptr<Preconditioner> weighted_cycle(graph::Group& group, System system,
+                                               const Thresholds& thresholds, double cycle_work,
+                                               Coarsening how);
 
 class Multigrid final : public Preconditioner {
  public:
   // `cycle_work` is the rows and entries that one visit may read, over all ranks.
-  Multigrid(graph::Group& group, System system, const Thresholds& thresholds, double cycle_work)
+  Multigrid(graph::Group& group, System system, const Thresholds& thresholds, double cycle_work,
+            Coarsening how)
       : system_(std::move(system)),
         exchange_(group, system_.rows(), system_.column),
         x_(exchange_.halo().slots().count) {
     exchange_.halo().to_slots(system_.column);
     split_rows();
-    aggregates_ = aggregate(system_, exchange_.halo().slots());
+    aggregates_ = aggregate(system_, exchange_.halo().slots(), how == Coarsening::for_clusters);
     coarse_b_.resize(aggregates_.count + 1);
     correction_.assign(aggregates_.count + 1, 0);
     const auto [rows, coarse_rows] = group.sum(system_.rows(), aggregates_.count);
@@ -33,8 +39,9 @@ class Multigrid final : public Preconditioner {
 
     System coarse = coarsen(system_, aggregates_, exchange_);
     const double size = group.sum(coarse.entries()) + coarse_rows;
-    const bool has_stalled = coarse_rows > stalled_share * rows;
-    const auto limit = has_stalled ? thresholds.most_gathered_size : thresholds.coarsest_size;
+    const bool is_slow = coarse_rows > slow_share * rows;
+    const bool has_stalled = is_slow && (coarse_rows > stalled_share * rows || size > cycle_work);
+    const auto limit = is_slow ? thresholds.most_gathered_size : thresholds.coarsest_size;
     if (size <= static_cast<double>(limit)) {
       auto direct = std::make_unique<Direct>(group, thresholds);
       if (direct->factor(coarse, thresholds.dissection_work)) coarse_ = std::move(direct);
@@ -42,8 +49,12 @@ class Multigrid final : public Preconditioner {
     if (coarse_ || has_stalled) return;
     cycle_work *= work_decay;
     visits_twice_ = 2 * size <= cycle_work;
-    coarse_ = std::make_unique<Multigrid>(group, std::move(coarse), thresholds,
-                                          visits_twice_ ? cycle_work / 2 : cycle_work);
+    if (visits_twice_) cycle_work /= 2;
+    if (how == Coarsening::for_clusters) {
+      coarse_ = weighted_cycle(group, std::move(coarse), thresholds, cycle_work, how);
+    } else {
+      coarse_ = std::make_unique<Multigrid>(group, std::move(coarse), thresholds, cycle_work, how);
+    }
   }
 
   void apply(std::span<const double> b, std::span<double> z, std::span<double> image) override {
@@ -175,15 +186,15 @@ Scratch<double> local_occupation(const System& system, Index first) {
 // states.
 class Weighted final : public Preconditioner {
  public:
-  Weighted(graph::Group& group, System system, const Thresholds& thresholds)
+  Weighted(graph::Group& group, System system, const Thresholds& thresholds, double cycle_work,
+           Coarsening how)
       : weights_(local_occupation(system, exscan(group.comm(), system.rows(), Sum{}, 0))),
         b_(system.rows()) {
     for (Index row = 0; row < system.rows(); ++row) {
       system.leak[row] *= weights_[row];
       for (const Index k : system.entries_of(row)) system.weight[k] *= weights_[row];
     }
-    const double size = group.sum(static_cast<double>(system.rows()) + system.entries());
-    cycle_.emplace(group, std::move(system), thresholds, size);
+    cycle_.emplace(group, std::move(system), thresholds, cycle_work, how);
   }
 
   void apply(std::span<const double> b, std::span<double> z, std::span<double> image) override {
@@ -198,11 +209,18 @@ class Weighted final : public Preconditioner {
   std::optional<Multigrid> cycle_;
 };
 
+std::unique_ptr<Preconditioner> weighted_cycle(graph::Group& group, System system,
+                                               const Thresholds& thresholds, double cycle_work,
+                                               Coarsening how) {
+  return std::make_unique<Weighted>(group, std::move(system), thresholds, cycle_work, how);
+}
+
 }  // namespace
 
 std::unique_ptr<Preconditioner> make_multigrid(graph::Group& group, System system,
-                                               const Thresholds& thresholds) {
-  return std::make_unique<Weighted>(group, std::move(system), thresholds);
+                                               const Thresholds& thresholds, Coarsening how) {
+  const double size = group.sum(static_cast<double>(system.rows()) + system.entries());
+  return weighted_cycle(group, std::move(system), thresholds, size, how);
 }
 
 }  // namespace dist::linear

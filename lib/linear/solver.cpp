@@ -1,7 +1,5 @@
 #include "linear/solver.hpp"
 
-#include "linear/multigrid.hpp"
-
 namespace dist::linear {
 
 Solver::Solver(graph::Group& group, const Thresholds& thresholds, Pattern pattern)
@@ -21,7 +19,7 @@ void Solver::set_system(System system) {
   if (fits_one_rank_ && factor_work_ > 0 && direct_.factor(system, factor_work_)) return;
   factor_work_ = 0;
   if (has_last_resort_) system_ = system;
-  multigrid_ = make_multigrid(group_, std::move(system), thresholds_);
+  multigrid_ = make_multigrid(group_, std::move(system), thresholds_, coarsening_);
 }
 
 Outcome Solver::solve(std::span<const double> b, std::span<double> x, const Target& target) {
@@ -30,8 +28,19 @@ Outcome Solver::solve(std::span<const double> b, std::span<double> x, const Targ
     direct_.apply(b, x, image);
     return {0, 1};
   }
-  const Outcome outcome =
-      krylov_.solve(multigrid_ ? *multigrid_ : direct_, b, x, target, rows_a_rank_);
+  Outcome outcome = krylov_.solve(multigrid_ ? *multigrid_ : direct_, b, x, target, rows_a_rank_);
+  if (outcome.width > target.tolerance && multigrid_ &&
+      std::exchange(has_other_coarsening_, false)) {
+    auto other = make_multigrid(group_, system_, thresholds_, Coarsening::for_clusters);
+    Scratch<double> other_x(x.size());
+    const Outcome other_outcome = krylov_.solve(*other, b, other_x, target, rows_a_rank_);
+    if (other_outcome.width < outcome.width) {
+      coarsening_ = Coarsening::for_clusters;
+      multigrid_ = std::move(other);
+      std::ranges::copy(other_x, x.begin());
+      outcome = other_outcome;
+    }
+  }
   if (outcome.width <= target.tolerance || !multigrid_ || !fits_one_rank_ ||
       !std::exchange(has_last_resort_, false) ||
       !direct_.factor(std::exchange(system_, {}), thresholds_.last_resort_work)) {

@@ -2,6 +2,7 @@
 
 #include "linear/direct.hpp"
 #include "linear/gmres.hpp"
+#include "linear/multigrid.hpp"
 
 namespace dist::linear {
 
@@ -33,10 +34,12 @@ class Solver {
   std::int64_t rows_a_rank_ = 0;
   bool fits_one_rank_ = true;
   double factor_work_;  // a row; 0 once factoring was found to take more
+  Coarsening coarsening_ = Coarsening::for_grids;
+  bool has_other_coarsening_ = true;
   bool has_last_resort_ = true;
 
   Direct direct_;
-  System system_;  // kept while the last resort may need it
+  System system_;  // kept while another coarsening or the last resort may need it
   std::unique_ptr<Preconditioner> multigrid_;
   Gmres krylov_;
 };

@@ -191,7 +191,8 @@ def test_a_cell_that_starts_with_a_hash_loses_no_row_silently(dist):
 
 
 def test_long_identifiers_stay_apart_as_classes(dist):
-    (dist.folder / "a.csv").write_text("a,y\n" + "".join(f"{k},{2**53 + k % 3}\n" for k in range(9)))
+    rows = "".join(f"{k},{2**53 + k % 3}\n" for k in range(9))
+    (dist.folder / "a.csv").write_text("a,y\n" + rows)
     assert "3 classes" in dist("ps-train", "--train", "a.csv").stdout
 
 

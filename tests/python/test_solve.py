@@ -201,7 +201,8 @@ def test_the_bias_is_0_at_the_last_state_though_the_states_are_renumbered():
     place = np.arange(states)
     number = np.random.default_rng(0).permutation(states)
     next_places = np.concatenate([np.maximum(place - 1, 0), np.minimum(place + 1, states - 1)])
-    P = sparse.csr_matrix((np.repeat([0.7, 0.3], states), (np.tile(number, 2), number[next_places])))
+    P = sparse.csr_matrix((np.repeat([0.7, 0.3], states),
+                           (np.tile(number, 2), number[next_places])))
     model = pydist.Model(P, cost=np.argsort(number)[:, None] / states)
     assert pydist.solve(model, criterion="average", ranks=2).values[-1] == 0
 
