@@ -129,14 +129,16 @@ def test_free_memory_counts_the_zfs_cache_and_a_cgroup_with_a_colon(dist, files,
     for name, text in {"proc/self/cgroup": "", **files}.items():
         (dist.folder / "kernel" / name).parent.mkdir(parents=True, exist_ok=True)
         (dist.folder / "kernel" / name).write_text(text + "\n")
-    assert f", {free} GiB of memory free" in dist("doctor", env=preloading(dist, KERNEL_FILES)).stdout
+    said = dist("doctor", env=preloading(dist, KERNEL_FILES)).stdout
+    assert f", {free} GiB of memory free" in said
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_signal_ends_the_checksum_of_a_huge_input(dist, ranks):
     with open(dist.folder / "rows.svm", "wb") as rows:
         rows.truncate(2**40)
-    with Background(dist, "ps-train", "--train", "rows.svm", "--ranks", ranks, ready=".lock") as run:
+    with Background(dist, "ps-train", "--train", "rows.svm", "--ranks", ranks,
+                    ready=".lock") as run:
         run.process.send_signal(signal.SIGTERM)
         status, errors = run.end()
     assert status == 75 and errors.count("stopped by a signal") == 1
