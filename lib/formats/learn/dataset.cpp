@@ -1,160 +1,15 @@
 #include "formats/learn/dataset.hpp"
 
-#include <fmt/core.h>
-
 #include "collective/collective.hpp"
 #include "comm/threads.hpp"
-#include "core/files.hpp"
-#include "core/machine.hpp"
 #include "core/strings.hpp"
-#include "core/units.hpp"
-#include "formats/learn/libsvm.hpp"
 #include "formats/learn/table.hpp"
-#include "formats/text/lines.hpp"
 
 namespace dist::formats {
 namespace {
 
 // The kinds of a table's columns are guessed from so many rows, and then checked against all.
 constexpr std::int64_t rows_for_guess = 1000;
-
-// Whether at least half of a line's words are INDEX:VALUE. Times of day look the same, and count
-// only where nothing else suggests a table.
-bool is_sparse_row(std::string_view line, bool suggests_table) {
-  int words = 0;
-  int entries = 0;
-  for (std::size_t start = 0; start < line.size();) {
-    const std::size_t end = std::min(line.find_first_of(" \t,;|\"", start), line.size());
-    const std::string_view word = line.substr(start, end - start);
-    start = end + 1;
-    words += !word.empty();
-    const std::size_t colon = word.find(':');
-    if (colon == word.npos) continue;
-    const std::string_view index = word.substr(0, colon);
-    const std::string_view value = word.substr(colon + 1);
-    const bool is_time = colon <= 2 && value.size() >= 2 && '0' <= value[0] && value[0] <= '5' &&
-                         parse_integer(value.substr(1, 1)) &&
-                         (value.size() == 2 || value[2] == ':');
-    entries += index == "qid" || (parse_integer(index) && !(is_time && suggests_table));
-  }
-  return entries > 0 && 2 * entries >= words;
-}
-
-// By its first lines, and else by its name. Nothing if each line is a single word.
-std::optional<bool> is_table(const std::string& path, const TableOptions& options) {
-  std::string name = lowercase(path);
-  if (name.ends_with(".gz")) name.resize(name.size() - 3);
-  const bool is_named_so = name.ends_with(".csv") || name.ends_with(".tsv") ||
-                           options.separator != TableOptions::automatic;
-  constexpr int lines_to_judge = 20;
-  LineReader reader(path);
-  int sparse = 0;
-  int dense = 0;
-  std::string_view line;
-  for (int seen = 0; seen < lines_to_judge && reader.next_line(line);) {
-    line = trimmed(line.substr(0, line.find(" #")));
-    if (line.empty() || line.starts_with('#')) continue;
-    ++seen;
-    if (is_sparse_row(line, is_named_so || line.find_first_of(",;") != line.npos)) {
-      ++sparse;
-    } else if (is_named_so || line.find_first_of(",;|\t ") != line.npos) {
-      ++dense;
-    }
-  }
-  if (sparse + dense == 0 && !is_named_so) return std::nullopt;
-  return dense > sparse || (dense == sparse && is_named_so);
-}
-
-// Makes room for the whole share from what its first chunks held, since growing would copy it all.
-void make_room(learn::Examples& examples, double growth, int sharers) {
-  const auto scaled = [&](std::size_t size) {
-    return static_cast<std::size_t>(static_cast<double>(size) * growth);
-  };
-  const std::size_t entries = scaled(examples.entries.size());
-  const std::size_t dense_values = scaled(examples.dense_values.size());
-  const std::size_t rows = scaled(examples.targets.size());
-  require_memory(static_cast<double>(8 * entries + 8 * dense_values + 16 * rows),
-                 "a rank's share of the rows", sharers);
-  examples.entries.reserve(entries);
-  examples.dense_values.reserve(dense_values);
-  examples.starts.reserve(rows);
-  examples.targets.reserve(rows);
-}
-
-// Collective. Gives every rank the reading of each table, with the rows of all ranks.
-void share_readings(Comm& comm, const DataFiles& files, const InputForm& form, RowSink& sink) {
-  if (!form) return;
-  std::vector<std::int64_t> rows(files.paths.size());
-  agree(comm, [&] {
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      // A rank that has no rows still learns the layout.
-      if (comm.rank() < files.first_reader) {
-        read_table(files.paths[i], *form, files.options, 0, 0, sink);
-      }
-      rows[i] = sink.readings[i].rows;
-    }
-  });
-  allreduce(comm, std::span(rows), Sum{});
-  for (std::size_t i = 0; i < rows.size(); ++i) sink.readings[i].rows = rows[i];
-}
-
-// What a rank has read. A dry run counts rows, and keeps none.
-struct Share {
-  RowSink sink;
-  std::vector<std::int64_t> rows_by_file;
-  std::int64_t entries = 0;
-};
-
-void read_files(const DataFiles& files, const InputForm& form, int part, int parts, int sharers,
-                Share& share) {
-  RowSink& sink = share.sink;
-  double bytes_of_share = 0;
-  for (const std::string& path : files.paths) {
-    bytes_of_share += static_cast<double>(InputFile(path).size()) / parts;
-  }
-  double done = 0;
-  double next_estimate = 1;
-  std::int64_t counted_rows = 0;
-  std::int64_t counted_entries = 0;
-  sink.after_chunk = [&](std::int64_t bytes) {
-    files.check_for_stop();
-    share.rows_by_file[sink.file] += sink.examples.size() - counted_rows;
-    share.entries += std::ssize(sink.examples.entries) - counted_entries;
-    if (files.count_only) sink.take_examples();
-    counted_rows = sink.examples.size();
-    counted_entries = std::ssize(sink.examples.entries);
-    if (counted_rows > std::numeric_limits<std::int32_t>::max()) {
-      throw InputError(files.paths[sink.file], "a rank has over 2 billion rows", "use more ranks");
-    }
-    done += static_cast<double>(bytes);
-    if (done < next_estimate) return;
-    // A gzipped file outlasts its size; its room then doubles.
-    next_estimate = done < bytes_of_share ? 1.05 * bytes_of_share : 2 * done;
-    make_room(sink.examples, 1.1 * next_estimate / done, sharers);
-  };
-  for (const std::string& path : files.paths) {
-    read_rows(path, form, files.options, part, parts, sink);
-    ++sink.file;
-  }
-}
-
-Share read_share(Comm& comm, const DataFiles& files, const InputForm& form, RowSink sink) {
-  Share share{std::move(sink), std::vector<std::int64_t>(files.paths.size())};
-  agree(comm, [&] {
-    if (comm.rank() < files.first_reader) return;
-    read_files(files, form, comm.rank() - files.first_reader, comm.size() - files.first_reader,
-               comm.ranks_on_my_node(), share);
-  });
-  share.sink.after_chunk = [](std::int64_t) {};
-  share.sink.keys = {};
-  const std::int64_t most_rows = allreduce(comm, std::ranges::max(share.rows_by_file), Max{});
-  agree(comm, [&] {
-    if (most_rows > 0) return;
-    throw InputError(files.paths.front(), "there are no rows", "check the path");
-  });
-  share_readings(comm, files, form, share.sink);
-  return share;
-}
 
 // Collective. Which rows of the input this rank has, a run for each file.
 std::vector<Range> number_rows(Comm& comm, const std::vector<std::int64_t>& rows_by_file,
@@ -285,21 +140,6 @@ void agree_on_classes(Comm& comm, const LabelBook& mine, const std::vector<std::
 }
 
 }  // namespace
-
-void read_rows(const std::string& path, const InputForm& form, const DataOptions& options, int part,
-               int parts, RowSink& sink) {
-  if (is_table(path, options.layout) == !form) {
-    throw InputError(path,
-                     form ? "this is a LIBSVM file, and the training data is a table"
-                          : "this is a table, and the training data is in LIBSVM form",
-                     "save both in one form");
-  }
-  if (form) {
-    read_table(path, *form, options, part, parts, sink);
-  } else {
-    read_libsvm(path, part, parts, sink);
-  }
-}
 
 void assign_classes(RowSink& sink, const std::vector<std::string>& classes) {
   if (!sink.labels_are_classes) return;

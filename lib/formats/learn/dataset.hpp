@@ -1,33 +1,13 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "comm/comm.hpp"
 #include "core/partition.hpp"
-#include "formats/learn/columns.hpp"
-#include "formats/learn/rows.hpp"
+#include "formats/learn/share.hpp"
 
 namespace dist::formats {
-
-// Of a model's input: the columns of a table, or nothing for LIBSVM.
-using InputForm = std::optional<TableColumns>;
-
-// Part `part` of `parts` of one file, which must be of the given form.
-void read_rows(const std::string& path, const InputForm& form, const DataOptions& options, int part,
-               int parts, RowSink& sink);
-
-// Ranks from `first_reader` on take a part of each file; the others get no rows.
-struct DataFiles {
-  std::vector<std::string> paths;
-  int first_reader = 0;
-  DataOptions options;
-  bool is_standardized = false;  // the columns of a LIBSVM file will be
-  bool count_only = false;       // check the rows, and keep none
-  // Called every few hundred KiB. It may throw, to end the reading.
-  std::function<void()> check_for_stop = [] {};
-};
 
 struct TrainingData {
   learn::Examples examples;        // this rank's; a class's target is its position

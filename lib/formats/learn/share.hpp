@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "comm/comm.hpp"
+#include "formats/learn/input_form.hpp"
+
+namespace dist::formats {
+
+// Ranks from `first_reader` on take a part of each file; the others get no rows.
+struct DataFiles {
+  std::vector<std::string> paths;
+  int first_reader = 0;
+  DataOptions options;
+  bool is_standardized = false;  // the columns of a LIBSVM file will be
+  bool count_only = false;       // check the rows, and keep none
+  // Called every few hundred KiB. It may throw, to end the reading.
+  std::function<void()> check_for_stop = [] {};
+};
+
+// What a rank has read. A dry run counts rows, and keeps none.
+struct Share {
+  RowSink sink;
+  std::vector<std::int64_t> rows_by_file;
+  std::int64_t entries = 0;
+};
+
+// Collective. Reads this rank's part of every file into `sink`.
+Share read_share(Comm& comm, const DataFiles& files, const InputForm& form, RowSink sink);
+
+}  // namespace dist::formats
