@@ -95,9 +95,9 @@ class Flood {
     return ghosts;
   }
 
-  // Collective. Calls visit(slot, arc) for the arcs of each state of the queue, and of each ghost of
-  // one once its item has come. A visit may add to the queue. Returns the queue's length after each
-  // round.
+  // Collective. Calls visit(slot, arc) for the arcs of each state of the queue, and of each ghost
+  // of one once its item has come. A visit may add to the queue. Returns the queue's length after
+  // each round.
   template <class T, class Arc, class Visit>
   std::vector<std::size_t> run(std::vector<Index>& queue, std::span<T> by_slot,
                                const Lists<Arc>& arcs, const Visit& visit) const {
