@@ -29,7 +29,7 @@ def _save(table: Any, path: str) -> None:
         if not columns or any(np.ndim(cells) != 1 or len(cells) != len(columns[0])
                               for cells in columns):
             raise ValueError("rows: must be a path, a DataFrame, or a dict of equally long lists")
-        rows = [list(table), *map(list, zip(*columns))]
+        rows = [list(table), *(list(cells) for cells in zip(*columns))]
     if len(rows) < 2:
         raise ValueError("rows: there are none")
     with open(path, "w", newline="", encoding="utf-8") as file:
