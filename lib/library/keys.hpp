@@ -27,7 +27,7 @@ struct Keys {
 inline config::Settings settings_in(const std::string& table, const FileKeys& keys) {
   config::Settings given;
   for (const auto& [name, word] : keys) {
-    config::Setting& setting = given[table + "." + name];
+    config::Setting& setting = given[fmt::format("{}.{}", table, name)];
     setting.words.push_back(word);
     setting.is_list = setting.words.size() > 1;
   }
