@@ -168,6 +168,9 @@ TEST_CASE("labels look alike if only their spelling differs") {
   CHECK(look_alike("\u732b", "\u732b."));
   CHECK_FALSE(look_alike("\u732b", "\u72ac"));
   CHECK_FALSE(look_alike("C", "C++"));
+  CHECK_FALSE(look_alike("529e7136", "6011e905"));
+  CHECK_FALSE(look_alike("18446744073709551614", "18446744073709551615"));
+  CHECK(look_alike("100000000000000000000", "1e20"));
 }
 
 TEST_CASE("rows past the first lines are held to the layout") {

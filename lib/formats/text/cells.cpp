@@ -1,7 +1,10 @@
 #include "formats/text/cells.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/strings.hpp"
 #include "formats/text/numbers.hpp"
@@ -23,6 +26,14 @@ std::string_view without_padding(std::string_view text) {
     text.remove_suffix(is_space(text.back()) ? 1 : no_break_space.size());
   }
   return text;
+}
+
+// Identifiers such as the hash 529e7136, or one of 20 digits, have the same double as other ones.
+bool is_lost_in_rounding(std::string_view label, double number) {
+  constexpr double largest_exact_integer = 0x1p53;
+  if (number < largest_exact_integer) return false;
+  const bool is_integer = label.find_first_not_of("0123456789") == label.npos;
+  return std::isinf(number) || (is_integer && fmt::format("{:.0f}", number) != label);
 }
 
 }  // namespace
@@ -120,7 +131,8 @@ std::string folded_name(std::string_view name, bool keep_points) {
 // are.
 std::string outline_of(std::string_view label) {
   std::string outline;
-  if (const std::optional<double> number = parse_cell_number(label)) {
+  const std::optional<double> number = parse_cell_number(label);
+  if (number && !is_lost_in_rounding(label, *number)) {
     append_number(outline, *number + 0.0);
     return outline;
   }
