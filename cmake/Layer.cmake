@@ -25,10 +25,11 @@ endfunction()
 function(dist_optimise_lightly)
   foreach(target IN LISTS ARGN)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-    # From g++ 13 on, -O2 implies this, and the precompiled header is of no use without it.
+    # From g++ 13 on, -O2 implies these, and the precompiled header is of no use without them.
     if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13
        AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-      target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-munroll-only-small-loops>)
+      target_compile_options(${target} PRIVATE
+        "$<$<CONFIG:Release>:-munroll-only-small-loops;-mvzeroupper>")
     endif()
   endforeach()
 endfunction()

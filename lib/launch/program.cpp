@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "comm/mpi.hpp"
 #include "core/machine.hpp"
 #include "core/stopwatch.hpp"
 #include "core/strings.hpp"
@@ -38,6 +39,12 @@ std::string from_hex(const std::string& hex) {
   return word;
 }
 
+// Open MPI 5 passes on whole lines only. It may lose a last one that has no end, and its time grows
+// with the square of a line's length.
+bool mpirun_holds_back_lines() {
+  return mpi_library_version().starts_with("Open MPI v5") && !environment_variable("DIST_MPIRUN");
+}
+
 Words rank_command(const Program& program) {
   Words words{own_program(), std::string(start_rank_command), to_hex(program.folder)};
   for (const auto& [name, value] : program.variables)
@@ -66,6 +73,8 @@ ProgramEnd run_program(const Program& program) {
   const auto batch_launcher = environment_variable(batch_launcher_variable);
   Process process = batch_launcher ? Process{.words = split(trimmed(*batch_launcher), '\n')}
                                    : mpirun_process(program.ranks, session);
+  if (!batch_launcher && mpirun_holds_back_lines())
+    process.words.insert(process.words.end(), {"--output", ":raw"});
   for (std::string& word : rank_command(program)) process.words.push_back(std::move(word));
   process.on_output = program.on_output;
   process.on_errors = program.on_errors;
