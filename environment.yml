@@ -34,3 +34,6 @@ dependencies:
   - mpi4py
   - scipy
   - pandas
+variables:
+  # `pip install .` then builds with the packages above, and needs no PyPI. pip reads 0 as "do not isolate".
+  PIP_NO_BUILD_ISOLATION: "0"
