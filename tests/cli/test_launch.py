@@ -60,7 +60,8 @@ def test_unconnected_copies_are_noticed(dist):
     step = {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0",
             "OMPI_MCA_ess_singleton_isolated": "1"}
     done = dist("vi-solve", *SMALL, env={**os.environ, **step}, status=2)
-    assert "4 copies" in done.stderr and "--mpi=pmix" in done.stderr
+    plugin = "pmix" if "Open MPI" in dist("--version").stdout else "pmi2"
+    assert "4 copies" in done.stderr and f"--mpi={plugin}" in done.stderr
     assert not (dist.folder / "runs").exists()
 
 
