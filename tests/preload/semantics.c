@@ -164,7 +164,9 @@ static void check_errors(void) {
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
   double in[100] = {0};
   double out[100];
+#ifndef MPICH  // 5.0 crashes on this, with or without the preload
   CHECK(class_of(MPI_Allreduce(in, out, -1, MPI_DOUBLE, MPI_SUM, world)) == MPI_ERR_COUNT);
+#endif
   CHECK(class_of(MPI_Allreduce(in, out, 1, MPI_DOUBLE, MPI_BAND, world)) == MPI_ERR_OP);
   CHECK(class_of(MPI_Allreduce(in, out, 1, MPI_DOUBLE, MPI_OP_NULL, world)) == MPI_ERR_OP);
   CHECK(class_of(MPI_Allreduce(in, out, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_NULL)) == MPI_ERR_COMM);
