@@ -170,6 +170,7 @@ TEST_CASE("labels look alike if only their spelling differs") {
   CHECK_FALSE(look_alike("C", "C++"));
   CHECK_FALSE(look_alike("529e7136", "6011e905"));
   CHECK_FALSE(look_alike("18446744073709551614", "18446744073709551615"));
+  CHECK_FALSE(look_alike("-9223372036854775806", "-9223372036854775807"));
   CHECK(look_alike("100000000000000000000", "1e20"));
 }
 

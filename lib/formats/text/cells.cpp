@@ -31,8 +31,8 @@ std::string_view without_padding(std::string_view text) {
 // Identifiers such as the hash 529e7136, or one of 20 digits, have the same double as other ones.
 bool is_lost_in_rounding(std::string_view label, double number) {
   constexpr double largest_exact_integer = 0x1p53;
-  if (number < largest_exact_integer) return false;
-  const bool is_integer = label.find_first_not_of("0123456789") == label.npos;
+  if (std::abs(number) < largest_exact_integer) return false;
+  const bool is_integer = label.find_first_not_of("-0123456789") == label.npos;
   return std::isinf(number) || (is_integer && fmt::format("{:.0f}", number) != label);
 }
 
