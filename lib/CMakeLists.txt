@@ -45,7 +45,7 @@ dist_stamp_version(dist_run)
 dist_layer(batch USES core comm config record launch run)
 
 dist_layer(jobs USES core comm collective mdp learn formats explore prism vi check analysis ps
-  bench config problem record launch run
+  bench config problem record library launch run
   PRIVATE PkgConfig::pcre2)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
   OUTPUT_VARIABLE library_from_binary)

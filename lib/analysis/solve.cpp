@@ -6,6 +6,7 @@
 #include "analysis/backup.hpp"
 #include "analysis/logit.hpp"
 #include "analysis/policy.hpp"
+#include "analysis/value_at.hpp"
 #include "check/reach.hpp"
 #include "core/error.hpp"
 #include "vi/solve.hpp"
@@ -142,6 +143,10 @@ std::optional<vi::Solution> solve_by_graph(Comm& comm, const Subject& subject,
 
 }  // namespace
 
+bool rereads_model(const Request& request) {
+  return request.temperature > 0 || request.problem.criterion == Criterion::total;
+}
+
 void check_time(double uniform_rate, const Request& request) {
   if (request.goal) return;  // reaching a state does not depend on how long it takes
   if (uniform_rate == 0) {
@@ -189,11 +194,6 @@ vi::Solution solve(Comm& comm, const Subject& subject, const Optimizer& optimize
     for (double& bias : solution.table.values) bias -= origin;
   }
   return solution;
-}
-
-double value_at(Comm& comm, Range block, const vi::Table& table, Index state) {
-  const std::span<const double> values = std::span(table.values).last(block.size());
-  return allreduce(comm, block.contains(state) ? values[state - block.begin] : 0.0, Sum{});
 }
 
 }  // namespace dist::analysis

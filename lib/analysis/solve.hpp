@@ -7,20 +7,19 @@
 
 namespace dist::analysis {
 
-// Solves the subject's model as vi::Solver does. It may take the model away, unless the request has
-// a temperature.
+// Solves the subject's model as vi::Solver does. It may take the model away, unless
+// rereads_model().
 using Optimizer = std::function<vi::Solution(const vi::Problem&, const vi::Options&,
                                              const vi::Hooks&, const vi::Snapshot&)>;
+
+bool rereads_model(const Request& request);
 
 // Refuses a request whose criterion does not suit the model's kind of time.
 void check_time(double uniform_rate, const Request& request);
 
-// Collective. Answers a checked request, in the model's own units: this is the one way in, for the
-// command and for the library. Under `average`, the bias is 0 at the initial state if there is one.
+// Collective. Answers a checked request, in the model's own units. Under `average`, the bias is 0
+// at the initial state if there is one.
 vi::Solution solve(Comm& comm, const Subject& subject, const Optimizer& optimize,
                    const Request& request, const vi::Hooks& hooks = {}, vi::Snapshot start = {});
-
-// Collective. The value of one state, at the first stage.
-double value_at(Comm& comm, Range block, const vi::Table& table, Index state);
 
 }  // namespace dist::analysis

@@ -189,8 +189,9 @@ Model Model::from_blocks(std::int64_t states, const std::function<void(Block&)>&
       options.rates ? call.call_back([&] { rates.pass_to(block); }) : ask(block);
       model.block = block.finish();
     });
-    return library::publish(group, comm, problem::take_model(group, std::move(model)),
-                            block.actions());
+    return library::without_unavailable_rows(
+        group, library::publish(group, comm, problem::take_model(group, std::move(model)),
+                                {.actions = block.actions()}));
   });
 }
 

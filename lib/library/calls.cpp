@@ -27,7 +27,16 @@ std::string without_flags(std::string message) {
   return message;
 }
 
+template <class Public>
+struct Caused : Public, Cause {
+  explicit Caused(const std::string& message) : Public(message), Cause{std::current_exception()} {}
+};
+
 }  // namespace
+
+void silence(Comm& comm) {
+  comm.on_warning([](std::string_view /*warning*/) {});
+}
 
 Ranks::Ranks(const Communicator& communicator) {
   const auto& state = Internals::state(communicator);
@@ -45,14 +54,14 @@ void check_threads(int ranks, const Communicator& communicator) {
 
 void throw_public(const Error& error) {
   switch (error.status()) {
-    case ExitStatus::bad_input: throw BadInput(without_flags(error.what()));
-    case ExitStatus::not_converged: throw NotConverged(without_flags(error.what()));
-    case ExitStatus::interrupted: throw Interrupted(error.what());
-    default: throw Failure(error.what());
+    case ExitStatus::bad_input: throw Caused<BadInput>(without_flags(error.what()));
+    case ExitStatus::not_converged: throw Caused<NotConverged>(without_flags(error.what()));
+    case ExitStatus::interrupted: throw Caused<Interrupted>("stopped on request");
+    default: throw Caused<Failure>(error.what());
   }
 }
 
-Error interruption() { return {ExitStatus::interrupted, "stopped on request"}; }
+Error interruption() { return {ExitStatus::interrupted, ""}; }
 
 void Call::call_back(const std::function<void()>& callback) {
   try {

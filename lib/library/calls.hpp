@@ -35,6 +35,9 @@ struct Internals {
 
 namespace library {
 
+// Keeps the warnings of the collectives off the caller's terminal.
+void silence(Comm& comm);
+
 // The ranks of a communicator. For one that stands for this thread alone, a new group of one.
 class Ranks {
  public:
@@ -51,6 +54,12 @@ class Ranks {
 // Refuses a count of threads that cannot be used with this communicator.
 void check_threads(int ranks, const Communicator& communicator);
 
+// A second base of a public exception: the internal one that it stands for.
+struct Cause {
+  std::exception_ptr original;
+};
+
+// Inside the block that caught `error`.
 [[noreturn]] void throw_public(const Error& error);
 
 // One call into the library. It turns internal errors into public ones. An exception from the

@@ -17,8 +17,6 @@ void communicate(const Communicator& communicator, const Step& step) {
   Call().run([&] { step(Ranks(communicator).comm()); });
 }
 
-void stay_silent(std::string_view /*warning*/) {}
-
 }  // namespace
 
 int Communicator::rank() const { return state_ ? Ranks(*this).comm().rank() : 0; }
@@ -57,7 +55,7 @@ void on_threads(int ranks, const std::function<void(const Communicator&)>& body)
   library::check_threads(ranks, {});
   Call().run([&] {
     run_ranks(ranks, [&](Comm& comm) {
-      comm.on_warning(stay_silent);
+      library::silence(comm);
       const auto state = std::make_shared<Internals::State<Communicator>>();
       // Models may keep the state for longer than `comm` lives.
       const std::shared_ptr<void> ending(nullptr, [&](void*) { state->comm = nullptr; });
@@ -80,7 +78,7 @@ Communicator communicator_of(MPI_Comm comm) {
     state->may_use_threads = level == MPI_THREAD_MULTIPLE;
     const Threading threading = state->may_use_threads ? Threading::multiple : Threading::single;
     state->comm = &state->owned.emplace(mpi::group_of(comm, threading));
-    state->comm->on_warning(stay_silent);
+    library::silence(*state->comm);
     return Internals::make<Communicator>(state);
   });
 }

@@ -4,7 +4,9 @@
 #include <dist/model.hpp>
 
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "config/schema.hpp"
 
@@ -23,15 +25,20 @@ struct Keys {
   config::Settings given;
 };
 
-// The keys of one table. A key that is given several times is a list.
-inline config::Settings settings_in(const std::string& table, const FileKeys& keys) {
-  config::Settings given;
-  for (const auto& [name, word] : keys) {
-    config::Setting& setting = given[fmt::format("{}.{}", table, name)];
-    setting.words.push_back(word);
-    setting.is_list = setting.words.size() > 1;
-  }
-  return given;
-}
+// The keys that a call takes as FileKeys.
+struct FileKeySet {
+  std::string_view table;
+  std::span<const std::string_view> names;
+  std::string_view later_call;  // which takes the table's other keys
+};
+extern const FileKeySet model_file_keys;
+extern const FileKeySet prediction_keys;
+
+// Checks the keys and stores them in the schema's members. One that is given several times is a
+// list.
+void assign_keys(config::Schema& schema, const FileKeys& keys, const FileKeySet& taken);
+
+// The reverse: those of the keys that have a value in the schema's members.
+FileKeys keys_in(const config::Schema& schema, const FileKeySet& taken);
 
 }  // namespace dist::library

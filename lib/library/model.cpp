@@ -16,40 +16,24 @@ namespace {
 using mdp::Index;
 using ModelState = Internals::State<Model>;
 
-// Actions that are labelled with whole numbers up to this take those as their numbers.
-constexpr std::int64_t largest_numbered_action = 1 << 16;
-
-void number_actions_by_label(mdp::Model& block, formats::Names& actions) {
-  const formats::LabelList& labels = actions.list;
-  if (!actions.integers || labels.size() == 0) return;
-  std::vector<Index> numbers;
-  for (Index action = 0; action < labels.size(); ++action) {
-    const std::int64_t number = formats::integer_label(labels[action]).value_or(-1);
-    if (number < 0 || number > largest_numbered_action) return;
-    numbers.push_back(static_cast<Index>(number));
-  }
-  for (Index& action : block.action) action = action == mdp::no_action ? action : numbers[action];
-  actions = {};
-}
-
 // Collective. The model with only those of the offered rows whose payoff is finite.
 Model narrowed(Comm& comm, const Dynamics& from, std::shared_ptr<const mdp::Model> offered,
                std::span<const double> payoffs, const std::vector<bool>& terminal = {}) {
   const auto dynamics =
-      std::shared_ptr<Dynamics>(new Dynamics{from.communicator, from.instance, from.actions});
+      std::shared_ptr<Dynamics>(new Dynamics{from.communicator, from.description});
+  const formats::Names& states = from.description->instance.states.names;
   agree(comm, [&] {
     mdp::Model block = select_rows(*offered, offered->block(), payoffs, terminal);
     const auto empty = std::ranges::adjacent_find(block.first_row);
     if (empty != block.first_row.end()) {
       const Index state = block.first_state + static_cast<Index>(empty - block.first_row.begin());
       throw InputError(
-          "", fmt::format("state {} has no action", from.instance->states.names.shown(state)),
+          "", fmt::format("state {} has no action", states.shown(state)),
           "give one a finite payoff, or list it in model.terminal if the process ends there");
     }
     dynamics->block = std::make_shared<mdp::Model>(std::move(block));
   });
   dynamics->offered = std::move(offered);
-  dynamics->goal = from.goal;
   dynamics->transitions = allreduce(comm, dynamics->block->nominal_transitions(), Sum{});
   return Internals::make<Model>(std::make_shared<ModelState>(dynamics));
 }
@@ -58,20 +42,23 @@ Model narrowed(Comm& comm, const Dynamics& from, std::shared_ptr<const mdp::Mode
 Buffer<double> ask_payoffs(const Dynamics& dynamics,
                            const std::function<double(std::int64_t, std::int32_t)>& payoff_of) {
   const mdp::Model& offered = *dynamics.offered;
-  const bool costs = dynamics.instance->natural == mdp::Objective::minimize;
+  const problem::Instance& instance = dynamics.description->instance;
+  const ActionNumbers& numbers = dynamics.description->action_numbers;
+  const bool costs = instance.natural == mdp::Objective::minimize;
   Buffer<double> payoffs(offered.rows());
   for (Index state = 0; state < offered.states(); ++state) {
     for (const Index row : offered.rows_of(state)) {
       const Index action = offered.action[row];
       const double payoff = payoffs[row] =
-          action == mdp::no_action ? 0 : payoff_of(offered.first_state + state, action);
+          action == mdp::no_action
+              ? 0
+              : payoff_of(offered.first_state + state, numbers.number_of(action));
       if (std::isfinite(payoff) || (costs ? payoff > 0 : payoff < 0)) continue;
-      throw BadInput(
-          fmt::format("the {} for state {}, action {} is {}\n  fix: use a finite number, or {} for "
-                      "an unavailable action",
-                      costs ? "cost" : "reward",
-                      dynamics.instance->states.names.shown(offered.first_state + state),
-                      dynamics.instance->actions.shown(action), payoff, costs ? "inf" : "-inf"));
+      throw BadInput(fmt::format(
+          "the {} for state {}, action {} is {}\n  fix: use a finite number, or {} for "
+          "an unavailable action",
+          costs ? "cost" : "reward", instance.states.names.shown(offered.first_state + state),
+          instance.actions.shown(action), payoff, costs ? "inf" : "-inf"));
     }
   }
   return payoffs;
@@ -97,19 +84,25 @@ bool fit_to_block(const Dynamics& dynamics, Buffer<double>& payoffs) {
 }  // namespace
 
 Model publish(Comm& comm, const Communicator& communicator, problem::LoadedModel loaded,
-              std::int64_t actions) {
-  number_actions_by_label(loaded.block, loaded.instance.actions);
-  actions = std::max<std::int64_t>(actions, loaded.instance.actions.list.size());
-  for (const Index action : loaded.block.action)
-    actions = std::max<std::int64_t>(actions, action + 1);
-  const std::int64_t transitions = loaded.instance.size.transitions;
-  const auto block = std::make_shared<const mdp::Model>(std::move(loaded.block));
-  const auto dynamics = std::shared_ptr<Dynamics>(
-      new Dynamics{communicator, std::make_shared<problem::Instance>(std::move(loaded.instance)),
-                   allreduce(comm, actions, Max{}), transitions, block, block});
-  const int has_all = std::ranges::all_of(block->payoff, [](double x) { return std::isfinite(x); });
-  if (allreduce(comm, has_all, Min{}) == 0) return narrowed(comm, *dynamics, block, block->payoff);
+              Description known) {
+  known.instance = std::move(loaded.instance);
+  known.action_numbers = ActionNumbers(known.instance.actions);
+  Index last = std::max(known.action_numbers.size(), known.instance.actions.list.size()) - 1;
+  for (const Index action : loaded.block.action) last = std::max(last, action);
+  known.actions = allreduce(comm, std::max(known.actions, std::int64_t{last} + 1), Max{});
+  const std::int64_t transitions = known.instance.size.transitions;
+  const auto block = std::make_shared<mdp::Model>(std::move(loaded.block));
+  const auto dynamics = std::shared_ptr<Dynamics>(new Dynamics{
+      communicator, std::make_shared<Description>(std::move(known)), transitions, block, block});
   return Internals::make<Model>(std::make_shared<ModelState>(dynamics));
+}
+
+Model without_unavailable_rows(Comm& comm, const Model& model) {
+  const ModelState& state = *Internals::state(model);
+  const int has_all =
+      std::ranges::all_of(state.payoffs(), [](double x) { return std::isfinite(x); });
+  if (allreduce(comm, has_all, Min{}) == 1) return model;
+  return narrowed(comm, *state.dynamics, state.dynamics->block, state.payoffs());
 }
 
 Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std::string>& labels) {
@@ -138,7 +131,7 @@ Model Model::with_payoff(const std::function<double(std::int64_t, std::int32_t)>
 }
 
 std::int64_t Model::states() const { return state_->block().total_states; }
-std::int64_t Model::actions() const { return state_->dynamics->actions; }
+std::int64_t Model::actions() const { return state_->description().actions; }
 std::int64_t Model::transitions() const { return state_->dynamics->transitions; }
 
 std::vector<std::string> Model::state_labels() const {
@@ -153,8 +146,9 @@ std::vector<std::string> Model::state_labels() const {
 
 std::vector<std::string> Model::action_labels() const {
   std::vector<std::string> labels(actions());
+  const bool are_numbers = state_->description().action_numbers.size() > 0;
   for (mdp::Index action = 0; action < actions(); ++action) {
-    labels[action] = state_->instance().actions[action];
+    labels[action] = are_numbers ? std::to_string(action) : state_->instance().actions[action];
   }
   return labels;
 }

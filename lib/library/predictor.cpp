@@ -23,7 +23,8 @@ Predictions Predictor::predict(const std::string& path, const FileKeys& keys,
   library::Call call(should_stop);
   return call.run([&] {
     formats::DataOptions options;
-    problem::prediction_schema(options).assign(library::settings_in("data", keys));
+    config::Schema schema = problem::prediction_schema(options);
+    library::assign_keys(schema, keys, library::prediction_keys);
     Predictions found;
     const auto keep = [&](learn::Predictor& predictor, double prediction, double /*target*/) {
       found.values.push_back(prediction);

@@ -10,8 +10,6 @@
 namespace dist {
 namespace {
 
-using SolutionState = Internals::State<Solution>;
-
 // From the first stage to the last, and over the ranks of `communicator`.
 template <class T>
 std::vector<T> by_stage(const Communicator& communicator, const std::vector<T>& table,
@@ -27,13 +25,23 @@ std::vector<T> by_stage(const Communicator& communicator, const std::vector<T>& 
   return all;
 }
 
+std::vector<std::int32_t> policy_over(const Communicator& communicator,
+                                      const library::Found& state) {
+  const vi::Table& table = state.solution.table;
+  const library::ActionNumbers& numbers = state.held().description().action_numbers;
+  std::vector<std::int32_t> policy = by_stage(communicator, table.actions, table.stages);
+  for (std::int32_t& action : policy) action = numbers.number_of(action);
+  return policy;
+}
+
 // Spreads figures_of(q_values, stage), one for each row, over all states and actions.
 template <class Figures>
-std::vector<double> by_action(const SolutionState& state, double if_unavailable,
+std::vector<double> by_action(const library::Found& state, double if_unavailable,
                               const Figures& figures_of) {
   return library::Call().run([&] {
     library::Ranks ranks(state.communicator());
     const mdp::Model& block = state.held().block();
+    const library::ActionNumbers& numbers = state.held().description().action_numbers;
     const std::int64_t actions = state.model.actions();
     const std::int64_t stages = state.solution.table.stages;
     constexpr double bytes_worth_checking = 1e8;
@@ -51,7 +59,7 @@ std::vector<double> by_action(const SolutionState& state, double if_unavailable,
           if (block.action[row] == mdp::no_action) {
             std::fill_n(line, actions, 0.0);
           } else {
-            line[block.action[row]] = figures[row];
+            line[numbers.number_of(block.action[row])] = figures[row];
           }
         }
       }
@@ -74,17 +82,14 @@ std::vector<double> Solution::values() const {
 }
 
 std::vector<std::int32_t> Solution::policy() const {
-  const vi::Table& table = state_->solution.table;
-  return by_stage(state_->communicator(), table.actions, table.stages);
+  return policy_over(state_->communicator(), *state_);
 }
 
 std::vector<double> Solution::block_values() const {
   return by_stage({}, state_->solution.table.values, state_->solution.table.stages);
 }
 
-std::vector<std::int32_t> Solution::block_policy() const {
-  return by_stage({}, state_->solution.table.actions, state_->solution.table.stages);
-}
+std::vector<std::int32_t> Solution::block_policy() const { return policy_over({}, *state_); }
 
 std::vector<double> Solution::q_values() const {
   if (state_->request.goal) throw BadInput("the reach criterion has no Q-values");

@@ -2,7 +2,6 @@
 
 #include <dist/solve.hpp>
 
-#include "analysis/request.hpp"
 #include "library/model.hpp"
 
 namespace dist {
@@ -14,9 +13,13 @@ struct Solution::State {
 
   const Internals::State<Model>& held() const { return *Internals::state(model); }
   const Communicator& communicator() const { return held().dynamics->communicator; }
-  analysis::Subject subject() const {
-    return {held().block(), held().payoffs(), held().instance().uniform_rate};
-  }
+  analysis::Subject subject() const { return held().subject(); }
 };
 
+namespace library {
+
+// All that a solve found, as the command writes it to its files.
+using Found = Internals::State<Solution>;
+
+}  // namespace library
 }  // namespace dist

@@ -1,22 +1,38 @@
-#include "analysis/solve.hpp"
-
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "collective/agree.hpp"
-#include "comm/threads.hpp"
+#include "core/units.hpp"
 #include "library/keys.hpp"
-#include "library/selection.hpp"
 #include "library/solution.hpp"
+#include "library/solve_supervisor.hpp"
+#include "library/solver_run.hpp"
 #include "problem/request.hpp"
 
 namespace dist {
 namespace {
 
-using library::Dynamics;
-using mdp::Index;
 using HeldModel = Internals::State<Model>;
+using PolicyArray = std::optional<std::span<const std::int32_t>>;
+
+void check_arrays(const Model& model, PolicyArray policy, const SolveOptions& options) {
+  const auto require = [&](bool fits, const char* name, std::size_t items,
+                           const std::string& file) {
+    if (!file.empty()) {
+      throw InputError(name, "it is given both as an array and as a file", "keep one of the two");
+    }
+    if (fits) return;
+    throw InputError(
+        name, fmt::format("it has {} items, but the model has {} states", items, model.states()),
+        "give one for each state");
+  };
+  if (const auto init = options.init; !init.empty()) {
+    require(std::ssize(init) == model.states(), "init", init.size(), options.init_file);
+  }
+  if (policy) {
+    require(!policy->empty() && std::ssize(*policy) % model.states() == 0, "policy", policy->size(),
+            options.policy_file);
+  }
+}
 
 problem::Settings settings_of(const SolveOptions& options, bool has_policy) {
   library::Keys keys;
@@ -43,11 +59,11 @@ problem::Settings settings_of(const SolveOptions& options, bool has_policy) {
   settings = {};
   schema.assign(keys.given);
   // The checks ask only whether these two are set.
-  settings.init = options.init.empty() ? "" : "given";
-  settings.policy = has_policy ? "given" : "";
+  settings.init = options.init.empty() ? options.init_file : "given";
+  settings.policy = has_policy ? "given" : options.policy_file;
   settings.check_problem(schema);
-  settings.init.clear();
-  settings.policy.clear();
+  settings.init = options.init_file;
+  settings.policy = options.policy_file;
   return settings;
 }
 
@@ -62,154 +78,94 @@ std::vector<T> part_of(std::span<const T> all, std::int64_t states, Range block)
   return part;
 }
 
-// One solve, on the model's own ranks or on threads.
-class Solve {
- public:
-  Solve(const HeldModel& model, const analysis::Request& request,
-        std::span<const std::int32_t> policy, std::span<const double> init, library::Call& call)
-      : model_(model), request_(request), policy_(policy), init_(init), call_(call) {}
+analysis::GivenPolicy policy_of(std::span<const std::int32_t> all, const HeldModel& model) {
+  const problem::Instance& instance = model.instance();
+  const library::ActionNumbers& numbers = model.description().action_numbers;
+  const std::int64_t states = instance.states.total_states;
+  analysis::GivenPolicy policy = given_policy(instance, part_of(all, states, instance.states.range),
+                                              std::ssize(all) / states, "");
+  if (numbers.size() == 0) return policy;
+  for (mdp::Index& action : policy.actions) action = numbers.position_of(action);
+  policy.locate = [&numbers, by_position = policy.locate](mdp::Index state,
+                                                          std::optional<mdp::Index> action) {
+    mdp::FaultSite site = by_position(state, action);
+    site.action = std::to_string(numbers.number_of(action.value_or(0)));
+    return site;
+  };
+  return policy;
+}
 
-  vi::Solution on_own_ranks(Comm& comm) const {
-    Dynamics& dynamics = *model_.dynamics;
-    std::unique_ptr<library::PreparedSolver> prepared;
-    const auto optimize = [&](const auto&... arguments) {
-      if (const std::scoped_lock lock(dynamics.mutex); !prepared) {
-        prepared = std::move(dynamics.idle_solver);
-      }
-      if (!prepared) {
-        prepared = std::make_unique<library::PreparedSolver>(dynamics.communicator, dynamics.block);
-      }
-      prepared->solver.set_payoffs(model_.payoffs());
-      return prepared->solver.solve(arguments...);
-    };
-    vi::Solution solution = on_block(comm, model_.block(), model_.payoffs(), optimize, true);
-    const std::scoped_lock lock(dynamics.mutex);
-    if (prepared) dynamics.idle_solver = std::move(prepared);
-    return solution;
+// Collective.
+vi::Snapshot starting_point(Comm& comm, const formats::StateBlock& states,
+                            const SolveOptions& options) {
+  if (options.supervisor != nullptr) {
+    if (auto checkpoint = options.supervisor->resume(states.range)) return std::move(*checkpoint);
   }
-
-  vi::Solution on_threads(int ranks) const {
-    const std::vector<std::shared_ptr<const mdp::Model>> slices = slices_for(ranks);
-    std::vector<vi::Solution> parts = run_ranks(ranks, [&](Comm& comm) {
-      const mdp::Model& slice = *slices[comm.rank()];
-      const std::span<const double> payoffs =
-          model_.payoffs().subspan(model_.block().first_row[slice.first_state], slice.rows());
-      const auto optimize = [&](const auto&... arguments) {
-        vi::Solver solver(comm, slices[comm.rank()]);
-        solver.set_payoffs(payoffs);
-        return solver.solve(arguments...);
-      };
-      return on_block(comm, slice, payoffs, optimize, comm.rank() == 0);
-    });
-    vi::Table whole{.stages = parts[0].table.stages};
-    for (std::int64_t stage = 0; stage < whole.stages; ++stage) {
-      for (int rank = 0; rank < ranks; ++rank) {
-        const std::int64_t states = slices[rank]->states();
-        const vi::Table& part = parts[rank].table;
-        std::copy_n(part.values.begin() + stage * states, states, std::back_inserter(whole.values));
-        std::copy_n(part.actions.begin() + stage * states, states,
-                    std::back_inserter(whole.actions));
-      }
-    }
-    parts[0].table = std::move(whole);
-    return std::move(parts[0]);
+  if (!options.init.empty())
+    return {.table = {1, part_of(options.init, states.total_states, states.range)}};
+  if (options.init_file.empty()) return {};
+  formats::EarlierValues earlier = read_values(comm, options.init_file, states);
+  if (earlier.missing > 0 && options.supervisor != nullptr) {
+    options.supervisor->warn(fmt::format("{} lacks {} of the states; they start from 0",
+                                         options.init_file, format_count(earlier.missing)));
   }
+  return {.table = {1, std::move(earlier.values)}};
+}
 
- private:
-  std::vector<std::shared_ptr<const mdp::Model>> slices_for(int ranks) const {
-    Dynamics& dynamics = *model_.dynamics;
-    const std::scoped_lock lock(dynamics.mutex);
-    if (std::ssize(dynamics.slices) != ranks) {
-      const mdp::Model& whole = model_.block();
-      dynamics.slices.clear();
-      dynamics.slices = run_ranks(ranks, [&](Comm& comm) {
-        const Range states = block_of(whole.states(), comm.rank(), ranks);
-        return std::make_shared<const mdp::Model>(
-            library::select_rows(whole, states, whole.payoff));
-      });
-    }
-    return dynamics.slices;
+library::Keep keep_for(const SolveSupervisor* supervisor) {
+  if (supervisor == nullptr) return library::Keep::solver;
+  return supervisor->needs_model_afterwards() ? library::Keep::rows : library::Keep::nothing;
+}
+
+// Collective.
+void require_convergence(Comm& comm, const problem::Instance& instance,
+                         const vi::Solution& solution) {
+  if (solution.stop == vi::Stop::converged) return;
+  if (solution.stop == vi::Stop::interrupted) throw library::interruption();
+  std::string reason = explain_shortfall(comm, instance, solution);
+  if (solution.stop == vi::Stop::iteration_cap) {  // which the command would resume
+    reason = reason.substr(0, reason.find('\n')) + "\n  fix: raise max_iterations or tolerance";
   }
+  throw NotConverged(reason);
+}
 
-  vi::Solution on_block(Comm& comm, const mdp::Model& block, std::span<const double> payoffs,
-                        const analysis::Optimizer& optimize, bool is_calling_thread) const {
-    const std::int64_t states = block.total_states;
-    analysis::Request request = request_;
-    if (request.goal && block.states() != model_.block().states()) {
-      const auto first = request_.goal->begin() + block.first_state;
-      request.goal->assign(first, first + block.states());
-    }
-    if (!policy_.empty()) {
-      request.policy = given_policy(model_.instance(), part_of(policy_, states, block.block()),
-                                    std::ssize(policy_) / states, "");
-    }
-    vi::Hooks hooks;
-    if (is_calling_thread) hooks.poll = [&] { return call_.poll(); };
-    return analysis::solve(
-        comm, {block, payoffs, model_.instance().uniform_rate}, optimize, request, hooks,
-        {.table = {std::ssize(init_) / states, part_of(init_, states, block.block())}});
-  }
-
-  const HeldModel& model_;
-  const analysis::Request& request_;
-  std::span<const std::int32_t> policy_;
-  std::span<const double> init_;
-  library::Call& call_;
-};
-
-Solution answer(const Model& given, std::optional<std::span<const std::int32_t>> policy,
-                const SolveOptions& options) {
+Solution answer(const Model& given, PolicyArray policy, const SolveOptions& options) {
   const Communicator& communicator = Internals::state(given)->dynamics->communicator;
+  const library::Description& description = Internals::state(given)->description();
   library::Call call(options.should_stop);
   return call.run([&] {
     library::check_threads(options.ranks, communicator);
     library::Ranks ranks(communicator);
     Comm& comm = ranks.comm();
-    const problem::Settings settings = agree(comm, [&] {
-      const auto require = [&](bool fits, const char* name, std::size_t items) {
-        if (fits) return;
-        throw InputError(
-            name,
-            fmt::format("it has {} items, but the model has {} states", items, given.states()),
-            "give one for each state");
-      };
-      require(options.init.empty() || std::ssize(options.init) == given.states(), "init",
-              options.init.size());
-      if (policy)
-        require(!policy->empty() && std::ssize(*policy) % given.states() == 0, "policy",
-                policy->size());
-      const std::vector<std::string>& goal = Internals::state(given)->dynamics->goal;
-      if (!goal.empty() && options.goal != goal) {
+    problem::Settings settings = agree(comm, [&] {
+      check_arrays(given, policy, options);
+      if (!description.goal.empty() && options.goal != description.goal) {
         throw InputError("model.goal", "the model was read with another goal", "read it again");
       }
       return settings_of(options, policy.has_value());
     });
+    settings.path = description.path;
     const Model model = settings.terminal.empty()
                             ? given
                             : library::with_terminal_states(comm, given, settings.terminal);
     const HeldModel& held = *Internals::state(model);
-    if (settings.horizon) {
-      agree(comm, [&] {
-        if (*settings.horizon * model.states() > 1 << 24) {
-          admit_if_it_fits(comm, settings)({.states = model.states()}, 0);
-        }
-      });
+    if (settings.horizon.value_or(0) * model.states() > 1 << 24) {
+      agree(comm, [&] { admit_if_it_fits(comm, settings)({.states = model.states()}, 0); });
     }
-    const analysis::Request request = request_for(comm, settings, held.instance());
-    const Solve solve(held, request, policy.value_or(std::span<const std::int32_t>()), options.init,
-                      call);
-    vi::Solution solution =
-        options.ranks > 1 ? solve.on_threads(options.ranks) : solve.on_own_ranks(comm);
-    if (solution.stop == vi::Stop::interrupted) throw library::interruption();
-    if (solution.stop != vi::Stop::converged) {
-      std::string reason = explain_shortfall(comm, held.instance(), solution);
-      if (solution.stop == vi::Stop::iteration_cap) {  // which the command would resume
-        reason = reason.substr(0, reason.find('\n')) + "\n  fix: raise max_iterations or tolerance";
-      }
-      throw NotConverged(reason);
-    }
+    analysis::Request request = request_for(comm, settings, held.instance());
+    if (policy) request.policy = policy_of(*policy, held);
+    vi::Snapshot start = starting_point(comm, held.instance().states, options);
+
+    SolveSupervisor* const supervisor = options.supervisor;
+    const vi::Hooks hooks = supervisor != nullptr ? supervisor->begin()
+                                                  : vi::Hooks{.poll = [&] { return call.poll(); }};
+    const library::SolverRun run{held, request, hooks};
+    vi::Solution solution = options.ranks > 1
+                                ? run.on_threads(options.ranks, start)
+                                : run.on_own_ranks(comm, std::move(start), keep_for(supervisor));
+    if (supervisor == nullptr) require_convergence(comm, held.instance(), solution);
     return Internals::make<Solution>(
-        std::make_shared<Internals::State<Solution>>(model, request, std::move(solution)));
+        std::make_shared<library::Found>(model, std::move(request), std::move(solution)));
   });
 }
 

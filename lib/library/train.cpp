@@ -239,7 +239,7 @@ Fit train(const Features& rows, std::span<const double> labels, const TrainOptio
     if (options.ranks == 1)
       return fit_share(ranks.comm(), rows, labels, {0, count}, options, hooks);
     return run_ranks(options.ranks, [&](Comm& threads) {
-      threads.on_warning([](std::string_view) {});
+      library::silence(threads);
       return fit_share(threads, rows, labels, block_of(count, threads.rank(), threads.size()),
                        options, threads.rank() == 0 ? hooks : ps::Hooks{});
     })[0];

@@ -317,6 +317,7 @@ vi::Problem Settings::problem(mdp::Objective natural) const {
 }
 
 std::string name_of(mdp::Family family) { return families().spell(family); }
+std::string name_of(mdp::Objective objective) { return objectives().spell(objective); }
 std::string name_of(Criterion criterion) { return criteria().spell(criterion); }
 std::string name_of(vi::Criterion criterion) { return name_of(static_cast<Criterion>(criterion)); }
 std::string name_of(vi::Method method) { return methods().spell(method); }

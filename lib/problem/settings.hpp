@@ -61,6 +61,7 @@ struct Settings {
 
 // The words of an experiment file.
 std::string name_of(mdp::Family family);
+std::string name_of(mdp::Objective objective);
 std::string name_of(Criterion criterion);
 std::string name_of(vi::Criterion criterion);
 std::string name_of(vi::Method method);

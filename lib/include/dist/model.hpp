@@ -25,6 +25,7 @@ struct ModelOptions {
 // The [model] keys of the command that say how a file is read, with their values as its flags take
 // them: {{"separator", ";"}, {"columns.state", "from"}, {"terminal", "won"}, {"terminal", "lost"}}.
 // "criterion" and "goal" are needed only to reach a PRISM label, or for a table with no payoffs.
+// With "criterion" and "horizon", a model that would not fit once solved is refused unread.
 using FileKeys = std::multimap<std::string, std::string>;
 
 // Takes the rows of the states first(), ..., last() - 1. A row is a state and one of its actions.
@@ -59,9 +60,11 @@ class DIST_API Choices {
 // communicator, several threads may use one model at once.
 class DIST_API Model {
  public:
-  // Any format that `dist vi-solve` reads.
+  // Any format that `dist vi-solve` reads. While a model in the PRISM language is explored,
+  // `on_explored` sees this rank's count of states many times a second.
   static Model read(const std::string& path, const FileKeys& keys = {},
-                    const Communicator& comm = {}, const StopCheck& should_stop = {});
+                    const Communicator& comm = {}, const StopCheck& should_stop = {},
+                    const std::function<void(std::int64_t)>& on_explored = {});
 
   // Each rank calls `fill` once, for its share of the states, unless that is empty.
   static Model from_blocks(std::int64_t states, const std::function<void(Block&)>& fill,

@@ -10,6 +10,8 @@
 
 namespace dist {
 
+class SolveSupervisor;
+
 // The [model] and [solver] keys of `dist vi-solve`, with its meanings and defaults.
 struct SolveOptions {
   std::optional<std::string> objective = {};  // "min" or "max"
@@ -32,6 +34,12 @@ struct SolveOptions {
   std::span<const double> init = {};  // a value for each state of the model, to start from
   int ranks = 1;                      // threads, for a model that has no communicator
   StopCheck should_stop = {};
+
+  // solver.init and solver.policy: a run folder, a table that is matched by label, or a .npy.
+  std::string init_file = {};
+  std::string policy_file = {};
+
+  SolveSupervisor* supervisor = nullptr;  // the command's, for its run folder; leave it null
 };
 
 // An answer within the tolerance. Its arrays cover the whole model, stage after stage under a

@@ -18,10 +18,12 @@ using formats::append_text_cell;
 using mdp::Index;
 
 // Returns the error bound of the values.
-double write_q_values(Comm& comm, const std::string& path, const problem::LoadedModel& model,
-                      const analysis::Request& request, const vi::Solution& solution) {
-  const auto& [block, instance] = model;
-  analysis::QValues q_values(comm, {block, block.payoff, instance.uniform_rate}, request, solution);
+double write_q_values(Comm& comm, const std::string& path, const library::Found& found) {
+  const mdp::Model& block = found.held().block();
+  const problem::Instance& instance = found.held().instance();
+  const analysis::Request& request = found.request;
+  const vi::Solution& solution = found.solution;
+  analysis::QValues q_values(comm, found.subject(), request, solution);
   const bool has_stages = request.problem.horizon > 0;
   const bool has_shocks = request.temperature > 0;
   SharedOutput::write(comm, path, [&](SharedOutput& output) {
@@ -66,11 +68,9 @@ void write_distribution(Comm& comm, const std::string& path, const formats::Stat
 }  // namespace
 
 void write_extras(Comm& comm, Context& context, const problem::Settings& settings,
-                  const problem::LoadedModel& model, const analysis::Request& request,
-                  const vi::Solution& solution, Outcome& outcome) {
+                  const library::Found& found, Outcome& outcome) {
   if (settings.q_values) {
-    const double bound =
-        write_q_values(comm, context.path("q_values.csv"), model, request, solution);
+    const double bound = write_q_values(comm, context.path("q_values.csv"), found);
     outcome.result.set("q_error_bound", bound);
     outcome.text += std::isfinite(bound)
                         ? fmt::format("         q_values.csv, within {} (proven)\n",
@@ -79,16 +79,16 @@ void write_extras(Comm& comm, Context& context, const problem::Settings& setting
   }
   if (!settings.distribution) return;
   context.progress("finding the long-run distribution");
-  const analysis::Distribution distribution = analysis::long_run_distribution(
-      comm, {model.block, model.block.payoff, model.instance.uniform_rate}, request, solution,
-      {.poll = [&] { return context.poll(); }});
+  const analysis::Distribution distribution =
+      analysis::long_run_distribution(comm, found.subject(), found.request, found.solution,
+                                      {.poll = [&] { return context.poll(); }});
   if (distribution.stop == vi::Stop::interrupted) {
     outcome.status = ExitStatus::interrupted;
     return;
   }
   outcome.result.set("distribution_residual", distribution.residual);
   if (distribution.stop == vi::Stop::converged) {
-    write_distribution(comm, context.path("distribution.csv"), model.instance.states,
+    write_distribution(comm, context.path("distribution.csv"), found.held().instance().states,
                        distribution.probabilities);
     outcome.text += "         distribution.csv\n";
   } else if (outcome.status == ExitStatus::done) {

@@ -1,39 +1,59 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <dist/solve.hpp>
 
-#include "analysis/solve.hpp"
-#include "collective/agree.hpp"
-#include "core/units.hpp"
 #include "jobs/registry.hpp"
 #include "jobs/tables.hpp"
 #include "jobs/vi/dry_run.hpp"
 #include "jobs/vi/extras.hpp"
-#include "jobs/vi/monitor.hpp"
 #include "jobs/vi/outcome.hpp"
 #include "jobs/vi/properties.hpp"
+#include "jobs/vi/supervisor.hpp"
 #include "launch/signals.hpp"
-#include "problem/request.hpp"
-#include "vi/solve.hpp"
+#include "library/command.hpp"
+#include "library/keys.hpp"
 
 namespace dist::jobs {
 namespace {
 
-void save(Context& context, std::int64_t iterations, const vi::Table& table,
-          const vi::Problem& problem) {
-  record::CheckpointData data;
-  data.scalars.set("iterations", iterations);
-  data.add("values", table.values, table.stages);
-  if (problem.criterion == vi::Criterion::finite) data.add("actions", table.actions, table.stages);
-  context.save_checkpoint(data);
+FileKeys file_keys_of(problem::Settings settings) {
+  config::Schema schema;
+  settings.declare(schema);
+  return library::keys_in(schema, library::model_file_keys);
 }
 
-vi::Snapshot restore(const record::Checkpoint& checkpoint, Range block) {
-  vi::Snapshot snapshot{checkpoint.scalars()["iterations"].integer(),
-                        {checkpoint.rows("values"), checkpoint.read<double>("values", block)}};
-  if (checkpoint.has("actions"))
-    snapshot.table.actions = checkpoint.read<mdp::Index>("actions", block);
-  return snapshot;
+// The terminal states are among the file's keys.
+SolveOptions solve_options_of(const problem::Settings& settings, SolveSupervisor& supervisor) {
+  using problem::name_of;
+  const vi::Options& solver = settings.solver;
+  SolveOptions options{.criterion = name_of(settings.criterion),
+                       .discount = settings.discount,
+                       .discount_rate = settings.discount_rate,
+                       .horizon = settings.horizon,
+                       .temperature = settings.temperature,
+                       .goal = settings.goal,
+                       .method = name_of(solver.method),
+                       .tolerance = solver.tolerance,
+                       .absolute_tolerance = solver.absolute_tolerance,
+                       .max_iterations = solver.max_iterations,
+                       .comm_period = solver.comm_period,
+                       .exchange = name_of(solver.exchange),
+                       .init_file = settings.init,
+                       .policy_file = settings.policy,
+                       .supervisor = &supervisor};
+  if (settings.objective) options.objective = name_of(*settings.objective);
+  if (!settings.initial.empty()) options.initial = settings.initial;
+  return options;
+}
+
+void record_model(Context& context, const Model& model) {
+  const problem::Instance& instance = Internals::state(model)->instance();
+  const mdp::Model& block = Internals::state(model)->block();
+  if (instance.reading) record_reading(context, *instance.reading);
+  for (const std::string& warning : instance.warnings) context.warn(warning);
+  context.log(fmt::format("this rank holds {} states from state {} on, and {} transitions",
+                          block.states(), block.first_state, block.nominal_transitions()));
 }
 
 class ViSolve : public Job {
@@ -50,92 +70,45 @@ class ViSolve : public Job {
   Outcome run(Comm& comm, Context& context) const override {
     context.progress("loading the model");
     if (settings_.asks_properties()) return answer_properties(comm, context, settings_);
-    const auto admit = [&](const mdp::ModelSize& whole, double reading_bytes) {
-      launch::throw_if_stop_requested();  // a long table comes here again and again
-      admit_if_it_fits(comm, settings_)(whole, reading_bytes);
-    };
-    problem::LoadedModel model = load_model(
-        comm, settings_, context.options().seed, admit,
-        [&](std::int64_t states) { watch_exploration(context, comm.size(), states); },
-        launch::throw_if_stop_requested);
-    const auto& [block, instance] = model;
-    if (instance.reading) record_reading(context, *instance.reading);
-    for (const std::string& warning : instance.warnings) context.warn(warning);
-    context.log(fmt::format("this rank holds {} states from state {} on, and {} transitions",
-                            block.states(), block.first_state, block.nominal_transitions()));
-    const analysis::Request request = request_for(comm, settings_, instance);
-    const vi::Snapshot start = starting_point(comm, context, instance);
-
-    context.begin(Phase::work);
-    const vi::Solution solution = solve(comm, context, model, request, start);
-
-    context.begin(Phase::write);
-    const std::optional<std::vector<std::string>> files =
-        write(comm, context, instance, request.problem, solution);
-    Outcome outcome = describe_solution(comm, instance, request, solution, files);
-    if (files) write_extras(comm, context, settings_, model, request, solution, outcome);
-    return outcome;
+    return library::as_command(comm, [&](const Communicator& ranks) {
+      const Model model = load(ranks, context);
+      record_model(context, model);
+      ViSupervisor supervisor(comm, context, settings_);
+      const Solution solution = solve(model, solve_options_of(settings_, supervisor));
+      const library::Found& found = *Internals::state(solution);
+      supervisor.end(found.solution);
+      return write(comm, context, found);
+    });
   }
 
  private:
-  vi::Snapshot starting_point(Comm& comm, Context& context,
-                              const problem::Instance& instance) const {
-    if (context.checkpoint()) {
-      return agree(comm, [&] { return restore(*context.checkpoint(), instance.states.range); });
+  Model load(const Communicator& ranks, Context& context) const {
+    if (settings_.generator) {
+      return library::load(settings_, context.options().seed, ranks, launch::stop_requested);
     }
-    if (settings_.init.empty()) return {};
-    formats::EarlierValues earlier = read_values(comm, settings_.init, instance.states);
-    if (earlier.missing > 0) {
-      context.warn(fmt::format("{} lacks {} of the states; they start from 0", settings_.init,
-                               format_count(earlier.missing)));
-    }
-    return {.table = {.stages = 1, .values = std::move(earlier.values)}};
-  }
-
-  vi::Solution solve(Comm& comm, Context& context, problem::LoadedModel& model,
-                     const analysis::Request& request, const vi::Snapshot& start) const {
-    const vi::Problem& problem = request.problem;
-    ViMonitor monitor(context, problem.horizon);
-    vi::Hooks hooks;
-    if (comm.rank() == 0) {
-      hooks.on_iteration = [&](const vi::IterationEvent& event) { monitor.observe(event); };
-      hooks.on_decision = [&](std::string_view decision) { context.log(decision); };
-    }
-    hooks.poll = [&] { return context.poll(); };
-    hooks.save = [&](const vi::Snapshot& state) {
-      save(context, state.iterations, state.table, problem);
-    };
-    // The solver saves memory by changing the model, unless that is needed afterwards.
-    const bool is_needed = settings_.q_values || settings_.distribution ||
-                           request.temperature > 0 || problem.criterion == vi::Criterion::total;
-    const auto optimize = [&](const auto&... arguments) {
-      const std::shared_ptr<const mdp::Model> unowned(std::shared_ptr<void>(), &model.block);
-      return (is_needed ? vi::Solver(comm, unowned) : vi::Solver(comm, std::move(model.block)))
-          .solve(arguments...);
-    };
-    vi::Solution solution =
-        analysis::solve(comm, {model.block, model.block.payoff, model.instance.uniform_rate},
-                        optimize, request, hooks, start);
-    monitor.flush();
-    return solution;
+    return Model::read(
+        settings_.path, file_keys_of(settings_), ranks, launch::stop_requested,
+        [&](std::int64_t states) { show_exploration(context, ranks.size(), states); });
   }
 
   // Values that fall short of the tolerance are written too, with their true bound.
-  std::optional<std::vector<std::string>> write(Comm& comm, Context& context,
-                                                const problem::Instance& instance,
-                                                const vi::Problem& problem,
-                                                const vi::Solution& solution) const {
-    const vi::Table& table = solution.table;
-    const std::int64_t horizon = problem.horizon;
-    // The distribution can take long, and a signal during it must not cost the solution.
-    if ((solution.stop != vi::Stop::converged || settings_.distribution) && table.stages > 0) {
-      save(context, solution.iterations, table, problem);
+  Outcome write(Comm& comm, Context& context, const library::Found& found) const {
+    const problem::Instance& instance = found.held().instance();
+    const vi::Table& table = found.solution.table;
+    const std::int64_t horizon = found.request.problem.horizon;
+    if (table.stages < std::max<std::int64_t>(horizon, 1)) {
+      return describe_solution(comm, instance, found.request, found.solution, std::nullopt);
     }
-    if (table.stages < std::max<std::int64_t>(horizon, 1)) return std::nullopt;
-    if (!settings_.writes_solution()) return std::vector<std::string>();
-    return write_solution(comm, context.options().out,
-                          {instance.states, instance.actions, horizon, table.values, table.actions},
-                          settings_.format);
+    std::vector<std::string> files;
+    if (settings_.writes_solution()) {
+      files =
+          write_solution(comm, context.options().out,
+                         {instance.states, instance.actions, horizon, table.values, table.actions},
+                         settings_.format);
+    }
+    Outcome outcome = describe_solution(comm, instance, found.request, found.solution, files);
+    write_extras(comm, context, settings_, found, outcome);
+    return outcome;
   }
 
   problem::Settings settings_;

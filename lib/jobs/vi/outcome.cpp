@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "analysis/solve.hpp"
+#include "analysis/value_at.hpp"
 #include "collective/collective.hpp"
 #include "core/strings.hpp"
 #include "core/units.hpp"

@@ -55,7 +55,8 @@ class PropertyRun {
 
   Outcome run() && {
     const auto watch = [&](std::int64_t states) {
-      watch_exploration(context_, comm_.size(), states);
+      launch::throw_if_stop_requested();
+      show_exploration(context_, comm_.size(), states);
     };
     space_ = explore::explore(comm_, successors_, {settings_.writes_solution(), watch});
     if (const auto warning = formats::deadlock_warning(comm_, successors_)) context_.warn(*warning);
@@ -206,8 +207,7 @@ Outcome answer_properties(Comm& comm, Context& context, const problem::Settings&
   return PropertyRun(comm, context, settings).run();
 }
 
-void watch_exploration(Context& context, int ranks, std::int64_t own_states) {
-  launch::throw_if_stop_requested();
+void show_exploration(Context& context, int ranks, std::int64_t own_states) {
   context.progress(fmt::format("exploring: {}{} states", ranks > 1 ? "about " : "",
                                format_count(own_states * ranks)));
 }

@@ -15,7 +15,7 @@ std::string plan_properties(Comm& comm, const problem::Settings& settings);
 // Collective.
 Outcome answer_properties(Comm& comm, Context& context, const problem::Settings& settings);
 
-// Throws once the run is asked to stop. It does not communicate.
-void watch_exploration(Context& context, int ranks, std::int64_t own_states);
+// The progress line. It does not communicate.
+void show_exploration(Context& context, int ranks, std::int64_t own_states);
 
 }  // namespace dist::jobs

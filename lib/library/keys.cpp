@@ -1,0 +1,53 @@
+#include "library/keys.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.hpp"
+
+namespace dist::library {
+namespace {
+
+constexpr std::array<std::string_view, 11> about_model_files{
+    "terminal",  "normalize", "separator", "decimal", "header", "columns",
+    "constants", "rewards",   "criterion", "goal",    "horizon"};
+constexpr std::array<std::string_view, 4> about_predictions{"separator", "decimal", "header",
+                                                            "ignore"};
+
+// `name` may be an entry of a key, as in columns.state.
+bool is_among(std::string_view name, const FileKeySet& set) {
+  return std::ranges::count(set.names, name.substr(0, name.find('.'))) > 0;
+}
+
+}  // namespace
+
+const FileKeySet model_file_keys{"model", about_model_files, "solve"};
+const FileKeySet prediction_keys{"data", about_predictions, "train"};
+
+void assign_keys(config::Schema& schema, const FileKeys& keys, const FileKeySet& taken) {
+  config::Settings given;
+  for (const auto& [name, word] : keys) {
+    config::Setting& setting = given[fmt::format("{}.{}", taken.table, name)];
+    setting.words.push_back(word);
+    setting.is_list = setting.words.size() > 1;
+  }
+  schema.assign(given);
+  for (const auto& [name, word] : keys) {
+    if (is_among(name, taken)) continue;
+    throw InputError("", fmt::format("{}.{} does not say how a file is read", taken.table, name),
+                     fmt::format("give it to {}", taken.later_call));
+  }
+}
+
+FileKeys keys_in(const config::Schema& schema, const FileKeySet& taken) {
+  FileKeys keys;
+  for (const config::Option& option : schema.flattened()) {
+    if (option.table != taken.table || !is_among(option.name, taken)) continue;
+    for (const std::string& word : option.load().value_or(config::Words())) {
+      keys.emplace(option.name, word);
+    }
+  }
+  return keys;
+}
+
+}  // namespace dist::library

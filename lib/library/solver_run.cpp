@@ -1,0 +1,100 @@
+#include "library/solver_run.hpp"
+
+#include <algorithm>
+
+#include "analysis/solve.hpp"
+#include "comm/threads.hpp"
+#include "library/selection.hpp"
+
+namespace dist::library {
+namespace {
+
+using Slices = std::vector<std::shared_ptr<const mdp::Model>>;
+
+Slices slices_of(Dynamics& dynamics, int ranks) {
+  const std::scoped_lock lock(dynamics.mutex);
+  if (std::ssize(dynamics.slices) != ranks) {
+    const mdp::Model& whole = *dynamics.block;
+    dynamics.slices.clear();
+    dynamics.slices = run_ranks(ranks, [&](Comm& comm) {
+      const Range states = block_of(whole.states(), comm.rank(), ranks);
+      return std::make_shared<const mdp::Model>(select_rows(whole, states, whole.payoff));
+    });
+  }
+  return dynamics.slices;
+}
+
+// A slice's part of each stage of all states.
+template <class T>
+std::vector<T> slice_part(const std::vector<T>& all, const mdp::Model& slice) {
+  std::vector<T> part;
+  for (auto stage = all.begin(); stage != all.end(); stage += slice.total_states) {
+    std::copy_n(stage + slice.first_state, slice.states(), std::back_inserter(part));
+  }
+  return part;
+}
+
+vi::Table joined_table(const std::vector<vi::Solution>& parts, const Slices& slices) {
+  vi::Table whole{.stages = parts[0].table.stages};
+  for (std::int64_t stage = 0; stage < whole.stages; ++stage) {
+    for (std::size_t rank = 0; rank < parts.size(); ++rank) {
+      const std::int64_t states = slices[rank]->states();
+      const vi::Table& part = parts[rank].table;
+      std::copy_n(part.values.begin() + stage * states, states, std::back_inserter(whole.values));
+      std::copy_n(part.actions.begin() + stage * states, states, std::back_inserter(whole.actions));
+    }
+  }
+  return whole;
+}
+
+}  // namespace
+
+vi::Solution SolverRun::on_own_ranks(Comm& comm, vi::Snapshot start, Keep keep) const {
+  Dynamics& dynamics = *model.dynamics;
+  std::unique_ptr<PreparedSolver> prepared;
+  const auto optimize = [&](const auto&... arguments) {
+    if (keep == Keep::nothing && !model.own_payoffs && !analysis::rereads_model(request)) {
+      return vi::Solver(comm, std::move(*dynamics.block)).solve(arguments...);
+    }
+    if (const std::scoped_lock lock(dynamics.mutex); !prepared) {
+      prepared = std::move(dynamics.idle_solver);
+    }
+    const bool has_other_payoffs = prepared || model.own_payoffs;
+    if (!prepared)
+      prepared = std::make_unique<PreparedSolver>(dynamics.communicator, dynamics.block);
+    if (has_other_payoffs) prepared->solver.set_payoffs(model.payoffs());
+    vi::Solution solution = prepared->solver.solve(arguments...);
+    if (keep != Keep::solver) prepared.reset();
+    return solution;
+  };
+  vi::Solution solution =
+      analysis::solve(comm, model.subject(), optimize, request, hooks, std::move(start));
+  const std::scoped_lock lock(dynamics.mutex);
+  if (prepared) dynamics.idle_solver = std::move(prepared);
+  return solution;
+}
+
+vi::Solution SolverRun::on_threads(int ranks, const vi::Snapshot& start) const {
+  const Slices slices = slices_of(*model.dynamics, ranks);
+  std::vector<vi::Solution> parts = run_ranks(ranks, [&](Comm& comm) {
+    silence(comm);
+    const mdp::Model& slice = *slices[comm.rank()];
+    const std::span<const double> payoffs =
+        model.payoffs().subspan(model.block().first_row[slice.first_state], slice.rows());
+    const auto optimize = [&](const auto&... arguments) {
+      vi::Solver solver(comm, slices[comm.rank()]);
+      solver.set_payoffs(payoffs);
+      return solver.solve(arguments...);
+    };
+    analysis::Request part = request;
+    if (part.goal) part.goal = slice_part(*part.goal, slice);
+    if (part.policy) part.policy->actions = slice_part(part.policy->actions, slice);
+    return analysis::solve(comm, {slice, payoffs, model.instance().uniform_rate}, optimize, part,
+                           comm.rank() == 0 ? hooks : vi::Hooks{},
+                           {.table = {start.table.stages, slice_part(start.table.values, slice)}});
+  });
+  parts[0].table = joined_table(parts, slices);
+  return std::move(parts[0]);
+}
+
+}  // namespace dist::library
