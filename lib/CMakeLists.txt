@@ -29,7 +29,7 @@ dist_layer(record USES core comm collective PRIVATE nlohmann_json::nlohmann_json
 dist_layer(problem USES core comm collective mdp learn formats prism vi analysis ps config record)
 
 dist_layer(library
-  USES core comm collective mdp learn explore formats vi analysis ps config problem
+  USES core comm collective mdp learn explore formats vi analysis ps config record problem
   PRIVATE MPI::MPI_CXX tsl::robin_map)
 include(${PROJECT_SOURCE_DIR}/cmake/Library.cmake)
 

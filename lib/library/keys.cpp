@@ -11,6 +11,9 @@ namespace {
 constexpr std::array<std::string_view, 11> about_model_files{
     "terminal",  "normalize", "separator", "decimal", "header", "columns",
     "constants", "rewards",   "criterion", "goal",    "horizon"};
+constexpr std::array<std::string_view, 13> about_training_files{
+    "label",  "ignore",      "categorical", "weight", "hash_bits", "separator", "decimal",
+    "header", "standardize", "generator",   "rows",   "features",  "words"};
 constexpr std::array<std::string_view, 4> about_predictions{"separator", "decimal", "header",
                                                             "ignore"};
 
@@ -21,11 +24,15 @@ bool is_among(std::string_view name, const FileKeySet& set) {
 
 }  // namespace
 
-const FileKeySet model_file_keys{"model", about_model_files, "solve"};
-const FileKeySet prediction_keys{"data", about_predictions, "train"};
+const FileKeySet model_file_keys{"model", about_model_files, "give it to solve"};
+const FileKeySet training_file_keys{
+    "data", about_training_files,
+    "list the training files in paths, and score others with a Predictor"};
+const FileKeySet prediction_keys{"data", about_predictions, "give it to train"};
 
-void assign_keys(config::Schema& schema, const FileKeys& keys, const FileKeySet& taken) {
-  config::Settings given;
+void assign_keys(config::Schema& schema, const FileKeys& keys, const FileKeySet& taken,
+                 config::Settings others) {
+  config::Settings given = std::move(others);
   for (const auto& [name, word] : keys) {
     config::Setting& setting = given[fmt::format("{}.{}", taken.table, name)];
     setting.words.push_back(word);
@@ -35,7 +42,7 @@ void assign_keys(config::Schema& schema, const FileKeys& keys, const FileKeySet&
   for (const auto& [name, word] : keys) {
     if (is_among(name, taken)) continue;
     throw InputError("", fmt::format("{}.{} does not say how a file is read", taken.table, name),
-                     fmt::format("give it to {}", taken.later_call));
+                     taken.remedy);
   }
 }
 

@@ -29,14 +29,16 @@ struct Keys {
 struct FileKeySet {
   std::string_view table;
   std::span<const std::string_view> names;
-  std::string_view later_call;  // which takes the table's other keys
+  std::string_view remedy;  // for the table's other keys
 };
 extern const FileKeySet model_file_keys;
+extern const FileKeySet training_file_keys;
 extern const FileKeySet prediction_keys;
 
 // Checks the keys and stores them in the schema's members. One that is given several times is a
 // list.
-void assign_keys(config::Schema& schema, const FileKeys& keys, const FileKeySet& taken);
+void assign_keys(config::Schema& schema, const FileKeys& keys, const FileKeySet& taken,
+                 config::Settings others = {});
 
 // The reverse: those of the keys that have a value in the schema's members.
 FileKeys keys_in(const config::Schema& schema, const FileKeySet& taken);

@@ -26,4 +26,12 @@ class Folds {
   Buffer<int> fold_of_row_;
 };
 
+// How far cross-validation has come.
+struct FoldsDone {
+  int count = 0;
+  int short_of_tolerance = 0;
+  double loss = 0;
+  double weight = 0;
+};
+
 }  // namespace dist::ps

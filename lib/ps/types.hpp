@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -84,6 +85,10 @@ struct Progress {
   Clock max_staleness = 0;
   Method method = Method::automatic;  // the one at work
 };
+
+inline std::int64_t epochs_begun(const Progress& progress) {
+  return static_cast<std::int64_t>(std::ceil(progress.epochs - 1e-9));
+}
 
 // What a run resumes from: a checkpoint, or with no progress, any earlier model.
 struct Snapshot {

@@ -11,6 +11,8 @@
 
 namespace dist {
 
+class TrainSupervisor;
+
 // A view of some rows of features. Row i has values[k] in column columns[k], for k from starts[i]
 // up to starts[i + 1]. With no starts, the values are a dense matrix, row after row.
 struct Features {
@@ -65,6 +67,32 @@ struct TrainOptions {
 DIST_API Fit train(const Features& rows, std::span<const double> labels,
                    const TrainOptions& options = {}, const Communicator& comm = {});
 
+struct TrainingFiles {
+  std::vector<std::string> paths = {};  // LIBSVM files or tables, plain or gzipped
+  // The other [data] keys of the command, except "test": {{"label", "spam"}, {"ignore", "id"}}.
+  FileKeys keys = {};
+  std::string init = {};  // train.init: the folder of an earlier model, or a .npy of weights
+  std::string out = {};   // gets the model, for a Predictor; it must hold no results yet
+
+  TrainSupervisor* supervisor = nullptr;  // the command's, for its run folder; leave it null
+};
+
+// The figures are those of a Fit.
+struct Trained {
+  double objective = 0;
+  double gap = 0;
+  bool gap_is_proven = false;
+  std::int64_t epochs = 0;
+  std::optional<double> cv_loss;
+  std::vector<std::string> warnings;  // about the files; complete on rank 0
+};
+
+// Collective. Each rank reads its share of the rows, and none ever holds the whole model. That is
+// saved before any cross-validation. In place of the options `row_weights` and `init`, files have
+// the key "weight" and their own `init`.
+DIST_API Trained train(const TrainingFiles& files, const TrainOptions& options = {},
+                       const Communicator& comm = {});
+
 // What a Predictor makes of the rows of a file.
 struct Predictions {
   std::vector<double> values;  // for each row: a number, or the position of its likeliest class
@@ -72,8 +100,8 @@ struct Predictions {
   std::vector<std::string> warnings;
 };
 
-// A model that `dist ps-train` saved, with the encoding of its table. It never changes, and copies
-// share it.
+// A model that `dist ps-train` or train() saved, with the encoding of its table. It never changes,
+// and copies share it.
 class DIST_API Predictor {
  public:
   static Predictor read(const std::string& run_folder);

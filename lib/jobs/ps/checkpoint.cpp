@@ -13,7 +13,7 @@ constexpr int snapshot_format = 2;
 }  // namespace
 
 void save_checkpoint(Comm& comm, Context& context, const ps::Progress& progress,
-                     const learn::Model& piece, const FoldsDone& folds) {
+                     const learn::Model& piece, const ps::FoldsDone& folds) {
   record::CheckpointData data{.scalars = record::Value::object(
                                   {{"format", snapshot_format},
                                    {"epochs", progress.epochs},
@@ -63,7 +63,7 @@ ps::Snapshot read_snapshot(const Comm& comm, const record::Checkpoint& checkpoin
   return snapshot;
 }
 
-FoldsDone read_folds_done(const record::Checkpoint& checkpoint) {
+ps::FoldsDone read_folds_done(const record::Checkpoint& checkpoint) {
   const record::Value& scalars = checkpoint.scalars();
   return {static_cast<int>(scalars["folds"].integer()),
           static_cast<int>(scalars["folds_short"].integer()), scalars["folds_loss"].number(),

@@ -31,10 +31,6 @@ Value counts(const std::vector<double>& whole_numbers) {
 
 }  // namespace
 
-std::int64_t epochs_begun(const ps::Progress& progress) {
-  return static_cast<std::int64_t>(std::ceil(progress.epochs - 1e-9));
-}
-
 std::string describe_gap(const ps::Result& result) {
   if (!std::isfinite(result.gap)) return "at an unknown distance from the optimum";
   return fmt::format("{} within {:.2g} of the optimum",

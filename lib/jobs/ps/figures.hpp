@@ -11,8 +11,6 @@
 
 namespace dist::jobs {
 
-std::int64_t epochs_begun(const ps::Progress& progress);
-
 // "proven within 3e-05 of the optimum"
 std::string describe_gap(const ps::Result& result);
 

@@ -1,13 +1,14 @@
-#include "jobs/ps/options.hpp"
+#include "problem/data_settings.hpp"
 
-#include "jobs/tables.hpp"
+#include "learn/examples.hpp"
+#include "problem/table_keys.hpp"
 
-namespace dist::jobs {
+namespace dist::problem {
 
 // The generator's model is 1 wider, as its features count from 1.
 constexpr std::int64_t most_features = learn::max_feature - 1;
 
-void TrainOptions::declare(config::Schema& schema) {
+void DataSettings::declare(config::Schema& schema) {
   using namespace config;
   schema.table("data", "The rows to learn from");
   schema.add("train", train, input_path(), "LIBSVM files or tables, plain or gzipped")
@@ -45,19 +46,9 @@ void TrainOptions::declare(config::Schema& schema) {
       .example("100_000");
   schema.add("words", words, count(1, 100'000), "Features drawn for a generated row; default: 50")
       .example("50");
-
-  Training::declare(schema);
-
-  schema.table("straggler", "Delays, for studies of staleness");
-  schema
-      .add("probability", solver.straggler.probability, real({.at_least = 0, .at_most = 1}),
-           "The chance that a worker sleeps before a clock")
-      .may_change();
-  schema.add("delay", solver.straggler.delay_seconds, duration(), "How long it sleeps")
-      .may_change();
 }
 
-void TrainOptions::check(const config::Schema& schema, const RunOptions& run) {
+void DataSettings::check(const config::Schema& schema, int workers) {
   tables.hash_bits = hash_bits.value_or(0);
   if (generator.empty()) {
     if (train.empty()) {
@@ -75,11 +66,9 @@ void TrainOptions::check(const config::Schema& schema, const RunOptions& run) {
     features = features.value_or(100'000);
     words = words.value_or(50);
   }
-  Training::check(schema, run.ranks);
-  const int workers = ps::Roles(run.ranks, solver.servers).workers;
-  if (rows && *rows / workers >= std::numeric_limits<std::int32_t>::max()) {
+  if (rows && *rows / std::max(workers, 1) >= std::numeric_limits<std::int32_t>::max()) {
     schema.refuse("data.rows", "a rank would have over 2 billion rows", "use more ranks");
   }
 }
 
-}  // namespace dist::jobs
+}  // namespace dist::problem

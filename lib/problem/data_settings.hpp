@@ -6,13 +6,11 @@
 
 #include "config/schema.hpp"
 #include "formats/learn/columns.hpp"
-#include "jobs/job.hpp"
-#include "problem/training.hpp"
 
-namespace dist::jobs {
+namespace dist::problem {
 
-// The tables [data], [train] and [straggler].
-struct TrainOptions : problem::Training {
+// The table [data].
+struct DataSettings {
   std::vector<std::string> train;
   std::vector<std::string> test;
   formats::DataOptions tables;
@@ -25,7 +23,7 @@ struct TrainOptions : problem::Training {
   std::optional<int> words;
 
   void declare(config::Schema& schema);
-  void check(const config::Schema& schema, const RunOptions& run);
+  void check(const config::Schema& schema, int workers);
 };
 
-}  // namespace dist::jobs
+}  // namespace dist::problem

@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "collective/collective.hpp"
+#include "library/features.hpp"
+#include "library/trainer_run.hpp"
+#include "ps/pieces.hpp"
+
+namespace dist {
+namespace {
+
+// Collective.
+std::vector<double> classes_among(Comm& comm, std::span<const double> labels) {
+  const auto distinct = [](std::vector<double> all) {
+    std::ranges::sort(all);
+    all.erase(std::unique(all.begin(), all.end()), all.end());
+    all.resize(std::min<std::size_t>(all.size(), learn::max_classes + 1));
+    return all;
+  };
+  const std::vector<double> classes =
+      distinct(allgather_joined(comm, distinct({labels.begin(), labels.end()})));
+  const bool are_whole = std::ranges::all_of(classes, [](double x) { return x == std::trunc(x); });
+  if (classes.size() == 2 || (classes.size() > 2 && are_whole)) return classes;
+  throw AgreedError(InputError("labels",
+                               classes.size() < 2
+                                   ? "there are no two classes"
+                                   : "they look like measurements, and not like classes",
+                               R"(to predict a number, use the loss "squared")"));
+}
+
+ps::Snapshot start_from(const Fit& fit, const ps::Task& task) {
+  learn::Model model = task.blank_model();
+  if (std::ssize(fit.intercept) != model.outputs() ||
+      std::ssize(fit.weights) != model.outputs() * task.width) {
+    throw InputError("train.init", "that model has another shape", "");
+  }
+  model.intercept = fit.intercept;
+  std::vector<double> weights(model.outputs());
+  for (std::int64_t column = 0; column < task.width; ++column) {
+    for (int k = 0; k < model.outputs(); ++k) weights[k] = fit.weights[k * task.width + column];
+    model.add(column, weights);
+  }
+  return {.model = std::move(model)};
+}
+
+// Collective. This rank trains on `share` of the rows.
+Fit fit_share(Comm& comm, const Features& rows, std::span<const double> labels, Range share,
+              const TrainOptions& given, library::Call& call) {
+  const problem::Training training =
+      agree(comm, [&] { return library::training_of(given, comm.size()); });
+  const bool keeps_dense = given.standardize && rows.starts.empty();
+  ps::Task task{.width = rows.width,
+                .penalty = training.penalty,
+                .standardize = given.standardize ? ps::Standardize::all : ps::Standardize::none,
+                .balance_classes = given.class_weight.has_value()};
+  const bool is_one_width =
+      allreduce(comm, rows.width, Max{}) == allreduce(comm, rows.width, Min{});
+  labels = labels.subspan(share.begin, share.size());
+  formats::NarrowColumns narrow;
+  agree(comm, [&] {
+    if (!is_one_width) throw InputError("features", "their width differs from rank to rank", "");
+    if (!std::ranges::all_of(labels, [](double x) { return std::isfinite(x); })) {
+      throw InputError("labels", "one is not finite", "fill it in, or remove the row");
+    }
+    task.loss = training.loss.value_or(task.loss);
+    task.examples = library::examples_of(rows, share, keeps_dense, narrow);
+  });
+  narrow.refuse_any(comm, given.standardize, "features",
+                    "subtract an offset from it, or standardize a dense matrix");
+  Fit fit;
+  if (task.loss->labels() != learn::Labels::numbers) fit.classes = classes_among(comm, labels);
+  if (!given.loss && fit.classes.size() > 2) task.loss = &learn::loss_named("softmax");
+  for (const double label : fit.classes) task.classes.push_back(fmt::format("{}", label));
+  std::ranges::transform(labels, task.examples.targets.begin(), [&](double label) {
+    const auto position = std::ranges::lower_bound(fit.classes, label) - fit.classes.begin();
+    return fit.classes.empty() ? label : static_cast<double>(position);
+  });
+  if (!given.row_weights.empty()) {
+    task.examples.row_weights.assign(given.row_weights.begin() + share.begin,
+                                     given.row_weights.begin() + share.end);
+  }
+
+  std::optional<ps::Snapshot> start;
+  if (given.init != nullptr) start = agree(comm, [&] { return start_from(*given.init, task); });
+  const std::int64_t before = exscan(comm, share.size(), Sum{}, 0);
+  problem::TrainingInput input{.data = {.row_numbers = {{before, before + share.size()}}},
+                               .task = std::move(task)};
+  library::Unattended supervisor(training.solver, call);
+  const Trained trained =
+      run_trainer(comm, input, training, start, supervisor, [&](const learn::Model& piece) {
+        const learn::Model model = ps::gather_model(comm, piece);
+        fit.weights = model.dense_weights();
+        fit.intercept = model.intercept;
+      });
+  fit.objective = trained.objective;
+  fit.gap = trained.gap;
+  fit.gap_is_proven = trained.gap_is_proven;
+  fit.epochs = trained.epochs;
+  fit.cv_loss = trained.cv_loss;
+  return fit;
+}
+
+}  // namespace
+
+Fit train(const Features& rows, std::span<const double> labels, const TrainOptions& options,
+          const Communicator& comm) {
+  library::Call call(options.should_stop);
+  return call.run([&] {
+    library::check_trainers(options, comm);
+    library::Ranks ranks(comm);
+    const std::int64_t count = agree(ranks.comm(), [&] {
+      const std::int64_t own = library::count_rows(rows);
+      const std::size_t weights = options.row_weights.size();
+      if (own == std::ssize(labels) && (weights == 0 || weights == labels.size())) return own;
+      throw InputError("",
+                       fmt::format("there are {} rows, and {} labels or weights", own,
+                                   own == std::ssize(labels) ? weights : labels.size()),
+                       "give one for each row");
+    });
+    return on_trainers(ranks.comm(), options.ranks, call, [&](Comm& trainers, library::Call& own) {
+      const int thread = options.ranks > 1 ? trainers.rank() : 0;
+      return fit_share(trainers, rows, labels, block_of(count, thread, options.ranks), options,
+                       own);
+    });
+  });
+}
+
+}  // namespace dist
