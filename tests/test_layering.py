@@ -43,6 +43,14 @@ def test_layers_include_only_what_they_use(root):
     assert strays == []
 
 
+def test_the_command_reaches_the_solvers_through_the_public_calls(root):
+    inner = {"analysis/solve.hpp", "vi/solve.hpp", "ps/train.hpp"}
+    assert all((root / "lib" / header).exists() for header in inner)
+    strays = [f"{path} includes {header}" for path, _, header in includes(root)
+              if header in inner and str(path).startswith(("lib/jobs/", "lib/run/", "cmd/"))]
+    assert strays == []
+
+
 def cycle_among(edges):
     """A header and its source file count as one unit."""
     uses = {}

@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+
+#include <dist/dist.hpp>
+#include <utility>
+
+#include "support/catch.hpp"
+#include "support/scratch.hpp"
+
+namespace {
+
+using Doubles = std::vector<double>;
+
+// Action 2 stays, and action 7 goes to the other state.
+constexpr std::string_view two_rooms =
+    "state,action,next_state,probability,cost\n"
+    "0,2,0,1,1\n"
+    "0,7,1,1,4\n"
+    "1,2,1,1,6\n"
+    "1,7,0,1,2\n";
+
+// Noisy rows of y = 2a - b + 1, as arrays and as a table.
+struct Plane {
+  Plane() {
+    for (int row = 0; row < 60; ++row) {
+      const double a = row % 7, b = row % 5, y = 2 * a - b + 1 + (row % 3 - 1) * 0.25;
+      values.insert(values.end(), {a, b});
+      labels.push_back(y);
+      table += fmt::format("row {};{};{};{}\n", row, a, b, y);
+    }
+  }
+
+  dist::Features rows() const { return {.width = 2, .values = values}; }
+  dist::TrainingFiles files() const {
+    return {.paths = {scratch.write("plane.csv", table)},
+            .keys = {{"label", "y"}, {"ignore", "id"}, {"standardize", "false"}},
+            .out = scratch.path("model")};
+  }
+
+  Doubles values, labels;
+  std::string table = "id;a;b;y\n";
+  ScratchFolder scratch;
+};
+
+dist::TrainOptions least_squares() { return {.loss = "squared", .l2 = 0.01, .tolerance = 1e-9}; }
+
+}  // namespace
+
+TEST_CASE("a file's actions keep their numbers, in a solution and in a given policy") {
+  const ScratchFolder scratch;
+  const dist::Model model = dist::Model::read(scratch.write("rooms.csv", two_rooms));
+  const dist::SolveOptions options{.discount = 0.5, .tolerance = 1e-12, .ranks = GENERATE(1, 2)};
+  const dist::Solution best = dist::solve(model, options);
+  CHECK(best.policy() == std::vector{2, 7});
+  const Doubles q = best.q_values();
+  REQUIRE(q.size() == 16);
+  CHECK_THAT((Doubles{q[2], q[7], q[10], q[15]}), Catch::Matchers::Approx(Doubles{2, 5.5, 7.5, 3}));
+  CHECK_THAT(dist::evaluate(model, std::array{7, 2}, options).values(),
+             Catch::Matchers::Approx(Doubles{10, 12}));
+  CHECK_THROWS_WITH(dist::evaluate(model, std::array{7, 3}, options), mentions("action 3"));
+}
+
+TEST_CASE("a policy and the starting values can come from files") {
+  const ScratchFolder scratch;
+  const dist::Model model = dist::Model::read(scratch.write("rooms.csv", two_rooms));
+  dist::SolveOptions options{.discount = 0.5, .method = "value-iteration", .tolerance = 1e-12};
+  const std::int64_t cold = dist::solve(model, options).iterations();
+  options.init_file = scratch.write("values.csv", "state,value\n1,3\n0,2\n");
+  CHECK(dist::solve(model, options).iterations() < cold);
+
+  const dist::SolveOptions given{
+      .discount = 0.5, .policy_file = scratch.write("policy.csv", "state,action\n1,2\n0,7\n")};
+  CHECK_THAT(dist::solve(model, given).values(), Catch::Matchers::Approx(Doubles{10, 12}));
+  CHECK_THROWS_WITH(dist::evaluate(model, std::array{2, 2}, given),
+                    mentions("both as an array and as a file"));
+}
+
+TEST_CASE("training on a table saves the model that the same rows give as arrays") {
+  const Plane plane;
+  dist::TrainOptions options = least_squares();
+  options.folds = 3;
+  const dist::Fit fit = dist::train(plane.rows(), plane.labels, options);
+
+  options.ranks = GENERATE(1, 3);
+  const dist::TrainingFiles files = plane.files();
+  const dist::Trained trained = dist::train(files, options);
+  CHECK(trained.gap_is_proven);
+  CHECK(trained.objective == Approx(fit.objective));
+  CHECK(trained.cv_loss.value_or(0) == Approx(fit.cv_loss.value_or(1)));
+  CHECK_THAT(dist::Predictor::read(files.out).predict(files.paths[0]).values,
+             Catch::Matchers::Approx(fit.predict(plane.rows())).margin(1e-4));
+}
+
+TEST_CASE("a saved model starts another training, and is never overwritten") {
+  const Plane plane;
+  dist::TrainingFiles files = plane.files();
+  const dist::Trained first = dist::train(files, least_squares());
+  CHECK_THROWS_AS(dist::train(files, least_squares()), dist::BadInput);
+
+  files.init = std::exchange(files.out, plane.scratch.path("second"));
+  const dist::Trained second = dist::train(files, least_squares());
+  CHECK(second.objective == Approx(first.objective));
+  CHECK(second.epochs < first.epochs);
+}
+
+TEST_CASE("training that is refused or falls short saves no model, and can be tried again") {
+  const Plane plane;
+  dist::TrainingFiles files = plane.files();
+  dist::TrainOptions options = least_squares();
+  SECTION("a key that only the command has") {
+    files.keys.emplace("test", files.paths[0]);
+    CHECK_THROWS_WITH(dist::train(files, options), mentions("score others with a Predictor"));
+  }
+  SECTION("weights for arrays") {
+    options.row_weights = plane.labels;
+    CHECK_THROWS_WITH(dist::train(files, options), mentions("the key \"weight\""));
+  }
+  SECTION("a cap") {
+    options.optimizer = "sgd";
+    options.epochs = 1;
+    CHECK_THROWS_AS(dist::train(files, options), dist::NotConverged);
+  }
+  SECTION("a stop") {
+    options.should_stop = [] { return true; };
+    CHECK_THROWS_AS(dist::train(files, options), dist::Interrupted);
+  }
+  CHECK_THROWS_AS(dist::Predictor::read(files.out), dist::BadInput);
+  CHECK(dist::train(plane.files(), least_squares()).gap_is_proven);
+}
