@@ -9,8 +9,8 @@ namespace {
 
 // A remedy names the command's flags, as in "set decimal (--decimal ,)" or "raise
 // --max-iterations". A caller of the library has only the keys.
-std::string without_flags(std::string message) {
-  std::size_t at = message.rfind("\n  fix: ");
+std::string without_flags(std::string message, std::string_view before_remedy = "\n  fix: ") {
+  std::size_t at = message.rfind(before_remedy);
   while ((at = message.find("--", at)) != message.npos) {
     if (message[at - 1] == '(') {
       at -= 2;
@@ -57,8 +57,13 @@ void throw_public(const Error& error) {
     case ExitStatus::bad_input: throw Caused<BadInput>(without_flags(error.what()));
     case ExitStatus::not_converged: throw Caused<NotConverged>(without_flags(error.what()));
     case ExitStatus::interrupted: throw Caused<Interrupted>("stopped on request");
-    default: throw Caused<Failure>(error.what());
+    default: throw Caused<Failure>(without_flags(error.what()));
   }
+}
+
+std::vector<std::string> public_warnings(std::vector<std::string> warnings) {
+  for (std::string& warning : warnings) warning = without_flags(std::move(warning), "; ");
+  return warnings;
 }
 
 Error interruption() { return {ExitStatus::interrupted, ""}; }

@@ -62,6 +62,9 @@ struct Cause {
 // Inside the block that caught `error`.
 [[noreturn]] void throw_public(const Error& error);
 
+// With keys in place of the command's flags.
+std::vector<std::string> public_warnings(std::vector<std::string> warnings);
+
 // One call into the library. It turns internal errors into public ones. An exception from the
 // caller's own code ends the call on all ranks, and comes out as it was on its own.
 class Call {

@@ -1,5 +1,7 @@
 #include "library/keys.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
@@ -11,9 +13,9 @@ namespace {
 constexpr std::array<std::string_view, 11> about_model_files{
     "terminal",  "normalize", "separator", "decimal", "header", "columns",
     "constants", "rewards",   "criterion", "goal",    "horizon"};
-constexpr std::array<std::string_view, 13> about_training_files{
-    "label",  "ignore",      "categorical", "weight", "hash_bits", "separator", "decimal",
-    "header", "standardize", "generator",   "rows",   "features",  "words"};
+constexpr std::array<std::string_view, 12> about_training_files{
+    "label",   "ignore", "categorical", "weight", "hash_bits", "separator",
+    "decimal", "header", "generator",   "rows",   "features",  "words"};
 constexpr std::array<std::string_view, 4> about_predictions{"separator", "decimal", "header",
                                                             "ignore"};
 
@@ -24,26 +26,30 @@ bool is_among(std::string_view name, const FileKeySet& set) {
 
 }  // namespace
 
-const FileKeySet model_file_keys{"model", about_model_files, "give it to solve"};
+const FileKeySet model_file_keys{"model", about_model_files,
+                                 "the options of solve say how to solve it"};
 const FileKeySet training_file_keys{
     "data", about_training_files,
-    "list the training files in paths, and score others with a Predictor"};
-const FileKeySet prediction_keys{"data", about_predictions, "give it to train"};
+    "the TrainOptions say how to train, and a Predictor scores other files"};
+const FileKeySet prediction_keys{"data", about_predictions, "the model remembers the rest"};
 
 void assign_keys(config::Schema& schema, const FileKeys& keys, const FileKeySet& taken,
                  config::Settings others) {
   config::Settings given = std::move(others);
   for (const auto& [name, word] : keys) {
-    config::Setting& setting = given[fmt::format("{}.{}", taken.table, name)];
+    if (!is_among(name, taken)) {
+      throw InputError(name, "this is no key for reading a file",
+                       fmt::format("use {}; {}", fmt::join(taken.names, ", "), taken.others));
+    }
+    const std::string key = fmt::format("{}.{}", taken.table, name);
+    config::Setting& setting = given[key];
     setting.words.push_back(word);
     setting.is_list = setting.words.size() > 1;
+    if (const auto option = schema.find(key); setting.is_list && option && !option->is_list) {
+      throw InputError(name, "this key takes one value", "give it once");
+    }
   }
   schema.assign(given);
-  for (const auto& [name, word] : keys) {
-    if (is_among(name, taken)) continue;
-    throw InputError("", fmt::format("{}.{} does not say how a file is read", taken.table, name),
-                     taken.remedy);
-  }
 }
 
 FileKeys keys_in(const config::Schema& schema, const FileKeySet& taken) {

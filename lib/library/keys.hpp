@@ -29,7 +29,7 @@ struct Keys {
 struct FileKeySet {
   std::string_view table;
   std::span<const std::string_view> names;
-  std::string_view remedy;  // for the table's other keys
+  std::string_view others;  // where other settings go
 };
 extern const FileKeySet model_file_keys;
 extern const FileKeySet training_file_keys;

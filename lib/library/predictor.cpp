@@ -31,7 +31,8 @@ Predictions Predictor::predict(const std::string& path, const FileKeys& keys,
       std::ranges::copy(predictor.probabilities(), std::back_inserter(found.probabilities));
       if (found.values.size() % rows_between_polls == 0) call.throw_if_stopped();
     };
-    found.warnings = problem::predict_file(state_->saved, path, options, keep).warnings;
+    found.warnings = library::public_warnings(
+        problem::predict_file(state_->saved, path, options, keep).warnings);
     return found;
   });
 }

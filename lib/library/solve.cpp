@@ -149,7 +149,8 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
                             ? given
                             : library::with_terminal_states(comm, given, settings.terminal);
     const HeldModel& held = *Internals::state(model);
-    if (settings.horizon.value_or(0) * model.states() > 1 << 24) {
+    // The command has checked this before it loaded the model.
+    if (options.supervisor == nullptr && settings.horizon.value_or(0) * model.states() > 1 << 24) {
       agree(comm, [&] { admit_if_it_fits(comm, settings)({.states = model.states()}, 0); });
     }
     analysis::Request request = request_for(comm, settings, held.instance());

@@ -50,10 +50,11 @@ Fit fit_share(Comm& comm, const Features& rows, std::span<const double> labels, 
               const TrainOptions& given, library::Call& call) {
   const problem::Training training =
       agree(comm, [&] { return library::training_of(given, comm.size()); });
-  const bool keeps_dense = given.standardize && rows.starts.empty();
+  const bool standardizes = given.standardize.value_or(false);
+  const bool keeps_dense = standardizes && rows.starts.empty();
   ps::Task task{.width = rows.width,
                 .penalty = training.penalty,
-                .standardize = given.standardize ? ps::Standardize::all : ps::Standardize::none,
+                .standardize = standardizes ? ps::Standardize::all : ps::Standardize::none,
                 .balance_classes = given.class_weight.has_value()};
   const bool is_one_width =
       allreduce(comm, rows.width, Max{}) == allreduce(comm, rows.width, Min{});
@@ -67,7 +68,7 @@ Fit fit_share(Comm& comm, const Features& rows, std::span<const double> labels, 
     task.loss = training.loss.value_or(task.loss);
     task.examples = library::examples_of(rows, share, keeps_dense, narrow);
   });
-  narrow.refuse_any(comm, given.standardize, "features",
+  narrow.refuse_any(comm, standardizes, "features",
                     "subtract an offset from it, or standardize a dense matrix");
   Fit fit;
   if (task.loss->labels() != learn::Labels::numbers) fit.classes = classes_among(comm, labels);

@@ -12,21 +12,23 @@ class IntoNewFolder final : public library::Unattended {
  public:
   IntoNewFolder(Comm& comm, const std::string& folder, const ps::Options& options,
                 library::Call& call)
-      : Unattended(options, call), comm_(comm), folder_(folder) {}
+      : Unattended(options, call, folder), comm_(comm) {}
+
+  void check_folder() const {
+    on_first_rank(comm_, [&] { record::require_no_results(folder()); });
+  }
 
   ps::Hooks begin() override {
     on_first_rank(comm_, [&] {
-      record::require_no_results(folder_);
-      lock_ = record::FolderLock::take(folder_);
-      record::require_no_results(folder_);  // another process may just have ended
+      lock_ = record::FolderLock::take(folder());
+      record::require_no_results(folder());  // another process may have ended meanwhile
     });
-    agree(comm_, [&] { record::wait_for_folder(folder_); });
+    agree(comm_, [&] { record::wait_for_folder(folder()); });
     return Unattended::begin();
   }
 
  private:
   Comm& comm_;
-  const std::string& folder_;
   std::optional<record::FolderLock> lock_;
 };
 
@@ -51,7 +53,7 @@ problem::DataSettings data_of(const TrainingFiles& files, const TrainOptions& op
   library::Keys paths;
   paths.set("data.train", files.paths);
   library::assign_keys(schema, files.keys, library::training_file_keys, paths.given);
-  if (options.standardize) data.standardize = true;
+  data.standardize = options.standardize;
   data.check(schema, workers);
   return data;
 }
@@ -64,6 +66,7 @@ Trained train_share(Comm& comm, const TrainingFiles& files, const TrainOptions& 
   const int workers = ps::Roles(comm.size(), training.solver.servers).workers;
   problem::DataSettings data = agree(comm, [&] { return data_of(files, options, workers); });
   IntoNewFolder unattended(comm, files.out, training.solver, call);
+  if (files.supervisor == nullptr) unattended.check_folder();
   TrainSupervisor& supervisor = files.supervisor != nullptr ? *files.supervisor : unattended;
   supervisor.amend(data, training);
 

@@ -7,6 +7,25 @@
 #include "ps/train.hpp"
 
 namespace dist::library {
+namespace {
+
+// What ended a training that has no answer, and the remedy.
+std::pair<const char*, const char*> explain(ps::Stop stop) {
+  switch (stop) {
+    case ps::Stop::diverged:
+      return {"diverged",
+              R"(lower learning_rate or staleness, standardize, or use the optimizer "auto")"};
+    case ps::Stop::out_of_memory:
+      return {"ran out of memory", R"(use more nodes, or the optimizer "sdca")"};
+    case ps::Stop::precision_limit:
+      return {"was stopped by rounding", "raise tolerance or l2, or standardize"};
+    default:
+      return {"stopped at its cap on epochs or updates",
+              R"(raise the cap, tolerance or l2, or use the optimizer "auto")"};
+  }
+}
+
+}  // namespace
 
 problem::Training training_of(const TrainOptions& options, int ranks) {
   Keys keys;
@@ -51,7 +70,11 @@ bool Unattended::on_trained(const problem::TrainingInput& /*input*/, const ps::R
 }
 
 bool Unattended::on_fold(int fold, const ps::Folds::Held& held) {
-  require_answer(held.stop, fmt::format("training without fold {}", fold));
+  require_answer(
+      held.stop, fmt::format("training without fold {}", fold),
+      folder_.empty()
+          ? ""
+          : fmt::format("; the model of all rows is saved in {}, so give another out", folder_));
   return true;
 }
 
@@ -59,17 +82,12 @@ ps::Hooks Unattended::hooks() const {
   return {.poll = [&call = call_] { return call.poll(); }};
 }
 
-void Unattended::require_answer(ps::Stop stop, const std::string& subject) const {
+void Unattended::require_answer(ps::Stop stop, const std::string& subject,
+                                const std::string& also) const {
   if (stop == ps::Stop::interrupted) throw interruption();
   if (is_answer(stop, options_)) return;
-  const char* cause = stop == ps::Stop::diverged        ? "diverged"
-                      : stop == ps::Stop::out_of_memory ? "ran out of memory"
-                      : stop == ps::Stop::precision_limit
-                          ? "was stopped by rounding"
-                          : "stopped at its cap on epochs or updates";
-  throw AgreedError(
-      Error(ExitStatus::not_converged, "", subject + " " + cause,
-            R"(raise epochs, tolerance or l2, standardize, or use the optimizer "auto")"));
+  const auto [cause, remedy] = explain(stop);
+  throw AgreedError(Error(ExitStatus::not_converged, "", subject + " " + cause, remedy + also));
 }
 
 Trained run_trainer(Comm& comm, problem::TrainingInput& input, const problem::Training& training,
@@ -87,7 +105,7 @@ Trained run_trainer(Comm& comm, problem::TrainingInput& input, const problem::Tr
                   .gap = result.gap,
                   .gap_is_proven = result.gap_is_proven,
                   .epochs = epochs_begun(result.progress),
-                  .warnings = input.data.warnings};
+                  .warnings = public_warnings(input.data.warnings)};
   if (!supervisor.on_trained(input, result, [&] { keep(result.model); }) || !folds) return trained;
 
   ps::FoldsDone done;

@@ -13,7 +13,9 @@ problem::Training training_of(const TrainOptions& options, int ranks);
 // For a caller of the library: anything short of an answer is an exception.
 class Unattended : public TrainSupervisor {
  public:
-  Unattended(const ps::Options& options, Call& call) : options_(options), call_(call) {}
+  // `folder` is where the model is kept, if in any.
+  Unattended(const ps::Options& options, Call& call, std::string folder = "")
+      : options_(options), call_(call), folder_(std::move(folder)) {}
   virtual ~Unattended() = default;
 
   ps::Hooks begin() override { return hooks(); }
@@ -24,12 +26,17 @@ class Unattended : public TrainSupervisor {
   }
   bool on_fold(int fold, const ps::Folds::Held& held) override;
 
+ protected:
+  const std::string& folder() const { return folder_; }
+
  private:
   ps::Hooks hooks() const;
-  void require_answer(ps::Stop stop, const std::string& subject) const;
+  void require_answer(ps::Stop stop, const std::string& subject,
+                      const std::string& also = "") const;
 
   const ps::Options& options_;
   Call& call_;
+  std::string folder_;
 };
 
 // Collective. Trains, hands this rank's piece of the model to `keep`, and then cross-validates. It

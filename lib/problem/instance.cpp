@@ -74,6 +74,7 @@ Admit admit_if_it_fits(const Comm& comm, const Settings& settings) {
 }
 
 std::string counts_of(const mdp::ModelSize& size) {
+  if (size.transitions == 0) return format_count(size.states) + " states";
   return fmt::format("{} states and {} transitions", format_count(size.states),
                      format_count(size.transitions));
 }

@@ -92,8 +92,9 @@ std::optional<std::string> latest_run_folder(std::string_view name) {
 void require_no_results(const std::string& folder) {
   for (const std::string& name : names_in(folder)) {
     const std::string suffix = fs::path(name).extension();
-    const bool at_risk = name == config_file || name == checkpoint_file || suffix == ".csv" ||
-                         suffix == ".npy" || suffix == ".json" || suffix == ".jsonl";
+    const bool at_risk = name == config_file || name == checkpoint_file || name == "weights.npz" ||
+                         suffix == ".csv" || suffix == ".npy" || suffix == ".json" ||
+                         suffix == ".jsonl";
     if (!at_risk || name == submission_file) continue;
     throw InputError(folder, fmt::format("already holds {}, and a run needs its own folder", name),
                      "choose a new or empty folder with --out");

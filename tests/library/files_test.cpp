@@ -32,7 +32,7 @@ struct Plane {
   dist::Features rows() const { return {.width = 2, .values = values}; }
   dist::TrainingFiles files() const {
     return {.paths = {scratch.write("plane.csv", table)},
-            .keys = {{"label", "y"}, {"ignore", "id"}, {"standardize", "false"}},
+            .keys = {{"label", "y"}, {"ignore", "id"}},
             .out = scratch.path("model")};
   }
 
@@ -41,7 +41,9 @@ struct Plane {
   ScratchFolder scratch;
 };
 
-dist::TrainOptions least_squares() { return {.loss = "squared", .l2 = 0.01, .tolerance = 1e-9}; }
+dist::TrainOptions least_squares() {
+  return {.loss = "squared", .l2 = 0.01, .tolerance = 1e-9, .standardize = false};
+}
 
 }  // namespace
 
@@ -108,7 +110,16 @@ TEST_CASE("training that is refused or falls short saves no model, and can be tr
   dist::TrainOptions options = least_squares();
   SECTION("a key that only the command has") {
     files.keys.emplace("test", files.paths[0]);
-    CHECK_THROWS_WITH(dist::train(files, options), mentions("score others with a Predictor"));
+    CHECK_THROWS_WITH(dist::train(files, options), mentions("a Predictor scores other files"));
+  }
+  SECTION("a key given twice") {
+    files.keys.emplace("label", "a");
+    CHECK_THROWS_WITH(dist::train(files, options), mentions("give it once"));
+  }
+  SECTION("a step that is too long") {
+    options.optimizer = "sgd";
+    options.learning_rate = 1e30;
+    CHECK_THROWS_WITH(dist::train(files, options), mentions("lower learning_rate"));
   }
   SECTION("weights for arrays") {
     options.row_weights = plane.labels;
@@ -125,4 +136,26 @@ TEST_CASE("training that is refused or falls short saves no model, and can be tr
   }
   CHECK_THROWS_AS(dist::Predictor::read(files.out), dist::BadInput);
   CHECK(dist::train(plane.files(), least_squares()).gap_is_proven);
+}
+
+TEST_CASE("a folder with sparse weights is refused before the rows are read") {
+  const ScratchFolder scratch;
+  scratch.write("weights.npz", "");
+  CHECK_THROWS_WITH(dist::train({.paths = {"absent.csv"}, .out = scratch.folder()}),
+                    mentions("already holds weights.npz"));
+}
+
+TEST_CASE("a table is standardized by default, and its warnings name keys and no flags") {
+  const Plane plane;
+  dist::TrainOptions options = least_squares();
+  options.standardize = true;
+  const dist::Fit fit = dist::train(plane.rows(), plane.labels, options);
+  options.standardize.reset();
+  CHECK(dist::train(plane.files(), options).objective == Approx(fit.objective));
+
+  const dist::Trained classes =
+      dist::train({.paths = {plane.scratch.write("three.svm", "1 1:1\n2 2:1\n3 3:1\n")},
+                   .out = plane.scratch.path("classes")});
+  REQUIRE(classes.warnings.size() == 1);
+  CHECK_THAT(classes.warnings[0], mentions("use loss squared"));
 }

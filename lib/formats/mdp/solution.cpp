@@ -183,8 +183,9 @@ std::string solution_file(const std::string& path, const std::string& array) {
   for (const std::string& file : {path + "/solution.csv", fmt::format("{}/{}", path, array)}) {
     if (is_file(file)) return file;
   }
-  throw InputError(path, "the folder holds no solution.csv or " + array,
-                   "name a finished run; to go on with a stopped one, use --resume");
+  throw InputError(
+      path, "the folder holds no solution.csv or " + array,
+      "name a finished run of vi-solve; a stopped one must be resumed first (--resume)");
 }
 
 Index find_state(Comm& comm, const StateBlock& states, const std::string& label,

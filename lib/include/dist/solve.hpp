@@ -36,6 +36,7 @@ struct SolveOptions {
   StopCheck should_stop = {};
 
   // solver.init and solver.policy: a run folder, a table that is matched by label, or a .npy.
+  // States that `init_file` lacks start from 0.
   std::string init_file = {};
   std::string policy_file = {};
 

@@ -54,7 +54,7 @@ struct TrainOptions {
   std::optional<std::int64_t> max_updates = {};
   std::optional<double> tolerance = {};
 
-  bool standardize = false;
+  std::optional<bool> standardize = {};  // by default, only the columns of a table file are
   std::uint64_t seed = 1;
   std::span<const double> row_weights = {};
   const Fit* init = nullptr;
@@ -69,7 +69,8 @@ DIST_API Fit train(const Features& rows, std::span<const double> labels,
 
 struct TrainingFiles {
   std::vector<std::string> paths = {};  // LIBSVM files or tables, plain or gzipped
-  // The other [data] keys of the command, except "test": {{"label", "spam"}, {"ignore", "id"}}.
+  // The [data] keys of the command that say how they are read: {{"label", "spam"}, {"ignore",
+  // "id"}}.
   FileKeys keys = {};
   std::string init = {};  // train.init: the folder of an earlier model, or a .npy of weights
   std::string out = {};   // gets the model, for a Predictor; it must hold no results yet
@@ -88,8 +89,8 @@ struct Trained {
 };
 
 // Collective. Each rank reads its share of the rows, and none ever holds the whole model. That is
-// saved before any cross-validation. In place of the options `row_weights` and `init`, files have
-// the key "weight" and their own `init`.
+// saved before any cross-validation, and stays if that fails or is stopped. In place of the options
+// `row_weights` and `init`, files have the key "weight" and their own `init`.
 DIST_API Trained train(const TrainingFiles& files, const TrainOptions& options = {},
                        const Communicator& comm = {});
 

@@ -17,7 +17,8 @@ FileKeys file_keys_of(problem::DataSettings data) {
   return library::keys_in(schema, library::training_file_keys);
 }
 
-TrainOptions train_options_of(const problem::Training& training, std::uint64_t seed) {
+TrainOptions train_options_of(const problem::DataSettings& data, const problem::Training& training,
+                              std::uint64_t seed) {
   const ps::Options& solver = training.solver;
   TrainOptions options{.l2 = training.penalty.l2,
                        .l1 = training.penalty.l1,
@@ -30,6 +31,7 @@ TrainOptions train_options_of(const problem::Training& training, std::uint64_t s
                        .epochs = solver.epochs,
                        .max_updates = solver.max_updates,
                        .tolerance = solver.tolerance,
+                       .standardize = data.standardize,
                        .seed = seed,
                        .should_stop = launch::stop_requested};
   if (training.loss) options.loss = (*training.loss)->name();
@@ -52,8 +54,8 @@ class PsTrain final : public Job {
         .may_change();
   }
   void check(const config::Schema& schema, const RunOptions& run) override {
-    data_.check(schema, ps::Roles(run.ranks, training_.solver.servers).workers);
     training_.check(schema, run.ranks);
+    data_.check(schema, ps::Roles(run.ranks, training_.solver.servers).workers);
   }
 
   std::string plan(Comm& comm, const RunOptions& run) const override {
@@ -67,7 +69,7 @@ class PsTrain final : public Job {
                               .init = training_.init,
                               .out = context.path(""),
                               .supervisor = &supervisor};
-    const TrainOptions options = train_options_of(training_, context.options().seed);
+    const TrainOptions options = train_options_of(data_, training_, context.options().seed);
     try {
       return supervisor.outcome(library::as_command(
           comm, [&](const Communicator& ranks) { return train(files, options, ranks); }));
