@@ -92,7 +92,11 @@ TEST_CASE("total: a long symmetric walk takes k (n - k) steps") {
 }
 
 TEST_CASE("total: a long ladder of free loops is taken apart at once") {
+#ifdef NDEBUG
   constexpr Index rungs = 20'000;
+#else
+  constexpr Index rungs = 500;  // a sanitizer would take a quarter of an hour
+#endif
   Mdp ladder{{step(0, 0)}, {step(0, 0)}};
   for (Index left = 2; left <= 2 * rungs; left += 2) {
     const Index up = std::min(left + 2, 2 * rungs);
