@@ -67,14 +67,15 @@ Admit admit_if_it_fits(const Comm& comm, const Settings& settings) {
   return [&](const mdp::ModelSize& whole, double reading_bytes) {
     const std::string stages =
         settings.horizon ? fmt::format(", over {} stages,", format_count(*settings.horizon)) : "";
+    // A model that is already in memory is admitted by its states alone.
+    const std::string counts =
+        whole.transitions == 0 ? format_count(whole.states) + " states" : counts_of(whole);
     require_memory(memory_for_a_rank(settings, whole, reading_bytes, comm.size()),
-                   fmt::format("a model of {}{}", counts_of(whole), stages),
-                   comm.ranks_on_my_node());
+                   fmt::format("a model of {}{}", counts, stages), comm.ranks_on_my_node());
   };
 }
 
 std::string counts_of(const mdp::ModelSize& size) {
-  if (size.transitions == 0) return format_count(size.states) + " states";
   return fmt::format("{} states and {} transitions", format_count(size.states),
                      format_count(size.transitions));
 }

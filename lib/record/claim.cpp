@@ -92,6 +92,7 @@ std::optional<std::string> latest_run_folder(std::string_view name) {
 void require_no_results(const std::string& folder) {
   for (const std::string& name : names_in(folder)) {
     const std::string suffix = fs::path(name).extension();
+    // Other .npz files are no run's output, and scripts may keep their models beside a run.
     const bool at_risk = name == config_file || name == checkpoint_file || name == "weights.npz" ||
                          suffix == ".csv" || suffix == ".npy" || suffix == ".json" ||
                          suffix == ".jsonl";

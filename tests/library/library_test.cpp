@@ -98,3 +98,9 @@ TEST_CASE("the collectives fold in rank order") {
   });
   CHECK(rows[1] == std::vector{1, 2, 2, 123, 12, 91, 9, 2});
 }
+
+TEST_CASE("a horizon that cannot fit in memory is refused, with the model's size") {
+  const dist::Model model = dist::Model::from_blocks(100'000, fill_ladder);
+  CHECK_THROWS_WITH(dist::solve(model, {.criterion = "finite", .horizon = 1'000'000}),
+                    mentions("a model of 100,000 states, over 1,000,000 stages"));
+}
