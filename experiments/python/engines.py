@@ -32,10 +32,10 @@ def main() -> None:
 
     def surprise(guess: NDArray[np.float64]) -> float:
         solution = pydist.solve(model.with_payoff(costs(guess)), discount=DISCOUNT, temperature=1,
-                                tolerance=1e-10, init=truth.values)
-        return float(-np.sum(months * np.log(solution.choice_probabilities())))
+                                init=truth.values)
+        return float(-np.sum(months * np.log(solution.choice_probabilities())) / months.sum())
 
-    found = optimize.minimize(surprise, [5.0, 1.0], method="Nelder-Mead")
+    found = optimize.minimize(surprise, [5.0, 1.0], method="BFGS", options={"gtol": 1e-7})
     print(f"engine {found.x[0]:.2f}, upkeep {found.x[1]:.2f}, after {found.nfev} solves")
 
 

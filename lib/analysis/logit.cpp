@@ -2,6 +2,10 @@
 // bounds hold for it, and the iterate may be kept centred on 0, where it rounds least. Newton's
 // method for V = TV is policy iteration with the choice probabilities as the policy, and converges
 // from any start (Rust, 1988).
+//
+// Callers differentiate the result by finite differences, which an error of the tolerance's size
+// would swamp: a warm start may meet it without a step. So Newton's method goes on to rounding,
+// which takes a step or two more, unless the tolerance is looser than the default.
 
 #include "analysis/logit.hpp"
 
@@ -20,6 +24,8 @@ namespace {
 // method. It is squared whenever `patience` steps have brought no better bound.
 constexpr double first_forcing = 1e-2;
 constexpr int patience = 20;
+// Within the tolerance, a step's own error is so small that a closer solve saves steps.
+constexpr double last_forcing = 1e-4;
 // A large system is first tried by sweeps, which need no set-up, for as long as each round of them
 // keeps at most this share of the residual.
 constexpr int sweep_round = 10;
@@ -57,9 +63,8 @@ class Logit {
     group_.on_stop_check([&] { return poll() == Demand::checkpoint_and_stop; },
                          options_.thresholds.poll_period);
     if (start.table.stages > 0) std::ranges::copy(start.table.values, values_.begin());
-    const bool is_newton = options_.method != vi::Method::value_iteration;
     vi::Solution solution{
-        .method = is_newton ? vi::Method::policy_iteration : vi::Method::value_iteration,
+        .method = is_newton_ ? vi::Method::policy_iteration : vi::Method::value_iteration,
         .iterations = start.iterations};
     for (Demand demand = Demand::carry_on;; demand = std::max(demand, poll())) {
       back_up();
@@ -76,7 +81,7 @@ class Logit {
         break;
       }
       try {
-        if (!is_newton || !find_newton_step()) step_ = residual_;
+        if (!is_newton_ || !find_newton_step()) step_ = residual_;
         for (Index state = 0; state < model_.states(); ++state) values_[state] += step_[state];
       } catch (const graph::Interrupted&) {
         demand = Demand::checkpoint_and_stop;
@@ -105,7 +110,7 @@ class Logit {
       residual_[state] = value - values_[state];
     }
     backed_up = group_.hull(backed_up);
-    change_ = range_of(residual_);
+    previous_width_ = std::exchange(change_, range_of(residual_)).width();
 
     // Under the choice probabilities, a Q-value lies within temperature * log(actions) of TV on
     // average, so a remote action's rounding does not count.
@@ -121,6 +126,9 @@ class Logit {
     const double scale = std::max(magnitude_, least_scale * std::abs(temperature_));
     target_ =
         options_.absolute_tolerance.value_or(scale * options_.tolerance / (1 + options_.tolerance));
+    is_loose_ = options_.absolute_tolerance.value_or(scale * options_.tolerance) >
+                scale * vi::Options{}.tolerance;
+    steps_within_target_ += bound_ <= target_ ? 1 : 0;
     steps_since_best_ = bound_ < best_bound_ ? 0 : steps_since_best_ + 1;
     best_bound_ = std::min(best_bound_, bound_);
   }
@@ -139,12 +147,23 @@ class Logit {
     clock_.restart();
   }
 
+  bool is_at_rounding() const {
+    const double width = change_.width();
+    const bool has_stalled = steps_within_target_ > 1 && width > previous_width_ / 2;
+    return discount_ * width <= rounding_ || (has_stalled && width <= noise_factor * rounding_);
+  }
+
   std::optional<vi::Stop> reason_to_stop(const vi::Solution& solution) const {
     if (!std::isfinite(bound_)) return vi::Stop::precision_limit;
-    if (bound_ <= target_) return vi::Stop::converged;
+    const bool is_at_cap = solution.iterations >= options_.max_iterations;
+    if (bound_ <= target_) {
+      const bool goes_on = is_newton_ && !is_loose_ && !is_at_rounding() && !is_at_cap &&
+                           steps_within_target_ <= patience;
+      return goes_on ? std::nullopt : std::optional(vi::Stop::converged);
+    }
     const bool is_noise = change_.width() <= noise_factor * rounding_ && steps_since_best_ > 3;
     if (is_noise || steps_since_best_ > 50 * patience) return vi::Stop::precision_limit;
-    if (solution.iterations >= options_.max_iterations) return vi::Stop::iteration_cap;
+    if (is_at_cap) return vi::Stop::iteration_cap;
     return std::nullopt;
   }
 
@@ -171,7 +190,9 @@ class Logit {
   // False if the linear solver made no progress.
   bool find_newton_step() {
     if (steps_since_best_ % patience == patience - 1) forcing_ *= forcing_;
-    const double enough = std::max(forcing_ * change_.width(), rounding_);
+    if (bound_ <= target_) forcing_ = std::min(forcing_, last_forcing);
+    // The next residual adds its own rounding to what is left here.
+    const double enough = std::max(forcing_ * change_.width(), rounding_ / 4);
     mixes_quickly_ = mixes_quickly_ && find_step_by_sweeps(enough);
     if (mixes_quickly_) return true;
     linear_.set_system(backup_.system_of(shares_, discount_, 0, epsilon * (1 - discount_)));
@@ -210,6 +231,10 @@ class Logit {
   mdp::Interval change_;      // the range of the residual
   double rounding_ = 0, shift_ = 0, magnitude_ = 0, bound_ = 0, target_ = 0;
 
+  bool is_newton_ = options_.method != vi::Method::value_iteration;
+  bool is_loose_ = false;      // the tolerance, beside the default
+  double previous_width_ = 0;  // of the residual's range
+  int steps_within_target_ = 0;
   double forcing_ = first_forcing;
   bool mixes_quickly_ = model_.total_states > options_.thresholds.small_states;
   double best_bound_ = mdp::infinity;
