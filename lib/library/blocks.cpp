@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -167,6 +167,9 @@ Model Model::from_blocks(std::int64_t states, const std::function<void(Block&)>&
     if (allreduce(group, states, Min{}) != allreduce(group, states, Max{}) || states < 1) {
       throw BadInput("a model needs a number of states from 1, which is the same on every rank");
     }
+    library::require_same(group, "the model's options",
+                          fmt::format("{} {} {} {}", options.payoff == Payoff::cost, options.rates,
+                                      options.normalize, options.terminal));
     mdp::check_index_limits("", {.states = states}, 1);
     const Range range = block_of(states, group.rank(), group.size());
     formats::NamedModel model{.objective = options.payoff == Payoff::cost

@@ -1,7 +1,10 @@
 #include "library/calls.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "collective/collective.hpp"
 #include "comm/threads.hpp"
 
 namespace dist::library {
@@ -44,11 +47,25 @@ Ranks::Ranks(const Communicator& communicator) {
   if (comm_ == nullptr) throw BadInput("the communicator ended with its call of on_threads()");
 }
 
+void require_same(Comm& comm, std::string_view what, const std::string& mine) {
+  if (comm.size() == 1) return;
+  std::string first = mine;
+  broadcast_resizing(comm, first);
+  agree(comm, [&] {
+    if (mine == first) return;
+    throw InputError("", fmt::format("{} differ between rank 0 and rank {}", what, comm.rank()),
+                     "give every rank the same");
+  });
+}
+
 void check_threads(int ranks, const Communicator& communicator) {
   constexpr int most_threads = 1024;
-  if (ranks < 1 || ranks > most_threads) throw BadInput("ranks takes a number from 1 to 1,024");
+  if (ranks < 1 || ranks > most_threads) {
+    throw InputError("", "ranks takes a number from 1 to 1,024", "");
+  }
   if (ranks > 1 && communicator.size() > 1) {
-    throw BadInput("ranks starts threads, and the communicator already has several ranks");
+    throw InputError("", "ranks starts threads, and the communicator already has several ranks",
+                     "");
   }
 }
 
@@ -64,6 +81,12 @@ void throw_public(const Error& error) {
 std::vector<std::string> public_warnings(std::vector<std::string> warnings) {
   for (std::string& warning : warnings) warning = without_flags(std::move(warning), "; ");
   return warnings;
+}
+
+std::vector<std::string> shared_warnings(Comm& comm, std::vector<std::string> warnings) {
+  warnings.resize(broadcast(comm, warnings.size(), 0));
+  for (std::string& warning : warnings) broadcast_resizing(comm, warning);
+  return public_warnings(std::move(warnings));
 }
 
 Error interruption() { return {ExitStatus::interrupted, ""}; }

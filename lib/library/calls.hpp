@@ -5,6 +5,7 @@
 
 #include <dist/communicator.hpp>
 #include <exception>
+#include <mutex>
 #include <optional>
 
 #include "comm/comm.hpp"
@@ -14,6 +15,8 @@
 namespace dist {
 
 struct Communicator::State {
+  std::mutex mutex;  // for the warnings, which a trainer's threads may give
+  std::vector<std::string> warnings;
   std::optional<Comm> owned;
   Comm* comm = nullptr;  // null once the threads of on_threads() have ended
   bool may_use_threads = true;
@@ -35,7 +38,7 @@ struct Internals {
 
 namespace library {
 
-// Keeps the warnings of the collectives off the caller's terminal.
+// For threads, whose collectives warn only when the process is out of memory anyway.
 void silence(Comm& comm);
 
 // The ranks of a communicator. For one that stands for this thread alone, a new group of one.
@@ -51,6 +54,10 @@ class Ranks {
   Comm* comm_;
 };
 
+// Collective. Refuses ranks whose `mine` differ, as they would take different steps and wait for
+// each other for ever. `what` is a plural, such as "the options".
+void require_same(Comm& comm, std::string_view what, const std::string& mine);
+
 // Refuses a count of threads that cannot be used with this communicator.
 void check_threads(int ranks, const Communicator& communicator);
 
@@ -64,6 +71,8 @@ struct Cause {
 
 // With keys in place of the command's flags.
 std::vector<std::string> public_warnings(std::vector<std::string> warnings);
+// Collective. Rank 0's, which are those that the command prints.
+std::vector<std::string> shared_warnings(Comm& comm, std::vector<std::string> warnings);
 
 // One call into the library. It turns internal errors into public ones. An exception from the
 // caller's own code ends the call on all ranks, and comes out as it was on its own.

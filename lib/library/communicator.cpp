@@ -1,5 +1,6 @@
 #include <dist/mpi.hpp>
 #include <numeric>
+#include <utility>
 
 #include "collective/collective.hpp"
 #include "comm/mpi/transport.hpp"
@@ -17,7 +18,20 @@ void communicate(const Communicator& communicator, const Step& step) {
   Call().run([&] { step(Ranks(communicator).comm()); });
 }
 
+void keep_warnings(Internals::State<Communicator>& state) {
+  state.comm->on_warning([&state](std::string_view warning) {
+    const std::scoped_lock lock(state.mutex);
+    state.warnings.emplace_back(warning);
+  });
+}
+
 }  // namespace
+
+std::vector<std::string> Communicator::take_warnings() const {
+  if (!state_) return {};
+  const std::scoped_lock lock(state_->mutex);
+  return std::exchange(state_->warnings, {});
+}
 
 int Communicator::rank() const { return state_ ? Ranks(*this).comm().rank() : 0; }
 int Communicator::size() const { return state_ ? Ranks(*this).comm().size() : 1; }
@@ -78,7 +92,7 @@ Communicator communicator_of(MPI_Comm comm) {
     state->may_use_threads = level == MPI_THREAD_MULTIPLE;
     const Threading threading = state->may_use_threads ? Threading::multiple : Threading::single;
     state->comm = &state->owned.emplace(mpi::group_of(comm, threading));
-    library::silence(*state->comm);
+    keep_warnings(*state);
     return Internals::make<Communicator>(state);
   });
 }

@@ -1,6 +1,6 @@
 #include "explore/explore.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -133,12 +133,14 @@ formats::Names agree_on_actions(Comm& comm, const formats::LabelList& mine, expl
 
 Model Model::explore(std::span<const std::int64_t> start, const Step& step, Payoff payoff,
                      const Communicator& comm, const StopCheck& should_stop) {
-  if (start.empty()) throw BadInput("a state must have at least one integer");
   library::Call call(should_stop);
   return call.run([&] {
     library::Ranks ranks(comm);
     Comm& group = ranks.comm();
     const bool costs = payoff == Payoff::cost;
+    library::require_same(group, "the start states or the kinds of payoff",
+                          fmt::format("{} {}", fmt::join(start, ","), costs));
+    if (start.empty()) throw BadInput("a state must have at least one integer");
     StepSystem system(start, step, costs ? INFINITY : -INFINITY, call);
     dist::explore::Space space = dist::explore::explore(
         group, system, {.on_progress = [&](std::int64_t) { call.throw_if_stopped(); }});

@@ -31,6 +31,7 @@ void for_each_entry(const Features& rows, std::int64_t row, const auto& visit) {
 
 std::int64_t library::count_rows(const Features& rows) {
   const bool is_dense = rows.starts.empty();
+  if (rows.values.empty() && rows.starts.size() <= 1) return 0;
   const bool fits = is_dense ? rows.width > 0 && std::ssize(rows.values) % rows.width == 0
                              : std::ranges::is_sorted(rows.starts) && rows.starts.front() >= 0 &&
                                    rows.starts.back() <=

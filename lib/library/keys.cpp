@@ -33,6 +33,14 @@ const FileKeySet training_file_keys{
     "the TrainOptions say how to train, and a Predictor scores other files"};
 const FileKeySet prediction_keys{"data", about_predictions, "the model remembers the rest"};
 
+std::string Keys::text() const {
+  std::string text;
+  for (const auto& [key, setting] : given) text += fmt::format("{}={}\n", key, setting.words);
+  return text;
+}
+
+std::string text_of(const FileKeys& keys) { return fmt::format("{}", keys); }
+
 void assign_keys(config::Schema& schema, const FileKeys& keys, const FileKeySet& taken,
                  config::Settings others) {
   config::Settings given = std::move(others);

@@ -22,8 +22,12 @@ struct Keys {
     if (!list.empty()) given[key] = {list, true};
   }
 
+  std::string text() const;  // to compare with another rank's
+
   config::Settings given;
 };
+
+std::string text_of(const FileKeys& keys);
 
 // The keys that a call takes as FileKeys.
 struct FileKeySet {

@@ -86,6 +86,7 @@ bool fit_to_block(const Dynamics& dynamics, Buffer<double>& payoffs) {
 Model publish(Comm& comm, const Communicator& communicator, problem::LoadedModel loaded,
               Description known) {
   known.instance = std::move(loaded.instance);
+  known.warnings = shared_warnings(comm, known.instance.warnings);
   known.action_numbers = ActionNumbers(known.instance.actions);
   Index last = std::max(known.action_numbers.size(), known.instance.actions.list.size()) - 1;
   for (const Index action : loaded.block.action) last = std::max(last, action);
@@ -133,6 +134,7 @@ Model Model::with_payoff(const std::function<double(std::int64_t, std::int32_t)>
 std::int64_t Model::states() const { return state_->block().total_states; }
 std::int64_t Model::actions() const { return state_->description().actions; }
 std::int64_t Model::transitions() const { return state_->dynamics->transitions; }
+const std::vector<std::string>& Model::warnings() const { return state_->description().warnings; }
 
 std::vector<std::string> Model::state_labels() const {
   const formats::StateBlock& block = state_->instance().states;

@@ -27,8 +27,9 @@ struct Description {
   problem::Instance instance;
   ActionNumbers action_numbers;
   std::int64_t actions = 0;
-  std::string path;               // of its file, if any
-  std::vector<std::string> goal;  // with which it was read, if any
+  std::string path;                   // of its file, if any
+  std::vector<std::string> goal;      // with which it was read, if any
+  std::vector<std::string> warnings;  // as a caller of the library gets them
 };
 
 // What models that differ only in their payoffs share.

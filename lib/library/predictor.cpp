@@ -1,10 +1,16 @@
 #include <dist/train.hpp>
 
+#include "library/archive.hpp"
 #include "library/calls.hpp"
 #include "library/keys.hpp"
 #include "problem/prediction.hpp"
 
 namespace dist {
+namespace {
+
+constexpr std::string_view predictor_kind = "dist predictor 1\n";
+
+}  // namespace
 
 struct Predictor::State {
   problem::SavedModel saved;
@@ -13,6 +19,22 @@ struct Predictor::State {
 Predictor Predictor::read(const std::string& run_folder) {
   return library::Call().run(
       [&] { return Predictor(std::make_shared<State>(State{problem::read_model(run_folder)})); });
+}
+
+std::string Predictor::to_bytes() const {
+  library::Writer writer(predictor_kind);
+  writer(state_->saved.json, state_->saved.model.features, state_->saved.model.weights);
+  return std::move(writer).finish();
+}
+
+Predictor Predictor::from_bytes(std::string_view bytes) {
+  return library::Call().run([&] {
+    library::Reader reader(predictor_kind, bytes);
+    const auto state =
+        std::make_shared<State>(problem::parse_model_json(reader.next<std::string>()));
+    reader(state->saved.model.features, state->saved.model.weights);
+    return Predictor(state);
+  });
 }
 
 const std::vector<std::string>& Predictor::classes() const { return state_->saved.model.classes; }

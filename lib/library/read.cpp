@@ -1,8 +1,22 @@
-#include "collective/agree.hpp"
+#include <filesystem>
+
+#include "collective/collective.hpp"
 #include "library/keys.hpp"
 #include "library/model.hpp"
 
 namespace dist {
+namespace {
+
+// Collective. Ranks may have their own copies, by any path. The reader tells of one that is absent.
+void require_same_file(Comm& comm, const std::string& path) {
+  if (comm.size() == 1) return;
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (allreduce(comm, error ? 1 : 0, Max{}) == 1) return;
+  library::require_same(comm, "the model's files", std::to_string(size));
+}
+
+}  // namespace
 
 Model library::load(const problem::Settings& settings, std::uint64_t seed,
                     const Communicator& communicator, const StopCheck& should_stop,
@@ -30,11 +44,14 @@ Model Model::read(const std::string& path, const FileKeys& keys, const Communica
                   const std::function<void(std::int64_t)>& on_explored) {
   problem::Settings settings;
   library::Call().run([&] {
-    agree(library::Ranks(comm).comm(), [&] {
+    library::Ranks ranks(comm);
+    agree(ranks.comm(), [&] {
       config::Schema schema;
       settings.declare(schema);
       library::assign_keys(schema, keys, library::model_file_keys);
     });
+    library::require_same(ranks.comm(), "the keys", library::text_of(keys));
+    require_same_file(ranks.comm(), path);
   });
   settings.path = path;
   return library::load(settings, 0, comm, should_stop, on_explored);

@@ -74,6 +74,7 @@ double Solution::error_bound() const { return state_->solution.error_bound; }
 std::optional<double> Solution::gain() const { return state_->solution.gain; }
 std::int64_t Solution::iterations() const { return state_->solution.iterations; }
 std::int64_t Solution::stages() const { return state_->request.problem.horizon; }
+const std::vector<std::string>& Solution::warnings() const { return state_->warnings; }
 std::int64_t Solution::first_state() const { return state_->held().block().first_state; }
 
 std::vector<double> Solution::values() const {

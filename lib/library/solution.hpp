@@ -10,6 +10,7 @@ struct Solution::State {
   Model model;
   analysis::Request request;
   vi::Solution solution;  // of this rank's block
+  std::vector<std::string> warnings;
 
   const Internals::State<Model>& held() const { return *Internals::state(model); }
   const Communicator& communicator() const { return held().dynamics->communicator; }

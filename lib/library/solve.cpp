@@ -34,7 +34,7 @@ void check_arrays(const Model& model, PolicyArray policy, const SolveOptions& op
   }
 }
 
-problem::Settings settings_of(const SolveOptions& options, bool has_policy) {
+library::Keys keys_of(const SolveOptions& options) {
   library::Keys keys;
   keys.set("model.objective", options.objective);
   keys.set("model.criterion", options.criterion);
@@ -51,13 +51,25 @@ problem::Settings settings_of(const SolveOptions& options, bool has_policy) {
   keys.set("solver.max_iterations", options.max_iterations);
   keys.set("solver.comm_period", options.comm_period);
   keys.set("solver.exchange", options.exchange);
+  return keys;
+}
 
+// Collective. A rank's files may be its own copies, so only their presence counts.
+void require_same_options(Comm& comm, const SolveOptions& options, PolicyArray policy) {
+  if (comm.size() == 1) return;
+  library::require_same(comm, "the options",
+                        fmt::format("{}{} {} {} {}", keys_of(options).text(), options.init.empty(),
+                                    options.init_file.empty(), options.policy_file.empty(),
+                                    policy ? policy->size() : 0));
+}
+
+problem::Settings settings_of(const SolveOptions& options, bool has_policy) {
   // Declaring the keys takes longer than solving a small model.
   thread_local problem::Settings settings;
   thread_local config::Schema schema;
   if (schema.options().empty()) settings.declare(schema);
   settings = {};
-  schema.assign(keys.given);
+  schema.assign(keys_of(options).given);
   // The checks ask only whether these two are set.
   settings.init = options.init.empty() ? options.init_file : "given";
   settings.policy = has_policy ? "given" : options.policy_file;
@@ -97,7 +109,7 @@ analysis::GivenPolicy policy_of(std::span<const std::int32_t> all, const HeldMod
 
 // Collective.
 vi::Snapshot starting_point(Comm& comm, const formats::StateBlock& states,
-                            const SolveOptions& options) {
+                            const SolveOptions& options, std::vector<std::string>& warnings) {
   if (options.supervisor != nullptr) {
     if (auto checkpoint = options.supervisor->resume(states.range)) return std::move(*checkpoint);
   }
@@ -105,9 +117,10 @@ vi::Snapshot starting_point(Comm& comm, const formats::StateBlock& states,
     return {.table = {1, part_of(options.init, states.total_states, states.range)}};
   if (options.init_file.empty()) return {};
   formats::EarlierValues earlier = read_values(comm, options.init_file, states);
-  if (earlier.missing > 0 && options.supervisor != nullptr) {
-    options.supervisor->warn(fmt::format("{} lacks {} of the states; they start from 0",
-                                         options.init_file, format_count(earlier.missing)));
+  if (earlier.missing > 0) {
+    warnings.push_back(fmt::format("{} lacks {} of the states; they start from 0",
+                                   options.init_file, format_count(earlier.missing)));
+    if (options.supervisor != nullptr) options.supervisor->warn(warnings.back());
   }
   return {.table = {1, std::move(earlier.values)}};
 }
@@ -134,16 +147,17 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
   const library::Description& description = Internals::state(given)->description();
   library::Call call(options.should_stop);
   return call.run([&] {
-    library::check_threads(options.ranks, communicator);
     library::Ranks ranks(communicator);
     Comm& comm = ranks.comm();
     problem::Settings settings = agree(comm, [&] {
+      library::check_threads(options.ranks, communicator);
       check_arrays(given, policy, options);
       if (!description.goal.empty() && options.goal != description.goal) {
         throw InputError("model.goal", "the model was read with another goal", "read it again");
       }
       return settings_of(options, policy.has_value());
     });
+    require_same_options(comm, options, policy);
     settings.path = description.path;
     const Model model = settings.terminal.empty()
                             ? given
@@ -155,7 +169,8 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
     }
     analysis::Request request = request_for(comm, settings, held.instance());
     if (policy) request.policy = policy_of(*policy, held);
-    vi::Snapshot start = starting_point(comm, held.instance().states, options);
+    std::vector<std::string> warnings;
+    vi::Snapshot start = starting_point(comm, held.instance().states, options, warnings);
 
     SolveSupervisor* const supervisor = options.supervisor;
     const vi::Hooks hooks = supervisor != nullptr ? supervisor->begin()
@@ -165,8 +180,8 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
                                 ? run.on_threads(options.ranks, start)
                                 : run.on_own_ranks(comm, std::move(start), keep_for(supervisor));
     if (supervisor == nullptr) require_convergence(comm, held.instance(), solution);
-    return Internals::make<Solution>(
-        std::make_shared<library::Found>(model, std::move(request), std::move(solution)));
+    return Internals::make<Solution>(std::make_shared<library::Found>(
+        model, std::move(request), std::move(solution), std::move(warnings)));
   });
 }
 

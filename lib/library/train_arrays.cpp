@@ -46,22 +46,27 @@ ps::Snapshot start_from(const Fit& fit, const ps::Task& task) {
 }
 
 // Collective. This rank trains on `share` of the rows.
-Fit fit_share(Comm& comm, const Features& rows, std::span<const double> labels, Range share,
+Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range share,
               const TrainOptions& given, library::Call& call) {
   const problem::Training training =
       agree(comm, [&] { return library::training_of(given, comm.size()); });
   const bool standardizes = given.standardize.value_or(false);
-  const bool keeps_dense = standardizes && rows.starts.empty();
-  ps::Task task{.width = rows.width,
+  // A rank with no rows takes the others' width and form.
+  const bool has_rows = !labels.empty();
+  const bool keeps_dense =
+      standardizes && allreduce(comm, int{has_rows && !rows.starts.empty()}, Max{}) == 0;
+  const std::int64_t width = allreduce(comm, has_rows ? rows.width : 0, Max{});
+  if (!has_rows) rows.width = width;
+  ps::Task task{.width = width,
                 .penalty = training.penalty,
                 .standardize = standardizes ? ps::Standardize::all : ps::Standardize::none,
                 .balance_classes = given.class_weight.has_value()};
-  const bool is_one_width =
-      allreduce(comm, rows.width, Max{}) == allreduce(comm, rows.width, Min{});
   labels = labels.subspan(share.begin, share.size());
   formats::NarrowColumns narrow;
   agree(comm, [&] {
-    if (!is_one_width) throw InputError("features", "their width differs from rank to rank", "");
+    if (width == 0) throw InputError("features", "there are no rows", "");
+    if (rows.width != width)
+      throw InputError("features", "their width differs from rank to rank", "");
     if (!std::ranges::all_of(labels, [](double x) { return std::isfinite(x); })) {
       throw InputError("labels", "one is not finite", "fill it in, or remove the row");
     }
@@ -74,6 +79,7 @@ Fit fit_share(Comm& comm, const Features& rows, std::span<const double> labels, 
   if (task.loss->labels() != learn::Labels::numbers) fit.classes = classes_among(comm, labels);
   if (!given.loss && fit.classes.size() > 2) task.loss = &learn::loss_named("softmax");
   for (const double label : fit.classes) task.classes.push_back(fmt::format("{}", label));
+  if (given.class_names.size() == task.classes.size()) task.classes = given.class_names;
   std::ranges::transform(labels, task.examples.targets.begin(), [&](double label) {
     const auto position = std::ranges::lower_bound(fit.classes, label) - fit.classes.begin();
     return fit.classes.empty() ? label : static_cast<double>(position);
@@ -88,6 +94,7 @@ Fit fit_share(Comm& comm, const Features& rows, std::span<const double> labels, 
   const std::int64_t before = exscan(comm, share.size(), Sum{}, 0);
   problem::TrainingInput input{.data = {.row_numbers = {{before, before + share.size()}}},
                                .task = std::move(task)};
+  input.warn_of_chosen_loss(training);
   library::Unattended supervisor(training.solver, call);
   const Trained trained =
       run_trainer(comm, input, training, start, supervisor, [&](const learn::Model& piece) {
@@ -100,6 +107,7 @@ Fit fit_share(Comm& comm, const Features& rows, std::span<const double> labels, 
   fit.gap_is_proven = trained.gap_is_proven;
   fit.epochs = trained.epochs;
   fit.cv_loss = trained.cv_loss;
+  fit.warnings = trained.warnings;
   return fit;
 }
 

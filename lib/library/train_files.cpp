@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "collective/agree.hpp"
 #include "library/keys.hpp"
 #include "library/trainer_run.hpp"
@@ -90,6 +92,9 @@ Trained train(const TrainingFiles& files, const TrainOptions& options, const Com
   return call.run([&] {
     library::check_trainers(options, comm);
     library::Ranks ranks(comm);
+    library::require_same(ranks.comm(), "the files or their keys",
+                          fmt::format("{} {} {}", library::text_of(files.keys), files.paths.size(),
+                                      files.init.empty()));
     return on_trainers(ranks.comm(), options.ranks, call, [&](Comm& trainers, library::Call& own) {
       return train_share(trainers, files, options, own);
     });

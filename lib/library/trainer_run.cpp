@@ -25,9 +25,7 @@ std::pair<const char*, const char*> explain(ps::Stop stop) {
   }
 }
 
-}  // namespace
-
-problem::Training training_of(const TrainOptions& options, int ranks) {
+Keys training_keys(const TrainOptions& options) {
   Keys keys;
   keys.set("train.loss", options.loss);
   keys.set("train.l2", options.l2);
@@ -43,23 +41,34 @@ problem::Training training_of(const TrainOptions& options, int ranks) {
   keys.set("train.epochs", options.epochs);
   keys.set("train.max_updates", options.max_updates);
   keys.set("train.tolerance", options.tolerance);
+  return keys;
+}
 
+}  // namespace
+
+problem::Training training_of(const TrainOptions& options, int ranks) {
   problem::Training training;
   config::Schema schema;
   training.declare(schema);
-  schema.assign(keys.given);
+  schema.assign(training_keys(options).given);
   training.check(schema, ranks);
   training.solver.seed = options.seed;
   return training;
 }
 
 void check_trainers(const TrainOptions& options, const Communicator& communicator) {
-  check_threads(options.ranks, communicator);
-  if (communicator.size() > 1 && !Internals::state(communicator)->may_use_threads) {
-    throw BadInput(
-        "training on several processes needs MPI_THREAD_MULTIPLE\n"
-        "  fix: start MPI with MPI_Init_thread");
-  }
+  Ranks ranks(communicator);
+  agree(ranks.comm(), [&] {
+    check_threads(options.ranks, communicator);
+    if (communicator.size() > 1 && !Internals::state(communicator)->may_use_threads) {
+      throw InputError("", "training on several processes needs MPI_THREAD_MULTIPLE",
+                       "start MPI with MPI_Init_thread");
+    }
+  });
+  Keys keys = training_keys(options);
+  keys.set("data.standardize", options.standardize);
+  require_same(ranks.comm(), "the options",
+               fmt::format("{}{} {}", keys.text(), options.seed, options.init == nullptr));
 }
 
 bool Unattended::on_trained(const problem::TrainingInput& /*input*/, const ps::Result& result,
@@ -105,7 +114,7 @@ Trained run_trainer(Comm& comm, problem::TrainingInput& input, const problem::Tr
                   .gap = result.gap,
                   .gap_is_proven = result.gap_is_proven,
                   .epochs = epochs_begun(result.progress),
-                  .warnings = public_warnings(input.data.warnings)};
+                  .warnings = shared_warnings(comm, input.data.warnings)};
   if (!supervisor.on_trained(input, result, [&] { keep(result.model); }) || !folds) return trained;
 
   ps::FoldsDone done;

@@ -45,7 +45,7 @@ Trained run_trainer(Comm& comm, problem::TrainingInput& input, const problem::Tr
                     const std::optional<ps::Snapshot>& start, TrainSupervisor& supervisor,
                     const std::function<void(const learn::Model&)>& keep);
 
-// Refuses ranks that cannot train together.
+// Collective. Refuses ranks that cannot train together.
 void check_trainers(const TrainOptions& options, const Communicator& communicator);
 
 // Returns body(comm, call), or what it returns on the first of `threads` new ranks. Only that one

@@ -99,7 +99,8 @@ SavedModel model_from(const Value& json, const std::string& path) {
   require(loss.has_value(), "loss");
   SavedModel saved{.model = {.loss = *loss,
                              .classes = texts_of(json["classes"]),
-                             .width = json["features"].integer()}};
+                             .width = json["features"].integer()},
+                   .json = record::to_json(json)};
   learn::Model& model = saved.model;
   require(model.loss->labels() == learn::Labels::numbers ? model.classes.empty()
                                                          : model.classes.size() >= 2,
@@ -174,6 +175,10 @@ SavedModel read_model(const std::string& path, int part, int parts) {
     formats::read_weights_npy(record::path_in(folder, dense_file), part, parts, saved.model);
   }
   return saved;
+}
+
+SavedModel parse_model_json(const std::string& json) {
+  return model_from(record::parse_json(json, model_file), std::string(model_file));
 }
 
 }  // namespace dist::problem

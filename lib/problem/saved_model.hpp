@@ -11,6 +11,7 @@ namespace dist::problem {
 struct SavedModel {
   learn::Model model;
   formats::InputForm form;
+  std::string json;  // model.json, on one line
 };
 
 // Throws an InputError for a class, a column or a level whose name model.json could not hold.
@@ -22,5 +23,7 @@ void write_model(Comm& comm, const std::string& folder, const learn::Model& piec
                  const formats::InputForm& form);
 // Piece `part` of `parts`. `path` is a run folder, or the model.json in one.
 SavedModel read_model(const std::string& path, int part = 0, int parts = 1);
+// The model that SavedModel::json describes, with no weights yet.
+SavedModel parse_model_json(const std::string& json);
 
 }  // namespace dist::problem

@@ -113,12 +113,7 @@ TrainingInput read_input(Comm& comm, const DataSettings& settings, const Trainin
     how.first_reader = 0;
     input.test = formats::read_test_data(comm, how, data);
   }
-  if (!training.loss && data.classes.size() > 2 && formats::are_numbers(data.classes)) {
-    data.warnings.push_back(
-        fmt::format("the labels are taken as {} classes, under the softmax loss; to predict a "
-                    "number, use --loss squared",
-                    data.classes.size()));
-  }
+  input.warn_of_chosen_loss(training);
   if (settings.generator.empty()) {
     on_first_rank(comm,
                   [&] { require_storable_names(settings.train[0], data.classes, data.form); });
@@ -133,6 +128,15 @@ std::string TrainingInput::describe() const {
                      counted(data.width, "feature"),
                      data.classes.empty() ? "" : fmt::format("{} classes, ", data.classes.size()),
                      task.loss->name());
+}
+
+void TrainingInput::warn_of_chosen_loss(const Training& training) {
+  if (!training.loss && task.classes.size() > 2 && formats::are_numbers(task.classes)) {
+    data.warnings.push_back(
+        fmt::format("the labels are taken as {} classes, under the softmax loss; to predict a "
+                    "number, use --loss squared",
+                    task.classes.size()));
+  }
 }
 
 TrainingInput load_input(Comm& comm, const DataSettings& settings, const Training& training,

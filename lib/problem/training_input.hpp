@@ -16,6 +16,8 @@ struct TrainingInput {
 
   // "100 rows, 8 features, 2 classes, logistic loss"
   std::string describe() const;
+  // Adds a warning if several numbers became classes because no loss was named.
+  void warn_of_chosen_loss(const Training& training);
 };
 
 // Collective. `pause` is called now and then, and may throw.

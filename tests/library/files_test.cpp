@@ -159,3 +159,23 @@ TEST_CASE("a table is standardized by default, and its warnings name keys and no
   REQUIRE(classes.warnings.size() == 1);
   CHECK_THAT(classes.warnings[0], mentions("use loss squared"));
 }
+
+TEST_CASE("every rank gets the warnings about a model's file and about its starting values") {
+  const ScratchFolder scratch;
+  const std::string model_file =
+      scratch.write("m.csv", "s,a,next,p,cost,note\n0,0,1,1,1,x\n1,0,0,1,2,y\n");
+  const std::string init_file = scratch.write("init.csv", "state,value\n0,1\n");
+  std::array<std::vector<std::string>, 2> of_model, of_solution;
+  dist::on_threads(2, [&](const dist::Communicator& comm) {
+    const dist::Model model = dist::Model::read(model_file, {}, comm);
+    of_model[comm.rank()] = model.warnings();
+    of_solution[comm.rank()] =
+        dist::solve(model, {.discount = 0.5, .init_file = init_file}).warnings();
+  });
+  for (const int rank : {0, 1}) {
+    REQUIRE(of_model[rank].size() == 1);
+    CHECK_THAT(of_model[rank][0], mentions("left unused"));
+    CHECK(of_solution[rank] ==
+          std::vector{init_file + " lacks 1 of the states; they start from 0"});
+  }
+}

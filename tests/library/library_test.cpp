@@ -104,3 +104,46 @@ TEST_CASE("a horizon that cannot fit in memory is refused, with the model's size
   CHECK_THROWS_WITH(dist::solve(model, {.criterion = "finite", .horizon = 1'000'000}),
                     mentions("a model of 100,000 states, over 1,000,000 stages"));
 }
+
+TEST_CASE("options that are bad or different on one rank are refused on all") {
+  const auto [odd, cause] = GENERATE(
+      std::pair{dist::SolveOptions{.discount = 0.9}, "options differ between rank 0 and rank 1"},
+      std::pair{dist::SolveOptions{.discount = 0.5, .ranks = 2}, "ranks starts threads"});
+  const auto message = [&odd = odd](const dist::Communicator& comm) -> std::string {
+    const auto model = dist::Model::from_blocks(4, fill_ladder, {}, comm);
+    try {
+      dist::solve(model, comm.rank() == 1 ? odd : dist::SolveOptions{.discount = 0.5});
+    } catch (const dist::BadInput& error) {
+      return error.what();
+    }
+    return "";
+  };
+  for (const std::string& seen : on_each<std::string>(3, message))
+    CHECK_THAT(seen, mentions(cause));
+}
+
+TEST_CASE("a rank with no rows gets the fit, and its warnings") {
+  const std::vector<double> values{0, 1, 2, 3, 4, 5}, labels{0, 0, 1, 1, 2, 2};
+  const dist::Features rows{.width = 1, .values = values};
+  const dist::TrainOptions options{.l2 = 0.1, .tolerance = 1e-9, .standardize = true};
+  const double optimum = dist::train(rows, labels, options).objective;
+  for (const dist::Fit& fit : on_each<dist::Fit>(2, [&](const dist::Communicator& comm) {
+         return comm.rank() == 0 ? dist::train({}, {}, options, comm)
+                                 : dist::train(rows, labels, options, comm);
+       })) {
+    CHECK(fit.objective == Approx(optimum));
+    REQUIRE(fit.warnings.size() == 1);
+    CHECK_THAT(fit.warnings[0], mentions("taken as 3 classes"));
+  }
+}
+
+TEST_CASE("a solution comes back from its bytes, unless they are damaged") {
+  const dist::Solution best =
+      dist::solve(dist::Model::from_blocks(4, fill_ladder), {.discount = 0.5});
+  std::string bytes = best.to_bytes();
+  CHECK(dist::Solution::from_bytes(bytes).q_values() == best.q_values());
+  CHECK_THROWS_AS(dist::Model::from_bytes(bytes), dist::BadInput);
+  CHECK_THROWS_AS(dist::Solution::from_bytes(bytes.substr(0, 20)), dist::BadInput);
+  bytes[bytes.size() / 2] ^= 1;
+  CHECK_THROWS_AS(dist::Solution::from_bytes(bytes), dist::BadInput);
+}

@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -60,6 +61,10 @@ class DIST_API Communicator {
     return all;
   }
   void barrier() const;
+
+  // What this rank's collectives have warned of since the last call, such as having no shared
+  // memory. It concerns their speed, and never their results.
+  std::vector<std::string> take_warnings() const;
 
  private:
   friend struct Internals;

@@ -88,6 +88,13 @@ class DIST_API Model {
   std::vector<std::string> state_labels() const;
   std::vector<std::string> action_labels() const;
 
+  // What the command would warn of on reading the file. It is the same on every rank.
+  const std::vector<std::string>& warnings() const;
+
+  // The whole model, to store or to send. One that is spread over several ranks is refused.
+  std::string to_bytes() const;
+  static Model from_bytes(std::string_view bytes);
+
  private:
   friend struct Internals;
   struct State;

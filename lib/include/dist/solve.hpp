@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace dist {
@@ -51,6 +52,8 @@ class DIST_API Solution {
   std::optional<double> gain() const;
   std::int64_t iterations() const;
   std::int64_t stages() const;  // the horizon, or 0
+  // About the options' files, on every rank. Those about the model are the model's.
+  const std::vector<std::string>& warnings() const;
 
   std::vector<double> values() const;
   std::vector<std::int32_t> policy() const;  // -1 in a terminal state
@@ -66,6 +69,10 @@ class DIST_API Solution {
   std::int64_t first_state() const;
   std::vector<double> block_values() const;
   std::vector<std::int32_t> block_policy() const;
+
+  // As for a Model, which the bytes include.
+  std::string to_bytes() const;
+  static Solution from_bytes(std::string_view bytes);
 
  private:
   friend struct Internals;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace dist {
@@ -14,7 +15,8 @@ namespace dist {
 class TrainSupervisor;
 
 // A view of some rows of features. Row i has values[k] in column columns[k], for k from starts[i]
-// up to starts[i + 1]. With no starts, the values are a dense matrix, row after row.
+// up to starts[i + 1]. With no starts, the values are a dense matrix, row after row. A rank with
+// no rows may give Features{}.
 struct Features {
   std::int64_t width = 0;
   std::span<const double> values = {};
@@ -33,6 +35,7 @@ struct DIST_API Fit {
   bool gap_is_proven = false;  // or is estimated to be
   std::int64_t epochs = 0;
   std::optional<double> cv_loss;
+  std::vector<std::string> warnings;  // about the labels, on every rank
 
   // Each row's number, or its likeliest class.
   std::vector<double> predict(const Features& rows) const;
@@ -60,6 +63,8 @@ struct TrainOptions {
   const Fit* init = nullptr;
   int ranks = 1;  // threads, where there is no communicator
   StopCheck should_stop = {};
+  // If the labels in an array are 0, 1, ... and stand for other classes, what messages call those.
+  std::vector<std::string> class_names = {};
 };
 
 // Collective. Each rank gives its own rows, and gets the whole fit. On several processes, MPI must
@@ -85,7 +90,7 @@ struct Trained {
   bool gap_is_proven = false;
   std::int64_t epochs = 0;
   std::optional<double> cv_loss;
-  std::vector<std::string> warnings;  // about the files; complete on rank 0
+  std::vector<std::string> warnings;  // about the files, on every rank
 };
 
 // Collective. Each rank reads its share of the rows, and none ever holds the whole model. That is
@@ -112,6 +117,10 @@ class DIST_API Predictor {
   // Takes raw rows as `dist predict` does, with its keys: separator, decimal, header and ignore.
   Predictions predict(const std::string& path, const FileKeys& keys = {},
                       const StopCheck& should_stop = {}) const;
+
+  // The whole model, to store or to send. It needs its folder no more.
+  std::string to_bytes() const;
+  static Predictor from_bytes(std::string_view bytes);
 
  private:
   struct State;

@@ -1,0 +1,134 @@
+// Models and solutions as bytes. Users store these, so a change of the fields needs a new number in
+// the kind, and a reader for the old one.
+
+#include "library/archive.hpp"
+#include "library/solution.hpp"
+
+namespace dist {
+namespace {
+
+using library::Reader;
+using library::Writer;
+
+constexpr std::string_view model_kind = "dist model 1\n";
+constexpr std::string_view solution_kind = "dist solution 1\n";
+
+void block_fields(auto& archive, auto& block) {
+  archive(block.total_states, block.first_row, block.first_transition, block.action, block.payoff,
+          block.next_state, block.probability, block.distribution, block.is_validated);
+}
+
+void description_fields(auto& archive, auto& description) {
+  auto& instance = description.instance;
+  archive(description.actions, description.path, description.goal, instance.natural,
+          instance.size.states, instance.size.rows, instance.size.transitions,
+          instance.uniform_rate, description.warnings, instance.is_goal, instance.initial);
+}
+
+// What the methods of a Solution read.
+void solution_fields(auto& archive, auto& found) {
+  auto& request = found.request;
+  auto& solution = found.solution;
+  archive(request.problem.objective, request.problem.criterion, request.problem.discount,
+          request.problem.horizon, request.temperature, request.discount_rate, request.initial,
+          request.goal, solution.table.stages, solution.table.values, solution.table.actions,
+          solution.iterations, solution.error_bound, solution.gain, found.warnings);
+}
+
+void write_names(Writer& writer, const formats::Names& names, mdp::Index count) {
+  writer(names.list.text(), names.integers, names.variables);
+  for (std::size_t variable = 0; variable < names.variables.size(); ++variable) {
+    std::string lines;
+    for (mdp::Index i = 0; i < count; ++i) lines.append(names.value_of(i, variable)) += '\n';
+    writer(lines);
+  }
+}
+
+formats::Names read_names(Reader& reader) {
+  formats::Names names{.list = formats::LabelList(reader.next<std::string>())};
+  reader(names.integers, names.variables);
+  const auto values = std::make_shared<std::vector<formats::LabelList>>(names.variables.size());
+  for (formats::LabelList& list : *values) list = formats::LabelList(reader.next<std::string>());
+  names.value_of = [values](mdp::Index number, std::size_t variable) {
+    return std::string((*values)[variable][number]);
+  };
+  return names;
+}
+
+void write_stored_model(Writer& writer, const Model& model) {
+  const auto& state = *Internals::state(model);
+  const library::Dynamics& dynamics = *state.dynamics;
+  if (state.block().states() < state.block().total_states || dynamics.communicator.size() > 1) {
+    throw BadInput(
+        "each rank holds only a block of this model, so neither it nor its solution can be stored\n"
+        "  fix: store the values and the policy, which every rank must read");
+  }
+  const problem::Instance& instance = state.instance();
+  block_fields(writer, state.block());
+  writer(state.own_payoffs, dynamics.transitions, dynamics.offered != dynamics.block);
+  if (dynamics.offered != dynamics.block) block_fields(writer, *dynamics.offered);
+  description_fields(writer, state.description());
+  write_names(writer, instance.states.names, state.block().states());
+  write_names(writer, instance.actions, 0);
+  // A solve asks of a table only which roles its columns had.
+  std::vector<std::string> roles;
+  if (instance.reading) {
+    for (const auto& column : instance.reading->columns) roles.push_back(column.role);
+  }
+  writer(roles);
+}
+
+Model read_stored_model(Reader& reader) {
+  const auto next_block = [&] {
+    auto block = std::make_shared<mdp::Model>();
+    block_fields(reader, *block);
+    return block;
+  };
+  const auto dynamics = std::make_shared<library::Dynamics>();
+  const auto state = std::make_shared<Internals::State<Model>>(dynamics);
+  dynamics->block = next_block();
+  reader(state->own_payoffs, dynamics->transitions);
+  dynamics->offered = reader.next<bool>() ? next_block() : dynamics->block;
+
+  const auto description = std::make_shared<library::Description>();
+  problem::Instance& instance = description->instance;
+  description_fields(reader, *description);
+  instance.states = {dynamics->block->block(), dynamics->block->total_states, read_names(reader)};
+  instance.actions = read_names(reader);
+  for (const std::string& role : reader.next<std::vector<std::string>>()) {
+    if (!instance.reading) instance.reading.emplace();
+    instance.reading->columns.push_back({.role = role});
+  }
+  description->action_numbers = library::ActionNumbers(instance.actions);
+  dynamics->description = description;
+  return Internals::make<Model>(state);
+}
+
+}  // namespace
+
+std::string Model::to_bytes() const {
+  Writer writer(model_kind);
+  write_stored_model(writer, *this);
+  return std::move(writer).finish();
+}
+
+Model Model::from_bytes(std::string_view bytes) {
+  Reader reader(model_kind, bytes);
+  return read_stored_model(reader);
+}
+
+std::string Solution::to_bytes() const {
+  Writer writer(solution_kind);
+  write_stored_model(writer, state_->model);
+  solution_fields(writer, *state_);
+  return std::move(writer).finish();
+}
+
+Solution Solution::from_bytes(std::string_view bytes) {
+  Reader reader(solution_kind, bytes);
+  const auto found = std::make_shared<State>(read_stored_model(reader));
+  solution_fields(reader, *found);
+  return Solution(found);
+}
+
+}  // namespace dist
