@@ -1,8 +1,7 @@
 #pragma once
 
-// What the bindings share: arrays, keywords, and long calls without the GIL.
+// What the bindings share: keywords, pickling, and long calls without the GIL.
 
-#include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
@@ -13,26 +12,10 @@
 #include <string>
 #include <vector>
 
+#include "python/arrays.hpp"
+#include "python/numbers.hpp"
+
 namespace pydist {
-
-namespace py = pybind11;
-
-template <class T>
-using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
-
-template <class T>
-std::span<const T> span_of(const Array<T>& array) {
-  return {array.data(), static_cast<std::size_t>(array.size())};
-}
-
-// Hands the items to NumPy without a copy.
-template <class T>
-Array<T> array_of(std::vector<T> items) {
-  auto owned = std::make_unique<std::vector<T>>(std::move(items));
-  const py::capsule owner(owned.get(), [](void* it) { delete static_cast<std::vector<T>*>(it); });
-  const std::vector<T>& kept = *owned.release();
-  return Array<T>(static_cast<py::ssize_t>(kept.size()), kept.data(), owner);
-}
 
 // A call into the library without the GIL. A Python exception, from a callback or from Ctrl-C, ends
 // the call on every rank, and is then raised again on its own.
@@ -113,20 +96,40 @@ class Keywords {
   static void store(py::handle value, T& member) {
     member = value.cast<T>();
   }
-  // A count may be written 1e6.
-  static void store(py::handle value, std::optional<std::int64_t>& member) {
-    const bool is_whole = PyFloat_Check(value.ptr()) && value.attr("is_integer")().cast<bool>();
-    member = (is_whole ? py::int_(value.cast<py::object>()) : value.cast<py::object>())
-                 .cast<std::int64_t>();
+  template <class T>
+  static void store(py::handle value, std::optional<T>& member) {
+    store(value, member.emplace());
   }
+  template <std::integral T>
+    requires(!std::same_as<T, bool>)
+  static void store(py::handle value, T& member) {
+    member = whole_number<T>(value);
+  }
+  static void store(py::handle value, double& member) { member = real_number(value); }
   // The package passes an array of float64, which the dict keeps alive.
   static void store(py::handle value, std::span<const double>& member) {
-    member = span_of(value.cast<Array<double>>());
+    member = value.cast<Array<double>>();
   }
 
   const py::dict& given_;
   std::size_t left_;
   std::vector<const char*> known_;
 };
+
+// Lets pickle and copy take a class that has to_bytes() and from_bytes(), and never changes.
+template <class T>
+py::class_<T> pickled_class(py::module_& module, const char* name) {
+  py::class_<T> bound(module, name);
+  bound
+      .def(py::init([](std::string_view bytes) {
+        return LongCall().run([&] { return T::from_bytes(bytes); });
+      }))
+      .def("__deepcopy__", [](const py::object& self, const py::dict& /*memo*/) { return self; })
+      .def("__reduce__", [](const T& self) {
+        const py::bytes bytes = LongCall().run([&] { return self.to_bytes(); });
+        return py::make_tuple(py::type::of<T>(), py::make_tuple(bytes));
+      });
+  return bound;
+}
 
 }  // namespace pydist

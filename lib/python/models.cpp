@@ -17,17 +17,16 @@ struct Rows {
 
   // Reads no Python object but the arrays' memory, and so needs no GIL.
   void add_to(dist::Block& block) const {
-    const auto offsets = span_of(starts);
-    const auto states = span_of(pair_states);
+    const std::span<const std::int64_t> offsets = starts, states = pair_states;
     if (!std::ranges::is_sorted(offsets) || offsets.front() < 0 ||
-        offsets.back() > std::min(columns.size(), values.size())) {
+        offsets.back() > std::min(std::ssize(columns), std::ssize(values))) {
       throw dist::BadInput("P: its row offsets do not fit its entries");
     }
     const auto position = [&](std::int64_t state) {
       return actions > 0 ? (state - first_state) * actions
                          : std::ranges::lower_bound(states, state) - states.begin();
     };
-    const auto row_at = [&](std::int64_t i) { return actions > 0 ? i : order.data()[i]; };
+    const auto row_at = [&](std::int64_t i) { return actions > 0 ? i : order[i]; };
     const std::int64_t first = position(block.first());
     const std::int64_t last = position(block.last());
     std::int64_t entries = 0;
@@ -35,15 +34,13 @@ struct Rows {
       entries += offsets[row_at(i) + 1] - offsets[row_at(i)];
     block.reserve(last - first, entries);
 
-    const auto all_columns = span_of(columns);
-    const auto all_values = span_of(values);
     for (std::int64_t i = first; i < last; ++i) {
       const std::int64_t row = row_at(i);
       const std::int64_t count = offsets[row + 1] - offsets[row];
       block.add(actions > 0 ? first_state + i / actions : states[i],
-                static_cast<std::int32_t>(actions > 0 ? i % actions : pair_actions.data()[i]),
-                payoffs.data()[row], all_columns.subspan(offsets[row], count),
-                all_values.subspan(offsets[row], count));
+                static_cast<std::int32_t>(actions > 0 ? i % actions : pair_actions[i]),
+                payoffs[row], columns.subspan(offsets[row], count),
+                values.subspan(offsets[row], count));
     }
   }
 };
@@ -69,29 +66,42 @@ dist::Model from_blocks(std::int64_t states, const py::function& rows_of, bool i
   return call.run([&] { return dist::Model::from_blocks(states, fill, options, comm); });
 }
 
+// A set or a dict has no order to go by, and a string is no list.
+bool is_listing(py::handle given) {
+  PyObject* const object = given.ptr();
+  return PyTuple_Check(object) || (py::isinstance<py::iterable>(given) && !PyAnySet_Check(object) &&
+                                   !PyDict_Check(object) && !PyUnicode_Check(object));
+}
+
 py::tuple items_of(py::handle given, std::size_t count, const char* form) {
-  py::tuple items = py::reinterpret_borrow<py::object>(given);
-  if (items.size() == count) return items;
+  if (is_listing(given)) {
+    py::tuple items = py::reinterpret_borrow<py::object>(given);
+    if (items.size() == count) return items;
+  }
   throw dist::BadInput("step returned " + std::string(py::repr(given)) + " where " + form +
                        " belongs");
 }
 
 void read_state(py::handle given, std::vector<std::int64_t>& state) {
   state.clear();
-  if (!py::isinstance<py::iterable>(given)) throw py::cast_error();
-  for (const py::handle number : given) state.push_back(number.cast<std::int64_t>());
+  try {
+    if (!is_listing(given)) throw py::cast_error();
+    for (const py::handle number : given) state.push_back(whole_number<std::int64_t>(number));
+  } catch (const py::cast_error&) {
+    throw dist::BadInput("a state is a tuple of integers, and not " + std::string(py::repr(given)) +
+                         "\n  fix: count in whole steps, which fit in 64 bits");
+  }
 }
 
-dist::Model explore(py::handle start, const py::function& step, bool is_reward,
-                    const dist::Communicator& comm) {
-  constexpr const char* wrong_type =
-      "a state is a tuple of integers; a payoff or probability, a number";
-  std::vector<std::int64_t> first, next;
-  try {
-    read_state(start, first);
-  } catch (const py::cast_error&) {
-    throw dist::BadInput(wrong_type);
-  }
+std::vector<std::int64_t> state_of(py::handle given) {
+  std::vector<std::int64_t> state;
+  read_state(given, state);
+  return state;
+}
+
+dist::Model explore(const std::vector<std::int64_t>& first, const py::function& step,
+                    bool is_reward, const dist::Communicator& comm) {
+  std::vector<std::int64_t> next;
   const auto ask = [&](std::span<const std::int64_t> state, dist::Choices& choices) {
     const py::tuple argument(state.size());
     for (std::size_t i = 0; i < state.size(); ++i) argument[i] = state[i];
@@ -100,15 +110,16 @@ dist::Model explore(py::handle start, const py::function& step, bool is_reward,
     try {
       for (const py::handle given : offered) {
         const py::tuple choice = items_of(given, 3, "(action, payoff, outcomes)");
-        choices.add_action(std::string(py::str(choice[0])), choice[1].cast<double>());
+        choices.add_action(std::string(py::str(choice[0])), real_number(choice[1]));
         for (const py::handle listed : choice[2]) {
           const py::tuple outcome = items_of(listed, 2, "(next state, probability)");
           read_state(outcome[0], next);
-          choices.add_outcome(next, outcome[1].cast<double>());
+          choices.add_outcome(next, real_number(outcome[1]));
         }
       }
     } catch (const py::cast_error&) {
-      throw dist::BadInput("step" + std::string(py::repr(argument)) + ": " + wrong_type);
+      throw dist::BadInput("step" + std::string(py::repr(argument)) +
+                           ": a payoff or a probability is not a real number");
     }
   };
   LongCall call;
@@ -128,8 +139,7 @@ dist::Model read(const std::string& path,
       [&] { return dist::Model::read(path, {keys.begin(), keys.end()}, comm, call.stop_check()); });
 }
 
-dist::Model with_payoff(const dist::Model& model, const Array<double>& table) {
-  const std::span<const double> payoffs = span_of(table);
+dist::Model with_payoff(const dist::Model& model, const Array<double>& payoffs) {
   const std::int64_t actions = model.actions();
   if (std::ssize(payoffs) != model.states() * actions) throw dist::BadInput("payoffs: wrong size");
   const py::gil_scoped_release released;
@@ -152,15 +162,17 @@ void bind_models(py::module_& module) {
             std::move(states), std::move(actions), std::move(order)};
       }));
   const py::call_guard<py::gil_scoped_release> without_gil;
-  py::class_<dist::Model>(module, "Model")
+  pickled_class<dist::Model>(module, "Model")
       .def_property_readonly("states", &dist::Model::states)
       .def_property_readonly("actions", &dist::Model::actions)
       .def_property_readonly("transitions", &dist::Model::transitions)
+      .def_property_readonly("warnings", &dist::Model::warnings)
       .def("state_labels", &dist::Model::state_labels, without_gil)
       .def("action_labels", &dist::Model::action_labels)
       .def("with_payoff", with_payoff);
   module.def("read", read);
   module.def("from_blocks", from_blocks);
+  module.def("state_of", state_of);
   module.def("explore", explore);
 }
 

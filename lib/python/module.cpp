@@ -18,10 +18,23 @@ dist::Communicator communicator_with(MPI_Fint handle) {
   return dist::communicator_of(MPI_Comm_f2c(handle));
 }
 
-dist::Solution solve(const dist::Model& model, const std::optional<Array<std::int32_t>>& policy,
-                     const py::dict& given) {
-  LongCall call;
-  dist::SolveOptions options{.should_stop = call.stop_check()};
+// Every rank's bytes.
+std::vector<py::bytes> allgather(const dist::Communicator& comm, std::string_view mine) {
+  const auto [sizes, joined] = LongCall().run([&] {
+    const std::array size{mine.size()};
+    return std::pair{comm.allgather(std::span(size)), comm.allgather(std::span(mine))};
+  });
+  std::vector<py::bytes> all;
+  for (std::size_t start = 0; const std::size_t size : sizes) {
+    all.emplace_back(joined.data() + start, size);
+    start += size;
+  }
+  return all;
+}
+
+// Options are read apart from the call that takes them, so that the ranks can agree on a fault.
+dist::SolveOptions solve_options(const py::dict& given) {
+  dist::SolveOptions options;
   Keywords keys(given);
   keys.take("discount", options.discount);
   keys.take("init", options.init);
@@ -40,9 +53,17 @@ dist::Solution solve(const dist::Model& model, const std::optional<Array<std::in
   keys.take("comm_period", options.comm_period);
   keys.take("exchange", options.exchange);
   keys.take("ranks", options.ranks);
+  keys.take("init_file", options.init_file);
   keys.refuse_others();
+  return options;
+}
+
+dist::Solution solve(const dist::Model& model, const std::optional<Array<std::int32_t>>& policy,
+                     dist::SolveOptions options) {
+  LongCall call;
+  options.should_stop = call.stop_check();
   return call.run([&] {
-    return policy ? dist::evaluate(model, span_of(*policy), options) : dist::solve(model, options);
+    return policy ? dist::evaluate(model, *policy, options) : dist::solve(model, options);
   });
 }
 
@@ -51,7 +72,7 @@ auto array_from(const dist::Solution& solution) {
   return array_of(LongCall().run([&] { return (solution.*method)(); }));
 }
 
-Array<double> distribution_of(const dist::Solution& solution) {
+py::object distribution_of(const dist::Solution& solution) {
   LongCall call;
   return array_of(call.run([&] { return solution.distribution(call.stop_check()); }));
 }
@@ -62,15 +83,11 @@ struct Features {
   Array<std::int64_t> starts;
   Array<std::int32_t> columns;
 
-  dist::Features view() const {
-    return {width, span_of(values), span_of(starts), span_of(columns)};
-  }
+  dist::Features view() const { return {width, values, starts, columns}; }
 };
 
-dist::Fit train(const Features& rows, const Array<double>& labels, const py::dict& given,
-                const dist::Fit* init, const dist::Communicator& comm) {
-  LongCall call;
-  dist::TrainOptions options{.init = init, .should_stop = call.stop_check()};
+dist::TrainOptions train_options(const py::dict& given) {
+  dist::TrainOptions options;
   Keywords keys(given);
   keys.take("loss", options.loss);
   keys.take("l2", options.l2);
@@ -90,7 +107,23 @@ dist::Fit train(const Features& rows, const Array<double>& labels, const py::dic
   keys.take("row_weights", options.row_weights);
   keys.take("ranks", options.ranks);
   keys.refuse_others();
-  return call.run([&] { return dist::train(rows.view(), span_of(labels), options, comm); });
+  return options;
+}
+
+dist::Fit train(const Features& rows, const Array<double>& labels,
+                std::vector<std::string> class_names, dist::TrainOptions options,
+                const dist::Fit* init, const dist::Communicator& comm) {
+  LongCall call;
+  options.init = init;
+  options.class_names = std::move(class_names);
+  options.should_stop = call.stop_check();
+  return call.run([&] { return dist::train(rows.view(), labels, options, comm); });
+}
+
+// All that predict() and a warm start read.
+dist::Fit linear_model(std::vector<double> classes, const Array<double>& weights,
+                       std::vector<double> intercept) {
+  return {std::move(classes), {weights.begin(), weights.end()}, std::move(intercept)};
 }
 
 py::tuple predict_file(const dist::Predictor& predictor, const std::string& path,
@@ -103,7 +136,10 @@ py::tuple predict_file(const dist::Predictor& predictor, const std::string& path
 }
 
 void bind_solver(py::module_& module) {
-  py::class_<dist::Solution>(module, "Solution")
+  py::class_<dist::SolveOptions>(module, "SolveOptions")
+      .def(py::init(&solve_options), py::keep_alive<1, 2>());
+  pickled_class<dist::Solution>(module, "Solution")
+      .def_property_readonly("warnings", &dist::Solution::warnings)
       .def_property_readonly("error_bound", &dist::Solution::error_bound)
       .def_property_readonly("gain", &dist::Solution::gain)
       .def_property_readonly("iterations", &dist::Solution::iterations)
@@ -120,7 +156,11 @@ void bind_trainer(py::module_& module) {
   py::class_<Features>(module, "Features")
       .def(py::init<std::int64_t, Array<double>>())
       .def(py::init<std::int64_t, Array<double>, Array<std::int64_t>, Array<std::int32_t>>());
+  py::class_<dist::TrainOptions>(module, "TrainOptions")
+      .def(py::init(&train_options), py::keep_alive<1, 2>());
   py::class_<dist::Fit>(module, "Fit")
+      .def(py::init(&linear_model))
+      .def_readonly("warnings", &dist::Fit::warnings)
       .def_readonly("classes", &dist::Fit::classes)
       .def_property_readonly("weights", [](const dist::Fit& fit) { return array_of(fit.weights); })
       .def_readonly("intercept", &dist::Fit::intercept)
@@ -133,8 +173,8 @@ void bind_trainer(py::module_& module) {
         return array_of(LongCall().run([&] { return fit.predict(rows.view()); }));
       });
   module.def("train", train);
-  py::class_<dist::Predictor>(module, "Predictor")
-      .def(py::init(&dist::Predictor::read), py::call_guard<py::gil_scoped_release>())
+  pickled_class<dist::Predictor>(module, "Predictor")
+      .def_static("read", &dist::Predictor::read, py::call_guard<py::gil_scoped_release>())
       .def_property_readonly("classes", &dist::Predictor::classes)
       .def("predict", predict_file);
 }
@@ -161,7 +201,12 @@ PYBIND11_MODULE(_core, module) {
   });
   py::class_<dist::Communicator>(module, "Communicator")
       .def(py::init<>())
-      .def(py::init(&pydist::communicator_with));
+      .def(py::init(&pydist::communicator_with))
+      .def_property_readonly("rank", &dist::Communicator::rank)
+      .def_property_readonly("size", &dist::Communicator::size)
+      .def("allgather", pydist::allgather)
+      .def("take_warnings", &dist::Communicator::take_warnings);
+  pydist::bind_arrays(module);
   pydist::bind_models(module);
   pydist::bind_solver(module);
   pydist::bind_trainer(module);

@@ -60,6 +60,11 @@ except ValueError as error:
     assert output_of("-c", program, ranks=2).count("ab") == 2
 
 
+def test_no_rank_is_left_waiting(root, tmp_path):
+    assert output_of("-m", "mpi4py", root / "tests/python/uneven_ranks.py", tmp_path,
+                     ranks=3) == "done\n"
+
+
 def test_mpi_is_not_started_and_nothing_is_printed_unasked():
     program = """
 import mpi4py, pydist

@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import optimize, sparse
 from scipy.special import logsumexp, softmax
 
 import pydist
@@ -88,6 +88,67 @@ def test_shocks():
         softmax(-(C + 0.9 * P @ values) / 2, axis=1))
 
 
+def fleet(states):
+    """Keep an engine, or replace it. The payoffs' two coefficients are to be estimated."""
+    start = np.column_stack([np.arange(states), np.zeros(states, int)])
+    chain = sum(chance * np.eye(states)[np.minimum(start + miles, states - 1)]
+                for miles, chance in enumerate([0.125, 0.5, 0.375]))
+    wear = np.column_stack([np.arange(states) / states, np.zeros(states)])
+    return chain, np.stack([np.tile([0.0, 1.0], (states, 1)), wear], axis=2)
+
+
+def logit_slopes(chain, features, guess, discount):
+    """The log choice probabilities and their derivatives, by the implicit function theorem."""
+    values = np.zeros(len(chain))
+    for _ in range(15):
+        q = features @ guess + discount * chain @ values
+        shares = softmax(-q, axis=1)
+        jacobian = np.eye(len(chain)) - discount * np.einsum("sa,san->sn", shares, chain)
+        values = values + np.linalg.solve(jacobian, -logsumexp(-q, axis=1) - values)
+    dv = np.linalg.solve(jacobian, np.einsum("sa,sak->sk", shares, features))
+    return np.log(shares), dv[:, None] - features - discount * chain @ dv
+
+
+@pytest.mark.parametrize("states, ranks", [(60, 1), (60, 3), (600, 1)])
+@pytest.mark.parametrize("discount", [0.9, 0.9999])
+@pytest.mark.parametrize("is_warm", [False, True])
+def test_a_finite_difference_gives_the_slope_of_a_logit_model(states, ranks, discount, is_warm):
+    chain, features = fleet(states)
+    guess, step = np.array([5.0, 1.0]), 1e-7
+    model = pydist.Model(chain, cost=features @ guess)
+    keys = {"discount": discount, "temperature": 1, "ranks": ranks}
+    here = pydist.solve(model, **keys)
+    slopes = logit_slopes(chain, features, guess, discount)[1]
+    for k in range(2):
+        there = pydist.solve(model.with_payoff(features @ (guess + step * np.eye(2)[k])),
+                             init=here if is_warm else None, **keys)
+        change = np.log(there.choice_probabilities() / here.choice_probabilities())
+        assert change / step == pytest.approx(slopes[..., k], abs=1e-4, rel=1e-4)
+        assert there.iterations <= (4 if is_warm else 12)
+
+
+def test_bfgs_finds_the_estimate_from_warm_starts():
+    chain, features = fleet(60)
+    seen = np.exp(logit_slopes(chain, features, [5.0, 1.0], 0.999)[0]) / 60
+    model, last = pydist.Model(chain, cost=features[..., 0]), None
+
+    def surprise(guess):
+        nonlocal last
+        last = pydist.solve(model.with_payoff(features @ guess), discount=0.999, temperature=1,
+                            init=last)
+        return -np.sum(seen * np.log(last.choice_probabilities()))
+
+    assert optimize.minimize(surprise, [3, 2], method="BFGS").x == pytest.approx([5, 1], rel=2e-3)
+
+
+def test_a_loose_tolerance_ends_a_logit_solve_early():
+    model, keys = pydist.Model(P, cost=C), {"discount": 0.9, "temperature": 2}
+    near = pydist.solve(model, **keys).values + 1e-7 * STATES
+    assert pydist.solve(model, init=near, tolerance=1e-3, **keys).iterations == 1
+    assert pydist.solve(model, init=near, max_iterations=1, **keys).error_bound > 1e-7
+    assert pydist.solve(model, init=near, **keys).error_bound < 1e-11
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_a_given_policy(ranks):
     model, rule = pydist.Model(P, cost=C), STATES % A
@@ -154,7 +215,8 @@ def test_reaching_a_goal(tmp_path, ranks):
 def test_a_model_in_the_prism_language(tmp_path):
     (tmp_path / "m.nm").write_text("mdp const int N; module m x : [0..N]; [] x < N -> (x' = x + 1);"
                                    " endmodule rewards x < N : 1; endrewards")
-    model = pydist.Model.read(tmp_path / "m.nm", constants={"N": 2})
+    with pytest.warns(pydist.DistWarning, match="no command can fire in 1 state"):
+        model = pydist.Model.read(tmp_path / "m.nm", constants={"N": 2})
     assert pydist.solve(model, discount=0.5).values == pytest.approx([1.5, 1, 0], abs=1e-5)
 
 

@@ -37,10 +37,11 @@ def test_standardised_weighted_least_squares():
 
 def test_three_classes_folds_and_a_warm_start():
     labels = 10 * np.digitize(SCORES, [-1, 1])
-    fit = pydist.train(X, labels, l2=0.01, folds=3)
+    with pytest.warns(pydist.DistWarning, match="taken as 3 classes.* use loss squared"):
+        fit = pydist.train(X, labels, l2=0.01, folds=3)
     assert fit.classes.tolist() == [0, 10, 20] and fit.weights.shape == (3, 4)
     assert np.mean(fit.predict(X) == labels) > 0.5 and 0 < fit.cv_loss < np.log(3)
-    again = pydist.train(X, labels, l2=0.01, init=fit)
+    again = pydist.train(X, labels, l2=0.01, loss="softmax", init=fit)
     assert again.objective == pytest.approx(fit.objective, rel=1e-3)
 
 
@@ -83,7 +84,7 @@ def test_a_saved_model_takes_raw_rows(dist):
     for rows in (dist.folder / "rows.csv", frame[["age", "city"]], frame.to_dict("list")):
         assert model.predict(rows).tolist() == known.prediction.tolist()
         assert model.probabilities(rows) == pytest.approx(known.iloc[:, 1:].to_numpy())
-    with pytest.warns(UserWarning, match="'city' has a level that training never saw"):
+    with pytest.warns(pydist.DistWarning, match="'city' has a level that training never saw"):
         assert model.predict({"city": ["Rome", "Rome"], "age": [-9, 9]}).tolist() == ["no", "yes"]
     with pytest.raises(ValueError, match="lacks the training data's column 'age'"):
         model.predict(frame[["city", "click"]])

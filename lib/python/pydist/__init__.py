@@ -1,6 +1,7 @@
 """Solve Markov decision processes with a proven error bound, and train linear models.
 
 Bad input raises ValueError, and a solve that falls short of its tolerance raises NotConverged.
+What the command would warn of is a DistWarning. Every result can be pickled.
 Long calls release the GIL, and stop on Ctrl-C. Without `comm=`, MPI is never started.
 """
 
@@ -9,6 +10,7 @@ from ._model import Model
 from ._predictor import Predictor
 from ._solve import Solution, evaluate, solve
 from ._train import Fit, train
+from ._warnings import DistWarning
 
-__all__ = ["Fit", "Model", "NotConverged", "Predictor", "Solution", "__version__", "evaluate",
-           "solve", "train"]
+__all__ = ["DistWarning", "Fit", "Model", "NotConverged", "Predictor", "Solution", "__version__",
+           "evaluate", "solve", "train"]

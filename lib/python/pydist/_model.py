@@ -2,14 +2,18 @@ from __future__ import annotations
 
 import os
 from functools import cached_property
-from typing import Any, Callable, Iterable, Sequence
+from itertools import product
+from typing import Any, Callable, Iterable, NamedTuple, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arrays import (Csr, Integers, Label, Reals, communicator, csr, integers, is_sparse, reals,
-                      spelled, spelled_list)
+from ._arrays import (Csr, Integers, Label, Reals, csr, flag, integers, is_sparse, key_words, reals,
+                      spelled_list)
+from ._frames import columns_of, index_of, require_one_order
+from ._ranks import Ranks
+from ._warnings import warn
 
 State = tuple[int, ...]
 Choice = tuple[Any, float, Iterable[tuple[Sequence[int], float]]]
@@ -22,6 +26,37 @@ def _is_reward(objective: str) -> bool:
     if objective not in ("min", "max"):
         raise ValueError(f'objective takes "min" or "max", and not {objective!r}')
     return objective == "max"
+
+
+def _options(terminal: Any, rates: Any, normalize: Any) -> tuple[bool, bool, list[str]]:
+    return flag(rates, "rates"), flag(normalize, "normalize"), spelled_list(terminal)
+
+
+def _require_function(given: Any, name: str) -> None:
+    if not callable(given):
+        raise ValueError(f"{name}: must be a function, and not {type(given).__name__}")
+
+
+def _require_state_order(arrays: dict[str, Any], states: Sequence[Label],
+                         actions: Sequence[Label]) -> None:
+    """For arrays that have a row for each state, or for each state and action."""
+    indexes = {f"the rows of {name}": index_of(array) for name, array in arrays.items()}
+    for name, index in indexes.items():
+        if index is None:
+            continue
+        expected: Iterable[Label] = states
+        if len(index) != len(states):
+            expected = list(product(states, actions)) if index.nlevels > 1 else range(len(index))
+        require_one_order({name: index, "the model's states": expected})
+    require_one_order(indexes)
+    require_one_order({"the columns of the payoffs": columns_of(arrays["the payoffs"]),
+                       "the model's actions": actions})
+
+
+def _require_column_order(P: Any, states: int) -> None:
+    if (columns := columns_of(P)) is not None:
+        require_one_order({"the columns of P": columns, "the model's states": range(states),
+                           "its rows": index_of(P)})
 
 
 def _payoff_table(payoffs: ArrayLike, states: int, actions: int) -> Reals:
@@ -45,6 +80,42 @@ def _rows_by_state(P: Any, states: int | None = None) -> tuple[Csr, int]:
     return rows, rows.rows // states
 
 
+def _rows_of_block(P: Any, payoffs: Any, block: range | None = None) -> tuple[_core.Rows, int]:
+    """The rows of these states, by default of all, and how many states the model has."""
+    rows, actions = _rows_by_state(P, None if block is None else len(block))
+    states = range(rows.width) if block is None else block
+    table = _payoff_table(payoffs, len(states), actions)
+    _require_state_order({"P": P, "the payoffs": payoffs}, states, range(actions))
+    _require_column_order(P, rows.width)
+    return _core.Rows(*rows[:3], table, actions, states.start), rows.width
+
+
+class _Pairs(NamedTuple):
+    states: Integers
+    actions: Integers
+    labels: Any  # of the rows, if they came from pandas
+
+
+def _rows_of_pairs(P: Any, given: Any, listed: Any) -> tuple[_core.Rows, int, _Pairs]:
+    if not hasattr(listed, "__len__") or len(listed) != 2 or columns_of(listed) is not None:
+        raise ValueError("pairs: must be (states, actions), with an item of each for a row of P")
+    rows, payoffs = csr(P, "P"), reals(given, "payoffs")
+    states, actions = (integers(numbers, "pairs") for numbers in listed)
+    if not states.shape == actions.shape == payoffs.shape == (rows.rows,):
+        raise ValueError(f"pairs: P has {rows.rows} rows, and each needs one state, one action and "
+                         "one payoff")
+    if np.any(states >= rows.width):
+        raise ValueError(f"pairs: a state is {states.max()}, and the last is {rows.width - 1}")
+    indexes = dict(zip(("the payoffs", "the pairs' states", "the pairs' actions", "the rows of P"),
+                       map(index_of, (given, *listed, P))))
+    require_one_order(indexes)
+    require_one_order({"the columns of P": columns_of(P), "the model's states": range(rows.width)})
+    labels = next((index for index in indexes.values() if index is not None), None)
+    order = np.argsort(states << 31 | actions, kind="stable").astype(np.int64)
+    return (_core.Rows(*rows[:3], payoffs, states[order], actions[order], order), rows.width,
+            _Pairs(states, actions, labels))
+
+
 def _parsed(labels: list[str]) -> list[Any]:
     try:
         numbers: list[Any] = [int(label) for label in labels]
@@ -66,7 +137,7 @@ class Model:
     time. With `comm`, an mpi4py communicator, each rank keeps one block of the states.
     """
 
-    _pairs: tuple[Integers, Integers] | None = None
+    _pairs: _Pairs | None = None
     _has_tuples = False
     _default_keys: dict[str, Any] = {}
 
@@ -74,32 +145,27 @@ class Model:
                  pairs: tuple[ArrayLike, ArrayLike] | None = None,
                  terminal: Iterable[int] | int | None = None, normalize: bool = False,
                  rates: bool = False, comm: Any = None) -> None:
-        given = cost if reward is None else reward
-        if given is None or (cost is not None and reward is not None):
-            raise ValueError("give either cost= or reward=")
-        if pairs is None:
-            rows, actions = _rows_by_state(P)
-            block = _core.Rows(*rows[:3], _payoff_table(given, rows.width, actions), actions)
-        else:
-            rows, payoffs = csr(P, "P"), reals(given, "payoffs")
-            of_state, of_action = self._pairs = (integers(pairs[0], "pairs"),
-                                                 integers(pairs[1], "pairs"))
-            if not of_state.shape == of_action.shape == payoffs.shape == (rows.rows,):
-                raise ValueError(f"pairs: P has {rows.rows} rows, and each needs one state, one "
-                                 "action and one payoff")
-            if np.any(of_state >= rows.width):
-                raise ValueError(f"pairs: a state is {of_state.max()}, and the last is "
-                                 f"{rows.width - 1}")
-            order = np.argsort(of_state << 31 | of_action, kind="stable")
-            block = _core.Rows(*rows[:3], payoffs, of_state[order], of_action[order], order)
-        self._model = _core.from_blocks(rows.width, lambda first, last: block, reward is not None,
-                                        rates, normalize, spelled_list(terminal),
-                                        communicator(comm))
+        def prepare() -> tuple[_core.Rows, int, tuple[bool, bool, list[str]]]:
+            given = cost if reward is None else reward
+            if given is None or (cost is not None and reward is not None):
+                raise ValueError("give either cost= or reward=")
+            if pairs is None:
+                rows, states = _rows_of_block(P, given)
+            else:
+                rows, states, self._pairs = _rows_of_pairs(P, given, pairs)
+            return rows, states, _options(terminal, rates, normalize)
+
+        self._ranks = Ranks(comm)
+        rows, states, options = self._ranks.agree(prepare)
+        self._model = _core.from_blocks(states, lambda first, last: rows, reward is not None,
+                                        *options, self._ranks.core)
+        warn([], self._ranks)
 
     @classmethod
     def _of(cls, model: _core.Model, /, **known: Any) -> Model:
         made = cls.__new__(cls)
         vars(made).update(known, _model=model)
+        warn([], made._ranks)
         return made
 
     @classmethod
@@ -110,16 +176,16 @@ class Model:
         `comm`, each rank reads only its own block.
         """
         defaults = {key: keys.pop(key) for key in _PROBLEM_KEYS if key in keys}
-        if defaults.get("criterion") == "reach" or "goal" in defaults:
-            keys.update(criterion="reach", goal=defaults.get("goal"))
-        words = []
-        for key, value in keys.items():
-            if isinstance(value, dict):
-                words += [(f"{key}.{name}", spelled(item)) for name, item in value.items()]
-            else:
-                words += [(key, word) for word in spelled_list(value)]
-        return cls._of(_core.read(os.fspath(path), words, communicator(comm)),
-                       _default_keys=defaults)
+
+        def prepare() -> tuple[bytes, list[tuple[str, str]]]:
+            if defaults.get("criterion") == "reach" or "goal" in defaults:
+                keys.update(criterion="reach", goal=defaults.get("goal"))
+            return os.fsencode(path), key_words(keys)
+
+        ranks = Ranks(comm)
+        model = _core.read(*ranks.agree(prepare), ranks.core)
+        warn(model.warnings)
+        return cls._of(model, _ranks=ranks, _default_keys=defaults)
 
     @classmethod
     def from_blocks(cls, states: int, block: Callable[[int, int], tuple[Any, ArrayLike]], *,
@@ -132,14 +198,20 @@ class Model:
         """
         def rows_of(first: int, last: int) -> _core.Rows:
             P, payoffs = block(first, last)
-            rows, actions = _rows_by_state(P, last - first)
-            if rows.width != states:
-                raise ValueError(f"P: has {rows.width} columns, and the model has {states} states")
-            return _core.Rows(*rows[:3], _payoff_table(payoffs, last - first, actions), actions,
-                              first)
+            rows, width = _rows_of_block(P, payoffs, range(first, last))
+            if width != states:
+                raise ValueError(f"P: has {width} columns, and the model has {states} states")
+            return rows
 
-        return cls._of(_core.from_blocks(states, rows_of, _is_reward(objective), rates, normalize,
-                                         spelled_list(terminal), communicator(comm)))
+        def prepare() -> tuple[int, bool, tuple[bool, bool, list[str]]]:
+            _require_function(block, "block")
+            count = integers(states, "states", least=1).item()
+            return count, _is_reward(objective), _options(terminal, rates, normalize)
+
+        ranks = Ranks(comm)
+        count, is_reward, options = ranks.agree(prepare)
+        return cls._of(_core.from_blocks(count, rows_of, is_reward, *options, ranks.core),
+                       _ranks=ranks)
 
     @classmethod
     def explore(cls, start: Sequence[int], step: Callable[[State], Iterable[Choice]], *,
@@ -149,22 +221,41 @@ class Model:
         `step(state)` returns [(action, payoff, [(next_state, probability), ...]), ...]. An action
         is a number or a word. A state with no action is terminal.
         """
-        return cls._of(_core.explore(start, step, _is_reward(objective), communicator(comm)),
+        def prepare() -> tuple[list[int], bool]:
+            _require_function(step, "step")
+            return _core.state_of(start), _is_reward(objective)
+
+        ranks = Ranks(comm)
+        first, is_reward = ranks.agree(prepare)
+        return cls._of(_core.explore(first, step, is_reward, ranks.core), _ranks=ranks,
                        _has_tuples=True)
 
     def with_payoff(self, payoffs: ArrayLike) -> Model:
         """The model with other costs or rewards, of the same shape. It shares the transitions, and
         all that was prepared for solving them, unless other actions become unavailable."""
-        if self._pairs is None:
-            table = _payoff_table(payoffs, self.states, self.actions)
-        else:
+        labels = self._labels_for(payoffs)
+
+        def prepare() -> Reals:
+            if self._pairs is None:
+                if labels is not None:
+                    _require_state_order({"the payoffs": payoffs}, labels, self.action_labels)
+                return _payoff_table(payoffs, self.states, self.actions)
+            states, actions, index = self._pairs
             listed = reals(payoffs, "payoffs")
-            if listed.shape != self._pairs[0].shape:
+            if listed.shape != states.shape:
                 raise ValueError(f"payoffs: their shape is {listed.shape}, and the model has "
-                                 f"{len(self._pairs[0])} pairs")
+                                 f"{len(states)} pairs")
+            require_one_order({"the payoffs": index_of(payoffs),
+                               "the pairs": range(len(states)) if index is None else index})
             table = np.zeros((self.states, self.actions))
-            table[self._pairs] = listed
-        return self._of(self._model.with_payoff(table), **vars(self))
+            table[states, actions] = listed
+            return table
+
+        return self._of(self._model.with_payoff(self._ranks.agree(prepare)), **vars(self))
+
+    def _labels_for(self, array: Any) -> list[Label] | None:
+        """Collective. The states' labels, if any rank has an index to compare with them."""
+        return self.labels if any(self._ranks.gather(lambda: index_of(array) is not None)) else None
 
     @property
     def states(self) -> int:

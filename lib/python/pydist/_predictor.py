@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import tempfile
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,23 +11,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import Reals, spelled_list
+from ._arrays import Reals, key_words
+from ._frames import index_of, require_one_order
+from ._labels import parsed_classes
+from ._warnings import warn
 
 
 def _text_of(cell: Any) -> str:
-    text = "" if cell is None else cell.decode() if isinstance(cell, bytes) else str(cell)
+    if cell is None or cell is np.ma.masked or type(cell).__name__ in ("NAType", "NaTType"):
+        return ""
+    text = cell.decode() if isinstance(cell, bytes) else str(cell)
     return " ".join(text.splitlines())  # no level has a line break, and no row may
 
 
 def _save(table: Any, path: str) -> None:
     """As pandas does, so that the cells match those of a frame that it saved for training."""
     if hasattr(table, "columns") and hasattr(table, "to_csv"):
+        if table.columns.nlevels > 1:
+            raise ValueError("rows: the columns have several levels of names\n  fix: keep one")
         rows = list(csv.reader(io.StringIO(table.to_csv(index=False), newline="")))
     else:
         columns = list(table.values()) if isinstance(table, Mapping) else []
         if not columns or any(np.ndim(cells) != 1 or len(cells) != len(columns[0])
                               for cells in columns):
             raise ValueError("rows: must be a path, a DataFrame, or a dict of equally long lists")
+        require_one_order({f"column {name!r}": index_of(cells) for name, cells in table.items()})
         rows = [list(table), *(list(cells) for cells in zip(*columns))]
     if len(rows) < 2:
         raise ValueError("rows: there are none")
@@ -44,15 +51,15 @@ class Predictor:
     """
 
     def __init__(self, run_folder: str | os.PathLike[str]) -> None:
-        self._model = _core.Predictor(os.fspath(run_folder))
+        self._model = _core.Predictor.read(os.fsencode(run_folder))
 
     @property
-    def classes(self) -> NDArray[np.str_] | None:
-        """Their names, or None for a regression."""
-        return np.array(self._model.classes) if self._model.classes else None
+    def classes(self) -> NDArray[Any] | None:
+        """Integers, floats, booleans or words, as the labels were; None for a regression."""
+        return parsed_classes(self._model.classes) if self._model.classes else None
 
     def predict(self, rows: Any, **keys: Any) -> NDArray[Any]:
-        """Each row's number, or the name of its likeliest class."""
+        """Each row's number, or its likeliest class."""
         values, classes = self._apply(rows, keys)[0], self.classes
         return values if classes is None else np.asarray(classes[values.astype(int)])
 
@@ -72,11 +79,9 @@ class Predictor:
             return self._read(path, "rows", {"decimal": "."} | keys | fixed)
 
     def _read(self, path: str, name: str, keys: dict[str, Any]) -> tuple[Reals, Reals]:
-        words = [(key, word) for key, value in keys.items() for word in spelled_list(value)]
         try:
-            values, probabilities, doubts = self._model.predict(path, words)
+            values, probabilities, doubts = self._model.predict(os.fsencode(path), key_words(keys))
         except ValueError as error:
             raise ValueError(str(error).replace(path, name)) from None
-        for doubt in doubts:
-            warnings.warn(doubt.replace(path, name), stacklevel=4)
+        warn([doubt.replace(path, name) for doubt in doubts])
         return values, probabilities

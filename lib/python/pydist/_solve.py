@@ -1,14 +1,17 @@
 from __future__ import annotations
 
+import os
 from functools import cached_property
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import Reals, integers, reals, spelled, spelled_list
+from ._arrays import Reals, integers, items, reals, spelled, spelled_list
+from ._frames import columns_of, index_of, require_one_order
 from ._model import Model
+from ._warnings import warn
 
 
 class Solution:
@@ -19,11 +22,11 @@ class Solution:
     """
 
     def __init__(self, model: Model, solution: _core.Solution) -> None:
-        self._model, self._solution = model, solution
+        self._states, self._actions, self._solution = model.states, model.actions, solution
 
     def _shaped(self, array: NDArray[Any], *last: int) -> NDArray[Any]:
         stages = self._solution.stages
-        return array.reshape(*([stages] if stages else []), self._model.states, *last)
+        return array.reshape(*([stages] if stages else []), self._states, *last)
 
     @cached_property
     def values(self) -> Reals:
@@ -52,33 +55,69 @@ class Solution:
 
     def q_values(self) -> Reals:
         """Of shape (S, A), with the worst infinity where an action is unavailable."""
-        return self._shaped(self._solution.q_values(), self._model.actions)
+        return self._shaped(self._solution.q_values(), self._actions)
 
     def choice_probabilities(self) -> Reals:
         """Of shape (S, A): the probability of each action, which is 0 or 1 without shocks."""
-        return self._shaped(self._solution.choice_probabilities(), self._model.actions)
+        return self._shaped(self._solution.choice_probabilities(), self._actions)
 
     def distribution(self) -> Reals:
         """The long-run share of time in each state, from `initial` or else from a uniform start."""
         return self._solution.distribution()
 
     def __repr__(self) -> str:
-        return f"<pydist.Solution of {self._model.states:,} states, within {self.error_bound:.1e}>"
+        return f"<pydist.Solution of {self._states:,} states, within {self.error_bound:.1e}>"
 
 
-def _converted(model: Model, keys: dict[str, Any]) -> dict[str, Any]:
+def _require_model(model: Model) -> None:
     if not isinstance(model, Model):
         raise TypeError(f"model must be a pydist.Model, and not {type(model).__name__}")
+
+
+def _options(model: Model, keys: dict[str, Any]) -> _core.SolveOptions:
     keys = {key: value for key, value in (model._default_keys | keys).items() if value is not None}
-    if "init" in keys:
-        start = keys["init"]
-        keys["init"] = reals(start.values if isinstance(start, Solution) else start, "init")
+    if isinstance(keys.get("init"), (str, os.PathLike)):
+        keys["init_file"] = os.fsencode(keys.pop("init"))
+    elif "init" in keys:
+        keys["init"] = reals(keys["init"], "init")
+        if keys["init"].size == 0:
+            raise ValueError(f"init: it has 0 items, but the model has {model.states} states")
     if "initial" in keys:
         keys["initial"] = spelled(keys["initial"])
     for key in ("terminal", "goal"):
         if key in keys:
             keys[key] = spelled_list(keys[key], model._has_tuples)
-    return keys
+    return _core.SolveOptions(keys)
+
+
+def _answer(model: Model, keys: dict[str, Any],
+            policy: Callable[[], NDArray[np.int32] | None]) -> Solution:
+    ranks = model._ranks
+    # Reading a solution's values may take all ranks.
+    from_solution = ranks.gather(lambda: isinstance(keys.get("init"), Solution))
+    if any(from_solution):
+        if not all(from_solution):
+            raise ValueError("init: is a Solution on only some ranks\n  fix: give every rank the "
+                             "same")
+        keys["init"] = keys["init"].values
+    solution = _core.solve(model._model, *ranks.agree(lambda: (policy(), _options(model, keys))))
+    warn(solution.warnings, ranks)
+    return Solution(model, solution)
+
+
+def _action_numbers(model: Model, policy: Any) -> NDArray[np.int32]:
+    actions = items(policy, "policy")
+    if actions.ndim not in (1, 2) or actions.shape[-1] != model.states:
+        raise ValueError(f"policy: its shape is {actions.shape}, but the model has {model.states} "
+                         "states")
+    if actions.dtype.kind in "UOT":
+        numbers = {"": -1, "None": -1, "-1": -1}
+        numbers |= {str(label): number for number, label in enumerate(model.action_labels)}
+        if unknown := {word for word in actions.flat if isinstance(word, str)} - numbers.keys():
+            raise ValueError(f"policy: the model has no action {str(min(unknown))!r}")
+        actions = np.fromiter((numbers[item] if isinstance(item, str) else -1 if item is None
+                               else item for item in actions.flat), object, actions.size)
+    return integers(actions, "policy", least=-1).astype(np.int32, order="C")
 
 
 def solve(model: Model, **keys: Any) -> Solution:
@@ -87,10 +126,10 @@ def solve(model: Model, **keys: Any) -> Solution:
     The keywords are the [model] and [solver] keys of `dist vi-solve`: objective, criterion,
     discount, discount_rate, horizon, temperature, initial, terminal, goal, method, tolerance,
     absolute_tolerance, max_iterations, comm_period and exchange. Besides those, `init` takes the
-    values to start from, and `ranks` a number of threads.
+    values to start from, a Solution, or a file as --init does; and `ranks` a number of threads.
     """
-    keys = _converted(model, keys)
-    return Solution(model, _core.solve(model._model, None, keys))
+    _require_model(model)
+    return _answer(model, keys, lambda: None)
 
 
 def evaluate(model: Model, policy: ArrayLike, **keys: Any) -> Solution:
@@ -100,15 +139,15 @@ def evaluate(model: Model, policy: ArrayLike, **keys: Any) -> Solution:
     As in `Solution.policy`, a number is a position in `model.action_labels` if the model has those.
     Give the labels themselves as strings, even if they are integers.
     """
-    keys, actions = _converted(model, keys), np.asarray(policy)
-    if actions.dtype.kind in "UO" and model.action_labels:
-        numbers = {str(label): number for number, label in enumerate(model.action_labels)}
-        numbers.update({"": -1, "None": -1, "-1": numbers.get("-1", -1)})
-        if unknown := set(map(str, actions.flat)) - numbers.keys():
-            raise ValueError(f"policy: the model has no action {min(unknown)!r}")
-        actions = np.array([numbers[str(label)] for label in actions.flat]).reshape(actions.shape)
-    if actions.ndim not in (1, 2) or actions.shape[-1] != model.states:
-        raise ValueError(f"policy: its shape is {actions.shape}, but the model has {model.states} "
-                         "states")
-    numbered = integers(actions, "policy", least=-1).astype(np.int32)
-    return Solution(model, _core.solve(model._model, numbered, keys))
+    _require_model(model)
+    labels = model._labels_for(policy)
+
+    def numbered() -> NDArray[np.int32]:
+        index, columns = index_of(policy), columns_of(policy)
+        require_one_order({"the policy": index if columns is None else columns,
+                           "the model's states": labels})
+        if columns is not None:
+            require_one_order({"the policy's rows": index, "the stages": range(len(index))})
+        return _action_numbers(model, policy)
+
+    return _answer(model, keys, numbered)

@@ -1,13 +1,18 @@
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import Reals, communicator, csr, is_sparse, reals
+from ._arrays import Reals, csr, is_sparse, reals
+from ._frames import columns_of, index_of, require_one_order, with_columns
+from ._labels import coded, label_array
+from ._ranks import Ranks
+from ._warnings import warn
 
 
 def _features(X: Any) -> _core.Features:
@@ -15,7 +20,9 @@ def _features(X: Any) -> _core.Features:
         rows = csr(X, "X")
         return _core.Features(rows.width, rows.values, rows.starts, rows.columns)
     dense = reals(X, "X")
-    if dense.ndim != 2:
+    if dense.shape == (0,):
+        dense = dense.reshape(0, 0)
+    if dense.ndim != 2 or dense.shape[1] == 0 < len(dense):
         raise ValueError(f"X: its shape is {dense.shape}, and not (rows, features)")
     return _core.Features(dense.shape[1], dense)
 
@@ -25,7 +32,8 @@ class Fit:
     """A linear model.
 
     With over two classes, `weights` has a row and `intercept` an item for each class. Otherwise
-    they are a vector and a number, which score the second class if there are two.
+    they are a vector and a number, which score the second class if there are two. `features` has
+    the names of the columns, if it was trained on a DataFrame.
     """
 
     weights: Reals
@@ -36,14 +44,34 @@ class Fit:
     gap_is_proven: bool
     epochs: int
     cv_loss: float | None
-    _fit: _core.Fit = field(repr=False)
+    features: list[Any] | None
+
+    @cached_property
+    def _fit(self) -> _core.Fit:
+        """With the classes' positions as its labels."""
+        return _core.Fit(list(range(0 if self.classes is None else len(self.classes))),
+                         reals(self.weights, "weights"), np.ravel(self.intercept).tolist())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_fit"}
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's number, or its likeliest class."""
-        predictions = self._fit.predict(_features(X))
-        if self.classes is None:
-            return predictions
-        return self.classes[np.searchsorted(self._fit.classes, predictions)]
+        """Each row's number, or its likeliest class. A frame's columns are matched by name, if the
+        training data had names."""
+        predictions = self._fit.predict(_features(with_columns(X, self.features)))
+        return predictions if self.classes is None else self.classes[predictions.astype(np.intp)]
+
+
+def _options(keys: dict[str, Any], row_weights: Any, rows: int) -> _core.TrainOptions:
+    keys = {key: value for key, value in keys.items() if value is not None}
+    if keys.get("staleness") == "unbounded":
+        keys["staleness"] = -1
+    if row_weights is not None:
+        weights = keys["row_weights"] = reals(row_weights, "row_weights")
+        if weights.shape not in ((rows,), (rows, 1)):
+            raise ValueError(f"row_weights: their shape is {weights.shape}, and there are {rows} "
+                             "labels\n  fix: give one for each row")
+    return _core.TrainOptions(keys)
 
 
 def train(X: Any, y: ArrayLike, *, row_weights: ArrayLike | None = None, init: Fit | None = None,
@@ -53,30 +81,34 @@ def train(X: Any, y: ArrayLike, *, row_weights: ArrayLike | None = None, init: F
     The keywords are the [train] keys of `dist ps-train`: loss, l2, l1, class_weight, folds,
     staleness, servers, optimizer, learning_rate, batch, epochs, max_updates and tolerance. Besides
     those, there are `standardize`, `seed`, and `ranks` for a number of threads. With `comm`, each
-    rank gives its own rows.
+    rank gives its own rows, which may be none.
     """
-    given = np.asarray(y)
-    if given.ndim != 1 and given.shape[1:] != (1,):
-        raise ValueError(f"y: its shape is {given.shape}, and not one label for each row")
-    given, words = given.reshape(-1), None
-    if any(isinstance(label, (str, bytes)) for label in given[:1]) or given.dtype.kind in "US":
-        if keys.get("loss") == "squared" or not all(isinstance(label, (str, bytes))
-                                                    for label in given):
-            raise ValueError("y: holds words where numbers belong, or words beside missing labels")
-        words = np.unique(given if comm is None else np.concatenate(comm.allgather(given)))
-    labels = reals(given if words is None else np.searchsorted(words, given), "y")
+    ranks = Ranks(comm)
+    names = next(filter(None, ranks.gather(lambda: columns_of(X))), None)
+    are_classes = not (isinstance(keys.get("loss"), str) and keys["loss"] == "squared")
 
-    keys = {key: value for key, value in keys.items() if value is not None}
-    if keys.get("staleness") == "unbounded":
-        keys["staleness"] = -1
-    if row_weights is not None:
-        keys["row_weights"] = reals(row_weights, "row_weights")
-    start = None if init is None else init._fit
-    fit = _core.train(_features(X), labels, keys, start, communicator(comm))
+    def prepare() -> tuple[_core.Features, NDArray[Any], _core.TrainOptions, _core.Fit | None]:
+        if not (init is None or isinstance(init, Fit)):
+            raise ValueError(f"init: must be an earlier Fit, and not {type(init).__name__}")
+        labels, columns = label_array(y, are_classes), columns_of(X)
+        if labels.size and columns and names and len(columns) != len(names):
+            raise ValueError("X: its columns differ from rank to rank")
+        require_one_order({"the rows of X": index_of(X), "y": index_of(y),
+                           "row_weights": index_of(row_weights)})
+        return (_features(with_columns(X, names) if labels.size else X), labels,
+                _options(keys, row_weights, len(labels)), None if init is None else init._fit)
 
-    weights, intercept = np.array(fit.weights), np.array(fit.intercept)
+    rows, labels, options, start = ranks.agree(prepare)
+    numbers, classes, dtype = coded(labels, are_classes, ranks)
+    class_names = [] if classes is None else [str(name).encode(errors="replace")
+                                              for name in classes]
+    fit = _core.train(rows, numbers, class_names, options, start, ranks.core)
+    warn(fit.warnings, ranks)
+
+    if classes is None and fit.classes:
+        classes = np.array(fit.classes).astype(dtype)
+    weights, intercept = fit.weights, np.array(fit.intercept)
     is_vector = len(intercept) == 1
-    classes = np.array(fit.classes).astype(given.dtype) if words is None else words
     return Fit(weights if is_vector else weights.reshape(len(intercept), -1),
-               float(intercept[0]) if is_vector else intercept, classes if len(classes) else None,
-               fit.objective, fit.gap, fit.gap_is_proven, fit.epochs, fit.cv_loss, fit)
+               float(intercept[0]) if is_vector else intercept, classes, fit.objective, fit.gap,
+               fit.gap_is_proven, fit.epochs, fit.cv_loss, names)
