@@ -223,4 +223,4 @@ def test_classes_come_back_as_they_were_given(labels):
     given = [labels[i] for i in Y] if isinstance(labels, list) else labels[Y]
     wanted = [label.item() if isinstance(label, np.generic) else label for label in given]
     found = fitted(labels=given).predict(X).tolist()
-    assert found == wanted and type(found[0]) is type(wanted[0])
+    assert list(map(repr, found)) == list(map(repr, wanted))

@@ -49,6 +49,9 @@ def check_bad_input_on_one_rank(culprit):
     def one(bad, good=None):
         return bad if comm.rank == culprit else good
 
+    def step(state):
+        return [(0, 1, [((one(0.5, (state[0] + 1) % 99),), 1)])]
+
     model = pydist.Model(P, cost=C, comm=comm)
     solution = pydist.solve(model, discount=0.5)
     masked = np.ma.array(C, mask=[1, 0])
@@ -60,6 +63,9 @@ def check_bad_input_on_one_rank(culprit):
         ("differ", lambda: pydist.Model(P, cost=C, terminal=one(0), comm=comm)),
         ("states", lambda: blocks(one(2.5, 2), lambda i, j: (P[i:j], C[i:j]), comm=comm)),
         ("function", lambda: blocks(2, one(None, lambda i, j: (P[i:j], C[i:j])), comm=comm)),
+        ("masked", lambda: blocks(3, lambda i, j: (np.eye(3)[i:j], one([np.ma.masked], [1])),
+                                  comm=comm)),
+        ("integers", lambda: explore((0,), step, comm=comm)),
         ("objective", lambda: explore((0,), lambda _: [], objective=one("up", "min"), comm=comm)),
         ("integers", lambda: explore(one((Fraction(1, 2),), (0,)), lambda _: [], comm=comm)),
         ("differ", lambda: explore(one((), (0,)), lambda _: [], comm=comm)),
