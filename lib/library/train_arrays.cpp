@@ -30,6 +30,11 @@ std::vector<double> classes_among(Comm& comm, std::span<const double> labels) {
                                R"(to predict a number, use the loss "squared")"));
 }
 
+std::string class_name(double label, const TrainOptions& options) {
+  const bool has_name = 0 <= label && label < static_cast<double>(options.class_names.size());
+  return has_name ? options.class_names[static_cast<std::size_t>(label)] : fmt::format("{}", label);
+}
+
 ps::Snapshot start_from(const Fit& fit, const ps::Task& task) {
   learn::Model model = task.blank_model();
   if (std::ssize(fit.intercept) != model.outputs() ||
@@ -78,8 +83,7 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
   Fit fit;
   if (task.loss->labels() != learn::Labels::numbers) fit.classes = classes_among(comm, labels);
   if (!given.loss && fit.classes.size() > 2) task.loss = &learn::loss_named("softmax");
-  for (const double label : fit.classes) task.classes.push_back(fmt::format("{}", label));
-  if (given.class_names.size() == task.classes.size()) task.classes = given.class_names;
+  for (const double label : fit.classes) task.classes.push_back(class_name(label, given));
   std::ranges::transform(labels, task.examples.targets.begin(), [&](double label) {
     const auto position = std::ranges::lower_bound(fit.classes, label) - fit.classes.begin();
     return fit.classes.empty() ? label : static_cast<double>(position);

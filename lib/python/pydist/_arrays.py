@@ -124,6 +124,10 @@ def spelled_list(labels: Any, of_tuples: bool = False) -> list[str]:
     """One label, or any collection of them."""
     if labels is None:
         return []
+    if isinstance(labels, dict) and any(value is False for value in labels.values()):
+        raise ValueError("a dict of flags is not a list of labels\n  fix: list only those meant")
+    if isinstance(labels, np.ndarray) and labels.ndim == 0:
+        labels = labels[np.newaxis]
     is_one = np.isscalar(labels) or (of_tuples and isinstance(labels, tuple)
                                      and all(map(np.isscalar, labels)))
     return [spelled(label) for label in ([labels] if is_one else labels)]

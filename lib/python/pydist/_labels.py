@@ -56,11 +56,10 @@ def label_array(y: Any, are_classes: bool) -> NDArray[Any]:
         return np.empty(0)
     if given.dtype.kind in "OT" or given.dtype == np.longdouble:
         given = _typed(list(given), are_classes)
-    if given.dtype.kind in "US":
-        if not are_classes:
-            raise ValueError("y: holds words where numbers belong")
-    elif not np.isfinite(reals(given, "y")).all():
-        raise ValueError("y: a label is missing or not finite\n  fix: fill it in, or drop the row")
+    if given.dtype.kind not in "US":
+        reals(given, "y")
+    elif not are_classes:
+        raise ValueError("y: holds words where numbers belong")
     return given
 
 
@@ -84,6 +83,8 @@ def coded(labels: NDArray[Any], are_classes: bool, ranks: Ranks) -> Coded:
     own, inverse = np.unique(labels, return_inverse=True)
     listed = [label for part in ranks.gather(own.tolist) for label in part]
     classes = np.unique(_typed(listed, are_classes))
+    if classes.dtype.kind == "f" and not np.isfinite(classes).all():
+        raise ValueError("y: a label is not finite\n  fix: fill it in, or remove the row")
     positions = np.searchsorted(classes, own.astype(classes.dtype))
     return Coded(reals(positions[inverse], "y"), classes, classes.dtype)
 

@@ -105,7 +105,9 @@ def train(X: Any, y: ArrayLike, *, row_weights: ArrayLike | None = None, init: F
     fit = _core.train(rows, numbers, class_names, options, start, ranks.core)
     warn(fit.warnings, ranks)
 
-    if classes is None and fit.classes:
+    if classes is not None:
+        classes = classes[list(map(int, fit.classes))]
+    elif fit.classes:
         classes = np.array(fit.classes).astype(dtype)
     weights, intercept = fit.weights, np.array(fit.intercept)
     is_vector = len(intercept) == 1
