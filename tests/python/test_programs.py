@@ -65,6 +65,19 @@ def test_no_rank_is_left_waiting(root, tmp_path):
                      ranks=3) == "done\n"
 
 
+def test_a_lack_of_shared_memory_is_a_warning():
+    program = """
+import resource, warnings, pydist
+from mpi4py import MPI
+resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1))
+with warnings.catch_warnings(record=True) as caught:
+    pydist.Model([[[1]]], cost=[1], comm=MPI.COMM_WORLD)
+for each in caught:
+    print(each.category.__name__, each.message)
+"""
+    assert re.match("DistWarning cannot have .* shared memory", output_of("-c", program, ranks=2))
+
+
 def test_mpi_is_not_started_and_nothing_is_printed_unasked():
     program = """
 import mpi4py, pydist
