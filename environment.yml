@@ -17,6 +17,8 @@ dependencies:
   - spdlog >=1.12  # older ones bring a second fmt
   - nlohmann_json
   - libhwy
+  - gmp
+  - mpfr
   - zlib
   - libzip
   - pcre2

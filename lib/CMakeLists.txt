@@ -10,7 +10,7 @@ dist_layer(learn USES core PRIVATE tsl::robin_map)
 set_property(SOURCE learn/loss.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 dist_layer(explore USES core comm collective mdp)
-dist_layer(prism USES core mdp explore)
+dist_layer(prism USES core mdp explore PUBLIC PkgConfig::gmp PRIVATE PkgConfig::mpfr)
 
 dist_layer(formats USES core comm collective mdp learn explore prism
   PRIVATE ZLIB::ZLIB PkgConfig::zip tsl::robin_map)

@@ -5,7 +5,9 @@
 namespace dist::check {
 
 inline Pair plus_reward(Pair value, double reward, double rounding) {
-  return reward == 0 ? value : (value + reward) * Pair{1 - rounding, 1 + rounding};
+  if (reward == 0) return value;
+  const Pair sum = (value + reward) * Pair{1 - rounding, 1 + rounding};
+  return lesser(sum, greater(value, Pair{largest_low, infinity}));
 }
 
 // The best of a state's rows. It is judged by the end that a policy can guarantee.
@@ -87,11 +89,15 @@ Exit split_row(const Equations& equations, Index state, Index row, double roundi
   double leaving = 0, solved = 0;
   bool has_loop = false;
   for (const Index k : graph.transitions_of(row)) {
-    has_loop |= graph.next[k] == state;
-    if (graph.next[k] != state) leaving += graph.probability[k];
+    const Index next = graph.next[k];
+    has_loop |= next == state;
+    if (next == state) continue;
+    leaving += graph.probability[k];
+    if (!is_open(equations.values[next])) solved += graph.probability[k];
   }
   if (leaving == 0) return {0, 1, exactly(reward > 0 ? infinity : equations.goal.staying)};
 
+  // The mean's weights sum to 1 from the start, so that nothing magnifies what underflows in it.
   const double scale = has_loop ? 1 / leaving : 1;
   Mean mean;
   for (const Index k : graph.transitions_of(row)) {
@@ -100,12 +106,13 @@ Exit split_row(const Equations& equations, Index state, Index row, double roundi
     if (is_open(equations.values[next])) {
       keep(next, graph.probability[k] * scale);
     } else {
-      mean.add(graph.probability[k] * scale, equations.values[next]);
-      solved += graph.probability[k] * scale;
+      mean.add(graph.probability[k] / solved, equations.values[next]);
     }
   }
-  if (solved == 0) return {reward * scale};
-  return {reward * scale, solved, bounds_of(mean.result(rounding, 1 / solved))};
+  // Any upper end that adds the largest float64 becomes infinite.
+  const double paid = std::min(reward * scale, std::numeric_limits<double>::max());
+  if (solved == 0) return {paid};
+  return {paid, solved * scale, bounds_of(mean.result(rounding))};
 }
 
 // For a state whose only open successor, if any, is itself.

@@ -3,29 +3,17 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/bounds.hpp"
 #include "mdp/interval.hpp"
 
 namespace dist::check {
 
 using mdp::infinity;
 
-// An interval that holds an exact value.
-//
-// The solvers keep two promises beyond that, so that the graph alone decides these cases: `high` is
-// 0 exactly if the value is 0, and a probability's `low` is 1 exactly if the probability is 1.
-struct alignas(16) Bounds {
-  double low;
-  double high;
-
-  double width() const { return low == high ? 0 : high - low; }
-  double middle() const { return low == high ? low : low / 2 + high / 2; }
-  bool operator==(const Bounds&) const = default;
-};
-
-constexpr Bounds exactly(double value) { return {value, value}; }
-inline Bounds hull(Bounds a, Bounds b) {
-  return {std::min(a.low, b.low), std::max(a.high, b.high)};
-}
+// The solvers keep these promises, so that the graph alone decides these cases: `high` is 0 exactly
+// if the value is 0, a probability's `low` is 1 exactly if it is 1, and `low` is infinite exactly
+// if the value is. So a lower end that would overflow stops at this.
+inline constexpr double largest_low = 1e308;
 
 // Marks a state that is still to be solved. Values are never negative.
 inline constexpr Bounds open_value = exactly(-1);
@@ -56,9 +44,8 @@ class Mean {
     most_ = greater(most_, pair_of(value));
   }
   bool has_open_value() const { return least_[0] < 0; }
-  // `scale` makes the weights sum to 1.
-  Pair result(double rounding, double scale = 1) const {
-    return lesser(greater(widened(sum_ * scale, rounding), least_), most_);
+  Pair result(double rounding) const {
+    return lesser(greater(widened(sum_, rounding), least_), most_);
   }
 
  private:

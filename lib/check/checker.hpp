@@ -20,12 +20,14 @@ bool narrow_down(Comm& comm, const Tolerance& tolerance, Effort& effort,
 
 struct Answer {
   Bounds bounds{};  // at the initial states; a truth value is 0 or 1, and must hold in all of them
-  double value = 0;
-  bool is_proven = false;  // as narrow as asked, or decided
+  std::optional<double> value;  // only if it is within the tolerance, or decided
 
   // For each state of the rank, if they were asked for. Only a P, R or T operator has a policy.
-  std::vector<double> values;
+  std::vector<double> values;  // NaN where it is not within the tolerance
   std::vector<Index> policy;
+  std::int64_t open_states = 0;  // of all ranks, with such a NaN
+
+  bool is_proven() const { return value && open_states == 0; }
 };
 
 // Collective.

@@ -46,6 +46,7 @@ bool Elimination::evaluate(ComponentSolution& solution, double margin, std::int6
     for (const Index k : graph.transitions_of(solution.policy[state])) {
       sum += graph.probability[k] * pair_of(solution.values[graph.next[k]]);
     }
+    if (!(sum[1] < std::numeric_limits<double>::max() / 4)) return false;
     solution.values[state] =
         bounds_of(greater(widened(sum, margin > 0 ? margin : effort_.rounding), Pair{0, 0}));
   }

@@ -1,6 +1,7 @@
 #include "check/end_components.hpp"
 
 #include <numeric>
+#include "graph/strong_components.hpp"
 
 #include "collective/agree.hpp"
 
@@ -41,6 +42,30 @@ graph::EndComponents end_components(Comm& comm, const Graph& graph, const explor
   mdp::Block block(model);
   block.slots = exchange.halo().slots();
   return graph::find_free_end_components({block, exchange});
+}
+
+std::vector<Index> closed_classes(Comm& comm, const Graph& graph, Effort& effort) {
+  if (comm.size() > 1) {
+    const explore::Blocks blocks(comm, graph.states());
+    const std::vector<std::uint8_t> every_row(graph.rows(), 1);
+    return end_components(comm, graph, blocks, global_numbers(comm, graph, blocks), every_row,
+                          effort)
+        .leader;
+  }
+  const auto successors = [&](Index state) { return graph.successors(state); };
+  const graph::StrongComponents parts =
+      graph::strong_components(graph.states(), successors, effort.pause);
+  std::vector<Index> classes(graph.states(), graph::EndComponents::none);
+  for (Index part = 0; part < parts.count(); ++part) {
+    const std::span<const Index> members = parts.members(part);
+    const auto stays = [&](Index state) {
+      return std::ranges::all_of(successors(state),
+                                 [&](Index next) { return parts.component[next] == part; });
+    };
+    if (members.size() == 1 || !std::ranges::all_of(members, stays)) continue;
+    for (const Index state : members) classes[state] = members[0];
+  }
+  return classes;
 }
 
 }  // namespace dist::check

@@ -14,4 +14,7 @@ graph::EndComponents end_components(Comm& comm, const Graph& graph, const explor
                                     std::span<const Index> numbers,
                                     std::span<const std::uint8_t> is_candidate, Effort& effort);
 
+// Collective. For each state of a chain's closed class of two or more: one state of that class.
+std::vector<Index> closed_classes(Comm& comm, const Graph& graph, Effort& effort);
+
 }  // namespace dist::check

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include "check/bounds.hpp"
@@ -29,8 +30,16 @@ struct Equations {
   std::span<const double> rewards;  // for each row, none negative; or empty
   double uniform_reward = 0;        // of every row, if `rewards` is empty
   std::span<Index> policy;          // a row for each state; empty if it is not wanted
+  bool has_short_rewards = false;   // those below 2^32 were added up without rounding
 
   double reward(Index row) const { return rewards.empty() ? uniform_reward : rewards[row]; }
+  // Where no step's widening covers how the reward was rounded.
+  Bounds reward_bounds(Index row) const {
+    const double value = reward(row), size = std::abs(value);
+    if (size == 0 || (has_short_rewards && size < 0x1p32)) return exactly(value);
+    const double error = size < 2 * explore::least_weight ? size : 0x1p-48 * size;
+    return {value - error, value + error};
+  }
 };
 
 // What the solvers may spend, and what they have spent.
@@ -45,6 +54,7 @@ struct Effort {
   // a rank's share of all.
   std::int64_t most_states_gathered = 1 << 21;
   bool may_eliminate = true;
+  bool may_use_fractions = false;
   int ranks_on_node = 1;  // which share its memory
   // Called many times a second. It must not communicate, and may throw an Error.
   std::function<void()> pause = [] {};

@@ -11,6 +11,10 @@ struct Explored {
   prism::Successors& successors;
   const explore::Space& space;
   std::span<const int> rewards;  // the structure of each kind of payoff
+
+  int payoff_kind(int structure) const {
+    return static_cast<int>(std::ranges::find(rewards, structure) - rewards.begin());
+  }
 };
 
 }  // namespace dist::check

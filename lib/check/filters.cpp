@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "check/arithmetic.hpp"
 #include "check/formulas.hpp"
 #include "collective/allgather.hpp"
 #include "collective/allreduce.hpp"
 #include "core/units.hpp"
+#include "prism/intervals.hpp"
 
 namespace dist::check {
 namespace {
@@ -16,23 +16,21 @@ struct Tally {
   Bounds first{};  // in the state that sorts first
 
   // A state that may not belong can only loosen one end.
-  void add(Bounds value, bool belongs, bool is_whole) {
+  void add(Bounds value, bool belongs) {
     const Bounds term = belongs ? value : hull(value, exactly(0));
     add({belongs ? 1 : 0,
          1,
          {value.low, belongs ? value.high : infinity},
          {belongs ? value.low : -infinity, value.high},
-         term},
-        is_whole);
+         term});
   }
-  void add(const Tally& more, bool is_whole) {
+  void add(const Tally& more) {
     certain += more.certain;
     possible += more.possible;
     least = bounds_of(lesser(pair_of(least), pair_of(more.least)));
     most = bounds_of(greater(pair_of(most), pair_of(more.most)));
-    const bool is_exact = is_whole || sum == exactly(0) || more.sum == exactly(0);
-    sum = bounds_of(pair_of(sum) + pair_of(more.sum));
-    if (!is_exact) sum = rounded_outwards(sum);
+    static const prism::Expr addition{.op = prism::Op::add, .type = prism::Type::real};
+    sum = apply(addition, sum, more.sum);
   }
 };
 
@@ -43,11 +41,11 @@ struct Tally {
 
 Bounds result_of(const prism::Expr& filter, const Tally& tally) {
   const std::string& name = filter.name;
+  if (tally.possible == 0)
+    refuse_filter(filter, "no reachable state satisfies the filter", "widen its set of states");
   if (name == "forall") return bounds_of(lesser(pair_of(tally.least), Pair{1, 1}));
   if (name == "exists") return bounds_of(greater(pair_of(tally.most), Pair{0, 0}));
   if (name == "count" || name == "sum") return tally.sum;
-  if (tally.possible == 0)
-    refuse_filter(filter, "no reachable state satisfies the filter", "widen its set of states");
   if (name == "min" || name == "argmin") return tally.least;
   if (name == "max" || name == "argmax") return tally.most;
   if (name == "state" && tally.certain > 1) {
@@ -65,8 +63,8 @@ Bounds result_of(const prism::Expr& filter, const Tally& tally) {
   }
   if (name == "range" || tally.certain < tally.possible) return {tally.least.low, tally.most.high};
   if (name != "avg") return tally.first;
-  return apply({.op = prism::Op::divide, .type = prism::Type::real}, tally.sum,
-               exactly(static_cast<double>(tally.certain)));
+  return prism::apply({.op = prism::Op::divide, .type = prism::Type::real}, tally.sum,
+                      exactly(static_cast<double>(tally.certain)));
 }
 
 }  // namespace
@@ -75,20 +73,26 @@ Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
   const prism::Expr& filter = *node.expr;
   const Node &property = *node.operands[0], &states = *node.operands[1];
   const explore::Space& space = model_.space;
-  const bool is_whole = property.expr->type != prism::Type::real;
+  const bool is_arg = filter.name.starts_with("arg");
+  // Which states attain an extreme is a condition, and so is decided as a guard is.
+  const auto property_in = [&](Index state) {
+    return is_arg && property.term ? exactly((*property.term)(space.state(state)))
+                                   : value(property, state);
+  };
 
   Tally mine;
   std::vector<prism::Word> first_state(space.words);
   for_states(space.graph.states(), [&](Index state) {
     const Bounds belongs = value(states, state);
     if (belongs.high == 0) return;
-    const Bounds here = value(property, state);
+    const Bounds here = property_in(state);
+    require_number(filter, here);
     const std::span words(space.state(state), space.words);
     if (mine.possible == 0 || std::ranges::lexicographical_compare(words, first_state)) {
       first_state.assign(words.begin(), words.end());
       mine.first = here;
     }
-    mine.add(here, belongs.low != 0, is_whole);
+    mine.add(here, belongs.low != 0);
   });
 
   Tally all;
@@ -100,10 +104,10 @@ Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
       first_state.assign(words.begin(), words.end());
       all.first = part.first;
     }
-    all.add(part, is_whole);
+    all.add(part);
   }
   const Bounds result = result_of(filter, all);
-  if (!filter.name.starts_with("arg")) return {result};
+  if (!is_arg) return {result};
 
   // A state attains the extreme for certain if both are exact, or if no other state can.
   Buffer<Bounds> attains(space.graph.states(), exactly(0));
@@ -111,12 +115,12 @@ Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
   for_states(space.graph.states(), [&](Index state) {
     const Bounds belongs = value(states, state);
     if (belongs.high == 0) return;
-    attains[state] = apply({.op = prism::Op::equal}, value(property, state), result);
+    attains[state] = prism::apply({.op = prism::Op::equal}, property_in(state), result);
     attains[state].low *= belongs.low;
     candidates += static_cast<std::int64_t>(attains[state].high);
   });
   if (allreduce(comm_, candidates, Sum{}) == 1 && all.certain > 0)
-    std::ranges::replace(attains, undecided, exactly(1));
+    std::ranges::replace(attains, prism::undecided, exactly(1));
   return attains;
 }
 

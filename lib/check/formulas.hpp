@@ -1,18 +1,22 @@
 #pragma once
 
-#include "check/equations.hpp"
-#include "check/explored.hpp"
+#include "check/queries.hpp"
 #include "collective/agree.hpp"
 #include "core/buffer.hpp"
 
 namespace dist::check {
+
+inline void require_number(const prism::Expr& expr, Bounds value) {
+  if (std::isnan(value.low)) prism::fail(expr.at, "this is not a number", "avoid 0/0 and the like");
+}
 
 // The values of a property's parts in the states of a rank.
 class Formulas {
  public:
   struct Node {
     const prism::Expr* expr = nullptr;
-    std::optional<prism::Term> term;  // of a part that needs no checker
+    std::optional<prism::Term> term;       // of a part that needs no checker, in float64
+    std::optional<prism::Term> low, high;  // of such a part that is real, as it was typed
     std::vector<const Node*> operands;
     Buffer<Bounds> table;  // of an operator or a filter: for each state, or one for all
   };
@@ -38,6 +42,7 @@ class Formulas {
 
   States states_where(const Node& condition) const;
   std::vector<double> state_rewards(int structure);
+  Buffer<Bounds> solve(const Question& question, std::span<Index> policy);
   Buffer<Bounds> solve_query(const Node& node, std::span<Index> policy);
   // In filters.cpp.
   Buffer<Bounds> apply_filter(const Node& node) const;

@@ -3,40 +3,13 @@
 
 #include <map>
 
-#include "check/backup.hpp"
 #include "check/end_components.hpp"
 #include "collective/allgather.hpp"
-#include "graph/strong_components.hpp"
 
 namespace dist::check {
 namespace {
 
 constexpr Index no_class = graph::EndComponents::none;
-
-// For each state of a closed class of two or more: one state of that class.
-std::vector<Index> closed_classes(Comm& comm, const Graph& graph, const explore::Blocks& blocks,
-                                  Effort& effort) {
-  if (comm.size() > 1) {
-    const std::vector<std::uint8_t> every_row(graph.rows(), 1);
-    return end_components(comm, graph, blocks, global_numbers(comm, graph, blocks), every_row,
-                          effort)
-        .leader;
-  }
-  const auto successors = [&](Index state) { return graph.successors(state); };
-  const graph::StrongComponents parts =
-      graph::strong_components(graph.states(), successors, effort.pause);
-  std::vector<Index> classes(graph.states(), no_class);
-  for (Index part = 0; part < parts.count(); ++part) {
-    const std::span<const Index> members = parts.members(part);
-    const auto stays = [&](Index state) {
-      return std::ranges::all_of(successors(state),
-                                 [&](Index next) { return parts.component[next] == part; });
-    };
-    if (members.size() == 1 || !std::ranges::all_of(members, stays)) continue;
-    for (const Index state : members) classes[state] = members[0];
-  }
-  return classes;
-}
 
 // Collective. Where the chain is after a few steps from everywhere. Returns to a state that it
 // favours are short, and so quick to solve for.
@@ -102,14 +75,14 @@ void solve_long_run(Comm& comm, const Equations& equations, Effort& effort,
   const Graph& graph = equations.graph;
   const explore::Blocks blocks(comm, graph.states());
   const Index first = blocks.first(comm.rank());
-  const std::vector<Index> class_of = closed_classes(comm, graph, blocks, effort);
+  const std::vector<Index> class_of = closed_classes(comm, graph, effort);
   const std::vector<double> mass = likely_places(comm, graph, effort);
   // At first a gain is only known to lie among its class's rewards.
   std::map<Index, ClosedClass> classes, anchored_here;
   for (Index state = 0; state < graph.states(); ++state) {
     if (class_of[state] == no_class) continue;
     merge_into(classes,
-               {class_of[state], first + state, mass[state], exactly(equations.reward(state))});
+               {class_of[state], first + state, mass[state], equations.reward_bounds(state)});
   }
   classes = on_all_ranks(comm, classes);
   for (const auto& [name, entry] : classes) {
@@ -123,9 +96,11 @@ void solve_long_run(Comm& comm, const Equations& equations, Effort& effort,
     }
     for (const auto& [name, entry] : anchored_here) until.values[entry.anchor - first] = exactly(0);
     solve(comm, until, effort, levels);
+    std::vector<std::uint8_t> is_held(graph.states(), 1);
+    for (const auto& [name, entry] : anchored_here) is_held[entry.anchor - first] = 0;
+    take_steps(comm, until, is_held, 1, effort);
     std::map<Index, Bounds> sums;
-    for (const auto& [name, entry] : anchored_here)
-      sums[name] = backup(until, entry.anchor - first, effort.rounding);
+    for (const auto& [name, entry] : anchored_here) sums[name] = until.values[entry.anchor - first];
     return sums;
   };
   const auto rewards = of_a_return(equations.rewards, equations.uniform_reward),
@@ -142,7 +117,7 @@ void solve_long_run(Comm& comm, const Equations& equations, Effort& effort,
     const bool absorbs =
         std::ranges::all_of(graph.successors(state), [&](Index next) { return next == state; });
     equations.values[state] = class_of[state] != no_class ? classes.at(class_of[state]).gain
-                              : absorbs                   ? exactly(equations.reward(state))
+                              : absorbs                   ? equations.reward_bounds(state)
                                                           : open_value;
   }
   solve(comm, {graph, equations.goal, equations.values}, effort, levels);

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "check/equations.hpp"
+#include "check/explored.hpp"
 #include "core/buffer.hpp"
-#include "explore/explore.hpp"
-#include "prism/expr.hpp"
 
 namespace dist::check {
 
@@ -16,7 +15,18 @@ struct Question {
 };
 
 // Collective. The operator's value in each state: a truth value if it has a threshold.
-Buffer<Bounds> answer(Comm& comm, const explore::Space& space, const Question& question,
-                      Effort& effort, std::span<Index> policy);
+Buffer<Bounds> answer(Comm& comm, const Explored& model, const Question& question, Effort& effort,
+                      std::span<Index> policy);
+
+// Collective. The same in exact fractions, of which it gives the nearest float64 on either side.
+// Empty, with the policy as it was, if the model is too large for that or has an irrational number.
+std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const Explored& model,
+                                             const Question& question, Effort& effort,
+                                             std::span<Index> policy);
+
+// Whether answer_exactly() would try.
+inline bool suits_fractions(const explore::Space& space) {
+  return space.whole.transitions <= 250'000;
+}
 
 }  // namespace dist::check

@@ -15,7 +15,8 @@ Graph graph_of(Comm& comm, const mdp::Model& model, const explore::Blocks& block
   for (Index state = 0; state < model.states(); ++state) {
     for (const Index row : model.rows_of(state)) {
       for (const Index k : model.transitions_of(row))
-        graph.add_transition(model.next_state[k], model.probability[k]);
+        graph.add_transition(model.next_state[k],
+                             std::max(model.probability[k], explore::least_weight));
       graph.end_row();
     }
     graph.end_state();

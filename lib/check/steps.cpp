@@ -1,5 +1,6 @@
 #include "check/backup.hpp"
 #include "check/flood.hpp"
+#include "check/least_weights.hpp"
 #include "collective/agree.hpp"
 #include "collective/allreduce.hpp"
 #include "core/buffer.hpp"
@@ -37,7 +38,7 @@ bool step_all(const Equations& equations, std::span<const std::uint8_t> is_held,
       best = maximize ? greater(best, value) : lesser(best, value);
     }
     const Pair change = best - pair_of(values[state]);
-    changes = greater(changes, greater(change, -change));
+    changes = greater(greater(change, -change), changes);  // a NaN is infinity less itself
     result[state] = bounds_of(best);
   }
   return changes[0] + changes[1] > 0;
@@ -70,6 +71,8 @@ void take_steps(Comm& comm, const Equations& equations, std::span<const std::uin
                 std::int64_t count, Effort& effort) {
   if (count == 0) return;
   const Graph& graph = equations.graph;
+  const std::int64_t steps = count;
+  LeastWeights least_weights(comm, equations, effort);
   Buffer<Bounds> other(equations.values.begin(), equations.values.end());
   Equations current = equations;
   std::span<Bounds> next = other;
@@ -87,6 +90,7 @@ void take_steps(Comm& comm, const Equations& equations, std::span<const std::uin
     effort.spend(comm, graph.transitions());
   }
   if (current.values.data() == other.data()) std::ranges::copy(other, equations.values.begin());
+  least_weights.cover_steps(steps);
 }
 
 }  // namespace dist::check

@@ -78,7 +78,7 @@ Sweeps::Moves Sweeps::sweep(std::span<const Index> states, int end) {
   // A row keeps its place against one that is better only by rounding.
   const double handicap = maximize ? 1 + effort_.rounding / 2 : 1 - effort_.rounding / 2;
 
-  const Pair ceiling{ceiling_, ceiling_};
+  const Pair ceiling{std::min(ceiling_, largest_low), ceiling_};
   Pair outwards{0, 0}, inwards{0, 0};
   for (const Index state : states) {
     Pair best = maximize ? Pair{0, 0} : Pair{infinity, infinity};
@@ -104,8 +104,9 @@ Sweeps::Moves Sweeps::sweep(std::span<const Index> states, int end) {
     const Pair old = pair_of(values[state]);
     // An end may also move by a quarter of `underflow`, which the widening covers.
     const Pair move = (best - old) / (lesser(best, old) + underflow / margin);
-    outwards = greater(outwards, move * Pair{-1, 1});
-    inwards = greater(inwards, move * Pair{1, -1});
+    // In this order, the NaN of an upper end that stays infinite counts as no move.
+    outwards = greater(move * Pair{-1, 1}, outwards);
+    inwards = greater(move * Pair{1, -1}, inwards);
     values[state] = bounds_of(best);
   }
   const double out = std::max(outwards[0], outwards[1]);

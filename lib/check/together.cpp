@@ -10,6 +10,7 @@
 
 #include "check/flood.hpp"
 #include "check/gather.hpp"
+#include "check/least_weights.hpp"
 #include "check/solve_component.hpp"
 #include "collective/agree.hpp"
 #include "collective/scan.hpp"
@@ -290,11 +291,12 @@ class Schedule {
 }  // namespace
 
 void solve(Comm& comm, const Equations& equations, Effort& effort, std::span<const Index> levels) {
-  if (comm.size() == 1) {
-    solve_alone(equations, effort);
-  } else {
-    Schedule(comm, equations, effort, levels).run();
-  }
+  const auto as_stored = [&](const Equations& these) {
+    comm.size() == 1 ? solve_alone(these, effort) : Schedule(comm, these, effort, levels).run();
+  };
+  LeastWeights least_weights(comm, equations, effort);
+  as_stored(equations);
+  least_weights.cover_solution(as_stored);
 }
 
 }  // namespace dist::check

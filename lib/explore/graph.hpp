@@ -9,6 +9,10 @@ namespace dist::explore {
 
 using mdp::Index;
 
+// A probability or a reward that is nearer to 0 than this, and is not 0, is stored with this size.
+// So the graph is the true one, and the solvers allow for the difference.
+inline constexpr double least_weight = 0x1p-990;
+
 // A rank's states, their choices (rows) and the choices' transitions.
 //
 // A transition leads to a slot: one of the rank's own states, or after them a ghost, which stands

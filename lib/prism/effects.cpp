@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "mdp/builder.hpp"
+#include "prism/precise.hpp"
 
 namespace dist::prism {
 
@@ -14,7 +15,8 @@ Effects::Effects(const Program& program, const Command& command, Terms& terms)
   for (const Update& update : command.updates) {
     is_fixed &= update.probability->is_literal();
     std::pair<Word, Word>* constants = &constants_[branches_.size() * words_];
-    Branch& branch = branches_.emplace_back(Branch{terms.compile_precisely(*update.probability)});
+    Branch& branch =
+        branches_.emplace_back(Branch{terms.compile(*update.probability, evaluate_precisely)});
     for (const Assignment& assignment : update.assignments) {
       const Variable& variable = program.variables[assignment.variable];
       const Expr& value = *assignment.value;

@@ -13,6 +13,7 @@ class Effects {
   Effects(const Program& program, const Command& command, Terms& terms);
 
   const Command& command() const { return *command_; }
+  std::size_t words() const { return words_; }
   std::size_t most_outcomes() const { return branches_.size(); }
   // The global variables that it may set.
   const std::vector<int>& globals() const { return globals_; }

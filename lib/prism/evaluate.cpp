@@ -18,18 +18,15 @@ double power_of(const Expr& expr, double base, double exponent) {
     fail(expr.at, fmt::format("an integer's power has the negative exponent {}", exponent),
          "make the base real, as in pow(2.0, -1)");
   }
-  return std::pow(base, exponent);
+  return std::isnan(exponent) ? exponent : std::pow(base, exponent);
 }
 
 double modulo(const Expr& expr, double number, double modulus) {
-  if (modulus == 0) fail(expr.at, "mod divides by zero", "guard against a second operand of 0");
+  if (modulus <= 0) {
+    fail(expr.at, fmt::format("mod divides by {}", modulus), "keep its second operand above 0");
+  }
   const std::int64_t rest = static_cast<std::int64_t>(number) % static_cast<std::int64_t>(modulus);
-  return static_cast<double>(rest) + (rest < 0 ? std::abs(modulus) : 0);
-}
-
-// What cancels to within rounding is 0, or 1 - 0.7 - 0.3 would be a transition.
-long double sum_of(long double a, long double b) {
-  return std::abs(a + b) < 0x1p-58L * std::abs(a) ? 0 : a + b;
+  return static_cast<double>(rest) + (rest < 0 ? modulus : 0);
 }
 
 }  // namespace
@@ -42,8 +39,8 @@ double apply(const Expr& expr, double a, double b) {
     case Op::multiply: return checked(expr, a * b);
     case Op::divide: return a / b;
     case Op::power: return checked(expr, power_of(expr, a, b));
-    case Op::min: return std::min(a, b);
-    case Op::max: return std::max(a, b);
+    case Op::min: return std::isnan(b) ? b : std::min(a, b);
+    case Op::max: return std::isnan(b) ? b : std::max(a, b);
     case Op::floor: return checked(expr, std::floor(a));
     case Op::ceil: return checked(expr, std::ceil(a));
     case Op::round: return checked(expr, a - std::floor(a) < 0.5 ? std::floor(a) : std::ceil(a));
@@ -64,29 +61,6 @@ double apply(const Expr& expr, double a, double b) {
 double evaluate(const Expr& expr, const Word* state) {
   return evaluate_operator(expr, state,
                            [&](std::size_t k) { return evaluate(*expr.operands[k], state); });
-}
-
-long double evaluate_precisely(const Expr& expr, const Word* state) {
-  if (expr.type != Type::real) return evaluate(expr, state);
-  const auto operand = [&](std::size_t k) { return evaluate_precisely(*expr.operands[k], state); };
-  const auto fold = [&](const auto& combine) {
-    long double result = operand(0);
-    for (std::size_t k = 1; k < expr.operands.size(); ++k) result = combine(result, operand(k));
-    return result;
-  };
-  switch (expr.op) {
-    case Op::literal: return expr.precise;
-    case Op::negate: return -operand(0);
-    case Op::add: return fold(sum_of);
-    case Op::subtract: return sum_of(operand(0), -operand(1));
-    case Op::multiply: return fold(std::multiplies{});
-    case Op::divide: return operand(0) / operand(1);
-    case Op::power: return std::pow(operand(0), operand(1));
-    case Op::min: return fold([](long double a, long double b) { return std::min(a, b); });
-    case Op::max: return fold([](long double a, long double b) { return std::max(a, b); });
-    case Op::choose: return operand(evaluate(*expr.operands[0], state) != 0 ? 1 : 2);
-    default: return evaluate(expr, state);
-  }
 }
 
 }  // namespace dist::prism

@@ -12,10 +12,6 @@ namespace dist::prism {
 // In float64, as the language prescribes for guards and updates.
 double evaluate(const Expr& expr, const Word* state);
 
-// Sums, products and quotients in extended precision, so that a probability such as 1 - 0.999 is
-// right to its last digit.
-long double evaluate_precisely(const Expr& expr, const Word* state);
-
 // An operator that needs both its operands, or its only one.
 double apply(const Expr& expr, double a, double b);
 

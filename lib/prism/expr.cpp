@@ -31,8 +31,8 @@ ExprPtr make(Op op, const Position& at, std::vector<ExprPtr> operands) {
   return make({.op = op, .at = at, .operands = std::move(operands)});
 }
 
-ExprPtr literal(Type type, long double value, const Position& at) {
-  return make({.at = at, .type = type, .value = static_cast<double>(value), .precise = value});
+ExprPtr literal(Type type, double value, const Position& at) {
+  return make({.at = at, .type = type, .value = value});
 }
 
 std::string_view name_of(Type type) {

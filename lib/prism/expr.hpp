@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "explore/system.hpp"
+#include "prism/estimate.hpp"
 #include "prism/source.hpp"
 
 namespace dist::prism {
@@ -42,6 +43,9 @@ struct Field {
   void set(Word* state, Word bits) const { state[word] ^= (of(state) ^ bits) << shift; }
 };
 
+struct Expr;
+using ExprPtr = std::shared_ptr<const Expr>;
+
 // A P, R, T or S operator. Its operands are `left` and `right` below.
 struct Query {
   enum class Kind {
@@ -61,11 +65,10 @@ struct Query {
   std::int64_t first_step = 0;
   std::optional<std::int64_t> last_step;
   std::optional<Op> relation;  // to the threshold; none for =?
-  double threshold = 0;
+  ExprPtr threshold;           // a literal
 };
 
-struct Expr;
-using ExprPtr = std::shared_ptr<const Expr>;
+struct Exact;
 
 // Booleans and integers are held as doubles too, which is exact up to 2^53.
 struct Expr {
@@ -74,8 +77,10 @@ struct Expr {
   std::vector<ExprPtr> operands;  // in parsed text, one that was left out is null
   std::string name;               // also of a function, a filter or a reward structure
   Type type = Type::boolean;
-  double value = 0;         // of a literal; a variable's lower bound
-  long double precise = 0;  // a literal, as probabilities are computed
+  double value = 0;  // of a literal, as float64 computes it; a variable's lower bound
+  // A real literal as it was typed. Without `exact`, that is `value`.
+  std::shared_ptr<const Exact> exact;
+  Estimate estimate;
   Field field;
   std::shared_ptr<const Query> query;  // in parsed text, only `maximize` and `relation` are set
   bool names_optimum = false;          // Pmin or Pmax, not P
@@ -91,7 +96,7 @@ struct Expr {
 // Refuses an expression that is too deep or too large.
 ExprPtr make(Expr expr);
 ExprPtr make(Op op, const Position& at, std::vector<ExprPtr> operands);
-ExprPtr literal(Type type, long double value, const Position& at = {});
+ExprPtr literal(Type type, double value, const Position& at = {});
 
 std::string_view name_of(Type type);  // "an integer"
 

@@ -1,46 +1,68 @@
 #include <cmath>
+#include <set>
+#include <unordered_map>
 
 #include "prism/evaluate.hpp"
+#include "prism/intervals.hpp"
 #include "prism/program.hpp"
 
 namespace dist::prism {
 namespace {
 
-// Backtracks over the variables, and tests each conjunct as soon as all its variables have values.
+// Halves the variables' ranges, the widest first, and drops a box of states as soon as interval
+// arithmetic shows that a conjunct fails in all of it.
 class InitialSearch {
  public:
-  explicit InitialSearch(const Program& program)
-      : program_(program), levels_(program.variables.size() + 1), state_(program.words) {
-    for (std::size_t k = 0; k < program.variables.size(); ++k) {
-      levels_[k + 1].low = program.variables[k].low;
-      levels_[k + 1].high = program.variables[k].high;
-      level_of_[program.variables[k].name] = k + 1;
+  InitialSearch(const Program& program, const std::function<void()>& pause)
+      : program_(program), pause_(pause), tests_(program.variables.size()), state_(program.words) {
+    for (int k = 0; const Variable& variable : program.variables) {
+      number_of_name_[variable.name] = k++;
+      box_.push_back({static_cast<double>(variable.low), static_cast<double>(variable.high)});
+    }
+    for (int bit = 32; bit-- > 0;) {
+      for (int k = 0; k < std::ssize(box_); ++k) {
+        if (program.variables[k].field.mask >> bit != 0) cuts_.push_back({k, bit});
+      }
     }
     for (const Expr* conjunct : conjuncts_of(*program.initial)) {
-      Level& level = levels_[last_level(*conjunct)];
-      level.tests.push_back(conjunct);
-      narrow(level, *conjunct);
+      std::set<int> read;
+      add_variables(*conjunct, read);
+      for (const int variable : read) tests_[variable].push_back(conjunct);
     }
   }
 
-  void run(const std::function<void(const Word*)>& add, const std::function<void()>& pause) {
-    constexpr std::int64_t steps_between_pauses = 1 << 18;
+  void run(const std::function<void(const Word*)>& add) {
+    struct Frame {
+      Bounds whole{};  // the range that this cut halves
+      int halves_tried = 0;
+    };
     bool has_found = false;
-    std::vector<std::int64_t> next{0};
-    for (std::int64_t step = 1; !next.empty(); ++step) {
-      if (step % steps_between_pauses == 0) pause();
-      const std::size_t depth = next.size() - 1;
-      const std::int64_t value = next.back()++;
-      if (value > levels_[depth].high) {
-        next.pop_back();
-      } else if (passes(depth, value)) {
-        if (depth + 1 < levels_.size()) {
-          next.push_back(levels_[depth + 1].low);
-          continue;
-        }
+    std::vector<Frame> path(may_hold(*program_.initial) ? 1 : 0);
+    while (!path.empty()) {
+      if (path.size() > cuts_.size()) {
+        path.pop_back();
+        if (!holds_in_only_state()) continue;
         add(state_.data());
         has_found = true;
+        fruitless_terms_ = 0;
+        continue;
       }
+      const auto [variable, bit] = cuts_[path.size() - 1];
+      Frame& frame = path.back();
+      Bounds& range = box_[variable];
+      if (frame.halves_tried == 0) frame.whole = range;
+      range = frame.whole;
+      const double middle = range.low + static_cast<double>(Word{1} << bit);
+      if (++frame.halves_tried == 1) {
+        range.high = std::min(range.high, middle - 1);
+      } else if (frame.halves_tried == 2 && middle <= range.high) {
+        range.low = middle;
+      } else {
+        path.pop_back();
+        continue;
+      }
+      const auto passes = [&](const Expr* test) { return may_hold(*test); };
+      if (std::ranges::all_of(tests_[variable], passes)) path.emplace_back();
     }
     if (!has_found) {
       fail(program_.initial->at, "no state satisfies the init block",
@@ -49,45 +71,60 @@ class InitialSearch {
   }
 
  private:
-  // Level 0 has no variable, and takes the constant conjuncts.
-  struct Level {
-    std::int64_t low = 0, high = 0;
-    std::vector<const Expr*> tests;
+  struct Cut {
+    int variable, bit;
   };
 
-  std::size_t last_level(const Expr& expr) const {
-    std::size_t last = expr.op == Op::variable ? level_of_.at(expr.name) : 0;
-    for (const ExprPtr& operand : expr.operands) last = std::max(last, last_level(*operand));
-    return last;
+  void add_variables(const Expr& expr, std::set<int>& read) {
+    if (expr.op == Op::variable) read.insert(number_of_[&expr] = number_of_name_.at(expr.name));
+    for (const ExprPtr& operand : expr.operands) add_variables(*operand, read);
   }
 
-  // So that x=0 does not walk through a range of billions.
-  static void narrow(Level& level, const Expr& test) {
-    if (test.op < Op::equal || test.op > Op::at_least || test.op == Op::unequal) return;
-    const bool is_flipped = test.operands[0]->is_literal();
-    const Expr& limit = *test.operands[is_flipped ? 0 : 1];
-    if (test.operands[is_flipped ? 1 : 0]->op != Op::variable || !limit.is_literal()) return;
-    if (!(std::abs(limit.value) < 0x1p53)) return;
-    const bool is_upper = (test.op == Op::less || test.op == Op::at_most) != is_flipped;
-    const auto whole = static_cast<std::int64_t>(std::floor(limit.value));
-    if (test.op == Op::equal || is_upper) level.high = std::min(level.high, whole);
-    if (test.op == Op::equal || !is_upper) level.low = std::max(level.low, whole);
+  Bounds range_of(const Expr& expr) const {
+    if (expr.op == Op::variable) return box_[number_of_.at(&expr)];
+    if (expr.op == Op::literal) return std::isnan(expr.value) ? anything : exactly(expr.value);
+    return enclose_operator(expr, [&](std::size_t k) { return range_of(*expr.operands[k]); });
   }
 
-  bool passes(std::size_t depth, std::int64_t value) {
-    if (depth > 0) {
-      const Variable& variable = program_.variables[depth - 1];
-      variable.field.set(state_.data(), value - variable.low);
+  bool may_hold(const Expr& test) {
+    spend(test.size);
+    try {
+      return range_of(test).high != 0;
+    } catch (const InputError&) {
+      spend(1000);
+      return true;  // it is a fault only if a state that gets this far has it
     }
-    return std::ranges::all_of(levels_[depth].tests, [&](const Expr* test) {
-      return evaluate(*test, state_.data()) != 0;
-    });
+  }
+
+  bool holds_in_only_state() {
+    spend(program_.initial->size + std::ssize(box_));
+    for (std::size_t k = 0; const Variable& variable : program_.variables) {
+      variable.field.set(state_.data(), static_cast<std::int64_t>(box_[k++].low) - variable.low);
+    }
+    return evaluate(*program_.initial, state_.data()) != 0;
+  }
+
+  void spend(std::int64_t terms) {
+    constexpr std::int64_t terms_between_pauses = 1 << 20, most_fruitless_terms = 1'000'000'000;
+    if ((unpaused_terms_ += terms) > terms_between_pauses) {
+      unpaused_terms_ = 0;
+      pause_();
+    }
+    if ((fruitless_terms_ += terms) < most_fruitless_terms) return;
+    fail(program_.initial->at,
+         "the search for a state that satisfies the init block gave up after a billion steps",
+         "narrow each variable in the block, as in x<=10, or give the variables initial values");
   }
 
   const Program& program_;
-  std::vector<Level> levels_;
-  std::map<std::string, std::size_t> level_of_;
+  const std::function<void()>& pause_;
+  std::map<std::string, int> number_of_name_;
+  std::unordered_map<const Expr*, int> number_of_;
+  std::vector<Cut> cuts_;
+  std::vector<std::vector<const Expr*>> tests_;  // for each variable: the conjuncts that read it
+  std::vector<Bounds> box_;
   std::vector<Word> state_;
+  std::int64_t unpaused_terms_ = 0, fruitless_terms_ = 0;
 };
 
 }  // namespace
@@ -95,7 +132,7 @@ class InitialSearch {
 void enumerate_initial_states(const Program& program, const std::function<void(const Word*)>& add,
                               const std::function<void()>& pause) {
   if (program.initial) {
-    InitialSearch(program).run(add, pause);
+    InitialSearch(program, pause).run(add);
     return;
   }
   std::vector<Word> state(program.words);

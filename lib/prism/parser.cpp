@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "prism/precise.hpp"
+
 namespace dist::prism {
 namespace {
 
@@ -64,9 +66,10 @@ ExprPtr Parser::binary(int least_precedence, Mode mode) {
     if (infix == infixes.end() || infix->precedence < least_precedence) return left;
     const Position at = tokens.here();
     const Nesting nesting(depth, at);
+    const bool groups_right = infix->op == Op::implies || infix->op == Op::power;
     std::vector<ExprPtr> operands{std::move(left)};
     while ((operands.size() == 1 || takes_many(infix->op)) && tokens.accept(infix->symbol)) {
-      operands.push_back(binary(infix->precedence + (infix->op == Op::implies ? 0 : 1), mode));
+      operands.push_back(binary(infix->precedence + (groups_right ? 0 : 1), mode));
     }
     left = make(infix->op, at, std::move(operands));
   }
@@ -114,8 +117,7 @@ ExprPtr Parser::number() {
     fail(at, fmt::format("the number {:.40} is out of range", token.text),
          "keep integers below 2^53, and real numbers within float64");
   }
-  std::from_chars(digits.data(), end, node.precise);
-  return make(std::move(node));
+  return node.type == Type::real ? real_literal(digits, node.value, at) : make(std::move(node));
 }
 
 ExprPtr Parser::call(Mode mode) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "prism/parser.hpp"
+#include "prism/precise.hpp"
 #include "prism/scope.hpp"
 
 namespace dist::prism {
@@ -35,11 +36,15 @@ ExprPtr Scope::resolve_query(const Expr& expr) {
          "ask no property, and give --criterion average and --rewards");
   }
   if (query.relation) {
-    query.threshold = constant(*expr.operands[1], Type::real, "a threshold")->value;
-    if (query.rewards == Query::no_rewards && !(0 <= query.threshold && query.threshold <= 1)) {
-      fail(expr.operands[1]->at, fmt::format("the threshold {} is no probability", query.threshold),
+    query.threshold = constant(*expr.operands[1], Type::real, "a threshold");
+    const double low = lower_bound_of(*query.threshold, nullptr),
+                 high = upper_bound_of(*query.threshold, nullptr);
+    if (query.rewards == Query::no_rewards && !(0 <= low && high <= 1)) {
+      fail(expr.operands[1]->at,
+           fmt::format("the threshold {} is no probability", low < 0 ? low : high),
            "give a number from 0 to 1");
     }
+    if (std::isnan(low)) fail(expr.operands[1]->at, "the threshold is not a number", "avoid 0/0");
     // The bound must hold under every policy.
     if (!expr.names_optimum)
       query.maximize = query.relation == Op::less || query.relation == Op::at_most;
@@ -77,7 +82,7 @@ void Scope::resolve_path(const Expr& path, Query& query, std::vector<ExprPtr>& o
     query.kind = Query::Kind::next;
   } else if (path.op == Op::weak_until) {
     const ExprPtr neither = negation(typed(Op::any, path.at, {left, right}));
-    left = negation(right);
+    left = typed(Op::all, path.at, {left, negation(right)});
     right = neither;
   } else if (path.op == Op::always || path.op == Op::release) {
     if (path.op == Op::release) left = negation(left);

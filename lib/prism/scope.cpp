@@ -6,8 +6,8 @@
 
 #include "core/strings.hpp"
 #include "core/units.hpp"
-#include "prism/evaluate.hpp"
 #include "prism/parser.hpp"
+#include "prism/precise.hpp"
 
 namespace dist::prism {
 namespace {
@@ -143,10 +143,7 @@ ExprPtr Scope::resolve(const Expr& expr, Type type, std::string_view role) {
 ExprPtr Scope::constant(const Expr& expr, Type type, std::string_view role) {
   const ExprPtr result = resolve(expr, type, role);
   if (reads_state(*result)) refuse_variable(expr.at, role);
-  return make({.at = expr.at,
-               .type = type,
-               .value = evaluate(*result, nullptr),
-               .precise = evaluate_precisely(*result, nullptr)});
+  return folded(*result, type, expr.at);
 }
 
 ExprPtr Scope::resolve_name(const Expr& expr) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/units.hpp"
+#include "prism/exact_choice.hpp"
 
 namespace dist::prism {
 namespace {
@@ -19,6 +20,21 @@ constexpr std::size_t max_transitions_of_a_state = 1 << 24;
        "let fewer modules draw at the same step");
 }
 
+[[noreturn]] void refuse_reward(const RewardSum& sum, const Word* state) {
+  const double total = sum.total(state);
+  const auto is_to_blame = [&](const Share& share) {
+    const double value = evaluate_precisely(*share.expr, state);
+    return std::isfinite(total) ? value < 0 : !std::isfinite(value);
+  };
+  const auto blamed = std::ranges::find_if(sum.shares(), is_to_blame);
+  const Position& at = (blamed == sum.shares().end() ? sum.shares()[0] : *blamed).expr->at;
+  if (!std::isfinite(total)) {
+    fail(at, fmt::format("the reward of a step is {}", total), "keep rewards within float64");
+  }
+  fail(at, fmt::format("the reward of a step is negative ({})", total),
+       "properties need rewards of 0 or more; --criterion total takes both signs");
+}
+
 }  // namespace
 
 Successors::Successors(const Program& program, Options options)
@@ -30,7 +46,8 @@ Successors::Successors(const Program& program, Options options)
       enabled_in_(groups_.size()),
       name_uses_(names_.size()),
       picks_(program.modules.size()),
-      payoffs_(options_.rewards.size()) {
+      payoffs_(options_.rewards.size()),
+      sums_(options_.rewards.size()) {
   if (options_.stop) stop_ = terms_.compile(*options_.stop);
   std::size_t most = 1;
   for (const Effects& effects : effects_) most = std::max(most, effects.most_outcomes());
@@ -75,7 +92,7 @@ std::vector<const Expr*> Successors::compile() {
     for (const RewardItem& item : program_.rewards[options_.rewards[kind]].items) {
       if (item.action && !number_of.contains(*item.action)) continue;  // the system hides it
       rewards_.push_back({item.action ? number_of.at(*item.action) : -1, kind,
-                          terms_.compile_precisely(*item.value), item.value.get()});
+                          terms_.compile(*item.value, evaluate_precisely), item.value.get()});
       guards.push_back(item.guard.get());
     }
   }
@@ -150,7 +167,7 @@ void Successors::expand_as(const Word* state, explore::Choices& choices) {
   find_enabled(state);
   const bool has_rewards = enabled_guards_ > enabled_commands_;
   const auto finish = [&](int name) {
-    if (has_rewards) add_rewards(-1, state);
+    if (has_rewards) total_rewards(state);
     end_choice(name, choices);
   };
   int count = 0, name = 0;
@@ -170,7 +187,7 @@ void Successors::expand_as(const Word* state, explore::Choices& choices) {
   } else if (program_.is_chain) {
     if (count > 1) {
       choices.scale(1.0 / count);
-      for (double& payoff : payoffs_) payoff /= count;
+      for (RewardSum& sum : sums_) sum.divide(count);
       name = static_cast<int>(names_.size()) - 2;
     }
     finish(name);
@@ -194,7 +211,8 @@ void Successors::fire(const Move& move, const Word* state, explore::Choices& cho
     // From the back, so that the outcomes so far are overwritten last.
     for (std::size_t way = ways; way-- > 0;) {
       for (std::size_t k = 0; k < count; ++k) {
-        chances_[way * count + k] = chances_[k] * part_chances_[way];
+        chances_[way * count + k] =
+            std::max(chances_[k] * part_chances_[way], explore::least_weight);
         for (std::size_t w = 0; w < words; ++w) {
           flips_[(way * count + k) * words + w] =
               flips_[k * words + w] ^ part_flips_[way * words + w];
@@ -229,13 +247,17 @@ void Successors::require_distinct_globals(const Move& move) const {
 inline void Successors::add_rewards(int action, const Word* state) {
   for (int k = enabled_commands_; k < enabled_guards_; ++k) {
     const Reward& reward = rewards_[enabled_[k] - effects_.size()];
-    if (reward.action != action) continue;
-    const double value = reward.value(state);
-    if (!std::isfinite(value)) {
-      fail(reward.expr->at, fmt::format("this reward is {}", value), "keep rewards finite");
-    }
-    if (value < 0) negative_reward_ = reward.expr;
-    payoffs_[reward.kind] += value;
+    if (reward.action == action) sums_[reward.kind].add(*reward.expr, reward.value(state));
+  }
+}
+
+inline void Successors::total_rewards(const Word* state) {
+  add_rewards(-1, state);
+  for (std::size_t kind = 0; kind < sums_.size(); ++kind) {
+    const double payoff = payoffs_[kind] = sums_[kind].total(state);
+    if (!std::isfinite(payoff) || (payoff < 0 && !options_.allow_negative_rewards))
+      refuse_reward(sums_[kind], state);
+    sums_[kind].clear();
   }
 }
 
@@ -248,13 +270,34 @@ inline void Successors::end_choice(int name, explore::Choices& choices) {
     actions_ = std::max(actions_, action + 1);
   }
   choices.end_choice(action, payoffs_);
-  for (double& payoff : payoffs_) {
-    if (payoff < 0 && !options_.allow_negative_rewards) {
-      fail(negative_reward_->at, fmt::format("the reward of a step is negative ({})", payoff),
-           "properties need rewards of 0 or more; --criterion total takes both signs");
-    }
-    payoff = 0;
-  }
+  for (double& payoff : payoffs_) payoff = 0;
+}
+
+std::optional<std::vector<ExactChoice>> Successors::exact_choices(const Word* state, int kind) {
+  std::vector<ExactChoice> choices;
+  bool is_rational = true;
+  const auto reward_of = [&](int action) {
+    add_rewards(action, state);
+    const Exact sum = kind < 0 ? Exact() : sum_exactly(sums_[kind].shares(), state);
+    for (RewardSum& one : sums_) one.clear();
+    is_rational &= sum.is_rational();
+    return sum.fraction;
+  };
+  const ExactChoice staying{{{{state, state + program_.words}, 1}}};
+  if (stop_ && (*stop_)(state) != 0) return std::vector{staying};
+
+  find_enabled(state);
+  for_each_move([&](const Move& move) {
+    ExactChoice& choice = choices.emplace_back(staying);
+    for (std::size_t part = 0; part <= move.others.size(); ++part)
+      is_rational &= choice.draw(effects_[enabled_[picks_[part]]], state);
+    choice.reward = reward_of(move.action);
+  });
+  if (choices.empty()) choices = {staying};
+  if (program_.is_chain) choices = {ExactChoice::mixture(choices)};
+  const mpq_class of_state = reward_of(-1);
+  for (ExactChoice& choice : choices) choice.reward += of_state;
+  return is_rational ? std::optional(std::move(choices)) : std::nullopt;
 }
 
 bool Successors::is_deadlock(const Word* state) {

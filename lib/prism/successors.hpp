@@ -2,8 +2,11 @@
 
 #include "prism/effects.hpp"
 #include "prism/guards.hpp"
+#include "prism/precise.hpp"
 
 namespace dist::prism {
+
+struct ExactChoice;
 
 // A program as a successor function. The program must outlive it.
 class Successors : public explore::System {
@@ -22,6 +25,10 @@ class Successors : public explore::System {
   int payoff_kinds() const override { return static_cast<int>(options_.rewards.size()); }
   void initial_states(const std::function<void(const Word*)>& add) override;
   void expand(const Word* state, explore::Choices& choices) override;
+
+  // The same choices in fractions, with that kind of payoff, or with none for -1. Empty if one of
+  // their numbers is irrational. The state must be one that expand() has accepted.
+  std::optional<std::vector<ExactChoice>> exact_choices(const Word* state, int kind);
 
   // The expanded states in which no command could fire, and which were given a self-loop.
   std::int64_t deadlocks() const { return deadlocks_; }
@@ -63,6 +70,7 @@ class Successors : public explore::System {
   void fire(const Move& move, const Word* state, explore::Choices& choices);
   void require_distinct_globals(const Move& move) const;
   void add_rewards(int action, const Word* state);
+  void total_rewards(const Word* state);
   void end_choice(int name, explore::Choices& choices);
 
   const Program& program_;
@@ -87,9 +95,9 @@ class Successors : public explore::System {
   std::vector<Span> name_uses_;
   std::vector<int> picks_;  // for each part of the move: a place in enabled_
   std::vector<double> chances_, part_chances_, payoffs_;
+  std::vector<RewardSum> sums_;
   std::vector<Word> flips_, part_flips_;
   std::size_t fired_transitions_ = 0;
-  const Expr* negative_reward_ = nullptr;
 
   std::int64_t deadlocks_ = 0;
   mdp::Index actions_ = 0;

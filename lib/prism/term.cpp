@@ -3,8 +3,6 @@
 #include <bit>
 #include <limits>
 
-#include "prism/evaluate.hpp"
-
 namespace dist::prism {
 namespace {
 
@@ -47,8 +45,7 @@ double Term::compute(const Word* state) const {
   if (!node_->operands.empty()) {
     return evaluate_operator(expr, state, [&](std::size_t k) { return node_->operands[k](state); });
   }
-  const double value = node_->is_precise ? static_cast<double>(evaluate_precisely(expr, state))
-                                         : evaluate(expr, state);
+  const double value = node_->reading(expr, state);
   if (node_->is_tabled) table_[selector_.index(state)] = value;
   return value;
 }
@@ -59,23 +56,24 @@ Support Terms::support_of(const Expr& expr) const {
   return support;
 }
 
-Term Terms::compile(const Expr& expr, bool is_precise) {
-  const auto known = compiled_.find({&expr, is_precise});
-  if (known != compiled_.end()) return known->second;
+Term Terms::compile(const Expr& expr, Reading reading) {
+  if (expr.type != Type::real) reading = evaluate;
+  std::map<const Expr*, Term>& compiled = compiled_[reading];
+  if (const auto known = compiled.find(&expr); known != compiled.end()) return known->second;
 
   const int most_bits = table_entries_ < most_table_entries ? most_table_bits : 0;
   const std::optional<Selector> selector = Selector::of(support_of(expr), most_bits);
   Term term;
   term.selector_ = selector.value_or(Selector{});
-  Term::Node& node = nodes_.emplace_back(Term::Node{&expr, is_precise, selector.has_value()});
+  Term::Node& node = nodes_.emplace_back(Term::Node{&expr, reading, selector.has_value()});
   node.table.assign(term.selector_.entries(), std::numeric_limits<double>::quiet_NaN());
   table_entries_ += node.table.size();
-  if (!selector && !is_precise) {
+  if (!selector && reading == evaluate) {
     for (const ExprPtr& operand : expr.operands) node.operands.push_back(compile(*operand));
   }
   term.table_ = node.table.data();
   term.node_ = &node;
-  return compiled_[{&expr, is_precise}] = term;
+  return compiled[&expr] = term;
 }
 
 }  // namespace dist::prism

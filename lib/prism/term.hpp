@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "prism/expr.hpp"
+#include "prism/evaluate.hpp"
 
 namespace dist::prism {
 
@@ -35,6 +35,9 @@ class Selector {
   std::uint8_t bits_ = 0;
 };
 
+// How a real expression becomes a float64: evaluate(), or a function of precise.hpp.
+using Reading = double (*)(const Expr&, const Word*);
+
 // An expression, compiled. One that reads few bits of the state is a table over those bits, whose
 // entries are computed when they are first needed. Any other applies its operator to such terms.
 class Term {
@@ -48,7 +51,7 @@ class Term {
   friend class Terms;
   struct Node {
     const Expr* expr;
-    bool is_precise;
+    Reading reading;
     bool is_tabled;
     std::vector<Term> operands;
     std::vector<double> table;  // NaN where not yet computed; without a table, one NaN
@@ -67,17 +70,13 @@ class Terms {
  public:
   explicit Terms(int words) : words_(words) {}
 
-  Term compile(const Expr& expr) { return compile(expr, false); }
-  // For a probability or a reward: see evaluate_precisely.
-  Term compile_precisely(const Expr& expr) { return compile(expr, expr.type == Type::real); }
+  Term compile(const Expr& expr, Reading reading = evaluate);
   Support support_of(const Expr& expr) const;
 
  private:
-  Term compile(const Expr& expr, bool is_precise);
-
   int words_;
   std::deque<Term::Node> nodes_;
-  std::map<std::pair<const Expr*, bool>, Term> compiled_;
+  std::map<Reading, std::map<const Expr*, Term>> compiled_;
   std::size_t table_entries_ = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "prism/evaluate.hpp"
+#include "prism/precise.hpp"
 #include "prism/scope.hpp"
 
 namespace dist::prism {
@@ -88,10 +88,7 @@ ExprPtr typed(Op op, const Position& at, std::vector<ExprPtr> operands) {
   }
   if (std::ranges::all_of(node.operands, &Expr::is_literal)) {
     try {
-      return make({.at = at,
-                   .type = node.type,
-                   .value = evaluate(node, nullptr),
-                   .precise = evaluate_precisely(node, nullptr)});
+      return folded(node, node.type, at);
     } catch (const InputError&) {
       return make(std::move(node));  // it is a fault only if it is ever evaluated
     }

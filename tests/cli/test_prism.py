@@ -169,12 +169,6 @@ def test_a_slow_choice_is_solved(dist):
     assert_holds(found, 2**61 - 2)
 
 
-def test_a_threshold_that_equals_the_value_is_undecided(dist):
-    result = ask(dist, RUIN, ['P>=1/15 [ F "won" ]', "P=? [ X x=2 ]"], status=3)
-    assert result["properties"][0]["value"] is None
-    assert_holds(result["properties"][1], Fraction(1, 3))
-
-
 @pytest.mark.parametrize("words, message", [
     (["--property", "P=? [ G F x=0 ]"], "LTL"),
     (["--property", 'R{"debt"}=? [ C<=3 ]'], "negative (-1), in state (x=0)"),

@@ -46,7 +46,7 @@ TEST_CASE("operators bind and compute as the language says") {
   const auto [text, value] = GENERATE(table<std::string, double>({{"22/8", 2.75},
                                                                   {"1-2-3", -4},
                                                                   {"-2^2", 4},
-                                                                  {"2^3^2", 64},
+                                                                  {"2^3^2", 512},
                                                                   {"2*3^2", 18},
                                                                   {"2^-1.0", 0.5},
                                                                   {"mod(-7,3)", 2},

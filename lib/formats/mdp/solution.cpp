@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "collective/collective.hpp"
@@ -68,7 +69,8 @@ std::string csv_rows(const SolutionBlock& solution, std::int64_t stage) {
   for (Index i = 0; i < std::ssize(values); ++i) {
     append_state(text += lead, solution.states.names,
                  static_cast<Index>(solution.states.range.begin + i));
-    append_number(text += ',', values[i] + 0.0);  // which turns -0 into 0
+    text += ',';
+    if (!std::isnan(values[i])) append_number(text, values[i] + 0.0);  // which turns -0 into 0
     text += ',';
     if (actions[i] != mdp::no_action) append_text_cell(text, solution.action_names[actions[i]]);
     text += '\n';

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/units.hpp"
 #include "formats/text/csv.hpp"
 
 namespace dist::jobs {
@@ -15,29 +16,30 @@ Value figure(double number, prism::Type type) {
   if (std::isinf(number)) return number > 0 ? "inf" : "-inf";
   if (std::isnan(number)) return {};
   if (type == prism::Type::boolean) return number != 0;
-  if (type == prism::Type::integer && number == std::floor(number))
+  if (type == prism::Type::integer && number == std::floor(number) && std::abs(number) < 0x1p53)
     return static_cast<std::int64_t>(number);
   return number + 0.0;
 }
 
 Value entry_of(const prism::Property& property, const check::Answer& answer) {
   const prism::Type type = property.expr->type;
-  const bool is_undecided = type == prism::Type::boolean && !answer.is_proven;
   return Value::object({{"name", property.name},
                         {"text", property.text},
-                        {"value", is_undecided ? Value() : figure(answer.value, type)},
+                        {"value", answer.value ? figure(*answer.value, type) : Value()},
                         {"lower", figure(answer.bounds.low, type)},
                         {"upper", figure(answer.bounds.high, type)}});
 }
 
 std::string shown(const prism::Property& property, const check::Answer& answer) {
   const Value value = entry_of(property, answer)["value"];
-  if (value.is_null()) return "undecided";
+  if (value.is_null() && property.expr->type == prism::Type::boolean) return "undecided";
+  if (value.is_null())
+    return fmt::format("undecided, from {} to {}", answer.bounds.low, answer.bounds.high);
   if (answer.bounds.width() == 0) return record::to_plain_text(value);
   // Rounded up, so that it is still a bound.
   const double error =
-      std::max(answer.bounds.high - answer.value, answer.value - answer.bounds.low);
-  return fmt::format("{} ± {:.1e}", answer.value, 1.05 * error);
+      std::max(answer.bounds.high - *answer.value, *answer.value - answer.bounds.low);
+  return fmt::format("{} ± {:.1e}", *answer.value, 1.05 * error);
 }
 
 }  // namespace
@@ -77,9 +79,18 @@ std::string Answers::shortfall() const {
   const auto answer = std::ranges::find(answers, false, &check::Answer::is_proven);
   if (answer == answers.end()) return {};
   const prism::Property& property = properties[answer - answers.begin()];
+  if (answer->value) {
+    return Error(
+               ExitStatus::not_converged, property.name,
+               fmt::format("float64 cannot prove the tolerance in {}, whose values are left empty",
+                           counted(answer->open_states, "state")),
+               "set solver.absolute_tolerance, or ask without output.solution")
+        .what();
+  }
   if (property.expr->type == prism::Type::boolean) {
     return Error(ExitStatus::not_converged, property.name,
-                 "undecided: a value is equal to its threshold, or too close to it for float64",
+                 "undecided: a value is equal to its threshold, or too close to it for float64, "
+                 "and fractions cannot settle this model",
                  "ask for the value with =?, or move the threshold a little")
         .what();
   }

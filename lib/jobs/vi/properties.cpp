@@ -113,7 +113,8 @@ class PropertyRun {
     std::vector<double> figures;
     for (const check::Answer& answer : answers_) {
       if (comm_.rank() == 0)
-        figures.insert(figures.end(), {answer.bounds.low, answer.value, answer.bounds.high});
+        figures.insert(figures.end(), {answer.bounds.low, answer.value.value_or(std::nan("")),
+                                       answer.bounds.high});
     }
     record::CheckpointData data;
     data.add("answers", figures);
@@ -126,10 +127,11 @@ class PropertyRun {
         agree(comm_, [&] { return context_.checkpoint()->read<double>("answers"); });
     for (std::size_t k = 0; k + 2 < figures.size() && answers_.size() < asked_.properties.size();
          k += 3) {
-      const check::Answer answer{{figures[k], figures[k + 2]}, figures[k + 1], true};
+      const check::Answer answer{{figures[k], figures[k + 2]}, figures[k + 1]};
+      const double value = figures[k + 1];
       const bool is_real = asked_.properties[answers_.size()].expr->type == prism::Type::real;
       const double widest =
-          is_real && std::isfinite(answer.value) ? tolerance_.widest(std::abs(answer.value)) : 0;
+          is_real && std::isfinite(value) ? tolerance_.widest(std::abs(value)) : 0;
       if (answer.bounds.width() > widest) return;
       answers_.push_back(answer);
     }
