@@ -22,6 +22,7 @@ dependencies:
   - zlib
   - libzip
   - pcre2
+  - libutf8proc
   - xxhash
   - tsl_robin_map
   # For the Python module.

@@ -13,7 +13,7 @@ dist_layer(explore USES core comm collective mdp)
 dist_layer(prism USES core mdp explore PUBLIC PkgConfig::gmp PRIVATE PkgConfig::mpfr)
 
 dist_layer(formats USES core comm collective mdp learn explore prism
-  PRIVATE ZLIB::ZLIB PkgConfig::zip tsl::robin_map)
+  PRIVATE ZLIB::ZLIB PkgConfig::zip PkgConfig::utf8proc tsl::robin_map)
 
 dist_layer(graph USES core comm collective mdp)
 dist_layer(linear USES core comm collective mdp graph PRIVATE Eigen3::Eigen PkgConfig::hwy)

@@ -14,10 +14,10 @@ constexpr auto about_model_files = std::to_array<std::string_view>(
     {"terminal", "normalize", "separator", "decimal", "header", "columns", "constants", "rewards",
      "criterion", "goal", "horizon"});
 constexpr auto about_training_files = std::to_array<std::string_view>(
-    {"label", "ignore", "categorical", "weight", "hash_bits", "separator", "decimal", "header",
-     "generator", "rows", "features", "words"});
+    {"label", "ignore", "categorical", "missing", "weight", "hash_bits", "separator", "decimal",
+     "header", "generator", "rows", "features", "words"});
 constexpr auto about_predictions =
-    std::to_array<std::string_view>({"separator", "decimal", "header", "ignore"});
+    std::to_array<std::string_view>({"separator", "decimal", "header", "ignore", "missing"});
 
 // `name` may be an entry of a key, as in columns.state.
 bool is_among(std::string_view name, const FileKeySet& set) {

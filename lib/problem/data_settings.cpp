@@ -22,8 +22,9 @@ void DataSettings::declare(config::Schema& schema) {
   schema.add("ignore", tables.ignore, text(), "Columns to leave out, by name or from 1");
   schema
       .add("categorical", tables.categorical, text(),
-           "Columns of numbers to take as categories; a column of words is one anyway")
+           "Columns to take as categories, with each spelling a level of its own")
       .example("[\"zip\"]");
+  declare_missing(schema, tables.layout);
   schema.add("weight", tables.weight, text(), "A table's column of row weights")
       .example("\"exposure\"");
   schema

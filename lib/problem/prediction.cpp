@@ -11,6 +11,7 @@ config::Schema prediction_schema(formats::DataOptions& options) {
   schema.table("data", "");
   declare_table_keys(schema, options.layout);
   schema.add("ignore", options.ignore, config::text(), "Columns to leave out, by name or from 1");
+  declare_missing(schema, options.layout);
   return schema;
 }
 

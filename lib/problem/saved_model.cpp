@@ -7,7 +7,6 @@
 #include "collective/agree.hpp"
 #include "core/files.hpp"
 #include "formats/learn/weights_file.hpp"
-#include "formats/text/lines.hpp"
 #include "problem/training.hpp"
 #include "record/folder.hpp"
 
@@ -46,7 +45,8 @@ Value table_value(const formats::TableColumns& form, const std::vector<double>& 
   for (const formats::Encoding::Column& column : form.encoding.columns) {
     encoding.push(
         column.is_category
-            ? Value::object({{"kind", "category"}, {"levels", column.levels}})
+            ? Value::object(
+                  {{"kind", "category"}, {"levels", column.levels}, {"listed", column.is_listed}})
             : Value::object(
                   {{"kind", "number"}, {"mean", *mean++}, {"indicator", column.has_indicator}}));
   }
@@ -55,6 +55,8 @@ Value table_value(const formats::TableColumns& form, const std::vector<double>& 
                         {"label_position", form.label_position},
                         {"ignored", form.ignored},
                         {"decimal", form.has_decimal_comma ? "," : "."},
+                        {"missing", form.missing},
+                        {"normalized", form.encoding.is_normalized},
                         {"hash_bits", form.encoding.hash_bits},
                         {"encoding", std::move(encoding)}});
 }
@@ -64,9 +66,12 @@ std::optional<formats::TableColumns> table_from(const Value& table, learn::Model
   formats::TableColumns form{.label_position = table["label_position"].integer(-1),
                              .names = texts_of(table["columns"]),
                              .label_name = table["label"].text(),
-                             .has_decimal_comma = table["decimal"].text() == ","};
+                             .has_decimal_comma = table["decimal"].text() == ",",
+                             .missing = texts_of(table["missing"])};
   for (const Value& position : table["ignored"].items()) form.ignored.push_back(position.integer());
   formats::Encoding& encoding = form.encoding;
+  // A model without this field took every level as it was written, and still does.
+  encoding.is_normalized = table["normalized"].boolean();
   const std::int64_t hash_bits = table["hash_bits"].integer();
   if (hash_bits < 0 || hash_bits > 30) return std::nullopt;
   encoding.hash_bits = static_cast<int>(hash_bits);
@@ -75,7 +80,8 @@ std::optional<formats::TableColumns> table_from(const Value& table, learn::Model
     if (!is_category && !column["mean"].is_number()) return std::nullopt;
     if (!is_category) model.fill.push_back(column["mean"].number());
     encoding.columns.push_back({is_category, !is_category && column["indicator"].boolean(),
-                                is_category ? texts_of(column["levels"]) : texts_of({})});
+                                is_category ? texts_of(column["levels"]) : texts_of({}),
+                                column["listed"].boolean() || !encoding.is_normalized});
   }
   // In format 1, every column is a number.
   if (table["encoding"].is_null() && model.width <= formats::max_dense_weights) {
@@ -118,23 +124,6 @@ SavedModel model_from(const Value& json, const std::string& path) {
 }
 
 }  // namespace
-
-void require_storable_names(const std::string& data_path, const std::vector<std::string>& classes,
-                            const formats::InputForm& form) {
-  const auto require = [&](const std::string& name) {
-    if (std::ranges::none_of(name, [](char c) { return (c & 0x80) != 0; })) return;
-    const std::string stored = record::parse_json(record::to_json(name), data_path).text();
-    if (stored == name) return;
-    throw InputError(data_path,
-                     fmt::format("the name {} is not UTF-8 text", formats::in_quotes(stored)),
-                     "save the file as UTF-8, or from a spreadsheet as \"CSV UTF-8\"");
-  };
-  std::ranges::for_each(classes, require);
-  if (!form) return;
-  std::ranges::for_each(form->names, require);
-  require(form->label_name);
-  for (const auto& column : form->encoding.columns) std::ranges::for_each(column.levels, require);
-}
 
 void write_model(Comm& comm, const std::string& folder, const learn::Model& piece,
                  const formats::InputForm& form) {

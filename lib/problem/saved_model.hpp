@@ -14,10 +14,6 @@ struct SavedModel {
   std::string json;  // model.json, on one line
 };
 
-// Throws an InputError for a class, a column or a level whose name model.json could not hold.
-void require_storable_names(const std::string& data_path, const std::vector<std::string>& classes,
-                            const formats::InputForm& form);
-
 // Collective.
 void write_model(Comm& comm, const std::string& folder, const learn::Model& piece,
                  const formats::InputForm& form);

@@ -46,4 +46,11 @@ void declare_table_keys(config::Schema& schema, TableOptions& options) {
              "Whether a table has a line of column names");
 }
 
+void declare_missing(config::Schema& schema, TableOptions& options) {
+  schema
+      .add("missing", options.missing, config::text(),
+           "Further marks for a missing cell; a model remembers them")
+      .example(R"(["-", "None"])");
+}
+
 }  // namespace dist::problem

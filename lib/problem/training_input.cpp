@@ -114,10 +114,6 @@ TrainingInput read_input(Comm& comm, const DataSettings& settings, const Trainin
     input.test = formats::read_test_data(comm, how, data);
   }
   input.warn_of_chosen_loss(training);
-  if (settings.generator.empty()) {
-    on_first_rank(comm,
-                  [&] { require_storable_names(settings.train[0], data.classes, data.form); });
-  }
   return input;
 }
 

@@ -20,7 +20,8 @@ using config::Words;
 
 constexpr std::string_view plan_format = "dist plan 1";
 
-// Words with a NUL after each, because paths and labels need not be UTF-8, as JSON would have them.
+// Words with a NUL after each, as paths and a program's arguments are bytes, which JSON cannot
+// hold.
 std::string encode(const RunPlan& plan) {
   std::string text;
   const auto put = [&](const auto&... fields) {

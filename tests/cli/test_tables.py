@@ -38,11 +38,29 @@ def values(dist, *words):
     ("name-column.csv --ignore name", "levels.csv"),
     ("name-column.csv --ignore 1 --separator , --decimal . --header true", "levels.csv"),
     ("header-line-break.csv", "levels.csv"),
+    ("label-nfd.csv", "label-nfc.csv"),
     ("r-sampled-rows.csv", "levels.csv"),
     ("numeric-names.csv --header true", "numeric-names.csv --label level"),
 ])
 def test_a_training_file_reads_as_its_clean_form(dist, words, clean):
     assert objective(dist, *words.split()) == pytest.approx(objective(dist, *clean.split()))
+
+
+@pytest.mark.parametrize("words, rows, features", [
+    ("header-as-row.csv", 30, 5),
+    ("header-as-row.csv --label spam", 30, 5),
+    ("header-refused.csv", 30, 3),
+    ("cell-line-break.csv --ignore remark", 20, 1),
+    ("gap-marks.csv --missing -", 60, 3),
+    ("no-header-gap.csv --header false", 25, 3),
+    ("hour-cycle.csv", 240, 1),
+])
+def test_a_training_table_has_all_its_rows_and_no_more(dist, words, rows, features):
+    assert "warning" not in run(dist, "ps-train", "--train", *words.split()).stderr
+    result = json.loads((dist.folder / "run/summary.json").read_text())["result"]
+    assert (result["rows"], result["features"]) == (rows, features)
+    assert len(dist("predict", "run", words.split()[0], *["--header", "false"] * ("false" in words)
+                    ).stdout.splitlines()) == rows + 1
 
 
 @pytest.mark.parametrize("mark", ["|", " | ", ",", ";"])
@@ -54,7 +72,11 @@ def test_sparse_rows_may_have_any_separator_after_the_label(dist, tmp_path, mark
 @pytest.mark.parametrize("words, status, message", [
     ("label-na.csv", 2, "the label 'NA' marks a missing value"),
     ("numeric-names.csv", 2, "--header true"),
-    ("label-nfd.csv", 0, "is taken as another class than 'caf"),
+    ("gap-marks.csv", 2, ":2: column 2 ('rainfall'): '-' is not a number"),
+    ("money-column.csv --missing -", 2, ":5: column 2 ('takings'): '$20M' is not a number"),
+    ("numeric-label-na.csv --loss squared", 2, "('wage'): 'NA' is not a number: it marks a miss"),
+    ("no-header-gap.csv", 2, "--header false"),
+    ("named-features.vw", 2, "named-features.vw:1: column 6: the index 'height'"),
     ("levels.csv --ignore colour", 2, "no column 'colour' to ignore"),
     ("levels.csv --separator ab", 2, "one character"),
 ])
@@ -90,7 +112,9 @@ def test_a_row_that_may_be_a_comment_is_never_dropped_in_silence(dist, tmp_path)
     pump, doubtful = (FILES / "pump.csv").read_text(), "# of wells,run,ok,1,0\n"
     solve = ["vi-solve", "--model", "a.csv", "--discount", 0.9]
     (tmp_path / "a.csv").write_text(pump + doubtful)
-    assert "a.csv:6: this row and any others" in run(dist, *solve).stderr
+    assert "a.csv:6: column 1" in run(dist, *solve, status=2).stderr
+    (tmp_path / "a.csv").write_text(pump + "# by Ann, Bob, Cy, Di, and Ed\n")
+    assert values(dist, "a.csv") == values(dist, "pump.csv")
     (tmp_path / "a.csv").write_text(pump + "ok,run,ok,0,6\n" * 200 + doubtful)
     assert "a.csv:206: column 1" in run(dist, *solve, status=2).stderr
 
@@ -107,7 +131,7 @@ def test_an_episode_may_end_in_the_goal_and_pays_no_shocks_after_its_end(dist, t
 
 def test_a_number_spelled_in_two_ways_is_named(dist):
     errors = run(dist, "vi-solve", "--model", "grid-1-and-1.0.csv", "--discount", 0.9, status=2)
-    assert "'1', which is another label than '1.0'" in errors.stderr
+    assert ":3: '1.0' and '1' are one number" in errors.stderr
 
 
 def test_the_reading_is_shown_and_kept(dist, tmp_path):
@@ -186,5 +210,7 @@ def test_a_dry_run_says_what_a_rank_needs_for_a_model_too_large_to_read_here(dis
 def test_a_level_that_starts_like_a_comment_is_never_dropped_in_silence(dist):
     rows = [f"{['A', 'B', '# 4'][k % 3]},{k},{k % 2}\n" for k in range(30)]
     (dist.folder / "t.csv").write_text("unit,x,y\n" + "".join(rows))
-    assert "as comments" in dist("ps-train", "--train", "t.csv", "--out", "run").stderr
+    assert "t.csv:4" in dist("ps-train", "--train", "t.csv", status=2).stderr
+    (dist.folder / "q.csv").write_text("unit,x,y\n" + "".join(rows).replace("# 4", '"# 4"'))
+    assert "30 rows" in dist("ps-train", "--train", "q.csv", "--out", "run").stdout
     assert "t.csv:4" in dist("predict", "run", "t.csv", status=2).stderr

@@ -96,11 +96,13 @@ def test_true_and_false_are_one_and_zero(dist):
             == trained(dist, "digits.csv", frame.astype({"Age": int}).to_csv(index=False)))
 
 
-@pytest.mark.parametrize("columns, reading", [(3, "data"), (4, "pandas' column numbers")])
-def test_a_first_row_that_counts_from_zero_gets_a_warning(dist, columns, reading):
+@pytest.mark.parametrize("columns", [2, 3, 4])
+def test_a_first_row_that_counts_from_zero_needs_the_key(dist, columns):
     table = pd.DataFrame(np.column_stack([X, Y])[:, -columns:]).to_csv(index=False)
-    assert f":1: the row 0, 1, ... is taken as {reading}" in train(
-        dist, "a.csv", table, "--loss", "squared").stderr
+    assert ":1: this line may be a header" in train(dist, "a.csv", table, status=2).stderr
+    for header, rows in [("true", 40), ("false", 41)]:
+        done = train(dist, "a.csv", table, "--loss", "squared", "--header", header)
+        assert f"{rows} rows" in done.stdout
 
 
 def test_several_files_are_one_data_set(dist, tmp_path):
@@ -138,6 +140,8 @@ def test_several_files_are_one_data_set(dist, tmp_path):
     ("a.csv", TABLE + "1,2,3,\n", ":42: column 4 ('Answer'): the cell is empty"),
     ("a.csv", ROWS.replace("\n", ",1\n"), "label column with --label"),
     ("a.csv", TABLE.encode("latin-1"), "is not UTF-8"),
+    ("a.svm", relabelled("no", "sí").encode("latin-1"), "is not UTF-8"),
+    ("a.csv", "a,b\n" + "".join(f"{k},note {k}\n" for k in range(20)), "one of 20 in 20 rows"),
     ("a.csv", "1990,2000,2010,answer\n" + ROWS, "may be a header"),
 ], ids=lambda value: ascii(value[-30:]))
 def test_bad_data_is_refused_once_with_its_place(dist, name, content, message):
@@ -150,9 +154,16 @@ def test_three_classes_are_softmax_unless_logistic_is_asked_for(dist):
     assert "--loss softmax" in refusal.stderr
 
 
-@pytest.mark.parametrize("label, warning", [("No", "class than 'no'"), ("n0", "single row")])
-def test_a_label_that_may_be_mistyped_gets_a_warning(dist, label, warning):
-    assert re.search(f":42: .*{warning}", train(dist, "a.csv", f"{TABLE}1,2,3,{label}\n").stderr)
+@pytest.mark.parametrize("label, message", [("No", "may be the class 'no'"), ("-", "may mark a")])
+def test_a_doubtful_label_is_refused_unless_its_column_is_listed(dist, label, message):
+    for name, text, column in [("a.csv", f"{TABLE}1,2,3,{label}\n", "answer"),
+                               ("a.svm", f"#\n{relabelled('no', 'yes')}{label} 1:1\n", "label")]:
+        assert f":42: the label '{label}' {message}" in train(dist, name, text, status=2).stderr
+        assert "3 classes" in train(dist, name, text, "--categorical", column).stdout
+
+
+def test_a_class_of_a_single_row_gets_a_warning(dist):
+    assert re.search(":42: .*single row", train(dist, "a.csv", f"{TABLE}1,2,3,n0\n").stderr)
     assert "warning" not in train(dist, "a.csv", TABLE).stderr
 
 

@@ -124,8 +124,10 @@ TEST_CASE("a fault in a table is named with its line") {
       {"x,a,x,1,0\nx,b,y,1,0\n", ":3: state 'y' has no action"},
       {"0,a,0,1,nan\n", ":2: column 5 ('cost')"},
       {"x,run,x,0.5,0\nx,RUN,x,0.5,0\n", ":3 has 'RUN', which is another label than 'run'"},
-      {"caf\u00e9,a,cafe\u0301,1,0\n", ":2 has 'caf\u00e9', which is another label"},
-      {"0.5,a,1.0,1,0\n1,a,0.5,1,0\n", ":3 has '1', which is another label than '1.0'"},
+      {"x,a,x,1,0\ncaf\xE9,a,x,1,0\n", ":3: column 1 ('state'): the text is not UTF-8"},
+      {"\"x\ny\",a,x y,1,0\nz,\"a\n\nb\",z,-1,0\n", ":4: column 4 ('probability'): -1 is negative"},
+      {"0.5,a,1,1,0\n1,a,1.0,1,0\n1.0,b,0.5,1,0\n", ":3: '1' and '1.0' are one number"},
+      {"0.5,a,1.0,1,0\n1,a,0.5,1,0\n", ":3: '1.0' and '1' are one number"},
       {"0,a,0,1,-inf\n", ":2: the cost for state 0, action 'a' is -inf"},
       {"", "no rows"},
   }));
@@ -166,14 +168,33 @@ TEST_CASE("nothing is paid after a transition that is done") {
   CHECK_THROWS_WITH(read("0,0,0,1,5,soon\n"), mentions("--columns done=none"));
 }
 
-TEST_CASE("an unused column and a number spelled in two ways get a warning") {
+TEST_CASE("a label is the same with a line break for a space, and in any encoding of an accent") {
   const ScratchFolder scratch;
   const std::string path = scratch.write(
-      "a.csv", "s,a,next,p,cost,note\n0.5,a,1,1,0,x\n1,a,1.0,1,0,y\n1.0,b,0.5,1,0,z\n");
+      "a.csv", header + "\"le\r\ncaf\u00e9\",a,the\u0301,1,2\nth\u00e9,a,le cafe\u0301,1,3\n");
+  const int ranks = GENERATE(1, 2, 7);
+  CHECK(spelled({path}, ranks) == "le caf\u00e9 a 2 1:1\nth\u00e9 a 3 0:1\n");
+  CHECK(spelled({path, {"the\u0301"}}, ranks) == "le caf\u00e9 a 2 1:1\nth\u00e9 - 0 1:1\n");
+}
+
+TEST_CASE("a column with no role is refused if it could change the model") {
+  const ScratchFolder scratch;
+  const auto [name, cell, role, column] =
+      GENERATE(table<std::string, std::string, std::string, std::string>(
+          {{"is_over", "1", "done", "none"}, {"fuel cost", "5", "cost", "cost"}}));
+  const std::string path =
+      scratch.write("a.csv", "s,a,next,p,cost," + name + "\n0,0,1,1,2," + cell + "\n1,0,1,1,3,0\n");
+  CHECK_THROWS_WITH(spelled({path}, 2), mentions(":1: '" + name + "' has no role"));
+  CHECK(spelled({.path = path, .columns = {{role, column}}}, 2) == "0 0 2 1:1\n1 0 3 1:1\n");
+}
+
+TEST_CASE("any other column with no role gets a warning") {
+  const ScratchFolder scratch;
+  const std::string path =
+      scratch.write("a.csv", "s,a,next,p,cost,note\n0.5,a,1,1,0,x\n1,a,1,1,0,y\n1,b,0.5,1,0,z\n");
   const NamedModel model = read_blocks({path}, GENERATE(1, 3))[0];
-  REQUIRE(model.warnings.size() == 2);
+  REQUIRE(model.warnings.size() == 1);
   CHECK_THAT(model.warnings[0], mentions("left unused: 'note'"));
-  CHECK_THAT(model.warnings[1], mentions("'1' and '1.0' are taken as two states"));
   CHECK_THAT(model.reading->line(), mentions("header on line 1, 3 rows; state: 's'; action: 'a'"));
 }
 

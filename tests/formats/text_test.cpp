@@ -1,12 +1,15 @@
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
 #include <string>
 #include <vector>
 
+#include "comm/threads.hpp"
 #include "core/random.hpp"
 #include "formats/text/csv.hpp"
 #include "formats/text/numbers.hpp"
+#include "formats/text/pieces.hpp"
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 
@@ -31,7 +34,7 @@ Numbers read_numbers(const std::string& path, int parts = 1, TableOptions option
   const CsvLayout layout = read_layout(path, options);
   Numbers numbers;
   for (int part = 0; part < parts; ++part) {
-    for (CsvReader reader(layout, part, parts); reader.next_row();) {
+    for (CsvReader reader(layout, {part, parts, true}); reader.next_row();) {
       for (const CsvColumn& column : layout.columns) numbers.push_back(reader.number(column.index));
     }
   }
@@ -118,7 +121,7 @@ TEST_CASE("a bad table is refused at its line, in any part") {
       {"a,b\n1,2\n,4\n", ":3: column 1 ('a'): the cell is empty"},
       {"a,b\n1,2\n#3,4\n", ":3: column 1 ('a'): the '#' may start"},
       {"a,b\n#1,2\n#3,4\n", "'#1' is not a number"},
-      {"a,b\n1,nan\n", "not a finite number"},
+      {"a,b\n1,nan\n", "'nan' is not a number: it marks a missing value"},
       {"a,b\n1,1e999\n", "not a finite number"},
       {"a;b\n1;1,250\n", "may mark decimals or thousands"},
       {"a;b\n0,5;1.250\n", "may mark decimals or thousands"},
@@ -128,7 +131,16 @@ TEST_CASE("a bad table is refused at its line, in any part") {
       {"year,rain\n2001,2.5,1\n2002,1.5,0\n", ":1: the header has 2 names"},
       {"dose,outcome\nNA,apple\n1,pear\n2,apple\n", ":2: column 1 ('dose'): 'NA' is not"},
       {"a,b\n1,2\n#N/A,4\n", "a spreadsheet's error"},
-      {"a,b\n1,2\n3,\"4\n5\"\n", ":3: a quoted cell has a line break"},
+      {"a,b\n1,2\n3,\"4\n5\"\n", ":3: column 2 ('b'): '4 5' is not a number"},
+      {"a,b\n1,2\n3,\"4\n5,6\n", ":3: a quoted cell is never closed"},
+      {"\"1\"x,2\n3,4\n5,6\n", ":1: a quoted cell is never closed, or has text after"},
+      {"a,b\n1,2\n3,caf\xE9\n", ":3: column 2 ('b'): the text is not UTF-8"},
+      {"a,caf\xE9\n1,2\n", ":1: the text is not UTF-8"},
+      {"mass,width\ng,cm\n1,2\n3,4\n", ":2: this is a second line of names"},
+      {"0,1,2,3\n4,5,6,7\n", ":1: this line may be a header"},
+      {",0,1\n0.5,0,0\n1.5,1,1\n", ":1: this line may be a header"},
+      {",a,b\n0.5,0,0\n1.5,1,1\n", ":1: the first column has no name"},
+      {"a,b\n1,2\n# of wells,4\n", ":3: column 1 ('a'): the '#' may start a row"},
       {std::string("\xFF\xFE"
                    "a\0,\0",
                    6),
@@ -155,6 +167,41 @@ TEST_CASE("a key settles what the table leaves open") {
   CHECK(read("a,b\n7,1,2\n5,3,4\n", {.header = present}) == Numbers{1, 2, 3, 4});
 }
 
+TEST_CASE("a quoted line break is read in any number of pieces, gzipped or not") {
+  const ScratchFolder scratch;
+  const std::string end = GENERATE("\n", "\r\n");
+  const int rows = GENERATE(7, 60'000);
+  Random random(1);
+  Lines expected;
+  std::string text = "id,note" + end;
+  for (int i = 0; i < rows; ++i) {
+    // The lines inside the cell look like rows, and like a comment.
+    const std::string id = std::to_string(random());
+    text += fmt::format("{0},\"x{1}{1}1,\"\"a\"\"{1}# b{1}2,\"{1}", id, end);
+    expected.push_back(id + ":x 1,\"a\" # b 2,");
+  }
+  write_gzip(scratch.path("a.gz"), text);
+  for (const std::string& path : {scratch.write("a.csv", text), scratch.path("a.gz")}) {
+    for (const int ranks : {1, 2, 3, 13}) {
+      const auto read = [&](Comm& comm) {
+        return read_pieces(comm, [&](bool follows_quotes) {
+          Lines mine;
+          CsvReader reader(read_layout(path), {comm.rank(), ranks, follows_quotes});
+          while (reader.next_row()) {
+            mine.push_back(fmt::format("{}:{}", reader.cell(0), reader.cell(1)));
+          }
+          return mine;
+        });
+      };
+      Lines all;
+      for (const Lines& piece : run_ranks(ranks, read, {.strict = true})) {
+        all.insert(all.end(), piece.begin(), piece.end());
+      }
+      CHECK((all == expected));
+    }
+  }
+}
+
 TEST_CASE("a first row of a rare class is data") {
   const ScratchFolder scratch;
   std::string text = "1,2,rare\n";
@@ -163,7 +210,11 @@ TEST_CASE("a first row of a rare class is data") {
 }
 
 TEST_CASE("labels look alike if only their spelling differs") {
+  const auto look_alike = [](auto a, auto b) { return outline_of(a) == outline_of(b); };
+  CHECK(look_alike("\u00c9t\u00e9", "\u00e9t\u00e9"));
+  CHECK_FALSE(look_alike("p\u00e8re", "p\u00e9re"));
   CHECK(look_alike("caf\u00e9", "Cafe\u0301."));
+  CHECK(look_alike("\uff21", "a"));
   CHECK(look_alike("1", "1.0"));
   CHECK(look_alike("\u732b", "\u732b."));
   CHECK_FALSE(look_alike("\u732b", "\u72ac"));
@@ -200,14 +251,12 @@ TEST_CASE("a column's name in the title or in a cell does not make a header") {
   CHECK_FALSE(read_layout(scratch.write("b.csv", "1,harsh\n2,kind\n"), {}, label).has_header);
 }
 
-TEST_CASE("the header is told from comments, units and truths") {
+TEST_CASE("the header is told from comments and truths") {
   const ScratchFolder scratch;
   const auto layout_of = [&](const std::string& text) {
     return read_layout(scratch.write("a.csv", text));
   };
-  const CsvLayout commented = layout_of("mass,width\n# grams, cm\n1,2\n3,4\n");
-  CHECK((commented.find("mass") == 0 && commented.doubt.empty()));
-  CHECK_THAT(layout_of("mass,width\ng,cm\n1,2\n3,4\n").doubt, mentions(":2: this line is taken"));
+  CHECK(layout_of("mass,width\n# grams, cm\n1,2\n3,4\n").find("mass") == 0);
   CHECK_FALSE(layout_of("False,False,a\nTrue,False,b\n").has_header);
   CHECK(layout_of("is_a,is_b,1,label\nFalse,False,2,a\nTrue,False,3,b\n").has_header);
 }

@@ -9,6 +9,7 @@
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
 #include "formats/text/numbers.hpp"
+#include "formats/text/unicode.hpp"
 
 namespace dist::formats {
 namespace {
@@ -79,6 +80,18 @@ LayoutHints hints_of(const DataOptions& options) {
   return hints;
 }
 
+// With the marks of the training table too. An item may list several, unless it is a number.
+TableOptions with_marks(TableOptions options, const std::vector<std::string>& remembered) {
+  for (const std::string& item : std::exchange(options.missing, remembered)) {
+    for (const std::string& typed : is_numeral(item) ? std::vector{item} : split(item, ',')) {
+      const std::optional<std::string> mark = normalized(trimmed(typed));
+      if (!mark) throw InputError("data.missing", not_utf8, "give the marks in UTF-8");
+      if (std::ranges::count(options.missing, *mark) == 0) options.missing.push_back(*mark);
+    }
+  }
+  return options;
+}
+
 Cells match_by_name(const CsvLayout& layout, const TableColumns& columns) {
   Cells cells{.label = layout.find(columns.label_name)};
   for (const std::string& name : columns.names) {
@@ -142,14 +155,14 @@ Cells match(CsvLayout layout, const TableColumns& columns, const DataOptions& op
 }  // namespace
 
 TableColumns find_columns(const std::string& path, const DataOptions& options) {
-  CsvLayout layout = read_layout(path, options.layout, hints_of(options));
+  CsvLayout layout = read_layout(path, with_marks(options.layout, {}), hints_of(options));
   std::vector<bool> is_listed(layout.width);
   for (const std::string& item : options.categorical) {
     for (const std::string& name : listed_in(layout, item)) {
       is_listed[find_column(layout, name, "categorical")] = true;
     }
   }
-  TableColumns columns{.has_decimal_comma = layout.comma_is_decimal, .doubt = layout.doubt};
+  TableColumns columns{.has_decimal_comma = layout.comma_is_decimal, .missing = layout.missing};
   std::vector<std::string> unused = options.ignore;
   if (!options.weight.empty()) {
     const std::size_t index = find_column(layout, options.weight, "weight");
@@ -167,8 +180,10 @@ TableColumns find_columns(const std::string& path, const DataOptions& options) {
   columns.features = std::ssize(layout.columns) - 1;
   columns.label_position = find_label(layout, options.label);
   for (const CsvColumn& column : layout.columns) {
-    columns.encoding.columns.push_back({.is_category = is_listed[column.index]});
+    columns.encoding.columns.push_back(
+        {.is_category = is_listed[column.index], .is_listed = is_listed[column.index]});
   }
+  columns.label_is_listed = columns.encoding.columns[columns.label_position].is_listed;
   columns.encoding.columns.erase(columns.encoding.columns.begin() + columns.label_position);
   columns.encoding.hash_bits = options.hash_bits;
   if (layout.has_header) {
@@ -206,7 +221,8 @@ MatchedTable match_table(const std::string& path, const TableColumns& columns,
   std::erase_if(hints.words, parse_cell_number);
   hints.has_decimal_comma = columns.has_decimal_comma;
   hints.may_be_one_column = columns.features == 1 && is_for_predictions;
-  MatchedTable table{.layout = read_layout(path, options.layout, hints)};
+  MatchedTable table{.layout =
+                         read_layout(path, with_marks(options.layout, columns.missing), hints)};
   // With no names to expect and no numbers below it, a header looks like a row of new levels.
   if (table.layout.has_header && options.layout.header == TableOptions::Header::automatic &&
       columns.names.empty() && columns.encoding.numeric_columns() == 0) {

@@ -20,7 +20,8 @@ struct TableColumns {
   std::string weight_name;            // one of the others
   bool has_decimal_comma = false;
   Encoding encoding;
-  std::string doubt;  // about its layout, which reading it again by these names would not raise
+  std::vector<std::string> missing;  // the user's marks for a missing cell
+  bool label_is_listed = false;      // in `categorical`, so that every label is a class as it is
 
   // `names`, or "column 1", "column 2", ...
   std::vector<std::string> shown_names() const;
@@ -36,11 +37,15 @@ struct DataOptions {
   int hash_bits = 0;
   std::optional<std::int64_t> width;  // for LIBSVM files
 
+  // A LIBSVM file has no columns, but `categorical` may list its label.
+  bool lists_sparse_label() const { return categorical == std::vector<std::string>{"label"}; }
+
   // The first key that is set and that only a table can use; empty if there is none.
   std::string key_for_tables() const {
     if (!label.empty()) return "data.label";
     if (!ignore.empty()) return "data.ignore";
-    if (!categorical.empty()) return "data.categorical";
+    if (!categorical.empty() && !lists_sparse_label()) return "data.categorical";
+    if (!layout.missing.empty()) return "data.missing";
     if (!weight.empty()) return "data.weight";
     return hash_bits > 0 ? "data.hash_bits" : "";
   }

@@ -45,24 +45,26 @@ Share read_tables(Comm& comm, const DataFiles& files, bool labels_are_classes, T
                    .reads_row_weights = !files.options.weight.empty(),
                    .encoder = std::make_unique<Encoder>(kinds, mode)};
   };
-  const Encoding guess = agree(comm, [&] {
+  Encoding kinds = agree(comm, [&] {
     RowSink sample = sink_for(listed, Encoder::Mode::probe);
     sample.most_rows = rows_for_guess;
     read_table(files.paths.front(), form, files.options, 0, 1, sample);
     Comm alone = solo_comm();
     return kinds_by_census(listed, sample.encoder->census(alone));
   });
-  Share share = read_share(comm, files, data.form, sink_for(guess, Encoder::Mode::probe));
-  std::vector<Census> census = share.sink.encoder->census(comm);
-  const Encoding kinds = kinds_by_census(listed, census);
-  bool is_clean = kinds == guess;
-  for (std::size_t j = 0; j < census.size(); ++j) {
-    is_clean = is_clean && (kinds.columns[j].is_category || census[j].has_only_numbers());
-  }
-  if (!is_clean) {
+  Share share;
+  std::vector<Census> census;
+  // Learning refuses a word among numbers, so a column changes its kind at most twice.
+  for (auto mode = Encoder::Mode::probe;; mode = Encoder::Mode::learn) {
     share = {};
-    share = read_share(comm, files, data.form, sink_for(kinds, Encoder::Mode::learn));
+    share = read_share(comm, files, data.form, [&] { return sink_for(kinds, mode); });
     census = share.sink.encoder->census(comm);
+    const Encoding tried = std::exchange(kinds, kinds_by_census(listed, census));
+    bool is_clean = kinds == tried;
+    for (std::size_t j = 0; j < census.size(); ++j) {
+      is_clean = is_clean && (kinds.columns[j].is_category || census[j].has_only_numbers());
+    }
+    if (is_clean) break;
   }
 
   form.encoding = std::move(*share.sink.encoder).finish(comm, census, share.sink.examples);
@@ -71,12 +73,10 @@ Share read_tables(Comm& comm, const DataFiles& files, bool labels_are_classes, T
   for (std::size_t j = 0; j < census.size(); ++j) {
     const Encoding::Column& column = form.encoding.columns[j];
     const bool is_hashed = column.is_category && listed.hash_bits > 0;
-    const double levels = is_hashed ? census[j].estimated_levels() : 1.0 * column.levels.size();
-    std::string doubt =
-        doubt_about_column(census[j], names[j], levels, listed.columns[j].is_category);
-    if (doubt.empty()) doubt = doubt_about_levels(names[j], column.levels);
-    if (!doubt.empty()) data.warnings.push_back(files.paths.front() + ": " + doubt);
+    const double levels = is_hashed ? census[j].levels.estimate() : 1.0 * column.levels.size();
+    data.warnings.push_back(doubt_about_column(files.paths.front(), census[j], names[j], levels));
   }
+  on_first_rank(comm, [&] { refuse_alike_levels(files.paths.front(), form.encoding, names); });
   data.width = form.encoding.width();
   return share;
 }
@@ -84,9 +84,10 @@ Share read_tables(Comm& comm, const DataFiles& files, bool labels_are_classes, T
 Share read_sparse_files(Comm& comm, const DataFiles& files, bool labels_are_classes,
                         TrainingData& data) {
   const std::optional<std::int64_t> width = files.options.width;
-  Share share = read_share(comm, files, std::nullopt,
-                           {.labels_are_classes = labels_are_classes,
-                            .largest_index = width ? *width - 1 : learn::max_feature});
+  Share share = read_share(comm, files, std::nullopt, [&] {
+    return RowSink{.labels_are_classes = labels_are_classes,
+                   .largest_index = width ? *width - 1 : learn::max_feature};
+  });
   const auto largest = share.sink.largest_feature;
   // The largest index of all has no column in a width that 63 bits can hold.
   const std::int64_t needed = largest ? std::min(*largest + 1, learn::max_feature) : 0;
@@ -119,8 +120,9 @@ Share read_sparse_files(Comm& comm, const DataFiles& files, bool labels_are_clas
   return share;
 }
 
-void agree_on_classes(Comm& comm, const LabelBook& mine, const std::vector<std::string>& paths,
+void agree_on_classes(Comm& comm, const LabelBook& mine, const DataFiles& files,
                       TrainingData& data) {
+  const std::vector<std::string>& paths = files.paths;
   std::string lines;
   for (const std::string& spelling : mine.spellings()) lines += spelling + '\n';
   const auto all_lines = allgather_joined(comm, lines);
@@ -135,7 +137,9 @@ void agree_on_classes(Comm& comm, const LabelBook& mine, const std::vector<std::
     }
     data.classes = classes_of(all, paths);
     if (!data.form) refuse_title(all, paths);
-    if (comm.rank() == 0) data.warnings.push_back(likely_slip(all, paths));
+    if (data.form ? data.form->label_is_listed : files.options.lists_sparse_label()) return;
+    refuse_doubtful(all, paths, data.form ? data.form->label_name : "label");
+    if (comm.rank() == 0) data.warnings.push_back(doubt_about_labels(all, paths));
   });
 }
 
@@ -174,11 +178,8 @@ TrainingData read_training_data(Comm& comm, const DataFiles& files, bool labels_
       (data.form ? read_tables : read_sparse_files)(comm, files, labels_are_classes, data);
   RowSink& sink = share.sink;
   data.readings = std::move(sink.readings);
-  if (data.form && std::ranges::count(sink.warnings, data.form->doubt) == 0) {
-    sink.warnings.push_back(data.form->doubt);
-  }
   data.warnings.insert(data.warnings.begin(), sink.warnings.begin(), sink.warnings.end());
-  if (labels_are_classes) agree_on_classes(comm, sink.labels, files.paths, data);
+  if (labels_are_classes) agree_on_classes(comm, sink.labels, files, data);
   assign_classes(sink, data.classes);
   std::erase(data.warnings, "");
   data.examples = std::move(sink.examples);
@@ -188,10 +189,11 @@ TrainingData read_training_data(Comm& comm, const DataFiles& files, bool labels_
 }
 
 learn::Examples read_test_data(Comm& comm, const DataFiles& files, TrainingData& training) {
-  RowSink sink = read_share(comm, files, training.form,
-                            {.labels_are_classes = !training.classes.empty(),
-                             .known_classes = training.classes})
-                     .sink;
+  const auto make_sink = [&] {
+    return RowSink{.labels_are_classes = !training.classes.empty(),
+                   .known_classes = training.classes};
+  };
+  RowSink sink = read_share(comm, files, training.form, make_sink).sink;
   assign_classes(sink, training.classes);
   note_unseen_levels(comm, files.paths.front(), training.form, sink);
   std::ranges::move(sink.readings, std::back_inserter(training.readings));

@@ -3,6 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
+#include <map>
 
 #include "collective/collective.hpp"
 #include "core/files.hpp"
@@ -96,6 +97,7 @@ struct Encoder::Levels {
   tsl::robin_map<std::string, learn::Key, Hash, std::equal_to<>,
                  Scratch<std::pair<std::string, learn::Key>>::allocator_type, true>
       keys;
+  std::map<std::string, std::string> by_outline;  // of a complete encoding
 };
 
 double bounded_number(const CsvReader& reader, std::size_t cell) {
@@ -122,6 +124,7 @@ Encoder::Encoder(Encoding encoding, Mode mode)
   next_key_ = firsts_.back();
   for (const std::size_t j : categories_) {
     learn::Key key = firsts_[j];
+    levels_[j].by_outline = outlines_of(encoding_.columns[j]);
     levels_[j].keys.reserve(encoding_.columns[j].levels.size());
     for (std::string& level : std::exchange(encoding_.columns[j].levels, {})) {
       levels_[j].keys.try_emplace(std::move(level), key++);
@@ -135,13 +138,13 @@ void Encoder::add_row(const CsvReader& reader, std::span<const std::size_t> cell
                       learn::Examples& examples, learn::KeyAllocator& keys) {
   names_.resize(categories_.size());
   for (std::size_t i = 0; i < categories_.size(); ++i) {
-    cache_.prefetch(names_[i] = {reader.cell(cells[categories_[i]]), categories_[i]});
+    cache_.prefetch(names_[i] = {reader.as_written(cells[categories_[i]]), categories_[i]});
   }
   examples.dense_columns = static_cast<int>(numeric_.size());
   for (learn::Key key = 0; key < numeric_.size(); ++key) {
     const std::size_t j = numeric_[key];
     const double value = number_in(reader, cells[j], j);
-    census_[j].counting_up += value == std::exchange(previous_[j], value) + 1;
+    if (value == std::exchange(previous_[j], value) + 1) census_[j].add_step(value);
     examples.add_dense_value(key, value);
   }
   for (const std::size_t j : numeric_) {
@@ -157,8 +160,12 @@ void Encoder::add_categories(const CsvReader& reader, std::span<const std::size_
   const CellCache::Name* name = names_.data();
   for (const std::size_t j : categories_) {
     const auto [number, kind] = cache_.meaning_of(*name++, [&] {
-      const std::string_view cell = reader.cell(cells[j]);
-      return encoding_.hash_bits > 0 ? find_bucket(cell, j) : find_level(cell, j);
+      std::string_view cell = reader.cell(cells[j]);
+      if (!encoding_.is_normalized && !is_missing(cell)) cell = reader.as_written(cells[j]);
+      if (encoding_.hash_bits > 0) return find_bucket(cell, j);
+      const CellCache::Meaning meaning = find_level(cell, j);
+      if (meaning.number == unknown_level) check_new_level(reader, cells[j], j);
+      return meaning;
     });
     census_[j].add(kind);
     if (encoding_.hash_bits == 0) {
@@ -196,11 +203,16 @@ double Encoder::number_in(const CsvReader& reader, std::size_t cell, std::size_t
   census_[column].add(kind);
   const bool is_put_off = mode_ == Mode::probe && kind != CellKind::number;
   if (kind == CellKind::missing ? encoding_.takes_missing : is_put_off) return not_a_number;
-  if (kind == CellKind::word) {
-    reader.refuse(cell, in_quotes(text) + " is not a number, as the rest of the column is",
-                  mode_ == Mode::apply
-                      ? "correct it, or leave the cell empty"
-                      : "correct it, leave the cell empty, or add the column to data.categorical");
+  // bounded_number() has the better message for inf, and for marks that group thousands.
+  const bool is_amiss = kind == CellKind::word || kind == CellKind::formatted_number;
+  if (is_amiss && !value && !parse_grouped_number(text, '.') && !parse_grouped_number(text, ',')) {
+    reader.refuse(
+        cell, in_quotes(text) + " is not a number, in a column that looks like numbers",
+        std::string("write a plain number with no unit, or add a mark for no value to "
+                    "data.missing (--missing)") +
+            (mode_ == Mode::apply
+                 ? ""
+                 : "; for a category, add the column to data.categorical (--categorical)"));
   }
   return bounded_number(reader, cell);
 }
@@ -215,13 +227,24 @@ CellCache::Meaning Encoder::find_level(std::string_view cell, std::size_t column
     throw InputError("", "the categories have over 2 billion levels", "set data.hash_bits");
   }
   keys.emplace(level, next_key_);
-  return {next_key_++, kind_of_cell(cell)};
+  return {next_key_++, census_[column].add_level(cell, checksum(bytes_of(level)))};
+}
+
+void Encoder::check_new_level(const CsvReader& reader, std::size_t cell, std::size_t column) const {
+  const auto& known = levels_[column].by_outline;
+  if (known.empty()) return;
+  const auto alike = known.find(outline_of(reader.cell(cell)));
+  if (alike == known.end()) return;
+  reader.refuse(cell,
+                "training never saw " + in_quotes(reader.cell(cell)) + ", but saw " +
+                    in_quotes(alike->second),
+                "spell them alike; if they differ, train with the column in data.categorical");
 }
 
 CellCache::Meaning Encoder::find_bucket(std::string_view cell, std::size_t column) {
   const std::uint64_t hash = checksum(bytes_of(level_of(cell)), column);
-  census_[column].add_hash(hash);
-  return {static_cast<std::uint32_t>(hash) & ((1U << encoding_.hash_bits) - 1), kind_of_cell(cell)};
+  return {static_cast<std::uint32_t>(hash) & ((1U << encoding_.hash_bits) - 1),
+          census_[column].add_level(cell, hash)};
 }
 
 std::vector<Census> Encoder::census(Comm& comm) const {

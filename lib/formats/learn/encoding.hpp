@@ -15,12 +15,18 @@ struct Encoding {
     bool is_category = false;
     bool has_indicator = false;       // of a missing number
     std::vector<std::string> levels;  // in byte order; none if they are hashed
-    bool operator==(const Column&) const = default;
+    bool is_listed = false;  // in `categorical`, so that levels that look alike are different
+
+    bool operator==(const Column& other) const {
+      return is_category == other.is_category && has_indicator == other.has_indicator &&
+             levels == other.levels;
+    }
   };
 
   std::vector<Column> columns;  // in the table's order, without the label and the unused ones
   int hash_bits = 0;
   bool takes_missing = true;  // false for a model that has no means to fill in
+  bool is_normalized = true;  // false for a model whose levels were taken byte for byte
 
   int numeric_columns() const;
   // Each column's indicator or first level, and then the first bucket, or the end.

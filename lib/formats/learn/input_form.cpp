@@ -10,8 +10,8 @@
 namespace dist::formats {
 namespace {
 
-// Whether at least half of a line's words are INDEX:VALUE. Times of day look the same, and count
-// only where nothing else suggests a table.
+// Whether at least half of a line's words are INDEX:VALUE. Times of day and Vowpal Wabbit's
+// NAME:VALUE count only where nothing else suggests a table.
 bool is_sparse_row(std::string_view line, bool suggests_table) {
   int words = 0;
   int entries = 0;
@@ -27,7 +27,8 @@ bool is_sparse_row(std::string_view line, bool suggests_table) {
     const bool is_time = colon <= 2 && value.size() >= 2 && '0' <= value[0] && value[0] <= '5' &&
                          parse_integer(value.substr(1, 1)) &&
                          (value.size() == 2 || value[2] == ':');
-    entries += index == "qid" || (parse_integer(index) && !(is_time && suggests_table));
+    entries += index == "qid" || (parse_integer(index) ? !(is_time && suggests_table)
+                                                       : !suggests_table && parse_number(value));
   }
   return entries > 0 && 2 * entries >= words;
 }

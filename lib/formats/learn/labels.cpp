@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/error.hpp"
 #include "core/strings.hpp"
@@ -29,9 +28,7 @@ bool is_long_integer(std::string_view label) {
 }
 
 bool marks_a_gap(std::string_view label) {
-  constexpr std::array marks{"na",   "n/a",  "#n/a",    "null", "?",  "inf", "+inf",
-                             "-inf", "none", "missing", "-",    "--", "."};
-  return std::ranges::count(marks, lowercase(label)) > 0;
+  return may_mark_gap(label) || std::isinf(parse_number(label).value_or(0));
 }
 
 std::string about(const LabelBook& labels, std::size_t i, std::span<const std::string> paths,
@@ -41,12 +38,16 @@ std::string about(const LabelBook& labels, std::size_t i, std::span<const std::s
                      in_quotes(labels.spellings()[i]), remark);
 }
 
+std::int64_t rows_of(const LabelBook& labels) {
+  std::int64_t rows = 0;
+  for (const LabelUse& use : labels.uses()) rows += use.rows;
+  return rows;
+}
+
 // A word that one row has, where the other classes have several.
 bool stands_alone(const LabelBook& labels, std::size_t i) {
   if (labels.uses()[i].rows > 1 || finite_number(labels.spellings()[i])) return false;
-  std::int64_t rows = 0;
-  for (const LabelUse& use : labels.uses()) rows += use.rows;
-  return labels.uses().size() > 2 && rows >= 5 * std::ssize(labels.uses());
+  return labels.uses().size() > 2 && rows_of(labels) >= 5 * std::ssize(labels.uses());
 }
 
 void refuse_unlikely(const LabelBook& labels, std::span<const std::string> paths,
@@ -131,18 +132,33 @@ void refuse_title(const LabelBook& labels, std::span<const std::string> paths) {
                    "start a title with #, or move the row down");
 }
 
-std::string likely_slip(const LabelBook& labels, std::span<const std::string> paths) {
+void refuse_doubtful(const LabelBook& labels, std::span<const std::string> paths,
+                     const std::string& column) {
+  const std::vector<std::string>& spellings = labels.spellings();
+  if (are_numbers(spellings)) return;
+  const auto refuse = [&](std::size_t i, const std::string& remark, std::string_view remedy) {
+    throw InputError(
+        "", about(labels, i, paths, remark),
+        fmt::format("{}; if every label is a class, add {} to data.categorical (--categorical)",
+                    remedy, column.empty() ? "its column" : in_quotes(column)));
+  };
+  constexpr std::int64_t too_many_for_chance = 10;
+  if (std::ssize(spellings) > std::max(too_many_for_chance, rows_of(labels) / 2)) {
+    refuse(0, fmt::format("is one of {} in {} rows", spellings.size(), rows_of(labels)),
+           "choose the label column with --label");
+  }
   std::map<std::string, std::string_view> by_outline;
-  const bool are_words = !are_numbers(labels.spellings());
-  for (std::size_t i = 0; are_words && i < labels.spellings().size(); ++i) {
-    const std::string& spelling = labels.spellings()[i];
-    const auto [first, is_new] = by_outline.emplace(outline_of(spelling), spelling);
-    if (!is_new) {
-      return about(labels, i, paths, "is taken as another class than " + in_quotes(first->second));
+  for (std::size_t i = 0; i < spellings.size(); ++i) {
+    const auto [first, is_new] = by_outline.emplace(outline_of(spellings[i]), spellings[i]);
+    if (!is_new) refuse(i, "may be the class " + in_quotes(first->second), "spell them alike");
+    if (marks_a_gap(spellings[i]) && spellings.size() > 2) {
+      refuse(i, "may mark a missing value", "fill it in, or remove the row");
     }
-    if (marks_a_gap(spelling) && labels.spellings().size() > 2) {
-      return about(labels, i, paths, "is taken as a class, and not as a missing value");
-    }
+  }
+}
+
+std::string doubt_about_labels(const LabelBook& labels, std::span<const std::string> paths) {
+  for (std::size_t i = 0; i < labels.spellings().size(); ++i) {
     if (stands_alone(labels, i)) return about(labels, i, paths, "makes a class of a single row");
   }
   return "";
@@ -151,12 +167,18 @@ std::string likely_slip(const LabelBook& labels, std::span<const std::string> pa
 std::vector<int> class_positions(const LabelBook& labels, std::span<const std::string> classes) {
   std::map<std::string_view, int> position_of;
   for (const std::string& name : classes) position_of.emplace(name, position_of.size());
-  const bool numeric = are_numbers(classes);
+  std::multimap<std::string, int> by_outline;  // filled when a label is spelled as no class is
   std::vector<int> positions;
   for (const std::string& spelling : labels.spellings()) {
-    const std::optional<double> number = numeric ? finite_number(spelling) : std::nullopt;
-    const auto found = position_of.find(number ? plain_spelling(*number) : spelling);
-    positions.push_back(found == position_of.end() ? -1 : found->second);
+    if (const auto found = position_of.find(spelling); found != position_of.end()) {
+      positions.push_back(found->second);
+      continue;
+    }
+    while (by_outline.size() < classes.size()) {
+      by_outline.emplace(outline_of(classes[by_outline.size()]), by_outline.size());
+    }
+    const std::string outline = outline_of(spelling);
+    positions.push_back(by_outline.count(outline) == 1 ? by_outline.find(outline)->second : -1);
   }
   return positions;
 }

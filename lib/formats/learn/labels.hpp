@@ -40,14 +40,19 @@ std::vector<std::string> classes_of(const LabelBook& labels, std::span<const std
 // Throws an InputError if the first row of a LIBSVM file looks like a title.
 void refuse_title(const LabelBook& labels, std::span<const std::string> paths);
 
-// A warning about the first label that may be mistyped; empty if there is none.
-std::string likely_slip(const LabelBook& labels, std::span<const std::string> paths);
+// Throws an InputError for words that may be no classes: two that look alike, one that may mark a
+// gap, or nearly one for each row. `column` is what `categorical` would have to list.
+void refuse_doubtful(const LabelBook& labels, std::span<const std::string> paths,
+                     const std::string& column);
+
+// A warning about the first class of a single row; empty if there is none.
+std::string doubt_about_labels(const LabelBook& labels, std::span<const std::string> paths);
 
 bool are_numbers(std::span<const std::string> labels);
 // The name of the class that is this number.
 std::string plain_spelling(double value);
 
-// For each label, its position among the classes, or -1.
+// For each label, the position of its class, or of the only one that it looks like, or else -1.
 std::vector<int> class_positions(const LabelBook& labels, std::span<const std::string> classes);
 
 }  // namespace dist::formats

@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
+#include "formats/text/unicode.hpp"
 
 namespace dist::formats {
 namespace {
@@ -247,7 +248,9 @@ class Parser {
     }
     if (sink_.labels_are_optional && is_missing(label)) return no_target;
     if (!sink_.labels_are_classes) return number_of(label);
-    return sink_.class_target(label, offset_of(line_),
+    const std::optional<std::string> name = normalized(label);
+    if (!name) refuse(label, not_utf8, not_utf8_remedy);
+    return sink_.class_target(*name, offset_of(line_),
                               [&](auto cause, auto remedy) { refuse(label, cause, remedy); });
   }
 

@@ -25,6 +25,7 @@ struct RowSink {
   std::vector<std::string> known_classes;  // which help to tell a row from a header
   std::int64_t file = 0;                   // which one is being read
   bool reads_row_weights = false;
+  bool follows_quotes = false;                                        // as in a TablePiece
   std::int64_t most_rows = std::numeric_limits<std::int64_t>::max();  // of a table
   learn::Feature largest_index = learn::max_feature;                  // of a LIBSVM file
   std::unique_ptr<Encoder> encoder;  // for tables; by default one that applies their encoding

@@ -4,6 +4,7 @@
 #include "core/files.hpp"
 #include "core/machine.hpp"
 #include "formats/learn/table.hpp"
+#include "formats/text/pieces.hpp"
 
 namespace dist::formats {
 namespace {
@@ -76,12 +77,15 @@ void read_files(const DataFiles& files, const InputForm& form, int part, int par
 
 }  // namespace
 
-Share read_share(Comm& comm, const DataFiles& files, const InputForm& form, RowSink sink) {
-  Share share{std::move(sink), std::vector<std::int64_t>(files.paths.size())};
-  agree(comm, [&] {
-    if (comm.rank() < files.first_reader) return;
+Share read_share(Comm& comm, const DataFiles& files, const InputForm& form,
+                 const std::function<RowSink()>& make_sink) {
+  Share share = read_pieces(comm, [&](bool follows_quotes) {
+    Share mine{make_sink(), std::vector<std::int64_t>(files.paths.size())};
+    mine.sink.follows_quotes = follows_quotes;
+    if (comm.rank() < files.first_reader) return mine;
     read_files(files, form, comm.rank() - files.first_reader, comm.size() - files.first_reader,
-               comm.ranks_on_my_node(), share);
+               comm.ranks_on_my_node(), mine);
+    return mine;
   });
   share.sink.after_chunk = [](std::int64_t) {};
   share.sink.keys = {};

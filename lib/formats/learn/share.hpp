@@ -27,7 +27,8 @@ struct Share {
   std::int64_t entries = 0;
 };
 
-// Collective. Reads this rank's part of every file into `sink`.
-Share read_share(Comm& comm, const DataFiles& files, const InputForm& form, RowSink sink);
+// Collective. Reads this rank's part of every file into a sink that `make_sink` returns.
+Share read_share(Comm& comm, const DataFiles& files, const InputForm& form,
+                 const std::function<RowSink()>& make_sink);
 
 }  // namespace dist::formats

@@ -8,7 +8,12 @@ constexpr std::int64_t chunk_bytes = 256 << 10;
 double target_of(const CsvReader& reader, std::optional<std::size_t> label, RowSink& sink) {
   if (!label || (sink.labels_are_optional && is_missing(reader.cell(*label)))) return no_target;
   if (!sink.labels_are_classes) return bounded_number(reader, *label);
-  return sink.class_target(reader.text(*label), reader.offset(),
+  if (is_missing(reader.text(*label))) {
+    reader.refuse(*label,
+                  "the label " + in_quotes(reader.as_written(*label)) + " marks a missing value",
+                  "fill it in or remove the row; if it is a class, rename it");
+  }
+  return sink.class_target(reader.cell(*label), reader.offset(),
                            [&](auto cause, auto remedy) { reader.refuse(*label, cause, remedy); });
 }
 
@@ -31,7 +36,7 @@ void read_table(const std::string& path, const TableColumns& columns, const Data
   if (!sink.encoder)
     sink.encoder = std::make_unique<Encoder>(columns.encoding, Encoder::Mode::apply);
 
-  CsvReader reader(layout, part, std::max(parts, 1));
+  CsvReader reader(layout, {part, std::max(parts, 1), sink.follows_quotes});
   reader.take_missing_cells();
   if (sink.labels_are_optional) reader.keep_empty_rows();
   std::int64_t rows = 0;
@@ -55,7 +60,6 @@ void read_table(const std::string& path, const TableColumns& columns, const Data
   if (cells.label) roles[*cells.label] = "label";
   if (weight) roles[*weight] = "weight";
   sink.readings.push_back(layout.reading(rows, [&](std::size_t index) { return roles[index]; }));
-  if (!layout.doubt.empty()) sink.warnings.push_back(layout.doubt);
 }
 
 }  // namespace dist::formats

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "formats/text/lines.hpp"
 #include "formats/text/numbers.hpp"
+#include "formats/text/unicode.hpp"
 
 namespace dist::formats {
 
@@ -42,7 +43,7 @@ std::string Names::shown(mdp::Index number) const {
 
 std::string Names::spelling(std::string_view label) const {
   const std::optional<std::int64_t> value = integers ? integer_label(label) : std::nullopt;
-  return value ? std::to_string(*value) : std::string(label);
+  return value ? std::to_string(*value) : normalized(label).value_or(std::string(label));
 }
 
 }  // namespace dist::formats

@@ -48,7 +48,7 @@ struct Names {
   }
   // For a message: 7, or 'low stock'.
   std::string shown(mdp::Index number) const;
-  // How operator[] spells a label: among integers, 3.0 is 3.
+  // How operator[] spells a label: in NFC, and among integers 3.0 is 3.
   std::string spelling(std::string_view label) const;
 };
 

@@ -7,7 +7,6 @@
 #include "collective/collective.hpp"
 #include "formats/mdp/label_set.hpp"
 #include "formats/text/cells.hpp"
-#include "formats/text/lines.hpp"
 #include "mdp/builder.hpp"
 
 namespace dist::formats {
@@ -84,7 +83,7 @@ std::string plain_form(std::string_view label) {
                                                                  : std::string(label);
 }
 
-// "'1' and '1.0'", or nothing if no number has two spellings.
+// Two spellings of a number as the text of a LabelList, or nothing if there are none.
 std::string two_spellings(const LabelList& labels) {
   LabelSet numbers;
   std::vector<Index> first;
@@ -92,7 +91,7 @@ std::string two_spellings(const LabelList& labels) {
     if (labels[i][0] > '9') continue;
     const Index number = numbers.add(plain_form(labels[i]));
     if (number < std::ssize(first)) {
-      return in_quotes(labels[first[number]]) + " and " + in_quotes(labels[i]) + '\n';
+      return std::string(labels[first[number]]) + '\n' + std::string(labels[i]) + '\n';
     }
     first.push_back(i);
   }
@@ -101,7 +100,7 @@ std::string two_spellings(const LabelList& labels) {
 
 // Each label's first place on any rank. Its hash picks the rank that compares them.
 Numbers first_places(Comm& comm, const LabelList& labels,
-                     const std::vector<LabelWeight>& seen_weights, std::string& spelled_twice) {
+                     const std::vector<LabelWeight>& seen_weights, LabelList& spelled_twice) {
   LabelQuery query(comm, labels, seen_weights, [&](Index i) {
     return static_cast<int>((std::hash<std::string>{}(plain_form(labels[i])) >> 32) % comm.size());
   });
@@ -114,8 +113,7 @@ Numbers first_places(Comm& comm, const LabelList& labels,
     first[label] = std::min(first[label], query.seen_weights()[i].key);
     answers.push_back(label);
   }
-  spelled_twice = allgather_joined(comm, two_spellings(distinct.list()));
-  spelled_twice.erase(std::min(spelled_twice.find('\n'), spelled_twice.size()));
+  spelled_twice = LabelList(allgather_joined(comm, two_spellings(distinct.list())));
   for (std::int64_t& answer : answers) answer = first[answer];
   return query.answer(answers);
 }

@@ -28,7 +28,7 @@ struct Numbering {
   std::vector<std::int64_t> cuts;     // of the numbers, into the ranks' blocks
   Names names;                        // of this rank's block
   std::vector<std::int64_t> weights;  // likewise, summed over all ranks
-  std::string spelled_twice;          // "'1' and '1.0'", if two words are the same number
+  LabelList spelled_twice;            // starts with two words that are one number, if there are any
 };
 
 // Collective. Numbers the labels that all ranks saw: in numeric order if all are integers, and

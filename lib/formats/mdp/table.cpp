@@ -8,7 +8,7 @@
 
 #include "collective/collective.hpp"
 #include "formats/mdp/table_part.hpp"
-#include "formats/text/lines.hpp"
+#include "formats/text/pieces.hpp"
 
 namespace dist::formats {
 namespace {
@@ -195,31 +195,29 @@ Numbering number(Comm& comm, SeenLabels seen) {
   return number_labels(comm, seen.labels.list(), std::move(seen.weights));
 }
 
-std::vector<std::string> warnings_of(const TransitionTable& table, const TableReading& reading,
-                                     const Numbering& states, const Numbering& actions) {
-  std::vector<std::string> warnings;
-  if (!table.layout.doubt.empty()) warnings.push_back(table.layout.doubt);
+std::vector<std::string> warnings_of(const TableReading& reading) {
   std::string unused;
   for (const auto& [name, role] : reading.columns) {
     if (role == "unused") unused += (unused.empty() ? "" : ", ") + in_quotes(name);
   }
-  if (!unused.empty()) warnings.push_back(reading.path + ": left unused: " + unused);
-  for (const Numbering* labels : {&states, &actions}) {
-    if (labels->spelled_twice.empty()) continue;
-    warnings.push_back(fmt::format("{}: {} are taken as two {}; if they are one, spell them alike",
-                                   reading.path, labels->spelled_twice,
-                                   labels == &states ? "states" : "actions"));
-  }
-  return warnings;
+  if (unused.empty()) return {};
+  return {reading.path + ": left unused: " + unused};
 }
 
 }  // namespace
 
 NamedModel read_transitions(Comm& comm, const ModelRequest& request) {
   const TransitionTable table = agree(comm, [&] { return TransitionTable(request); });
-  TablePart part = agree(comm, [&] { return parse_part(comm, table, request); });
+  on_first_rank(comm, [&] { check_unused(table, request); });
+  TablePart part = read_pieces(
+      comm, [&](bool follows_quotes) { return parse_part(comm, table, request, follows_quotes); });
   Numbering states = number(comm, std::move(part.states));
   const Numbering actions = number(comm, std::move(part.actions));
+  for (const Numbering* labels : {&std::as_const(states), &actions}) {
+    if (labels->spelled_twice.size() == 0) continue;
+    on_first_rank(comm,
+                  [&] { refuse_two_spellings(table, labels->spelled_twice, labels == &states); });
+  }
   renumber(part.batches, states, actions);
   const std::vector<Index> ends =
       table.done ? end_episodes(comm, request, part.batches, states) : std::vector<Index>();
@@ -230,7 +228,7 @@ NamedModel read_transitions(Comm& comm, const ModelRequest& request) {
                                .integers = actions.names.integers},
                    .objective = table.objective,
                    .reading = table.reading(allreduce(comm, mine, Sum{}))};
-  model.warnings = warnings_of(table, *model.reading, states, actions);
+  model.warnings = warnings_of(*model.reading);
   if (model.reading->rows == 0) {
     throw AgreedError(InputError(request.path, "the table has a header and no rows",
                                  "add a row for each transition"));

@@ -8,7 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/strings.hpp"
-#include "formats/text/lines.hpp"
+#include "formats/text/csv.hpp"
 
 namespace dist::formats {
 namespace {
@@ -138,6 +138,21 @@ class RoleFinder {
   std::map<std::string_view, std::optional<std::size_t>> chosen_;  // nothing for "none"
 };
 
+// By the first rows.
+bool holds_truths(const CsvLayout& layout, std::size_t column) {
+  constexpr int rows_to_judge = 1000;
+  bool is_filled = false;
+  CsvReader reader(layout);
+  for (int row = 0; row < rows_to_judge && reader.next_row(); ++row) {
+    const std::string cell = outline_of(reader.as_written(column));
+    if (cell.empty()) continue;
+    if (!truth_of(cell) && cell != "0" && cell != "1" && cell != "yes" && cell != "no")
+      return false;
+    is_filled = true;
+  }
+  return is_filled;
+}
+
 }  // namespace
 
 TransitionTable::TransitionTable(const ModelRequest& request)
@@ -171,6 +186,30 @@ TableReading TransitionTable::reading(std::int64_t rows) const {
     if (index == payoff) return objective == mdp::Objective::minimize ? "cost" : "reward";
     return index == done ? "done" : "unused";
   });
+}
+
+void check_unused(const TransitionTable& table, const ModelRequest& request) {
+  const auto refuse = [&](const std::string& name, std::string_view cause,
+                          std::string_view remedy) {
+    throw InputError(locate(table.layout.path, table.layout.top_offset),
+                     fmt::format("{} has no role, and may {}", in_quotes(name), cause), remedy);
+  };
+  const auto is_chosen = [&](const char* role) { return request.columns.contains(role); };
+  const std::vector<TableReading::Column> columns = table.reading(0).columns;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    if (columns[index].role != "unused") continue;
+    const std::string& name = columns[index].name;
+    const std::string key = folded_name(name);
+    if (table.payoff && !is_chosen("reward") && !is_chosen("cost") &&
+        (key.find("reward") != key.npos || key.find("cost") != key.npos)) {
+      refuse(name, "be a second payoff",
+             "add it to the first, or choose one with model.columns (--columns reward=NAME)");
+    }
+    if (!table.done && !is_chosen("done") && holds_truths(table.layout, index)) {
+      refuse(name, "mark the end of an episode",
+             "say so with model.columns (--columns done=NAME), or give --columns done=none");
+    }
+  }
 }
 
 }  // namespace dist::formats

@@ -23,4 +23,8 @@ struct TransitionTable {
   mdp::Objective objective = mdp::Objective::minimize;
 };
 
+// Refuses a column with no role that could change the model: a second payoff, or one of truths,
+// which may end episodes.
+void check_unused(const TransitionTable& table, const ModelRequest& request);
+
 }  // namespace dist::formats

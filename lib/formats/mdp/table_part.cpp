@@ -42,9 +42,11 @@ mdp::Index SeenLabels::see(std::string_view label, std::int64_t place, std::int6
   return number;
 }
 
-TablePart parse_part(const Comm& comm, const TransitionTable& table, const ModelRequest& request) {
+TablePart parse_part(const Comm& comm, const TransitionTable& table, const ModelRequest& request,
+                     bool follows_quotes) {
   TablePart part;
-  for (CsvReader reader(table.layout, comm.rank(), comm.size()); reader.next_row();) {
+  CsvReader reader(table.layout, {comm.rank(), comm.size(), follows_quotes});
+  while (reader.next_row()) {
     if (part.batches.empty() || part.batches.back().size() == batch_size) {
       if (!part.batches.empty()) {
         const double held = 1.0 * comm.size() * part.batches.size() * batch_size;
@@ -76,6 +78,23 @@ TablePart parse_part(const Comm& comm, const TransitionTable& table, const Model
   return part;
 }
 
+void refuse_two_spellings(const TransitionTable& table, const LabelList& spellings,
+                          bool are_states) {
+  const auto has_second = [&](const CsvReader& reader) {
+    if (!are_states) return reader.cell(table.action) == spellings[1];
+    return reader.cell(table.state) == spellings[1] ||
+           reader.cell(table.next_state) == spellings[1];
+  };
+  CsvReader reader(table.layout);
+  while (reader.next_row() && !has_second(reader)) {
+  }
+  throw InputError(
+      locate(table.layout.path, reader.offset()),
+      fmt::format("{} and {} are one number, and may be one {} or two", in_quotes(spellings[0]),
+                  in_quotes(spellings[1]), are_states ? "state" : "action"),
+      "spell them alike; if they are two, put a letter before each");
+}
+
 mdp::FaultSite locate_row(const TransitionTable& table, const NamedModel& model, mdp::Index state,
                           std::optional<mdp::Index> action) {
   mdp::FaultSite site{model.states.shown(state), action ? model.actions.shown(*action) : ""};
@@ -84,7 +103,10 @@ mdp::FaultSite locate_row(const TransitionTable& table, const NamedModel& model,
   const std::string& path = table.layout.path;
   CsvReader reader(table.layout);
   const auto compare = [&](const Names& names, std::string_view seen, const std::string& label) {
-    if (names.integers || !site.remedy.empty() || !look_alike(seen, label)) return;
+    if (names.integers || !site.remedy.empty() || seen == label ||
+        outline_of(seen) != outline_of(label)) {
+      return;
+    }
     site.remedy =
         fmt::format("{} has {}, which is another label than {}; if they are one, spell them alike",
                     locate(path, reader.offset()), in_quotes(seen), in_quotes(label));

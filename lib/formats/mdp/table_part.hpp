@@ -32,7 +32,12 @@ struct TablePart {
   std::deque<Buffer<Transition>> batches;
 };
 
-TablePart parse_part(const Comm& comm, const TransitionTable& table, const ModelRequest& request);
+TablePart parse_part(const Comm& comm, const TransitionTable& table, const ModelRequest& request,
+                     bool follows_quotes);
+
+// Throws an InputError at the first row that has the second of two spellings of a number.
+[[noreturn]] void refuse_two_spellings(const TransitionTable& table, const LabelList& spellings,
+                                       bool are_states);
 
 // Finds the first row with this state and action; with no action, the first that leads to the
 // state. A label that looks like theirs is the likely cause of the fault, and gives the remedy.

@@ -8,6 +8,7 @@
 
 #include "core/strings.hpp"
 #include "formats/text/numbers.hpp"
+#include "formats/text/unicode.hpp"
 
 namespace dist::formats {
 namespace {
@@ -38,7 +39,8 @@ bool is_lost_in_rounding(std::string_view label, double number) {
 
 }  // namespace
 
-bool CellSplitter::split(std::string_view line) {
+Quotes CellSplitter::split(std::string_view line) {
+  Quotes quotes = Quotes::closed;
   cells_.clear();
   unquoted_.clear();
   unquoted_.reserve(line.size());  // cells point into it, so it must not move
@@ -48,12 +50,14 @@ bool CellSplitter::split(std::string_view line) {
     const std::string_view cell = without_padding(line.substr(0, length));
     if (cell.starts_with('"')) {
       line.remove_prefix(cell.data() - line.data() + 1);
-      if (!take_quoted_cell(line)) return false;
+      const Quotes found = take_quoted_cell(line);
+      if (found == Quotes::open) return found;
+      if (found == Quotes::stray) quotes = found;
     } else {
       cells_.push_back(cell);
       line.remove_prefix(length);
     }
-    if (line.empty()) return true;
+    if (line.empty()) return quotes;
     line.remove_prefix(1);
   }
 }
@@ -65,11 +69,11 @@ std::size_t CellSplitter::cell_length(std::string_view rest) const {
 }
 
 // `rest` starts after the opening quote, and is left at the separator that ends the cell.
-bool CellSplitter::take_quoted_cell(std::string_view& rest) {
+Quotes CellSplitter::take_quoted_cell(std::string_view& rest) {
   const std::size_t start = unquoted_.size();
   while (true) {
     const std::size_t quote = rest.find('"');
-    if (quote == std::string_view::npos) return false;
+    if (quote == std::string_view::npos) return Quotes::open;
     const bool doubled = rest.substr(quote + 1).starts_with('"');
     unquoted_.append(rest.substr(0, quote + doubled));
     rest.remove_prefix(quote + 1 + doubled);
@@ -78,7 +82,7 @@ bool CellSplitter::take_quoted_cell(std::string_view& rest) {
   cells_.push_back(without_padding(std::string_view(unquoted_).substr(start)));
   const std::string_view after = rest.substr(0, cell_length(rest));
   rest.remove_prefix(after.size());
-  return without_padding(after).empty();
+  return without_padding(after).empty() ? Quotes::closed : Quotes::stray;
 }
 
 std::size_t CellSplitter::width() const {
@@ -115,20 +119,34 @@ bool is_missing(std::string_view cell) {
   using namespace std::string_view_literals;
   static constexpr std::array marks{""sv,    "NA"sv,   "N/A"sv,  "n/a"sv, "NaN"sv,  "nan"sv,
                                     "NAN"sv, "null"sv, "NULL"sv, "?"sv,   "#N/A"sv, "<NA>"sv};
-  return cell.size() <= 4 && std::ranges::find(marks, cell) != marks.end();
+  if (cell.size() > 4 || (!cell.empty() && is_digit(cell[0]))) return false;
+  return std::ranges::find(marks, cell) != marks.end();
 }
 
+bool is_marked(std::string_view cell, const std::vector<std::string>& marks) {
+  return std::ranges::any_of(marks, [&](const std::string& mark) {
+    if (cell == mark || mark.empty() || !is_digit(mark.back())) return cell == mark;
+    const std::optional<double> number = parse_cell_number(mark);
+    return number && number == parse_cell_number(cell);
+  });
+}
+
+bool may_mark_gap(std::string_view cell) {
+  constexpr std::array marks{"na", "n.a.", "null",   "none",   "missing", "unknown",
+                             "-",  "--",   "\u2013", "\u2014", "."};
+  return cell.size() <= 7 && (is_missing(cell) || std::ranges::count(marks, lowercase(cell)) > 0);
+}
+
+bool is_value(std::string_view cell) { return parse_cell_number(cell) || truth_of(cell); }
+
 std::string folded_name(std::string_view name, bool keep_points) {
-  std::string key = lowercase(name);
+  std::string key = case_folded(name);
   std::erase_if(key, [&](char c) {
     return c == ' ' || c == '_' || c == '-' || c == '#' || (c == '.' && !keep_points);
   });
   return key;
 }
 
-// In UTF-8, an accented letter is one character of two or three bytes, or a plain letter followed
-// by combining marks, which start with 0xCC. Either becomes '?'. Other scripts are kept as they
-// are.
 std::string outline_of(std::string_view label) {
   std::string outline;
   const std::optional<double> number = parse_cell_number(label);
@@ -136,26 +154,10 @@ std::string outline_of(std::string_view label) {
     append_number(outline, *number + 0.0);
     return outline;
   }
-  const std::string lower = lowercase(label);
-  for (std::size_t i = 0; i < lower.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(lower[i]);
-    const bool is_vietnamese = byte == 0xE1 && (lower[i + 1] & 0xFC) == 0xB8;
-    if (byte == 0xCC && !outline.empty()) {
-      outline.back() = '?';
-      ++i;
-    } else if ((0xC3 <= byte && byte <= 0xC8) || is_vietnamese) {
-      outline += '?';
-      i += is_vietnamese ? 2 : 1;
-    } else if (byte != ' ' && byte != '_') {
-      outline += lower[i];
-    }
-  }
+  outline = case_folded(label);
+  std::ranges::replace(outline, '_', ' ');
   if (outline.ends_with('.')) outline.pop_back();
   return outline;
-}
-
-bool look_alike(std::string_view label, std::string_view other) {
-  return label != other && outline_of(label) == outline_of(other);
 }
 
 std::optional<bool> truth_of(std::string_view cell) {

@@ -3,93 +3,98 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.hpp"
+#include "core/strings.hpp"
 #include "formats/text/numbers.hpp"
+#include "formats/text/unicode.hpp"
 
 namespace dist::formats {
 
-CsvReader::CsvReader(CsvLayout layout, int part, int parts)
-    : layout_(std::move(layout)), lines_(layout_.path, part, parts), splitter_(layout_.separator) {}
+CsvReader::CsvReader(CsvLayout layout, TablePiece piece)
+    : layout_(std::move(layout)),
+      records_(layout_.path, layout_.separator, layout_.body_offset, piece) {}
 
 bool CsvReader::next_row() {
-  while (lines_.next_line(line_)) {
-    if (keeps_empty_rows_ && layout_.width == 1) check_no_blank_line();
-    if (offset() < layout_.body_offset) continue;
-    const bool well_quoted = splitter_.split(line_);
-    const std::size_t filled = splitter_.width();
-    const std::size_t cells = splitter_.cells().size();
+  constexpr std::size_t most_normal_forms = 1 << 16;
+  if (normal_forms_.size() > most_normal_forms) normal_forms_.clear();
+  while (records_.next()) {
+    is_plain_ = records_.is_ascii() && layout_.missing.empty();
+    // In a table of one column, that is how a spreadsheet saves an empty cell.
+    if (keeps_empty_rows_ && layout_.width == 1 &&
+        (!std::exchange(is_first_, false) || layout_.has_header) && records_.follows_blank_line()) {
+      refuse_row("the blank line above may be a row whose only cell is empty",
+                 "fill it in, or remove it");
+    }
+    const bool well_quoted = records_.quotes() == Quotes::closed;
+    const std::size_t filled = records_.cut().width();
+    const std::size_t cells = records_.cut().cells().size();
     if (well_quoted && filled == 0 && !(keeps_empty_rows_ && cells >= layout_.width)) continue;
     const bool fits = well_quoted && filled <= layout_.width && layout_.width <= cells;
-    const bool may_be_comment = line_.starts_with('#') && !layout_.labels_start_with_hash &&
-                                !(fits && takes_missing_cells_ && is_missing(cell(0)));
-    if (fits && !may_be_comment) {
-      check_is_no_header(filled);
-      check_empty_columns();
+    if (records_.text().starts_with('#') && is_comment(fits)) continue;
+    if (fits) {
+      check_row(filled);
       return true;
     }
-    if (fits && line_.starts_with("## ") && keeps_empty_rows_ && layout_.starts_with_words) {
-      refuse(0, "the '##' may start a label or a comment", "put it in quotes, or remove the line");
-    }
-    if (fits && line_.starts_with("# ") && may_be_lost_row()) {
-      refuse(0, "the '#' may start a label or a comment",
-             "put a label in quotes, or start a comment with '## '");
-    }
-    if (line_.starts_with("# ") || line_.starts_with("## ") || (may_be_comment && !fits)) continue;
-    if (fits) {
-      refuse(0, "the '#' may start a label, a spreadsheet's error or a comment",
-             "put a label in quotes, a value for an error, or a space after a comment's '#'");
-    }
-
-    const std::string where = lines_.where(&line_.front());
-    if (!well_quoted) {
-      throw InputError(where, "a quoted cell has a line break, or text after its closing quote",
-                       "keep each cell of a row on one line, and double any quote inside it");
-    }
-    throw InputError(
-        where,
-        fmt::format("the row has {} cells, and the table has {} columns: {}",
-                    cells < layout_.width ? cells : filled, layout_.width, in_quotes(line_)),
-        cells < layout_.width ? "complete the row, or remove it"
-                              : "put quotes around any cell that holds the separator, or set "
-                                "separator (--separator)");
+    if (!well_quoted) refuse_quotes(layout_.path, offset());
+    refuse_row(fmt::format("the row has {} cells, and the table has {} columns: {}",
+                           cells < layout_.width ? cells : filled, layout_.width,
+                           in_quotes(records_.text())),
+               cells < layout_.width ? "complete the row, or remove it"
+                                     : "put quotes around any cell that holds the separator, or "
+                                       "set separator (--separator)");
   }
   return false;
 }
 
-// Of a line that starts with "# " and has a cell for each column.
-bool CsvReader::may_be_lost_row() const {
-  if (keeps_empty_rows_ && layout_.width > 1) return true;
-  return (keeps_empty_rows_ || !layout_.has_commented_rows) &&
-         !parse_cell_number(cell(0).substr(std::min<std::size_t>(2, cell(0).size()))) &&
-         std::ranges::any_of(splitter_.cells(),
-                             [](auto it) { return parse_cell_number(it).has_value(); });
-}
-
-// In a table of one column, that is how a spreadsheet saves an empty cell.
-void CsvReader::check_no_blank_line() {
-  if (previous_end_ >= layout_.body_offset && lines_.has_blank_line(previous_end_, offset())) {
-    throw InputError(lines_.where(&line_.front()),
-                     "the blank line above may be a row whose only cell is empty",
-                     "fill it in, or remove it");
+// Of a line that starts with '#'. It is a comment only if it cannot be a row.
+bool CsvReader::is_comment(bool fits) const {
+  if (layout_.labels_start_with_hash || records_.spans_lines()) return false;
+  if (!fits) return true;
+  if (!starts_as_comment(records_.text())) {
+    if (takes_missing_cells_ && is_missing(cell(0))) return false;
+    refuse(0, "the '#' may start a label, a spreadsheet's error or a comment",
+           "put a label in quotes, write a value for an error, or remove a comment");
   }
-  previous_end_ = offset() + std::ssize(line_);
+  const auto could_be_number = [&](std::string_view it) {
+    return is_value(it) || may_mark_gap(it) || is_marked(it, layout_.missing);
+  };
+  const auto cells = std::span(records_.cut().cells()).first(layout_.width);
+  if (layout_.has_numbers && std::ranges::none_of(cells, could_be_number)) return true;
+  // Predictions must line up with the input, so there a row is not switched off with one '#'.
+  const bool is_switched_off =
+      cells[0].starts_with("##") || (!keeps_empty_rows_ && is_value(trimmed(cells[0].substr(1))));
+  if (is_switched_off && !layout_.starts_with_words) return true;
+  refuse(0, "the '#' may start a row or a comment",
+         "if this is a row, put its first cell in quotes; if not, remove the line");
 }
 
-void CsvReader::check_is_no_header(std::size_t filled) const {
-  if (!std::ranges::equal(std::span(splitter_.cells()).first(filled), layout_.header) ||
-      filled == 0)
-    return;
-  throw InputError(lines_.where(&line_.front()), "this line repeats the header",
-                   "remove it; if both lines are data, set header (--header false)");
-}
-
-void CsvReader::check_empty_columns() const {
+void CsvReader::check_row(std::size_t filled) const {
+  bool is_header = filled > 0 && filled == layout_.header.size();
+  for (std::size_t j = 0; is_header && j < filled; ++j) {
+    is_header = as_written(j) == layout_.header[j];
+  }
+  if (is_header) {
+    refuse_row("this line repeats the header",
+               "remove it; if both lines are data, set header (--header false)");
+  }
   for (const std::size_t index : layout_.empty_columns) {
-    if (cell(index).empty()) continue;
+    if (as_written(index).empty()) continue;
     refuse(index, in_quotes(cell(index)) + " is in a column that has no name, and starts empty",
            "fill the whole column in, or remove it");
   }
+}
+
+std::string_view CsvReader::prepared(std::size_t index) const {
+  std::string_view cell = as_written(index);
+  if (!is_ascii(cell)) {
+    const auto [known, is_new] = normal_forms_.try_emplace(std::string(cell));
+    if (is_new) known->second = normalized(cell).value_or("");
+    if (known->second.empty()) refuse(index, not_utf8, not_utf8_remedy);
+    cell = known->second;
+  }
+  return is_marked(cell, layout_.missing) ? "NA" : cell;
 }
 
 std::string_view CsvReader::text(std::size_t index) const {
@@ -118,6 +123,10 @@ double CsvReader::number(std::size_t index) const {
   const std::optional<double> value = try_number(index);
   if (value && std::isfinite(*value)) return *value;
   const std::string_view spelling = text(index);
+  if (is_missing(spelling)) {
+    refuse(index, in_quotes(as_written(index)) + " is not a number: it marks a missing value",
+           "fill it in, or remove the row");
+  }
   const bool has_other_marks =
       !value && (parse_grouped_number(spelling, '.') || parse_grouped_number(spelling, ','));
   refuse(index, fmt::format("{} is not a {}number", in_quotes(spelling), value ? "finite " : ""),
@@ -131,7 +140,11 @@ void CsvReader::refuse(std::size_t index, std::string_view cause, std::string_vi
   for (const CsvColumn& known : layout_.columns) {
     if (known.index == index && !known.name.empty()) column += " (" + in_quotes(known.name) + ")";
   }
-  throw InputError(lines_.where(&line_.front()), fmt::format("{}: {}", column, cause), remedy);
+  refuse_row(fmt::format("{}: {}", column, cause), remedy);
+}
+
+void CsvReader::refuse_row(std::string_view cause, std::string_view remedy) const {
+  throw InputError(locate(layout_.path, offset()), cause, remedy);
 }
 
 }  // namespace dist::formats

@@ -4,18 +4,18 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
-#include "formats/text/cells.hpp"
 #include "formats/text/layout.hpp"
-#include "formats/text/lines.hpp"
+#include "formats/text/records.hpp"
 
 namespace dist::formats {
 
-// The rows of part `part` of `parts` of a table. Blank rows and # comments are passed over; a row
-// of another width is an error. A cell cannot span lines, since a rank starts in mid-file.
+// The rows of a piece of a table. Blank rows and # comments are passed over; a row of another
+// width is an error.
 class CsvReader {
  public:
-  explicit CsvReader(CsvLayout layout, int part = 0, int parts = 1);
+  explicit CsvReader(CsvLayout layout, TablePiece piece = {});
 
   // From now on a row of empty cells is a row, for output that must line up with the input.
   void keep_empty_rows() { keeps_empty_rows_ = true; }
@@ -23,9 +23,13 @@ class CsvReader {
   void take_missing_cells() { takes_missing_cells_ = true; }
 
   bool next_row();
-  double progress() const { return lines_.progress(); }
+  double progress() const { return records_.progress(); }
 
-  std::string_view cell(std::size_t index) const { return splitter_.cells()[index]; }
+  // In NFC, and NA for one of the user's marks. It refuses a cell that is not UTF-8.
+  std::string_view cell(std::size_t index) const {
+    return is_plain_ ? as_written(index) : prepared(index);
+  }
+  std::string_view as_written(std::size_t index) const { return records_.cut().cells()[index]; }
   // These refuse an empty cell, and one that is not a finite number.
   std::string_view text(std::size_t index) const;
   double number(std::size_t index) const;
@@ -33,24 +37,25 @@ class CsvReader {
   std::optional<double> try_number(std::size_t index) const;
 
   // Of the current row, for locate().
-  std::int64_t offset() const { return lines_.offset_of(&line_.front()); }
+  std::int64_t offset() const { return records_.offset(); }
   // Throws an InputError that names the line and the column.
   [[noreturn]] void refuse(std::size_t index, std::string_view cause,
                            std::string_view remedy) const;
 
  private:
-  void check_is_no_header(std::size_t filled) const;
-  void check_empty_columns() const;
-  bool may_be_lost_row() const;
-  void check_no_blank_line();
+  std::string_view prepared(std::size_t index) const;
+  bool is_comment(bool fits) const;
+  void check_row(std::size_t filled) const;
+  [[noreturn]] void refuse_row(std::string_view cause, std::string_view remedy) const;
 
   CsvLayout layout_;
-  LineReader lines_;
-  CellSplitter splitter_;
-  std::string_view line_;
+  RecordReader records_;
+  bool is_plain_ = true;  // the row's cells need no preparing
+  // Labels repeat, and a look-up is far cheaper than normalising.
+  mutable std::unordered_map<std::string, std::string> normal_forms_;
   bool keeps_empty_rows_ = false;
   bool takes_missing_cells_ = false;
-  std::int64_t previous_end_ = -1;
+  bool is_first_ = true;
 };
 
 }  // namespace dist::formats

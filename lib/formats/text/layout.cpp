@@ -12,48 +12,45 @@
 #include "formats/text/header.hpp"
 #include "formats/text/lines.hpp"
 #include "formats/text/numbers.hpp"
+#include "formats/text/unicode.hpp"
 
 namespace dist::formats {
 namespace {
 
-// Cells that all differ, and are words, quoted numbers or whole numbers. Unquoted numbers could
-// also be a feature, or half of a number with a decimal comma, so they must rise from 0 or 1, or
-// be too many to differ by chance.
-bool starts_with_row_names(std::span<const SampleRow> body, char separator) {
-  constexpr std::size_t too_many_for_chance = 10;
+// As R writes them: all different, and words, quoted numbers, or the numbers of the rows. Other
+// numbers could as well be a feature.
+bool starts_with_row_names(std::span<const SampleRow> body) {
   std::set<std::string_view> seen;
-  std::int64_t last = -1;
-  bool rise = true;
-  bool may_be_decimal = separator == ',';
-  for (const SampleRow& row : body) {
-    if (!seen.insert(row.cells[0]).second) return false;
-    if (row.quotes_first_number_only || !parse_cell_number(row.cells[0])) continue;
-    const std::int64_t number = parse_integer(row.cells[0]).value_or(-1);
-    if (number < 0) return false;
-    rise = rise && number > last && (last >= 0 || number <= 1);
-    last = number;
-    may_be_decimal = may_be_decimal && row.cells.size() > 1 &&
-                     row.cells[1].find_first_not_of("0123456789") == std::string::npos;
-  }
-  return rise || (body.size() >= too_many_for_chance && !may_be_decimal);
+  return are_numbered(body) || std::ranges::all_of(body, [&](const SampleRow& row) {
+           return seen.insert(row.cells[0]).second &&
+                  (row.quotes_first_number_only || !parse_cell_number(row.cells[0]));
+         });
 }
 
 std::vector<std::string> names_in_header(std::span<const SampleRow> table, bool is_certain,
-                                         CsvLayout& layout) {
+                                         const CsvLayout& layout) {
+  const auto refuse = [&](std::string_view cause, std::string_view remedy) {
+    throw InputError(locate(layout.path, table[0].offset), cause, remedy);
+  };
   std::vector<std::string> names = table[0].cells;
+  if (!std::ranges::all_of(names, [](auto& name) { return normalized(name).has_value(); })) {
+    refuse(not_utf8, not_utf8_remedy);
+  }
+  const auto is_measured = [](const SampleRow& row) {
+    return std::isfinite(parse_number(row.cells[0]).value_or(NAN)) && !parse_integer(row.cells[0]);
+  };
+  if (names[0].empty() && !is_certain && std::ranges::any_of(table, is_measured)) {
+    refuse("the first column has no name, and holds fractions",
+           "name it; if it holds the rows' names, set header (--header true)");
+  }
   if (table[0].written >= layout.width) return names;
   const bool lacks_one = table[0].written + 1 == layout.width;
-  if (!lacks_one || !(is_certain || starts_with_row_names(table.subspan(1), layout.separator))) {
-    throw InputError(
-        locate(layout.path, table[0].offset),
-        fmt::format("the header has {} names, and the rows have {} cells", table[0].written,
-                    layout.width),
-        lacks_one ? "name every column; if the first holds the rows' names, set header (--header "
-                    "true); if commas also mark decimals, save with another separator"
-                  : "name every column, or set separator (--separator); remove a title");
-  }
-  if (!is_certain) {
-    layout.doubt = "the header lacks one name, so the first column is taken as names of the rows";
+  if (!lacks_one || !(is_certain || starts_with_row_names(table.subspan(1)))) {
+    refuse(fmt::format("the header has {} names, and the rows have {} cells", table[0].written,
+                       layout.width),
+           lacks_one ? "name every column; if the first holds the rows' names, set header "
+                       "(--header true); if commas also mark decimals, save with another separator"
+                     : "name every column, or set separator (--separator); remove a title");
   }
   names.insert(names.begin(), "");
   return names;
@@ -98,32 +95,6 @@ void choose_decimal_mark(std::span<const SampleRow> rows, bool expects_comma, Cs
   }
   layout.point_is_decimal = !comma && (point || (layout.separator != ';' && !expects_comma));
   layout.comma_is_decimal = comma && !point;
-}
-
-// "# of items,2,0" may be a row that was commented out, or one whose first cell starts with '#'.
-void note_commented_rows(std::span<const SampleRow> body, CsvLayout& layout) {
-  const auto is_number = [](const std::string& cell) {
-    return parse_cell_number(cell).has_value();
-  };
-  layout.starts_with_words =
-      layout.width > 1 && std::ranges::any_of(body, [&](const SampleRow& row) {
-        return !row.is_comment && !row.cells.empty() && !row.cells[0].empty() &&
-               !is_number(row.cells[0]);
-      });
-  const auto found = std::ranges::find_if(body, [&](const SampleRow& row) {
-    if (!row.is_comment || row.written != layout.width) return false;
-    if (row.cells[0].starts_with("## ")) return layout.starts_with_words;
-    return !row.cells[0].starts_with('#') &&
-           (layout.starts_with_words ||
-            (!is_number(row.cells[0]) && std::ranges::any_of(row.cells, is_number)));
-  });
-  if (found == body.end()) return;
-  layout.has_commented_rows = true;
-  layout.doubt += fmt::format(
-      "{}{}: this row and any others that start with '# ' or '## ' are passed over as comments; if "
-      "they "
-      "are data, put their first cells in quotes",
-      layout.doubt.empty() ? "" : "; ", locate(layout.path, found->offset));
 }
 
 }  // namespace
@@ -193,16 +164,16 @@ TableReading CsvLayout::reading(std::int64_t rows,
 CsvLayout read_layout(const std::string& path, const TableOptions& options,
                       const LayoutHints& hints) {
   const TableSample sample = sample_table(path, options, hints.may_be_one_column);
-  const TableTop top = find_top(path, sample, options.header, hints);
+  const TableTop top = find_top(path, sample, options, hints);
   CsvLayout layout{.path = path,
                    .separator = sample.separator,
                    .given_decimal = options.decimal,
                    .has_header = top.has_header,
                    .width = sample.width,
                    .top_offset = top.rows[0].offset,
-                   .doubt = top.doubt};
+                   .missing = options.missing};
   if (top.has_header) {
-    layout.body_offset = top.rows[0].last_offset + 1;
+    layout.body_offset = top.rows[0].end_offset;
     const std::vector<std::string>& cells = top.rows[0].cells;
     const auto is_word = [](const std::string& it) {
       return !it.empty() && !parse_cell_number(it);
@@ -214,10 +185,13 @@ CsvLayout read_layout(const std::string& path, const TableOptions& options,
   choose_columns(top.rows, options.header == TableOptions::Header::present, layout);
   const std::span<const SampleRow> body = top.rows.subspan(top.has_header);
   choose_decimal_mark(body, hints.has_decimal_comma, layout);
-  if (!layout.doubt.empty()) layout.doubt.insert(0, locate(path, layout.top_offset) + ": ");
-  note_commented_rows(body, layout);
+  for (const SampleRow& row : body) {
+    if (row.is_comment || row.cells[0].starts_with('#')) continue;
+    layout.starts_with_words |= !is_value(row.cells[0]) && !may_mark_gap(row.cells[0]);
+    layout.has_numbers |= std::ranges::any_of(row.cells, is_value);
+  }
   layout.labels_start_with_hash = !body.empty() && std::ranges::all_of(body, [](const auto& row) {
-    return row.cells[0].starts_with('#');
+    return !row.is_comment && row.cells[0].starts_with('#');
   });
   return layout;
 }

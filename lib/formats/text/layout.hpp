@@ -25,16 +25,16 @@ struct CsvLayout {
   bool point_is_decimal = true;
   bool comma_is_decimal = false;
   bool labels_start_with_hash = false;
-  bool starts_with_words = false;   // the first column holds them
-  bool has_commented_rows = false;  // among the first lines, which `doubt` then tells of
+  bool starts_with_words = false;  // the first column holds them
+  bool has_numbers = false;
   bool has_header = false;
   std::vector<std::string> header;  // its cells, unless a row of numbers could equal them
   std::size_t width = 0;            // cells in a row
   std::vector<CsvColumn> columns;   // without row names, and without unnamed empty columns
   std::vector<std::size_t> empty_columns;
-  std::int64_t top_offset = 0;   // of the header, or of the first row where there is none
-  std::int64_t body_offset = 0;  // lines that start before this are not rows
-  std::string doubt;             // a warning, if the top of the table could be read another way
+  std::int64_t top_offset = 0;       // of the header, or of the first row where there is none
+  std::int64_t body_offset = 0;      // lines that start before this are not rows
+  std::vector<std::string> missing;  // the user's marks
 
   // The index of the column with this name, whatever its letter case, spaces, '_', '-' and '.'.
   // Two such columns are an error.

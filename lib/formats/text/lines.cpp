@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/partition.hpp"
+#include "formats/text/unicode.hpp"
 
 namespace dist::formats {
 namespace {
@@ -173,6 +174,7 @@ bool LineReader::next_line(std::string_view& line) {
   while ((start = unread_lines_.find_first_not_of('\n')) == std::string_view::npos) {
     unread_lines_ = next_chunk();
     if (unread_lines_.empty()) return false;
+    is_ascii_ = formats::is_ascii(unread_lines_);
   }
   const std::size_t end = unread_lines_.find('\n', start);
   line = unread_lines_.substr(start, end - start);

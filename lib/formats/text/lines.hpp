@@ -37,6 +37,10 @@ class LineReader {
   const std::string& path() const { return path_; }
   // About how much of the part has been read: above 0 after the first chunk, and at most 1.
   double progress() const;
+  // Whether the line from next_line() is surely ASCII, as its whole chunk is.
+  bool is_ascii() const { return is_ascii_; }
+  // Before the first chunk is taken, this is where the part's lines start.
+  std::int64_t chunk_offset() const { return offset_; }
   // Of a place in the current chunk: its offset in the unpacked file, and "path:line".
   std::int64_t offset_of(const char* place) const { return offset_ + (place - buffer_.data()); }
   std::string where(const char* place) const;
@@ -57,6 +61,7 @@ class LineReader {
   std::size_t handed_out_ = 0;
   std::string_view unread_lines_;
   bool has_carriage_returns_ = false;
+  bool is_ascii_ = true;
 };
 
 // "path:line" for an offset in the unpacked file. It reads the file up to there, which spares

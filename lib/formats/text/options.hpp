@@ -15,6 +15,7 @@ struct TableOptions {
   char separator = automatic;  // ' ' stands for any run of spaces and tabs
   char decimal = automatic;
   Header header = Header::automatic;
+  std::vector<std::string> missing;  // further marks for a missing cell
 };
 
 // What the caller expects of a table, which can settle what the file alone would not.

@@ -10,11 +10,14 @@
 namespace dist::formats {
 
 struct SampleRow {
-  std::vector<std::string> cells;  // without the empty ones at the end, so at least one
+  std::vector<std::string> cells;  // in NFC; at least one, and none empty at the end
   std::size_t written = 0;         // how many cells there are with those
   std::int64_t offset = 0;
-  std::int64_t last_offset = 0;           // of its last line, if a quoted cell has a line break
-  bool is_comment = false;                // it starts with '#'
+  std::int64_t end_offset = 0;
+  bool is_comment = false;                // it starts with "# " or "## "
+  bool is_prose = false;                  // a space follows its first comma
+  bool follows_blank = false;             // there is a blank line or row above it
+  bool is_broken = false;                 // a quote that is never closed took in the next lines
   bool quotes_first_number_only = false;  // as R quotes the name of a row
 };
 

@@ -114,7 +114,8 @@ class DIST_API Predictor {
 
   const std::vector<std::string>& classes() const;  // none for a regression
 
-  // Takes raw rows as `dist predict` does, with its keys: separator, decimal, header and ignore.
+  // Takes raw rows as `dist predict` does, with its keys: separator, decimal, header, ignore and
+  // missing.
   Predictions predict(const std::string& path, const FileKeys& keys = {},
                       const StopCheck& should_stop = {}) const;
 
