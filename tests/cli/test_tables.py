@@ -77,7 +77,7 @@ def test_sparse_rows_may_have_any_separator_after_the_label(dist, tmp_path, mark
     ("numeric-label-na.csv --loss squared", 2, "('wage'): 'NA' is not a number: it marks a miss"),
     ("no-header-gap.csv", 2, "--header false"),
     ("named-features.vw", 2, "named-features.vw:1: column 6: the index 'height'"),
-    ("levels.csv --ignore colour", 2, "no column 'colour' to ignore"),
+    ("levels.csv --ignore colour", 2, "no column 'colour' for data.ignore"),
     ("levels.csv --separator ab", 2, "one character"),
 ])
 def test_a_doubtful_training_file_gets_a_message(dist, words, status, message):

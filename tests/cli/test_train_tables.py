@@ -175,6 +175,8 @@ def test_a_second_line_of_names_is_refused(dist, units, message):
 @pytest.mark.parametrize("top, row, rows", [
     ("age,smoker", lambda k: f"{k * 7 % 50},{['smoker', 'never'][k % 2]}", 30),
     ("5o,never", lambda k: f"{k * 7 % 50},{['smoker', 'never'][k % 2]}", None),
+    ("n.d.,n.d.,a", lambda k: f"{k * 7 % 50},{k * k % 7},{'ab'[k % 2]}", None),
+    ("red,,", lambda k: f"{['red', 'blue'][k % 2]},{'SML'[k % 3]},{['yes', 'no'][k % 2]}", None),
     ("None,never", lambda k: f"{k * 7 % 50},{['smoker', 'never'][k % 2]}", None),
     ("red,S,yes", lambda k: f"{['red', 'blue'][k % 2]},{'SML'[k % 3]},{['yes', 'no'][k % 2]}", 31),
     ("text,spam", lambda k: f"hello {'x' * k},{['spam', 'ham'][k % 2]}", None),

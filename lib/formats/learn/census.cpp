@@ -54,7 +54,14 @@ Amount amount_in(std::string_view cell) {
 CellKind kind_of_cell(std::string_view cell, Amount amount) {
   if (is_missing(cell)) return CellKind::missing;
   // Most words can be told at a glance, and the parser copies what it cannot read.
-  const bool has_letter = cell.find_first_of("bcdghjkmopqvwxzBCDGHJKMOPQVWXZ_") != cell.npos;
+  static constexpr auto is_in_no_value = [] {
+    std::array<bool, 256> table{};
+    for (const unsigned char c : std::string_view("bcdghjkmopqvwxzBCDGHJKMOPQVWXZ_"))
+      table[c] = true;
+    return table;
+  }();
+  const bool has_letter =
+      std::ranges::any_of(cell, [](unsigned char c) { return is_in_no_value[c]; });
   if (!has_letter && is_value(cell)) return CellKind::number;
   return amount == Amount::formatted ? CellKind::formatted_number : CellKind::word;
 }

@@ -17,18 +17,30 @@ namespace {
 // The levels of a category help to tell a first row from a header, if there are few enough.
 constexpr std::size_t most_hinted_levels = 1000;
 
+[[noreturn]] void refuse_column(const CsvLayout& layout, std::string_view typed,
+                                std::string_view key) {
+  layout.refuse(fmt::format("the table has no column {} for data.{}; {}", in_quotes(typed), key,
+                            layout.describe_columns()),
+                fmt::format("give --{} a column's name, or its number counted from 1", key));
+}
+
 // The index of a column that a key names.
 std::size_t find_column(const CsvLayout& layout, const std::string& typed, std::string_view key) {
   if (const auto index = layout.find_name_or_number(trimmed(typed))) return *index;
-  throw InputError(locate(layout.path, layout.top_offset),
-                   fmt::format("the table has no column {} for data.{}; {}", in_quotes(typed), key,
-                               layout.describe_columns()),
-                   fmt::format("give --{} a column's name, or its number counted from 1", key));
+  refuse_column(layout, typed, key);
 }
 
-// An item may list several columns, unless it is the name of one.
-std::vector<std::string> listed_in(const CsvLayout& layout, const std::string& item) {
-  return layout.find(item) ? std::vector{item} : split(item, ',');
+// Which cells of a row a key lists. An item may list several columns, unless it is the name of one.
+std::vector<bool> listed_in(const CsvLayout& layout, const std::vector<std::string>& items,
+                            std::string_view key, bool must_exist = true) {
+  std::vector<bool> is_listed(layout.width);
+  for (const std::string& item : items) {
+    for (const std::string& name : layout.find(item) ? std::vector{item} : split(item, ',')) {
+      if (must_exist || layout.find_name_or_number(trimmed(name)))
+        is_listed[find_column(layout, name, key)] = true;
+    }
+  }
+  return is_listed;
 }
 
 bool is_numeral(const std::string& text) { return parse_cell_number(text).has_value(); }
@@ -37,19 +49,7 @@ bool is_numeral(const std::string& text) { return parse_cell_number(text).has_va
 // table that is not the first, a name may be absent.
 std::vector<std::int64_t> drop_ignored(CsvLayout& layout, const std::vector<std::string>& ignore,
                                        bool must_exist) {
-  std::vector<bool> is_ignored(layout.width);
-  for (const std::string& item : ignore) {
-    for (const std::string& name : listed_in(layout, item)) {
-      if (const auto index = layout.find_name_or_number(trimmed(name))) {
-        is_ignored[*index] = true;
-      } else if (must_exist) {
-        throw InputError(locate(layout.path, layout.top_offset),
-                         fmt::format("the table has no column {} to ignore; {}", in_quotes(name),
-                                     layout.describe_columns()),
-                         "give --ignore a column's name, or its number counted from 1");
-      }
-    }
-  }
+  const std::vector<bool> is_ignored = listed_in(layout, ignore, "ignore", must_exist);
   std::vector<std::int64_t> positions;
   for (std::int64_t i = 0; i < std::ssize(layout.columns); ++i) {
     if (is_ignored[layout.columns[i].index]) positions.push_back(i);
@@ -62,12 +62,7 @@ std::int64_t find_label(const CsvLayout& layout, const std::string& label) {
   if (label.empty()) return std::ssize(layout.columns) - 1;
   const auto found =
       std::ranges::find(layout.columns, layout.find_name_or_number(label), &CsvColumn::index);
-  if (found == layout.columns.end()) {
-    throw InputError(locate(layout.path, layout.top_offset),
-                     fmt::format("the table has no column {} to take as the label; {}",
-                                 in_quotes(label), layout.describe_columns()),
-                     "give --label a column's name, or its number counted from 1");
-  }
+  if (found == layout.columns.end()) refuse_column(layout, label, "label");
   return found - layout.columns.begin();
 }
 
@@ -97,10 +92,9 @@ Cells match_by_name(const CsvLayout& layout, const TableColumns& columns) {
   for (const std::string& name : columns.names) {
     const std::optional<std::size_t> index = layout.find(name);
     if (!index) {
-      throw InputError(locate(layout.path, layout.top_offset),
-                       fmt::format("the table lacks the training data's column {}; {}",
-                                   in_quotes(name), layout.describe_columns()),
-                       "add or rename that column");
+      layout.refuse(fmt::format("the table lacks the training data's column {}; {}",
+                                in_quotes(name), layout.describe_columns()),
+                    "add or rename that column");
     }
     cells.features.push_back(*index);
   }
@@ -112,9 +106,8 @@ Cells match_by_position(const CsvLayout& layout, const TableColumns& columns, bo
   const std::int64_t width = std::ssize(layout.columns);
   const bool is_whole = !is_trimmed && width == columns.features + 1 + std::ssize(columns.ignored);
   if (!is_whole && !is_trimmed && !columns.ignored.empty() && width > columns.features) {
-    throw InputError(locate(layout.path, layout.top_offset),
-                     "training ignored some columns, and it is not clear which of these they are",
-                     "set ignore to their numbers (--ignore 1), or give both tables a header");
+    layout.refuse("training ignored some columns, and it is not clear which of these they are",
+                  "set ignore to their numbers (--ignore 1), or give both tables a header");
   }
   Cells cells;
   for (std::int64_t i = 0; i < width; ++i) {
@@ -125,11 +118,10 @@ Cells match_by_position(const CsvLayout& layout, const TableColumns& columns, bo
     cells.label = cells.features[columns.label_position];
     cells.features.erase(cells.features.begin() + columns.label_position);
   } else if (std::ssize(cells.features) != columns.features) {
-    throw InputError(locate(layout.path, layout.top_offset),
-                     fmt::format("the table has {} columns, and the training data has {} features "
-                                 "and a label",
-                                 layout.columns.size(), columns.features),
-                     "give both tables the same columns or a header, or set ignore (--ignore)");
+    layout.refuse(fmt::format("the table has {} columns, and the training data has {} features "
+                              "and a label",
+                              layout.columns.size(), columns.features),
+                  "give both tables the same columns or a header, or set ignore (--ignore)");
   }
   return cells;
 }
@@ -156,12 +148,7 @@ Cells match(CsvLayout layout, const TableColumns& columns, const DataOptions& op
 
 TableColumns find_columns(const std::string& path, const DataOptions& options) {
   CsvLayout layout = read_layout(path, with_marks(options.layout, {}), hints_of(options));
-  std::vector<bool> is_listed(layout.width);
-  for (const std::string& item : options.categorical) {
-    for (const std::string& name : listed_in(layout, item)) {
-      is_listed[find_column(layout, name, "categorical")] = true;
-    }
-  }
+  const std::vector<bool> is_listed = listed_in(layout, options.categorical, "categorical");
   TableColumns columns{.has_decimal_comma = layout.comma_is_decimal, .missing = layout.missing};
   std::vector<std::string> unused = options.ignore;
   if (!options.weight.empty()) {
@@ -172,8 +159,7 @@ TableColumns find_columns(const std::string& path, const DataOptions& options) {
   }
   columns.ignored = drop_ignored(layout, unused, true);
   if (layout.columns.size() < 2) {
-    throw InputError(
-        locate(path, layout.top_offset),
+    layout.refuse(
         layout.columns.empty() ? "every column is ignored" : "the table has only one column",
         "give it features and a label, or set separator (--separator)");
   }
@@ -226,15 +212,13 @@ MatchedTable match_table(const std::string& path, const TableColumns& columns,
   // With no names to expect and no numbers below it, a header looks like a row of new levels.
   if (table.layout.has_header && options.layout.header == TableOptions::Header::automatic &&
       columns.names.empty() && columns.encoding.numeric_columns() == 0) {
-    throw InputError(locate(path, table.layout.top_offset),
-                     "this line may be a header, or a row of levels that training never saw",
-                     "set header (--header true or --header false)");
+    table.layout.refuse("this line may be a header, or a row of levels that training never saw",
+                        "set header (--header true or --header false)");
   }
   table.cells = match(table.layout, columns, options, is_for_predictions);
   if (!table.cells.label && !is_for_predictions) {
-    throw InputError(locate(path, table.layout.top_offset),
-                     "the table has no label column; " + table.layout.describe_columns(),
-                     "give it the training data's columns");
+    table.layout.refuse("the table has no label column; " + table.layout.describe_columns(),
+                        "give it the training data's columns");
   }
   return table;
 }

@@ -65,9 +65,6 @@ void refuse_unlikely(const LabelBook& labels, std::span<const std::string> paths
     if (marks_a_gap(spellings[i]) && numbers > 0 && numbers + gaps == std::ssize(spellings)) {
       refuse("is not a finite number, as the others are", "fill it in, or remove the row");
     }
-    if (is_missing(spellings[i])) {
-      refuse("marks a missing value", "fill it in or remove the row; if it is a class, rename it");
-    }
     if (number && !is_whole(*number) && !is_long_integer(spellings[i]) && classes > 2) {
       refuse(fmt::format("is one of {} values, and looks like a measurement", classes),
              "to predict a number, use --loss squared");

@@ -248,10 +248,11 @@ class Parser {
     }
     if (sink_.labels_are_optional && is_missing(label)) return no_target;
     if (!sink_.labels_are_classes) return number_of(label);
+    const auto refuse_label = [&](auto cause, auto remedy) { refuse(label, cause, remedy); };
+    if (is_ascii(label)) return sink_.class_target(label, label, offset_of(line_), refuse_label);
     const std::optional<std::string> name = normalized(label);
-    if (!name) refuse(label, not_utf8, not_utf8_remedy);
-    return sink_.class_target(*name, offset_of(line_),
-                              [&](auto cause, auto remedy) { refuse(label, cause, remedy); });
+    if (!name) refuse_label(not_utf8, not_utf8_remedy);
+    return sink_.class_target(*name, label, offset_of(line_), refuse_label);
   }
 
   Pair entry_of(std::string_view word) const {

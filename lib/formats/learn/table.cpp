@@ -8,12 +8,7 @@ constexpr std::int64_t chunk_bytes = 256 << 10;
 double target_of(const CsvReader& reader, std::optional<std::size_t> label, RowSink& sink) {
   if (!label || (sink.labels_are_optional && is_missing(reader.cell(*label)))) return no_target;
   if (!sink.labels_are_classes) return bounded_number(reader, *label);
-  if (is_missing(reader.text(*label))) {
-    reader.refuse(*label,
-                  "the label " + in_quotes(reader.as_written(*label)) + " marks a missing value",
-                  "fill it in or remove the row; if it is a class, rename it");
-  }
-  return sink.class_target(reader.cell(*label), reader.offset(),
+  return sink.class_target(reader.text(*label), reader.as_written(*label), reader.offset(),
                            [&](auto cause, auto remedy) { reader.refuse(*label, cause, remedy); });
 }
 

@@ -81,8 +81,7 @@ class RoleFinder {
     std::vector<std::string> names;
     names.reserve(layout_.columns.size());
     for (const CsvColumn& column : layout_.columns) names.push_back(column.name);
-    throw InputError(
-        locate(layout_.path, layout_.top_offset),
+    layout_.refuse(
         layout_.has_header
             ? fmt::format("the header {} {}", in_quotes(joined(names, ",")), cause)
             : fmt::format("the table has no header to say which column is '{}'", role),
@@ -102,11 +101,10 @@ class RoleFinder {
     }
     const std::optional<std::size_t> index = layout_.find_name_or_number(column);
     if ((!index && column != "none") || (index && is_chosen(*index))) {
-      throw InputError(locate(layout_.path, layout_.top_offset),
-                       index ? fmt::format("model.columns gives {} two roles", in_quotes(column))
-                             : fmt::format("model.columns names {}, which the table lacks; {}",
-                                           in_quotes(column), layout_.describe_columns()),
-                       "give each role a column of its own: its name, or its number from 1");
+      layout_.refuse(index ? fmt::format("model.columns gives {} two roles", in_quotes(column))
+                           : fmt::format("model.columns names {}, which the table lacks; {}",
+                                         in_quotes(column), layout_.describe_columns()),
+                     "give each role a column of its own: its name, or its number from 1");
     }
     chosen_[known->name] = index;
   }
@@ -189,11 +187,6 @@ TableReading TransitionTable::reading(std::int64_t rows) const {
 }
 
 void check_unused(const TransitionTable& table, const ModelRequest& request) {
-  const auto refuse = [&](const std::string& name, std::string_view cause,
-                          std::string_view remedy) {
-    throw InputError(locate(table.layout.path, table.layout.top_offset),
-                     fmt::format("{} has no role, and may {}", in_quotes(name), cause), remedy);
-  };
   const auto is_chosen = [&](const char* role) { return request.columns.contains(role); };
   const std::vector<TableReading::Column> columns = table.reading(0).columns;
   for (std::size_t index = 0; index < columns.size(); ++index) {
@@ -202,12 +195,14 @@ void check_unused(const TransitionTable& table, const ModelRequest& request) {
     const std::string key = folded_name(name);
     if (table.payoff && !is_chosen("reward") && !is_chosen("cost") &&
         (key.find("reward") != key.npos || key.find("cost") != key.npos)) {
-      refuse(name, "be a second payoff",
-             "add it to the first, or choose one with model.columns (--columns reward=NAME)");
+      table.layout.refuse(
+          in_quotes(name) + " has no role, and may be a second payoff",
+          "add it to the first, or choose one with model.columns (--columns reward=NAME)");
     }
     if (!table.done && !is_chosen("done") && holds_truths(table.layout, index)) {
-      refuse(name, "mark the end of an episode",
-             "say so with model.columns (--columns done=NAME), or give --columns done=none");
+      table.layout.refuse(
+          in_quotes(name) + " has no role, and may mark the end of an episode",
+          "say so with model.columns (--columns done=NAME), or give --columns done=none");
     }
   }
 }

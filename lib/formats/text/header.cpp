@@ -38,6 +38,7 @@ Evidence weigh(const SampleRow& top, Rows below, const TableOptions& options,
   const auto is_gap = [&](const std::string& cell) {
     return may_mark_gap(cell) || is_marked(cell, options.missing);
   };
+  const std::multiset<std::string_view> cells(top.cells.begin(), top.cells.end());
   Evidence seen;
   for (std::size_t column = 0; column < top.cells.size(); ++column) {
     const std::string& cell = top.cells[column];
@@ -57,7 +58,10 @@ Evidence weigh(const SampleRow& top, Rows below, const TableOptions& options,
     }
     const bool is_known =
         is_gap(cell) || different.contains(cell) || std::ranges::count(hints.words, cell) > 0;
-    const bool may_be_mistyped = cell.find_first_of("0123456789+-<>$") == 0 && !is_known;
+    // A mistyped number is no name, and nor is a mark that the line has twice.
+    const bool may_be_mistyped =
+        !is_known && !is_value(cell) &&
+        (cell.find_first_of("0123456789+-<>$") == 0 || cells.count(cell) > 1);
     if (is_value(cell) ? numbers > 0 || words == 0
                        : numbers > 0 && numbers >= words && !may_be_mistyped) {
       ++(is_known || is_value(cell) ? seen.values : seen.names);
@@ -154,7 +158,9 @@ TableTop find_top(const std::string& path, const TableSample& sample, const Tabl
   // With no header to mark the start, a short row that may be data stays, and is reported.
   const auto may_be_data = [&](const SampleRow& row) {
     return is_full(row) || is_value(row.cells[0]) || is_missing(row.cells[0]) ||
-           2 * row.cells.size() > sample.width + 1;
+           2 * row.cells.size() > sample.width + 1 ||
+           (row.written >= sample.width &&
+            evidence(rows.begin() + (&row - rows.data())).repeats > 0);
   };
   const TableTop headless{{std::ranges::find_if(rows, may_be_data), rows.end()}};
   if (options.header == TableOptions::Header::absent) return headless;

@@ -29,28 +29,26 @@ bool starts_with_row_names(std::span<const SampleRow> body) {
 
 std::vector<std::string> names_in_header(std::span<const SampleRow> table, bool is_certain,
                                          const CsvLayout& layout) {
-  const auto refuse = [&](std::string_view cause, std::string_view remedy) {
-    throw InputError(locate(layout.path, table[0].offset), cause, remedy);
-  };
   std::vector<std::string> names = table[0].cells;
   if (!std::ranges::all_of(names, [](auto& name) { return normalized(name).has_value(); })) {
-    refuse(not_utf8, not_utf8_remedy);
+    layout.refuse(not_utf8, not_utf8_remedy);
   }
   const auto is_measured = [](const SampleRow& row) {
     return std::isfinite(parse_number(row.cells[0]).value_or(NAN)) && !parse_integer(row.cells[0]);
   };
   if (names[0].empty() && !is_certain && std::ranges::any_of(table, is_measured)) {
-    refuse("the first column has no name, and holds fractions",
-           "name it; if it holds the rows' names, set header (--header true)");
+    layout.refuse("the first column has no name, and holds fractions",
+                  "name it; if it holds the rows' names, set header (--header true)");
   }
   if (table[0].written >= layout.width) return names;
   const bool lacks_one = table[0].written + 1 == layout.width;
   if (!lacks_one || !(is_certain || starts_with_row_names(table.subspan(1)))) {
-    refuse(fmt::format("the header has {} names, and the rows have {} cells", table[0].written,
-                       layout.width),
-           lacks_one ? "name every column; if the first holds the rows' names, set header "
-                       "(--header true); if commas also mark decimals, save with another separator"
-                     : "name every column, or set separator (--separator); remove a title");
+    layout.refuse(fmt::format("the header has {} names, and the rows have {} cells",
+                              table[0].written, layout.width),
+                  lacks_one
+                      ? "name every column; if the first holds the rows' names, set header "
+                        "(--header true); if commas also mark decimals, save with another separator"
+                      : "name every column, or set separator (--separator); remove a title");
   }
   names.insert(names.begin(), "");
   return names;
@@ -107,10 +105,9 @@ std::optional<std::size_t> CsvLayout::find(std::string_view name) const {
     for (const CsvColumn& column : columns) {
       if (key.empty() || folded_name(column.name, keep_points) != key) continue;
       if (found) {
-        throw InputError(locate(path, top_offset),
-                         fmt::format("columns {} and {} are both named {}", *found + 1,
-                                     column.index + 1, in_quotes(name)),
-                         "rename or remove one of them");
+        refuse(fmt::format("columns {} and {} are both named {}", *found + 1, column.index + 1,
+                           in_quotes(name)),
+               "rename or remove one of them");
       }
       found = column.index;
     }
@@ -124,6 +121,10 @@ std::optional<std::size_t> CsvLayout::find_name_or_number(std::string_view typed
   const std::optional<std::int64_t> number = parse_integer(typed);
   if (number && 1 <= *number && std::cmp_less_equal(*number, width)) return *number - 1;
   return find(typed);
+}
+
+void CsvLayout::refuse(std::string_view cause, std::string_view remedy) const {
+  throw InputError(locate(path, top_offset), cause, remedy);
 }
 
 std::string CsvLayout::describe_columns() const {

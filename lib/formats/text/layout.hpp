@@ -41,6 +41,8 @@ struct CsvLayout {
   std::optional<std::size_t> find(std::string_view name) const;
   // The same for what a user typed, which may also be a column's number from 1.
   std::optional<std::size_t> find_name_or_number(std::string_view typed) const;
+  // Throws an InputError that points at the header, or at the first row.
+  [[noreturn]] void refuse(std::string_view cause, std::string_view remedy) const;
   // "its columns are 'a', 'b'", for a message.
   std::string describe_columns() const;
   TableReading reading(std::int64_t rows,

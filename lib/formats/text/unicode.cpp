@@ -28,12 +28,6 @@ std::optional<std::string> composed(std::string_view text, bool folds_case) {
 
 }  // namespace
 
-bool is_ascii(std::string_view text) {
-  unsigned char bits = 0;  // with no early exit, the loop is vectorised
-  for (const unsigned char byte : text) bits |= byte;
-  return bits < 0x80;
-}
-
 std::optional<std::string> normalized(std::string_view text) {
   return is_ascii(text) ? std::string(text) : composed(text, false);
 }
@@ -43,6 +37,7 @@ std::string case_folded(std::string_view text) {
 }
 
 bool has_currency_sign(std::string_view text) {
+  if (is_ascii(text)) return text.find('$') != text.npos;
   for (utf8proc_int32_t letter = 0; !text.empty();) {
     const auto size = utf8proc_iterate(code_units(text), std::ssize(text), &letter);
     if (size < 0) break;
