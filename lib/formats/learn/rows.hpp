@@ -51,13 +51,14 @@ struct RowSink {
   template <class Refuse>
   double class_target(std::string_view label, std::string_view as_written, std::int64_t offset,
                       const Refuse& refuse) {
-    if (is_missing(label) ||
-        ((label.back() | 0x20) == 'n' && std::isnan(parse_number(label).value_or(0)))) {
+    const std::size_t known = labels.uses().size();
+    const std::optional<int> number = labels.add(label, {1, file, offset});
+    if (!number) refuse(too_many_classes, too_many_classes_remedy);
+    if (labels.uses().size() > known &&
+        (is_missing(label) || std::isnan(parse_number(label).value_or(0)))) {
       refuse("the label " + in_quotes(as_written) + " marks a missing value",
              "fill it in or remove the row; if it is a class, rename it");
     }
-    const std::optional<int> number = labels.add(label, {1, file, offset});
-    if (!number) refuse(too_many_classes, too_many_classes_remedy);
     return *number;
   }
 

@@ -19,7 +19,7 @@ constexpr std::string_view minus_sign = "\xE2\x88\x92";
 bool is_space(char c) { return c == ' ' || c == '\t'; }
 bool is_digit(char c) { return '0' <= c && c <= '9'; }
 
-std::string_view without_padding(std::string_view text) {
+std::string_view strip_padding(std::string_view text) {
   while (!text.empty() && (is_space(text.front()) || text.starts_with(no_break_space))) {
     text.remove_prefix(is_space(text.front()) ? 1 : no_break_space.size());
   }
@@ -27,6 +27,14 @@ std::string_view without_padding(std::string_view text) {
     text.remove_suffix(is_space(text.back()) ? 1 : no_break_space.size());
   }
   return text;
+}
+
+// Most cells have none, which their two ends show.
+std::string_view without_padding(std::string_view text) {
+  const auto is_visible = [](unsigned char c) { return ' ' < c && c < 0x80; };
+  return text.empty() || (is_visible(text.front()) && is_visible(text.back()))
+             ? text
+             : strip_padding(text);
 }
 
 // Identifiers such as the hash 529e7136, or one of 20 digits, have the same double as other ones.
@@ -62,7 +70,7 @@ Quotes CellSplitter::split(std::string_view line) {
   }
 }
 
-std::size_t CellSplitter::cell_length(std::string_view rest) const {
+inline std::size_t CellSplitter::cell_length(std::string_view rest) const {
   return (separator_ == ' ' ? std::ranges::find_if(rest, is_space)
                             : std::ranges::find(rest, separator_)) -
          rest.begin();
