@@ -10,6 +10,8 @@ import pytest
 HOMES = {
     "mpi.h": ("lib/comm/mpi/", "lib/preload/", "lib/include/dist/mpi.hpp"),
     "pybind11/": ("lib/python/",),
+    "gmpxx.h": ("lib/prism/",),
+    "mpfr.h": ("lib/prism/",),
     "toml++/": ("lib/config/",),
     "CLI/": ("cmd/",),
     "spdlog/": ("lib/record/",),

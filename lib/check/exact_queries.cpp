@@ -4,6 +4,7 @@
 
 #include "check/fractions.hpp"
 #include "check/operators.hpp"
+#include "check/queries.hpp"
 #include "collective/agree.hpp"
 #include "collective/allgather.hpp"
 #include "prism/exact_choice.hpp"

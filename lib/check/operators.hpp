@@ -1,6 +1,7 @@
 #pragma once
 
-#include "check/queries.hpp"
+#include "check/equations.hpp"
+#include "prism/expr.hpp"
 
 namespace dist::check {
 

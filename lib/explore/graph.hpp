@@ -9,9 +9,10 @@ namespace dist::explore {
 
 using mdp::Index;
 
-// A probability or a reward that is nearer to 0 than this, and is not 0, is stored with this size.
-// So the graph is the true one, and the solvers allow for the difference.
-inline constexpr double least_weight = 0x1p-990;
+// A probability or a reward that is too near to 0 for float64's full precision is stored with this
+// size, so that the graph is the true one. A bound that is relative to each value must allow for
+// it.
+inline constexpr double least_weight = 0x1p-1022;
 
 // A rank's states, their choices (rows) and the choices' transitions.
 //

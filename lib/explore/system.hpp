@@ -33,7 +33,7 @@ class Choices {
   // Multiplies the probabilities that were added since the last choice ended.
   void scale(double factor) {
     for (Index k = graph_.first_transition[graph_.rows()]; k < graph_.transitions(); ++k) {
-      graph_.probability[k] *= factor;
+      graph_.probability[k] = std::max(graph_.probability[k] * factor, least_weight);
     }
   }
   // Takes a payoff of each kind. The action is any number from 0, and may repeat within a state.

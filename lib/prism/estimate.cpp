@@ -1,6 +1,7 @@
 #include "prism/estimate.hpp"
 
 #include <cmath>
+#include <optional>
 
 #include "prism/expr.hpp"
 
@@ -41,6 +42,26 @@ bool keeps_sign(Op op, const Estimate& a, const Estimate& b) {
   }
 }
 
+// What overflows keeps its sign, outweighs an ordinary number, and has a tiny inverse.
+std::optional<Estimate> with_overflow(Op op, const Estimate& a, const Estimate& b,
+                                      long double result) {
+  const auto is_huge = [](const Estimate& x) {
+    return x.has_sure_sign && x.error == unknown && std::isinf(x.value);
+  };
+  const auto is_ordinary = [](const Estimate& x) {
+    return std::abs(x.value) + x.error < 0x1p2000L;
+  };
+  const Estimate huge{std::copysign(unknown, result), unknown};
+  if (op == Op::power && is_ordinary(a) && is_ordinary(b) && a.value > 0 && !std::isnan(result) &&
+      carried_error(op, a, b, 1) < 1) {
+    return huge;
+  }
+  const bool is_sum = op == Op::add || op == Op::subtract;
+  if (is_sum && (is_huge(a) ? is_ordinary(b) : is_huge(b) && is_ordinary(a))) return huge;
+  if (op != Op::divide || !is_ordinary(a) || !a.has_sure_sign || !is_huge(b)) return std::nullopt;
+  return a.value == 0 ? Estimate{} : Estimate{std::copysign(Estimate::tiny, result), 0x1p-5000L};
+}
+
 }  // namespace
 
 long double compute_natively(Op op, long double a, long double b) {
@@ -61,6 +82,7 @@ Estimate with_errors(Op op, const Estimate& a, const Estimate& b, long double re
     const bool is_overflow = std::isfinite(a.value + b.value) && a.value != 0 && b.value != 0;
     const auto is_known = [](const Estimate& x) { return x.has_sure_sign && x.error < unknown; };
     if (std::isnan(result) && a.error + b.error == 0) return {result};
+    if (const auto beyond = with_overflow(op, a, b, result)) return *beyond;
     if (is_overflow || !is_known(a) || !is_known(b)) return {result, unknown, false};
     return {result};
   }

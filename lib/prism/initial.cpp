@@ -9,8 +9,9 @@
 namespace dist::prism {
 namespace {
 
-// Halves the variables' ranges, the widest first, and drops a box of states as soon as interval
-// arithmetic shows that a conjunct fails in all of it.
+// Halves the variables' ranges, and drops a box of states as soon as interval arithmetic shows that
+// a conjunct fails in all of it. Wide ranges take turns, so that none is walked through. Narrow
+// ones are then settled one by one, since intervals miss holes such as x!=1.
 class InitialSearch {
  public:
   InitialSearch(const Program& program, const std::function<void()>& pause)
@@ -19,10 +20,15 @@ class InitialSearch {
       number_of_name_[variable.name] = k++;
       box_.push_back({static_cast<double>(variable.low), static_cast<double>(variable.high)});
     }
-    for (int bit = 32; bit-- > 0;) {
-      for (int k = 0; k < std::ssize(box_); ++k) {
-        if (program.variables[k].field.mask >> bit != 0) cuts_.push_back({k, bit});
-      }
+    const auto cut = [&](int k, int bit) {
+      if (program.variables[k].field.mask >> bit != 0) cuts_.push_back({k, bit});
+    };
+    constexpr int narrow_bits = 8;
+    for (int bit = 32; bit-- > narrow_bits;) {
+      for (int k = 0; k < std::ssize(box_); ++k) cut(k, bit);
+    }
+    for (int k = 0; k < std::ssize(box_); ++k) {
+      for (int bit = narrow_bits; bit-- > 0;) cut(k, bit);
     }
     for (const Expr* conjunct : conjuncts_of(*program.initial)) {
       std::set<int> read;

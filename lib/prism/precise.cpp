@@ -74,6 +74,15 @@ Number compute_operator(const Arithmetic& in, const Expr& expr, const Word* stat
   switch (expr.op) {
     case Op::negate: return in.apply(Op::subtract, Number{}, operand(0));
     case Op::choose: return operand(evaluate(*expr.operands[0], state) != 0 ? 1 : 2);
+    case Op::subtract:
+      // 1 - (1 - p) is p itself, however small.
+      if (const Expr& right = *expr.operands[1];
+          right.op == Op::subtract && right.type == Type::real) {
+        const Number near =
+            in.apply(Op::subtract, operand(0), compute(in, *right.operands[0], state));
+        return in.apply(Op::add, near, compute(in, *right.operands[1], state));
+      }
+      break;
     default: break;
   }
   Number result = compute(in, *expr.operands[0], state);
@@ -139,7 +148,8 @@ double sum_precisely(std::span<const Share> shares, const Word* state) {
       return *sum;
   }
   fail(shares[0].expr->at,
-       "this number cannot be computed: its terms cancel to 400 digits, or one is above 1e2400",
+       "this number cannot be computed: its terms cancel to 400 digits, or it rests on the "
+       "digits of one beyond 1e2400 or 1e-2400",
        "simplify it, or write 0 where it is 0");
 }
 

@@ -1,6 +1,22 @@
 #include "vi/loop.hpp"
 
+#include <cmath>
+
 namespace dist::vi {
+namespace {
+
+// A minimum or a maximum may drop a NaN, so a bound says nothing once a value has overflowed.
+Solution unless_overflowed(Solution solution, graph::Group& group) {
+  const auto is_finite = [](double x) { return std::isfinite(x); };
+  const bool is_sound = is_finite(solution.error_bound + solution.gain.value_or(0)) &&
+                        std::ranges::all_of(solution.table.values, is_finite);
+  if (solution.stop != Stop::converged || group.max(is_sound ? 0.0 : 1.0) == 0) return solution;
+  solution.stop = Stop::precision_limit;
+  solution.error_bound = mdp::infinity;
+  return solution;
+}
+
+}  // namespace
 
 Solution run_loop(Session& session, Iterate& iterate, Rule& rule, bool warm_start) {
   Chooser chooser(
@@ -15,7 +31,7 @@ Solution run_loop(Session& session, Iterate& iterate, Rule& rule, bool warm_star
     const Residual residual = iterate.back_up();
     const Rule::Verdict verdict = rule.judge(residual);
     session.report(chooser.method(), verdict.error_bound, verdict.target);
-    if (verdict.stop) return rule.finish(*verdict.stop);
+    if (verdict.stop) return unless_overflowed(rule.finish(*verdict.stop), iterate.group());
 
     const Demand demand = session.poll();
     if (demand != Demand::carry_on) save(iterate.values());

@@ -57,6 +57,33 @@ def test_a_probability_below_float64_is_a_transition(dist, tiny):
     assert values(ask(dist, model, ["P=? [ F x=1 ]", "P>0 [ X x=1 ]"])) == [1, True]
 
 
+@pytest.mark.parametrize("chance, exact", [
+    ("min(1, pow(1.5, x+15000))", 1), ("max(0, 1-pow(2.0, x+9000))", 0),
+    ("1-pow(0.5, x+9000)", 1 - Fraction(1, 2**9000)),
+    ("0.5+1/(1+pow(2.0, (x+4)/0.0001))", Fraction(1, 2) + Fraction(1, 1 + 2**40000)),
+], ids=["min", "max", "remainder", "sigmoid"])
+def test_a_term_far_beyond_float64_may_be_outweighed(dist, chance, exact):
+    model = chain(f"[] x=0 -> {chance} : (x'=1) + 1-({chance}) : (x'=2);")
+    assert_holds(ask(dist, model, ["P=? [ F x=1 ]"])["properties"][0], exact)
+
+
+def test_criteria_take_small_numbers_as_they_are(dist):
+    model = chain("[] x=0 -> 1e-305 : (x'=1) + 3e-305 : (x'=2) + 1-4e-305 : true;",
+                  'rewards true : 1e-300; endrewards '
+                  'rewards "less" true : 1e-200*1e-200; endrewards')
+    assert_holds(ask(dist, model, [], "--discount", 0.5), Fraction(2, 10**300))
+    assert_holds(ask(dist, model, [], "--criterion", "reach", "--goal", "x=1"), Fraction(1, 4))
+    dist("vi-solve", "--model", "m.prism", "--discount", 0.5, "--rewards", "less", status=2)
+    model = model.replace("e-305", "e-300*1e-99")
+    assert ask(dist, model, [], "--criterion", "reach", "--goal", "x=1", status=3)["value"] is None
+
+
+def test_a_gain_that_overflows_is_no_answer(dist):
+    model = """mdp module m s : [0..2]; [a] s=0 -> (s'=1); [b] s=0 -> 1e-300 : (s'=2) + 1 : true;
+        [] s>0 -> true; endmodule rewards s=2 : 1e300; endrewards"""
+    ask(dist, model, [], "--criterion", "average", status=3)
+
+
 def test_synchronised_probabilities_do_not_underflow(dist):
     model = chain("[a] x=0 & y=0 -> 1e-200 : (x'=1) + 1-1e-200 : true;",
                   "module n=m[x=y,y=x] endmodule")
@@ -167,10 +194,11 @@ def test_the_language_is_read_as_prism_reads_it(dist):
 @pytest.mark.parametrize("variables, block, count", [
     ({f"t{k}": "[0..1]" for k in range(60)}, "+".join(f"t{k}" for k in range(60)) + "=2", 1770),
     ({f"t{k}": "bool" for k in range(60)}, "+".join(f"(t{k}?1:0)" for k in range(60)) + ">58", 61),
+    ({f"t{k}": "[0..2]" for k in range(60)}, "&".join(f"t{k}!=0 & t{k}!=1" for k in range(60)), 1),
     ({"a": "int", "b": "int", "c": "int"}, "a=b+1 & b=2*c & (c=3 | c=-7)", 2),
     ({"a": "[0..100000]", "b": "[0..100000]"}, "a*b=36", 9),
     ({"a": "[0..9]", "b": "[0..9]"}, "b>0 & mod(a, b)=7", 2),
-], ids=["sum", "count", "wide", "product", "guarded"])
+], ids=["sum", "count", "holes", "wide", "product", "guarded"])
 def test_an_init_block_is_pruned(dist, variables, block, count):
     declared = " ".join(f"{name} : {kind};" for name, kind in variables.items())
     model = f"dtmc module m {declared} [] true -> true; endmodule init {block} endinit"

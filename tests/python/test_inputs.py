@@ -206,6 +206,20 @@ def test_labels_in_another_order_are_refused(call):
         call()
 
 
+def test_named_payoffs_keep_their_order():
+    named = pd.DataFrame(C, index=["new", "worn"], columns=["keep", "fix"])
+    model = pydist.Model(P, cost=named)
+    assert pydist.solve(model.with_payoff(named), discount=0.5).values == pytest.approx(VALUES)
+    for other in (named[["fix", "keep"]], named[::-1]):
+        with pytest.raises(ValueError, match="different orders"):
+            model.with_payoff(other)
+
+
+def test_a_list_of_series_is_matched_by_name():
+    fit = pydist.train(FRAME, Y)
+    assert list(fit.predict([row for _, row in FRAME[["b", "a"]].iterrows()])) == list(Y)
+
+
 def test_rows_that_were_shuffled_together_go_by_position():
     rows = pd.DataFrame({"s": PAIRS[0], "a": PAIRS[1], "c": C.ravel()})[::-1]
     shuffled = pydist.Model(P[rows.s, rows.a], cost=rows.c, pairs=(rows.s, rows.a))

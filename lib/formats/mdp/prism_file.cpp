@@ -23,6 +23,21 @@ prism::ExprPtr any_of(prism::Model& model, const std::vector<std::string>& condi
   return prism::typed(prism::Op::any, {}, std::move(operands));
 }
 
+// A criterion's bound is relative to the largest value, so it covers a least weight beside a
+// larger.
+void require_rewards_in_range(Comm& comm, std::span<const double> rewards,
+                              const std::string& path) {
+  std::array<double, 2> found{};  // the largest size, and 1 for a least weight
+  for (const double reward : rewards) {
+    found[0] = std::max(found[0], std::abs(reward));
+    if (std::abs(reward) == explore::least_weight) found[1] = 1;
+  }
+  allreduce(comm, std::span{found}, Max{});
+  if (found[1] == 0 || found[0] > 0x1p64 * explore::least_weight) return;
+  throw AgreedError(
+      InputError(path, "the rewards are too small for float64", "use a smaller unit"));
+}
+
 }  // namespace
 
 NamedModel read_prism(Comm& comm, const ModelRequest& request) {
@@ -45,6 +60,7 @@ NamedModel read_prism(Comm& comm, const ModelRequest& request) {
   explore::Space space = explore::explore(
       comm, *successors, {.on_progress = request.on_exploring, .later_memory = memory_to_build});
   agree(comm, [&] { request.admit(space.whole, 0); });
+  if (request.needs_payoffs) require_rewards_in_range(comm, space.rows.payoffs[0], request.path);
   const explore::SortedStates sorted(comm, space);
 
   NamedModel named{.states = state_names(comm, model->program(), sorted),

@@ -91,7 +91,8 @@ std::string Answers::shortfall() const {
     return Error(ExitStatus::not_converged, property.name,
                  "undecided: a value is equal to its threshold, or too close to it for float64, "
                  "and fractions cannot settle this model",
-                 "ask for the value with =?, or move the threshold a little")
+                 "write the threshold in the operator, as in P>=0.5 [ ... ], move it a little, or "
+                 "ask with =?")
         .what();
   }
   return Error(ExitStatus::not_converged, property.name,

@@ -101,7 +101,10 @@ Outcome describe_solution(Comm& comm, const problem::Instance& instance,
     const mdp::Interval bounds = solution.initial_bounds.value_or(
         mdp::Interval{std::nextafter(*initial_value - solution.error_bound, -infinity),
                       std::nextafter(*initial_value + solution.error_bound, infinity)});
-    outcome.result.set("value", *initial_value).set("lower", bounds.low).set("upper", bounds.high);
+    // Bounds on a probability that are too wide say nothing of where it lies between them.
+    if (solution.initial_bounds && solution.stop != Stop::converged) initial_value.reset();
+    outcome.result.set("value", initial_value ? record::Value(*initial_value) : record::Value());
+    outcome.result.set("lower", bounds.low).set("upper", bounds.high);
   }
   outcome.result.set("communication_seconds", solution.communication_seconds);
   if (files) outcome.text = answer_text(comm, instance, request, solution, *files, initial_value);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -30,9 +31,9 @@ def is_sparse(array: Any) -> bool:
 
 
 def _has_masked(array: Any) -> bool:
-    if isinstance(array, (list, tuple)):
+    if isinstance(array, (list, tuple, deque)):
         kinds = set(map(type, array))
-        may_nest = any(issubclass(kind, (list, tuple, np.ndarray)) for kind in kinds)
+        may_nest = any(issubclass(kind, (list, tuple, deque, np.ndarray)) for kind in kinds)
         return may_nest and any(map(_has_masked, array))
     return type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray) and (
         array.dtype.names is None and bool(np.any(array.mask)))

@@ -12,7 +12,16 @@ def index_of(array: Any) -> Any:
     return array.index if hasattr(type(array), "iloc") else None
 
 
+def _is_series(array: Any) -> bool:
+    return index_of(array) is not None and array.ndim == 1
+
+
 def columns_of(array: Any) -> list[Any] | None:
+    """The column labels of a DataFrame, or of a list of Series as its rows, and else None."""
+    if isinstance(array, (list, tuple)) and array and all(map(_is_series, array)):
+        for number, row in enumerate(array):
+            require_one_order({"row 0": array[0].index, f"row {number}": row.index})
+        return list(array[0].index)
     return list(array.columns) if hasattr(type(array), "columns") else None
 
 
@@ -44,4 +53,4 @@ def with_columns(X: Any, names: list[Any] | None) -> Any:
             fault = "lacks" if counts[name] == 0 else "cannot be matched by name to"
             raise ValueError(f"X: {fault} the training data's column {name!r}\n  fix: give each "
                              "column once by its name, or pass to_numpy() to go by position")
-    return X[names]
+    return [row[names] for row in X] if isinstance(X, (list, tuple)) else X[names]

@@ -97,7 +97,7 @@ class _Pairs(NamedTuple):
 
 
 def _rows_of_pairs(P: Any, given: Any, listed: Any) -> tuple[_core.Rows, int, _Pairs]:
-    if not hasattr(listed, "__len__") or len(listed) != 2 or columns_of(listed) is not None:
+    if not hasattr(listed, "__len__") or len(listed) != 2 or hasattr(listed, "columns"):
         raise ValueError("pairs: must be (states, actions), with an item of each for a row of P")
     rows, payoffs = csr(P, "P"), reals(given, "payoffs")
     states, actions = (integers(numbers, "pairs") for numbers in listed)
@@ -138,6 +138,7 @@ class Model:
     """
 
     _pairs: _Pairs | None = None
+    _axes: tuple[Any, Any] = (None, None)  # the labels of the first payoffs, if from pandas
     _has_tuples = False
     _default_keys: dict[str, Any] = {}
 
@@ -151,6 +152,7 @@ class Model:
                 raise ValueError("give either cost= or reward=")
             if pairs is None:
                 rows, states = _rows_of_block(P, given)
+                self._axes = index_of(given), columns_of(given)
             else:
                 rows, states, self._pairs = _rows_of_pairs(P, given, pairs)
             return rows, states, _options(terminal, rates, normalize)
@@ -239,6 +241,8 @@ class Model:
             if self._pairs is None:
                 if labels is not None:
                     _require_state_order({"the payoffs": payoffs}, labels, self.action_labels)
+                for first, given in zip(self._axes, (index_of(payoffs), columns_of(payoffs))):
+                    require_one_order({"the payoffs": given, "the model's first ones": first})
                 return _payoff_table(payoffs, self.states, self.actions)
             states, actions, index = self._pairs
             listed = reals(payoffs, "payoffs")
