@@ -78,14 +78,46 @@ class UsedKeys {
 
 }  // namespace
 
+void Examples::start_residues() {
+  residues.reserve(entries.capacity());
+  residues.resize(entries.size());
+}
+
+void Examples::set_value(std::size_t entry, double value) {
+  const float rounded = entries[entry].value = static_cast<float>(value);
+  if (residues.empty() && rounded == value) return;
+  if (residues.size() < entries.size()) start_residues();
+  if (is_in_float_range(value)) {
+    residues[entry] = residue_of(value, rounded);
+  } else if (residues[entry] >= residue_limit) {
+    outside_values[residues[entry] - residue_limit] = value;
+  } else if (std::ssize(outside_values) < std::numeric_limits<Residue>::max() - residue_limit) {
+    residues[entry] = residue_limit + static_cast<Residue>(outside_values.size());
+    outside_values.push_back(value);
+  } else {
+    throw InputError("", "a rank has over a billion values below 1e-38", "use more ranks");
+  }
+}
+
+void Examples::append(std::span<const Entry> more, std::span<const Residue> their_residues) {
+  if (!residues.empty() || std::ranges::any_of(their_residues, [](Residue r) { return r != 0; })) {
+    if (residues.empty()) start_residues();
+    residues.insert(residues.end(), their_residues.begin(), their_residues.end());
+  }
+  entries.insert(entries.end(), more.begin(), more.end());
+}
+
 Examples Examples::select(std::span<const Row> rows) const {
-  Examples chosen{.dense_columns = dense_columns, .large_features = large_features};
+  Examples chosen{.outside_values = outside_values,
+                  .dense_columns = dense_columns,
+                  .large_features = large_features};
   std::size_t total = 0;
   for (const Row i : rows) total += row(i).size();
   chosen.entries.reserve(total);
   chosen.dense_values.reserve(rows.size() * dense_columns);
   for (const Row i : rows) {
-    chosen.entries.insert(chosen.entries.end(), row(i).begin(), row(i).end());
+    chosen.append(row(i), residues.empty() ? std::span<const Residue>()
+                                           : std::span(residues).subspan(starts[i], row(i).size()));
     const auto first = dense_values.begin() + std::int64_t{i} * dense_columns;
     chosen.dense_values.insert(chosen.dense_values.end(), first, first + dense_columns);
     if (!row_weights.empty()) chosen.row_weights.push_back(row_weights[i]);

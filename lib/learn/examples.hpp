@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/buffer.hpp"
+#include "learn/residue.hpp"
 
 namespace dist::learn {
 
@@ -32,7 +33,7 @@ constexpr int outputs_for(std::size_t classes) {
 
 struct Entry {
   Key key;
-  float value;
+  float value;  // rounded; Examples::value() has all digits
 };
 
 // Sparse rows with their targets. No key occurs twice in a row.
@@ -41,12 +42,16 @@ struct Examples {
   // Not a Buffer: rows are read in runs and gain little from huge pages, which a virtual machine
   // can be slow to provide.
   std::vector<Entry> entries;
+  // One for each entry, or none while every value is a float. From residue_limit on, one is instead
+  // a position among the values that are outside the range of floats.
+  std::vector<Residue> residues;
+  std::vector<double> outside_values;
   Buffer<double> targets;      // a number, or the position of a class
   Buffer<double> row_weights;  // empty if all are 1
 
   // A table's numeric columns are the features 0, 1, ... and the first entries of every row, with
-  // NaN for a missing cell. `dense_values` has them unrounded, which a column such as a time stamp
-  // needs until its mean is subtracted.
+  // NaN for a missing cell. `dense_values` has them unrounded; they get residues only once they
+  // are filled in and centred.
   int dense_columns = 0;
   Buffer<double> dense_values;
 
@@ -57,6 +62,12 @@ struct Examples {
   std::span<const Entry> row(std::int64_t i) const {
     return {entries.data() + starts[i], entries.data() + starts[i + 1]};
   }
+  double value(std::size_t entry) const {
+    if (residues.empty()) return entries[entry].value;
+    const Residue residue = residues[entry];
+    return residue < residue_limit ? with_residue(entries[entry].value, residue)
+                                   : outside_values[residue - residue_limit];
+  }
   double weight(std::int64_t i) const { return row_weights.empty() ? 1 : row_weights[i]; }
   double dense_value(std::int64_t i, int column) const {
     return dense_values[i * dense_columns + column];
@@ -66,6 +77,12 @@ struct Examples {
     return is_large(key) ? large_features[key - direct_keys] : key;
   }
 
+  void set_value(std::size_t entry, double value);
+  void add(Key key, double value) {
+    entries.push_back({key, 0});
+    set_value(entries.size() - 1, value);
+  }
+  void append(std::span<const Entry> more, std::span<const Residue> their_residues);
   void add_dense_value(Key column, double value) {
     entries.push_back({column, static_cast<float>(value)});
     dense_values.push_back(value);
@@ -73,6 +90,12 @@ struct Examples {
   void end_row(double target) {
     starts.push_back(std::ssize(entries));
     targets.push_back(target);
+  }
+
+  // For a row of weight 0, which only keeps its place.
+  void add_blank_row() {
+    for (int column = 0; column < dense_columns; ++column) add_dense_value(column, 0);
+    end_row(std::numeric_limits<double>::quiet_NaN());
   }
 
   // A copy of these rows.
@@ -95,6 +118,9 @@ struct Examples {
       visit(order[i], order[std::min(i + 1, order.size() - 1)]);
     }
   }
+
+ private:
+  void start_residues();
 };
 
 // Gives out the keys of one set of examples, so that memory follows the features that occur.

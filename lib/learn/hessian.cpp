@@ -5,7 +5,6 @@
 namespace dist::learn {
 namespace {
 
-constexpr double most_dense_weights = 1024;
 // A few seconds on one rank, during which no signal is answered.
 constexpr double most_multiplications = 5e9;
 // A pass takes as long for an entry and output as this many multiplications of the Hessian do.
@@ -14,12 +13,9 @@ constexpr double multiplications_per_entry = 6;
 // The least that is added to the unit diagonal, which exactly collinear columns need. It is just
 // above the rounding error of the sums.
 constexpr double least_damping = 1e-13;
-// A column has at least the curvature of noise with this share of its mean square, as its values
-// are floats. Otherwise a constant column would have none.
+// A column has at least the curvature of noise with this share of its mean square. Otherwise a
+// constant column would have none.
 constexpr double column_noise = 1e-15;
-// A column whose squared mean is this many times its variance would lose digits in the sums, so
-// the mean is subtracted first. Such a column has hardly any zeros.
-constexpr double large_offset = 100;
 
 }  // namespace
 
@@ -30,33 +26,27 @@ std::optional<double> Hessian::cost_in_passes(const Problem& problem) {
       problem.outputs;
   const auto rows = static_cast<double>(problem.most_rows_of_a_rank);
   const double multiplications = rows * per_row * per_row / 2 + size * size * size / 6;
-  if (size > most_dense_weights || multiplications > most_multiplications) return std::nullopt;
+  if (size > most_weights || multiplications > most_multiplications) return std::nullopt;
   return multiplications / (rows * per_row * multiplications_per_entry);
 }
 
-Hessian::Hessian(const Setting& setting, std::span<const double> weights,
-                 std::span<const double> slopes)
-    : setting_(setting), size_(setting.problem.all_slots * setting.problem.outputs) {
+Hessian::Hessian(const Setting& setting, std::span<const double> slopes,
+                 std::span<const double> is_pinned)
+    : setting_(setting), size_(setting.problem.block.size * setting.problem.outputs) {
   const Problem& problem = setting.problem;
   const std::size_t outputs = problem.outputs;
-  std::vector<double> flat;
-  for (const Moments& column : problem.moments) {
-    flat.insert(flat.end(), {column.mean, column.mean_square});
-  }
-  flat = gather(flat, 2);
-  std::vector<double> shifts(problem.all_slots);
-  means_.resize(problem.all_slots);
-  for (std::int64_t j = 1; j < problem.all_slots; ++j) {
+  static_assert(sizeof(Moments) == 2 * sizeof(double));
+  const std::vector<double> flat = gather(
+      {reinterpret_cast<const double*>(problem.moments.data()), 2 * problem.moments.size()}, 2);
+  std::vector<double> shifts(problem.block.size);
+  means_.resize(problem.block.size);
+  for (std::int64_t j = 1; j < problem.block.size; ++j) {
     const Moments column{flat[2 * j], flat[2 * j + 1]};
-    const bool is_offset = column.mean * column.mean > large_offset * column.variance();
-    (is_offset ? shifts : means_)[j] = column.mean;
+    (column.is_offset() ? shifts : means_)[j] = column.mean;
   }
   add_rows(slopes, shifts);
 
-  const std::vector<double> all_weights = gather(weights, outputs);
-  const auto is_pinned = [&](std::size_t at) {
-    return problem.penalty.l1 > 0 && at >= outputs && all_weights[at] == 0;
-  };
+  const std::vector<double> pinned = gather(is_pinned, outputs);
   for (std::size_t a = 0; a < size_; ++a) {
     double& diagonal = lower_[a * size_ + a];
     if (a >= outputs) {
@@ -66,7 +56,7 @@ Hessian::Hessian(const Setting& setting, std::span<const double> weights,
     scales_.push_back(diagonal > 0 ? 1 / std::sqrt(diagonal) : 0);
     for (std::size_t b = 0; b < a; ++b) {
       double& item = lower_[a * size_ + b];
-      item = is_pinned(a) || is_pinned(b) ? 0 : item * scales_[a] * scales_[b];
+      item = pinned[a] + pinned[b] != 0 ? 0 : item * scales_[a] * scales_[b];
     }
   }
   const std::vector<double> matrix = lower_;
@@ -75,8 +65,11 @@ Hessian::Hessian(const Setting& setting, std::span<const double> weights,
 }
 
 std::vector<double> Hessian::gather(std::span<const double> by_slot, std::size_t width) const {
-  std::vector<double> all(setting_.problem.all_slots * width);
-  std::ranges::copy(by_slot, all.begin() + setting_.problem.first_slot * width);
+  const Problem::Block& block = setting_.problem.block;
+  std::vector<double> all(block.size * width);
+  for (std::size_t j = 0; j < block.slots.size() && !by_slot.empty(); ++j) {
+    std::copy_n(&by_slot[block.slots[j] * width], width, &all[(block.first + j) * width]);
+  }
   setting_.ranks.sum(all);
   return all;
 }
@@ -85,8 +78,11 @@ std::vector<double> Hessian::gather(std::span<const double> by_slot, std::size_t
 void Hessian::add_rows(std::span<const double> slopes, std::span<const double> shifts) {
   const auto& [problem, examples, ranks] = setting_;
   const std::size_t outputs = problem.outputs;
-  std::vector<double> numbers(problem.slots());
-  std::iota(numbers.begin(), numbers.end(), static_cast<double>(problem.first_slot));
+  std::vector<double> numbers(
+      problem.slots());  // 0 outside the block, as no entry is the intercept
+  for (std::size_t j = 0; j < problem.block.slots.size(); ++j) {
+    numbers[problem.block.slots[j]] = static_cast<double>(problem.block.first + j);
+  }
   std::vector<double> number_of_key(problem.keys);
   ranks.fetch(numbers.data(), 1, number_of_key.data(), 1);
 
@@ -107,8 +103,10 @@ void Hessian::add_rows(std::span<const double> slopes, std::span<const double> s
   std::vector<double> block(outputs * outputs);  // the loss's Hessian in the scores
   for (std::int64_t i = 0; i < examples.size(); ++i) {
     row = always;
-    for (const auto [key, value] : examples.row(i)) {
-      const auto column = static_cast<std::size_t>(number_of_key[key]);
+    for (auto k = examples.starts[i]; k < examples.starts[i + 1]; ++k) {
+      const auto column = static_cast<std::size_t>(number_of_key[examples.entries[k].key]);
+      if (column == 0) continue;
+      const double value = examples.value(k);
       if (shifts[column] == 0) {
         row.push_back({column, value});
       } else {
@@ -174,7 +172,10 @@ void Hessian::solve(std::span<double> vector) const {
     x[a] = solved * scales_[a];
   }
   for (std::size_t a = outputs; a < size_; ++a) x[a % outputs] += means_[a / outputs] * x[a];
-  std::copy_n(x.begin() + setting_.problem.first_slot * outputs, vector.size(), vector.begin());
+  const Problem::Block& block = setting_.problem.block;
+  for (std::size_t j = 0; j < block.slots.size(); ++j) {
+    std::copy_n(&x[(block.first + j) * outputs], outputs, &vector[block.slots[j] * outputs]);
+  }
 }
 
 }  // namespace dist::learn

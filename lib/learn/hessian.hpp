@@ -8,19 +8,22 @@
 
 namespace dist::learn {
 
-// The factored Hessian of a model that is small enough for every rank to hold all of it. It covers
+// The factored Hessian of the problem's block of columns, all of which every rank holds. It covers
 // the loss and the l2 penalty, with centred columns, as Objective::gradient() does. Unlike any
 // diagonal, it sees columns that are nearly collinear.
 class Hessian {
  public:
-  // What making one costs, in passes over the rows. Empty if the model is too large for that.
+  // What one of all columns costs, in passes over the rows. Empty if the model is too large for
+  // that.
   static std::optional<double> cost_in_passes(const Problem& problem);
+  static constexpr std::int64_t most_weights = 1024;
 
-  // Collective. `slopes` are the rows' at `weights`. With an l1 penalty, the weights that are 0
-  // keep only their diagonal.
-  Hessian(const Setting& setting, std::span<const double> weights, std::span<const double> slopes);
+  // Collective. `slopes` are the rows'. A weight whose item of `is_pinned`, by slot, is not 0 keeps
+  // only its diagonal.
+  Hessian(const Setting& setting, std::span<const double> slopes,
+          std::span<const double> is_pinned = {});
 
-  // Collective. Multiplies a vector, by slot, by the inverse.
+  // Collective. Multiplies a vector, by slot, by the inverse. Leaves what is outside the block.
   void solve(std::span<double> vector) const;
 
  private:

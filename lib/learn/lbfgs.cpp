@@ -19,10 +19,6 @@ constexpr std::int64_t small_model_weights = 10'000;
 constexpr int small_model_history = 60;
 constexpr int large_model_history = 8;
 
-// The squared Newton decrement is twice the gap of a quadratic, and about the gap on the
-// exponential tail of a class that is nearly separable. The estimate is this many times that.
-constexpr double decrement_margin = 2;
-
 }  // namespace
 
 Lbfgs::Lbfgs(const Setting& setting, Objective& objective, Weights start, int history)
@@ -32,7 +28,7 @@ Lbfgs::Lbfgs(const Setting& setting, Objective& objective, Weights start, int hi
       most_steps_(history),
       steepest_(start.size()) {
   current_.position = current_.weights = std::move(start);
-  shift_intercept(current_.position, +1);
+  shift_intercept(setting_, current_.position, +1);
   evaluate(current_);
   refresh_hessian();
   choose_direction();
@@ -65,20 +61,6 @@ bool Lbfgs::is_free(std::int64_t i) const {
   return !has_l1(i) || current_.position[i] != 0 || steepest_[i] != 0;
 }
 
-// Adds or subtracts the score of the mean row.
-void Lbfgs::shift_intercept(Buffer<double>& weights, double sign) const {
-  const int outputs = problem_.outputs;
-  std::vector<double> scores(outputs);
-  for (std::int64_t slot = problem_.first_penalized(); slot < problem_.slots(); ++slot) {
-    for (int k = 0; k < outputs; ++k) {
-      scores[k] += problem_.moments[slot].mean * weights[slot * outputs + k];
-    }
-  }
-  setting_.ranks.sum(scores);
-  if (!problem_.has_intercept()) return;
-  for (int k = 0; k < outputs; ++k) weights[k] += sign * scores[k];
-}
-
 void Lbfgs::evaluate(Point& point) {
   point.assessment = objective_.assess(point.weights);
   point.slope.assign(objective_.gradient().begin(), objective_.gradient().end());
@@ -101,7 +83,7 @@ double Lbfgs::steepest_slope(const Point& point, std::int64_t i) const {
 void Lbfgs::refresh_hessian() {
   const std::optional<double> cost = Hessian::cost_in_passes(problem_);
   if (!cost || passes_since_hessian_ < *cost || problem_.penalty.l1 > 0) return;
-  hessian_.emplace(setting_, current_.weights, objective_.slopes());
+  hessian_.emplace(setting_, objective_.slopes());
   passes_since_hessian_ = 0;
   history_.clear();
 }
@@ -159,6 +141,13 @@ void Lbfgs::choose_direction() {
     add_to_direction(used.back().share - back / used.back().curvature, step.move);
   }
   for (double& part : d) part = -part;
+  may_cross_ = false;
+  length_ = 1;
+}
+
+void Lbfgs::aim(Buffer<double> move, bool may_cross) {
+  direction_ = std::move(move);
+  may_cross_ = may_cross;
   length_ = 1;
 }
 
@@ -168,10 +157,10 @@ void Lbfgs::place_trial() {
     const double from = current_.position[i];
     const double to = from + length_ * direction_[i];
     const double side = from != 0 ? from : -steepest_[i];
-    trial_.position[i] = has_l1(i) && to * side <= 0 ? 0 : to;
+    trial_.position[i] = has_l1(i) && !may_cross_ && to * side <= 0 ? 0 : to;
   }
   trial_.weights = trial_.position;
-  shift_intercept(trial_.weights, -1);
+  shift_intercept(setting_, trial_.weights, -1);
 }
 
 void Lbfgs::remember_step() {
@@ -212,24 +201,6 @@ bool Lbfgs::advance() {
   hessian_.reset();
   choose_direction();
   return true;
-}
-
-std::optional<double> estimate_gap_by_newton(const Setting& setting, Objective& objective,
-                                             std::span<const double> weights) {
-  const Problem& problem = setting.problem;
-  if (!Hessian::cost_in_passes(problem)) return std::nullopt;
-  objective.assess(weights);
-  std::vector<double> slope(objective.gradient().begin(), objective.gradient().end());
-  for (std::int64_t i = 0; i < problem.weights(); ++i) {
-    const auto [l2, l1] = problem.penalty_of(i / problem.outputs);
-    slope[i] += l2 * weights[i] + std::copysign(l1, weights[i]);
-    if (l1 > 0 && weights[i] == 0) slope[i] = 0;
-  }
-  std::vector<double> step = slope;
-  Hessian(setting, weights, objective.slopes()).solve(step);
-  double decrement = 0;
-  for (std::size_t i = 0; i < step.size(); ++i) decrement += slope[i] * step[i];
-  return decrement_margin * setting.ranks.total(decrement);
 }
 
 }  // namespace dist::learn

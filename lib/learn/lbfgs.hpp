@@ -25,6 +25,10 @@ class Lbfgs {
 
   // Tries one point, in one pass. False if rounding leaves no way down.
   bool advance();
+  // Makes the current point plus this move, of centred columns, the next one to try. With
+  // `may_cross`, the l1 penalty stops no weight at 0 on the way, which would part weights that have
+  // to cancel.
+  void aim(Buffer<double> move, bool may_cross);
   // Whether the last point that was tried became the current one.
   bool has_moved() const { return has_moved_; }
 
@@ -51,7 +55,6 @@ class Lbfgs {
   void choose_direction();
   void place_trial();
   void remember_step();
-  void shift_intercept(Buffer<double>& weights, double sign) const;
   double steepest_slope(const Point& point, std::int64_t i) const;
   bool has_l1(std::int64_t i) const;
   bool is_free(std::int64_t i) const;
@@ -67,15 +70,11 @@ class Lbfgs {
   Buffer<double> steepest_;
   Buffer<double> direction_;
   double length_ = 1;
+  bool may_cross_ = false;
   bool has_moved_ = true;
   std::deque<Step> history_;  // newest first
   std::optional<Hessian> hessian_;
   int passes_since_hessian_ = 0;
 };
-
-// Collective. For a small model, an estimate of objective - optimum from the Newton decrement,
-// over the weights that the l1 penalty does not hold at 0.
-std::optional<double> estimate_gap_by_newton(const Setting& setting, Objective& objective,
-                                             std::span<const double> weights);
 
 }  // namespace dist::learn

@@ -51,8 +51,8 @@ double Predictor::predict(const Examples& examples, std::int64_t row) {
     const double value = examples.dense_value(row, column);
     add_feature(column, std::isnan(value) ? model_.fill.at(column) : value);
   }
-  for (const auto [key, value] : examples.row(row).subspan(examples.dense_columns)) {
-    add_feature(examples.feature_of(key), value);
+  for (auto k = examples.starts[row] + examples.dense_columns; k < examples.starts[row + 1]; ++k) {
+    add_feature(examples.feature_of(examples.entries[k].key), examples.value(k));
   }
   if (model_.classes.empty()) return scores_[0];
   if (scores_.size() == 1) return scores_[0] > 0 ? 1 : 0;

@@ -12,7 +12,7 @@ struct Assessment {
   // Of objective - optimum. It is an upper bound if is_proven, and otherwise an estimate.
   double gap = 0;
   bool is_proven = false;
-  // What the objective may gain if the values are taken unrounded, and not as floats.
+  // What float64 may hide of the objective, here or in the saved model.
   double rounding = 0;
   std::vector<double> curvature;  // the loss's second derivative in each output, as a mean
 };
@@ -20,7 +20,8 @@ struct Assessment {
 // Passes over the rows. Every call is collective.
 class Objective {
  public:
-  explicit Objective(const Setting& setting);
+  // Once rounding takes a noticeable part of `tolerance`, scores are summed in extended precision.
+  Objective(const Setting& setting, double tolerance);
 
   // Also sets gradient() and slopes(). The gap is an estimate.
   Assessment assess(std::span<const double> weights);
@@ -41,8 +42,13 @@ class Objective {
   Assessment pass(std::span<const double> weights, ChooseSlopes choose_slopes);
   void add_penalty(std::span<const double> weights, std::span<const double> intercept_slopes,
                    Assessment& assessment);
+  double size_of_terms(std::span<const double> weights) const;
+  double rounding_of(std::span<const double> weights, double loss, double square_of_terms,
+                     std::span<const double> intercept_slopes) const;
 
   Setting setting_;
+  double tolerance_;
+  bool is_precise_ = false;
   Buffer<double> cells_;
   Buffer<double> gradient_;
   Buffer<double> slopes_;

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "core/buffer.hpp"
 #include "learn/examples.hpp"
@@ -50,6 +51,11 @@ struct Moments {
 
   // The subtraction cannot resolve less than this floor.
   double variance() const { return std::max(mean_square - mean * mean, 1e-12 * mean_square); }
+
+  // A column whose mean is this many standard deviations from 0 loses digits in sums, unless the
+  // mean is subtracted first. It has hardly any zeros.
+  static constexpr double large_offset = 10;
+  bool is_offset() const { return mean * mean > large_offset * large_offset * variance(); }
 };
 
 struct Penalty {
@@ -78,12 +84,23 @@ struct Problem {
   std::int64_t entries = 0;
   std::int64_t all_slots = 0;
   std::int64_t most_rows_of_a_rank = 0;
+  std::int64_t longest_row = 0;
+  double target_shift = 0;  // what was subtracted from the targets
 
   // On this rank.
   std::int64_t keys = 0;
   std::int64_t first_slot = 0;        // how many the lower ranks have
   Buffer<Moments> moments;            // by slot
   Buffer<std::uint8_t> rows_touched;  // by slot; saturates at most_counted_rows
+  Buffer<double> shifts;              // by slot, what was subtracted from the values; or empty
+
+  // The columns that a Hessian covers: the intercept's and some or all others, or none.
+  struct Block {
+    std::int64_t size = 0;   // over all ranks
+    std::int64_t first = 0;  // how many the lower ranks have
+    std::vector<std::int64_t> slots;
+  };
+  Block block;
 
   std::int64_t slots() const { return std::ssize(moments); }
   std::int64_t weights() const { return slots() * outputs; }
@@ -101,5 +118,20 @@ struct Setting {
   const Examples& examples;
   Ranks& ranks;
 };
+
+// Collective. Adds the score of the mean row to the intercept, or with the sign -1 subtracts it.
+inline void shift_intercept(const Setting& setting, Buffer<double>& weights, double sign) {
+  const Problem& problem = setting.problem;
+  const int outputs = problem.outputs;
+  std::vector<double> scores(outputs);
+  for (std::int64_t slot = problem.first_penalized(); slot < problem.slots(); ++slot) {
+    for (int k = 0; k < outputs; ++k) {
+      scores[k] += problem.moments[slot].mean * weights[slot * outputs + k];
+    }
+  }
+  setting.ranks.sum(scores);
+  if (!problem.has_intercept()) return;
+  for (int k = 0; k < outputs; ++k) weights[k] += sign * scores[k];
+}
 
 }  // namespace dist::learn

@@ -38,10 +38,14 @@ class GradientMethod : public Optimizer {
       std::vector<double> scores(outputs);
       std::vector<double> slopes(outputs);
       examples.for_each_row(batch.rows, [&](Row i, Row next) {
-        score_row(examples.row(i), entries_ahead(examples, i, next), cells, outputs, scores.data());
+        const auto rounded = [row = examples.row(i)](std::size_t k) {
+          return double{row[k].value};
+        };
+        score_row(examples.row(i), rounded, entries_ahead(examples, i, next), cells, outputs,
+                  scores.data());
         setting_.problem.loss->slope(scores, examples.targets[i], slopes);
         for (double& slope : slopes) slope *= examples.weight(i);
-        add_row(examples.row(i), slopes.data(), outputs, cells);
+        add_row(examples.row(i), rounded, slopes.data(), outputs, cells);
       });
       const auto rows = static_cast<double>(batch.rows.size());
       float* mean = update.data();

@@ -43,12 +43,16 @@ std::int64_t library::count_rows(const Features& rows) {
   return is_dense ? std::ssize(rows.values) / rows.width : std::ssize(rows.starts) - 1;
 }
 
-learn::Examples library::examples_of(const Features& rows, Range share, bool keeps_dense,
-                                     formats::NarrowColumns& narrow) {
+learn::Examples library::examples_of(const Features& rows, std::span<const double> row_weights,
+                                     Range share, bool keeps_dense) {
   learn::Examples examples{.dense_columns = keeps_dense ? static_cast<int>(rows.width) : 0};
   learn::KeyAllocator keys;
   std::vector<std::pair<std::int64_t, double>> row;
   for (std::int64_t i = share.begin; i < share.end; ++i) {
+    if (!row_weights.empty() && examples.row_weights.emplace_back(row_weights[i]) == 0) {
+      examples.add_blank_row();
+      continue;
+    }
     row.clear();
     for_each_entry(rows, i, [&](std::int64_t column, double value) {
       if (keeps_dense) return examples.add_dense_value(column, value);
@@ -59,12 +63,9 @@ learn::Examples library::examples_of(const Features& rows, Range share, bool kee
       if (k + 1 < row.size() && row[k + 1].first == row[k].first) {
         row[k + 1].second += row[k].second;
       } else {
-        examples.entries.push_back(
-            {keys.key_of(row[k].first, examples), static_cast<float>(row[k].second)});
-        narrow.add(row[k].first, row[k].second);
+        examples.add(keys.key_of(row[k].first, examples), row[k].second);
       }
     }
-    narrow.end_row();
     examples.end_row(0);
   }
   return examples;

@@ -3,7 +3,6 @@
 #include <dist/train.hpp>
 
 #include "core/partition.hpp"
-#include "formats/learn/narrow_columns.hpp"
 #include "learn/examples.hpp"
 
 namespace dist::library {
@@ -11,8 +10,8 @@ namespace dist::library {
 // Refuses arrays that do not fit each other.
 std::int64_t count_rows(const Features& rows);
 
-// With targets of 0. Standardised dense columns keep every digit until their mean is subtracted.
-learn::Examples examples_of(const Features& rows, Range share, bool keeps_dense,
-                            formats::NarrowColumns& narrow);
+// With targets of 0. Rows of weight 0 are left blank; `row_weights` is empty if all are 1.
+learn::Examples examples_of(const Features& rows, std::span<const double> row_weights, Range share,
+                            bool keeps_dense);
 
 }  // namespace dist::library

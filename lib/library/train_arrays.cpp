@@ -67,31 +67,28 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
                 .standardize = standardizes ? ps::Standardize::all : ps::Standardize::none,
                 .balance_classes = given.class_weight.has_value()};
   labels = labels.subspan(share.begin, share.size());
-  formats::NarrowColumns narrow;
+  std::vector<double> counted;  // the labels of the rows that have a weight
   agree(comm, [&] {
     if (width == 0) throw InputError("features", "there are no rows", "");
     if (rows.width != width)
       throw InputError("features", "their width differs from rank to rank", "");
-    if (!std::ranges::all_of(labels, [](double x) { return std::isfinite(x); })) {
+    task.examples = library::examples_of(rows, given.row_weights, share, keeps_dense);
+    for (std::int64_t i = 0; i < share.size(); ++i) {
+      if (task.examples.weight(i) != 0) counted.push_back(labels[i]);
+    }
+    if (!std::ranges::all_of(counted, [](double x) { return std::isfinite(x); })) {
       throw InputError("labels", "one is not finite", "fill it in, or remove the row");
     }
     task.loss = training.loss.value_or(task.loss);
-    task.examples = library::examples_of(rows, share, keeps_dense, narrow);
   });
-  narrow.refuse_any(comm, standardizes, "features",
-                    "subtract an offset from it, or standardize a dense matrix");
   Fit fit;
-  if (task.loss->labels() != learn::Labels::numbers) fit.classes = classes_among(comm, labels);
+  if (task.loss->labels() != learn::Labels::numbers) fit.classes = classes_among(comm, counted);
   if (!given.loss && fit.classes.size() > 2) task.loss = &learn::loss_named("softmax");
   for (const double label : fit.classes) task.classes.push_back(class_name(label, given));
   std::ranges::transform(labels, task.examples.targets.begin(), [&](double label) {
     const auto position = std::ranges::lower_bound(fit.classes, label) - fit.classes.begin();
     return fit.classes.empty() ? label : static_cast<double>(position);
   });
-  if (!given.row_weights.empty()) {
-    task.examples.row_weights.assign(given.row_weights.begin() + share.begin,
-                                     given.row_weights.begin() + share.end);
-  }
 
   std::optional<ps::Snapshot> start;
   if (given.init != nullptr) start = agree(comm, [&] { return start_from(*given.init, task); });

@@ -37,7 +37,7 @@ void generate(Comm& comm, const DataSettings& settings, const Training& training
                          : Range{};
   data.row_numbers = {rows};
   data.examples = agree(comm, [&] {
-    require_memory(bytes_of_rows(rows.size(), 1.0 * rows.size() * *settings.words, 0),
+    require_memory(bytes_of_rows(rows.size(), 1.0 * rows.size() * *settings.words, 0, false),
                    format_count(data.rows) + " generated rows", comm.ranks_on_my_node());
     return learn::generate_sparse(rows, *settings.features, *settings.words, training.solver.seed,
                                   pause);
@@ -90,7 +90,6 @@ TrainingInput read_input(Comm& comm, const DataSettings& settings, const Trainin
   how.first_reader = ps::Roles(comm.size(), training.solver.servers).first_worker;
   how.options = settings.tables;
   how.options.width = settings.features;
-  how.is_standardized = settings.standardize.value_or(false);
   if (how.count_only) how.first_reader = 0;
   TrainingInput input{.data =
                           settings.generator.empty()
@@ -162,8 +161,9 @@ learn::Model read_init(const Comm& comm, const std::string& path, const Training
   return std::move(saved.model);
 }
 
-double bytes_of_rows(double rows, double entries, int dense_columns) {
-  return entries * sizeof(learn::Entry) + rows * (2 + dense_columns) * sizeof(double);
+double bytes_of_rows(double rows, double entries, int dense_columns, bool has_residues) {
+  return entries * (sizeof(learn::Entry) + (has_residues ? sizeof(learn::Residue) : 0)) +
+         rows * (2 + dense_columns) * sizeof(double);
 }
 
 }  // namespace dist::problem

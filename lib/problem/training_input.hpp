@@ -30,6 +30,6 @@ TrainingInput survey_input(Comm& comm, const DataSettings& settings, const Train
 // This rank's piece of the model that train.init names.
 learn::Model read_init(const Comm& comm, const std::string& path, const TrainingInput& input);
 
-double bytes_of_rows(double rows, double entries, int dense_columns);
+double bytes_of_rows(double rows, double entries, int dense_columns, bool has_residues);
 
 }  // namespace dist::problem

@@ -35,6 +35,7 @@ void check_labels(const Task& task) {
           fmt::format("the {} loss cannot take {} classes", task.loss->name(), classes));
   require(!task.balance_classes || classes > 0, "train.class_weight", "there are no classes");
   for (std::int64_t i = 0; i < task.examples.size(); ++i) {
+    if (task.examples.weight(i) == 0) continue;
     const double target = task.examples.targets[i];
     const bool is_class = 0 <= target && target < classes && target == std::trunc(target);
     const char* fault = nullptr;
@@ -52,6 +53,7 @@ void check_layout(const learn::Examples& examples) {
               examples.starts.back() == std::ssize(examples.entries) &&
               std::ranges::is_sorted(examples.starts) && examples.dense_columns >= 0 &&
               std::ssize(examples.dense_values) == rows * examples.dense_columns &&
+              (examples.residues.empty() || examples.residues.size() == examples.entries.size()) &&
               (examples.row_weights.empty() || std::ssize(examples.row_weights) == rows);
   for (std::int64_t i = 0; fits && i < rows; ++i) {
     fits = std::ssize(examples.row(i)) >= examples.dense_columns;

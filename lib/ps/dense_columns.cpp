@@ -6,6 +6,12 @@
 
 namespace dist::ps {
 
+double standard_factor(double mean, double deviation) {
+  // The cap keeps the last bit of a large whole number, such as a time in nanoseconds.
+  const double noise = std::min(std::numeric_limits<double>::epsilon() * std::abs(mean), 1e-9);
+  return deviation > std::max(noise, std::numeric_limits<double>::min()) ? 1 / deviation : 0;
+}
+
 std::vector<ColumnScaling> prepare_dense_columns(Comm& comm, learn::Examples& examples, bool centre,
                                                  bool standardize) {
   const int columns = examples.dense_columns;
@@ -60,14 +66,14 @@ std::vector<ColumnScaling> prepare_dense_columns(Comm& comm, learn::Examples& ex
     if (centre || standardize) scaling.shift = scaling.mean;
     if (!standardize) continue;
     const double variance = (squares[j] - sums[j] * sums[j] / counts[j]) / rows;
-    scaling.factor = varies ? per_range[j] / std::sqrt(variance) : 0;
+    scaling.factor = varies ? standard_factor(scaling.mean, std::sqrt(variance) / per_range[j]) : 0;
   }
   for (std::int64_t i = 0; i < examples.size(); ++i) {
     for (int j = 0; j < columns; ++j) {
       const auto [mean, shift, factor] = scalings[j];
       const double value = examples.dense_value(i, j);
-      examples.entries[examples.starts[i] + j].value =
-          static_cast<float>(((std::isnan(value) ? mean : value) - shift) * factor);
+      examples.set_value(examples.starts[i] + j,
+                         ((std::isnan(value) ? mean : value) - shift) * factor);
     }
   }
   examples.dense_columns = 0;

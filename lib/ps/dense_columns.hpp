@@ -14,8 +14,12 @@ struct ColumnScaling {
   double factor = 1;
 };
 
-// Collective. Fills in, centres and scales a table's numeric columns before they are rounded to
-// floats, and frees dense_values. Every row counts alike, whatever its weight. Standardising gives
+// What gives a column the variance 1; or 0 for a constant, even if a rounding error varies its last
+// bit, as in 0.1 + 0.2 beside 0.3.
+double standard_factor(double mean, double deviation);
+
+// Collective. Fills in, centres and scales a table's numeric columns, and frees
+// dense_values. Every row counts alike, whatever its weight. Standardising gives
 // a constant column the factor 0.
 std::vector<ColumnScaling> prepare_dense_columns(Comm& comm, learn::Examples& examples, bool centre,
                                                  bool standardize);

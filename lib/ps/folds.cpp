@@ -40,6 +40,7 @@ Folds::Folds(Comm& comm, const Task& task, int count, std::span<const Range> row
           "use another number of folds, or add or remove such rows");
     }
     require_memory(sizeof(learn::Entry) * 1.0 * examples.entries.size() +
+                       sizeof(learn::Residue) * 1.0 * examples.residues.size() +
                        sizeof(double) * 1.0 * examples.dense_values.size(),
                    "the copy of the rows for cross-validation", comm.ranks_on_my_node());
   });
@@ -64,6 +65,7 @@ Folds::Held Folds::hold_out(Comm& comm, const Task& task, int fold, const Option
   learn::Predictor predictor(model);
   std::array<double, 2> sums{};
   for (std::int64_t i = 0; i < held.size(); ++i) {
+    if (held.weight(i) == 0) continue;
     predictor.predict(held, i);
     sums[0] += held.weight(i) * predictor.loss(held.targets[i]);
     sums[1] += held.weight(i);

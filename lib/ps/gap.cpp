@@ -15,11 +15,13 @@ constexpr double negligible_share = 1e-9;
 constexpr double fall_between_proofs = 4;
 // Newton's method gets this many passes, in rounds 16, 32, 64, ... of a problem with up to this
 // many entries, until the lower bound is within this share of the tolerance. The bound is lowered
-// by as much, so that a run does not end on the very edge, where the rounding of the values
-// decides.
+// by as much, so that a run does not end on the very edge.
 constexpr int newton_passes = 16;
 constexpr std::int64_t most_newton_entries = 10'000'000;
 constexpr double tight_share = 0.05;
+// The squared Newton decrement is twice the gap of a quadratic, and about the gap on the
+// exponential tail of a class that is nearly separable. The estimate is this many times that.
+constexpr double decrement_margin = 2;
 
 }  // namespace
 
@@ -37,8 +39,9 @@ double GapTracker::relative_to_optimum(double excess) const {
 }
 
 bool GapTracker::is_at_rounding_limit() const {
-  return tolerance_ > 0 && absolute() <= best_.rounding &&
-         relative_to_optimum(best_.rounding) > tolerance_;
+  // A proven lower bound has been lowered by as much again.
+  const double floor = (is_proven() ? 2 : 1) * best_.rounding;
+  return tolerance_ > 0 && absolute() <= floor && relative_to_optimum(floor) > tolerance_;
 }
 
 void GapTracker::set_best(const learn::Assessment& best) {
@@ -49,7 +52,7 @@ void GapTracker::set_best(const learn::Assessment& best) {
 void GapTracker::add(const learn::Assessment& found, const learn::Weights& best) {
   if (!std::isfinite(found.objective)) return;
   if (found.is_proven) {
-    lower_bound_ = std::max(lower_bound_, found.objective - found.gap);
+    take_proof(found);
   } else if (is_proven()) {
     const bool is_promising = found.gap <= tolerance_ * found.objective ||
                               found.gap <= estimate_at_proof_ / fall_between_proofs;
@@ -69,6 +72,14 @@ void GapTracker::add(const learn::Assessment& found, const learn::Weights& best)
   }
 }
 
+void GapTracker::add(const learn::NewtonStep& step, const learn::Weights& best) {
+  if (is_proven()) take_proof(objective_.assess_with_duals(best, step.duals));
+}
+
+void GapTracker::take_proof(const learn::Assessment& proof, double margin) {
+  lower_bound_ = std::max(lower_bound_, proof.objective - proof.gap - proof.rounding - margin);
+}
+
 void GapTracker::end_round(const learn::Weights& best) {
   const learn::Problem& problem = setting_.problem;
   const std::optional<double> cost = learn::Hessian::cost_in_passes(problem);
@@ -85,7 +96,7 @@ void GapTracker::end_round(const learn::Weights& best) {
     const learn::Assessment proof =
         objective_.assess_with_duals(newton.weights(), objective_.slopes());
     const double margin = tight_share * tolerance_ * proof.objective;
-    lower_bound_ = std::max(lower_bound_, proof.objective - proof.gap - margin);
+    take_proof(proof, margin);
     bound_is_tight_ = proof.gap <= margin;
   }
 }
@@ -101,15 +112,15 @@ void GapTracker::settle(const learn::Weights& best) {
 
 // The rows' slopes at the weights last assessed are dual variables.
 void GapTracker::prove(const learn::Weights& best) {
-  const learn::Assessment proof = objective_.assess_with_duals(best, objective_.slopes());
-  lower_bound_ = std::max(lower_bound_, proof.objective - proof.gap);
+  take_proof(objective_.assess_with_duals(best, objective_.slopes()));
   is_settled_ = true;
 }
 
 // The estimate looks at one weight at a time, so nearly collinear columns can mislead it.
 void GapTracker::check_estimate(const learn::Weights& best) {
-  if (const auto gap = learn::estimate_gap_by_newton(setting_, objective_, best)) {
-    checked_bound_ = *gap < best_.objective ? best_.objective - std::max(*gap, 0.0) : 0;
+  if (const auto step = learn::newton_step(setting_, objective_, best)) {
+    const double gap = decrement_margin * step->decrement;
+    checked_bound_ = gap < best_.objective ? best_.objective - gap : 0;
   }
   passes_since_check_ = 0;
   is_settled_ = true;

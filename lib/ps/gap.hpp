@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "learn/objective.hpp"
+#include "learn/newton.hpp"
 
 namespace dist::ps {
 
@@ -19,6 +19,8 @@ class GapTracker {
   // Collective. Takes the assessment that `objective` has just made of any weights. It may spend
   // further passes on a proof for `best`, or on checking the estimate.
   void add(const learn::Assessment& found, const learn::Weights& best);
+  // Collective. Tries a proof with the dual variables of a Newton step from `best`.
+  void add(const learn::NewtonStep& step, const learn::Weights& best);
   // Collective. Spends those passes in any case, unless they were spent on these very weights.
   void settle(const learn::Weights& best);
   // Collective. Call it after each round of a stochastic optimiser, whose own dual variables prove
@@ -32,13 +34,14 @@ class GapTracker {
   double relative() const { return relative_to_optimum(absolute() + best_.rounding); }
   bool is_proven() const { return setting_.problem.penalty.l2 > 0; }
   bool is_within_tolerance() const { return tolerance_ > 0 && relative() <= tolerance_; }
-  // Whether rounding the values to floats alone puts the tolerance out of reach.
+  // Whether rounding alone puts the tolerance out of reach.
   bool is_at_rounding_limit() const;
 
  private:
   static constexpr double infinity = std::numeric_limits<double>::infinity();
 
   double relative_to_optimum(double excess) const;
+  void take_proof(const learn::Assessment& proof, double margin = 0);
   void prove(const learn::Weights& best);
   void check_estimate(const learn::Weights& best);
 

@@ -7,15 +7,66 @@
 #include "collective/collective.hpp"
 #include "core/machine.hpp"
 #include "core/units.hpp"
+#include "learn/hessian.hpp"
+#include "learn/kernels.hpp"
 #include "ps/pieces.hpp"
 #include "ps/redistribute.hpp"
 
 namespace dist::ps {
 namespace {
 
+// Also divides the weights by the largest, so that no sum of them overflows.
+void drop_rows_of_weight_0(Comm& comm, learn::Examples& examples) {
+  Buffer<double>& weights = examples.row_weights;
+  const double own =
+      weights.empty() ? std::min<double>(examples.size(), 1) : std::ranges::max(weights);
+  const double largest = allreduce(comm, own, Max{});
+  agree(comm, [&] {
+    if (largest != 1) weights.resize(examples.size(), 1.0);
+    Buffer<learn::Row> kept;
+    for (learn::Row i = 0; i < weights.size(); ++i) {
+      if (weights[i] > 0) kept.push_back(i);
+      weights[i] /= largest;
+    }
+    if (kept.size() < weights.size()) examples = examples.select(kept);
+  });
+}
+
+// Subtracts the middle of targets that lie far from 0, and returns it.
+double centre_targets(Comm& comm, learn::Examples& examples, bool centre) {
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+  for (const double target : examples.targets) {
+    lowest = std::min(lowest, target);
+    highest = std::max(highest, target);
+  }
+  lowest = allreduce(comm, lowest, Min{});
+  const double range = allreduce(comm, highest, Max{}) - lowest;
+  if (range != 0 && !(1e-100 <= range && range <= 1e100)) {
+    throw AgreedError(InputError(
+        "",
+        fmt::format("the labels span {:.2g}, so float64 cannot hold their squared errors", range),
+        "rescale them to span between 1e-100 and 1e100"));
+  }
+  const double middle = lowest + range / 2;
+  // Within a factor of 2 of each other, numbers subtract exactly.
+  if (!centre || std::abs(middle) < 2 * range) return 0;
+  for (double& target : examples.targets) target -= middle;
+  return middle;
+}
+
+std::int64_t longest_row(const learn::Examples& examples) {
+  std::int64_t longest = 0;
+  for (std::int64_t i = 0; i < examples.size(); ++i) {
+    longest = std::max(longest, std::ssize(examples.row(i)));
+  }
+  return longest;
+}
+
 // Balances the classes if that is asked for, and scales the row weights to a mean of 1.
 learn::Examples take_weighted_rows(Comm& comm, Task& task) {
   learn::Examples examples = std::move(task.examples);
+  drop_rows_of_weight_0(comm, examples);
   const auto class_of = [&](std::int64_t i) {
     return task.classes.empty() ? 0 : static_cast<int>(examples.targets[i]);
   };
@@ -26,10 +77,7 @@ learn::Examples take_weighted_rows(Comm& comm, Task& task) {
     const std::size_t empty = std::ranges::find(totals, 0.0) - totals.begin();
     if (empty == totals.size()) return;
     throw InputError(
-        "",
-        task.classes.empty()
-            ? std::string("no row has a weight above 0")
-            : fmt::format("the class '{}' has no row with a weight above 0", task.classes[empty]),
+        "", fmt::format("the class '{}' has no row with a weight above 0", task.classes[empty]),
         "add such rows, or correct the weights");
   });
   if (allreduce(comm, task.balance_classes || !examples.row_weights.empty() ? 1 : 0, Max{}) == 0) {
@@ -61,6 +109,7 @@ double training_bytes(double rows, double entries, double keys, double slots, in
 Prepared::Prepared(Comm& comm, Task task, const Options& options)
     : comm_(comm),
       blank_(task.blank_model()),
+      given_rows_(allreduce(comm, task.examples.size(), Sum{})),
       examples_(take_weighted_rows(comm, task)),
       dense_scalings_(prepare_dense_columns(comm, examples_, !takes_gradient_steps(options.method),
                                             task.standardize != Standardize::none)),
@@ -74,6 +123,7 @@ Prepared::Prepared(Comm& comm, Task task, const Options& options)
               .entries = allreduce<std::int64_t>(comm, std::ssize(examples_.entries), Sum{}),
               .all_slots = allreduce(comm, slots, Sum{}),
               .most_rows_of_a_rank = allreduce(comm, examples_.size(), Max{}),
+              .longest_row = allreduce(comm, longest_row(examples_), Max{}),
               .keys = sharding_.keys(),
               .first_slot = exscan(comm, slots, Sum{}, 0),
               .rows_touched = sharding_.take_rows_touched()};
@@ -94,25 +144,68 @@ Prepared::Prepared(Comm& comm, Task task, const Options& options)
                    fmt::format("a model of {} features", format_count(problem_.all_slots - 1)),
                    comm.ranks_on_my_node());
   });
-  if (task.standardize == Standardize::all) standardize_sparse_columns();
-  measure_moments(true);
+  const bool centre = !takes_gradient_steps(options.method);
+  if (task.classes.empty()) problem_.target_shift = centre_targets(comm, examples_, centre);
+  measure_moments();
+  sparse_scalings_ = prepare_sparse_columns(problem_, examples_, sharding_, centre,
+                                            task.standardize == Standardize::all);
+  const int is_scaled = allreduce(comm, sparse_scalings_.shifts.empty() ? 0 : 1, Max{});
+  if (is_scaled == 1) measure_moments();
+  for (std::int64_t slot = 0; slot < slots && (is_scaled == 1 || !dense_scalings_.empty());
+       ++slot) {
+    problem_.shifts.push_back(shift_of(slot) * factor_of(slot));
+  }
+  choose_block();
 }
 
-void Prepared::measure_moments(bool weighted) {
+// A small model's Hessian has all columns. A larger one's has those whose last digits may matter,
+// as no diagonal sees what lies in their differences: they are far from 0, or of a large scale.
+void Prepared::choose_block() {
+  constexpr double large_scale = 1e4;
+  constexpr std::int64_t most_columns = 64;
+  const bool is_small = learn::Hessian::cost_in_passes(problem_).has_value();
+  learn::Problem::Block& block = problem_.block;
+  for (std::int64_t slot = 0; slot < problem_.slots(); ++slot) {
+    const learn::Moments& column = problem_.moments[slot];
+    if (is_small || slot < problem_.first_penalized()) {
+      block.slots.push_back(slot);
+    } else if (column.mean_square > 0) {
+      const double size = std::sqrt(column.mean_square);
+      const double shift = problem_.shifts.empty() ? 0 : std::abs(problem_.shifts[slot]);
+      if (shift > learn::Moments::large_offset * size || size > large_scale * factor_of(slot)) {
+        block.slots.push_back(slot);
+      }
+    }
+  }
+  block.first = exscan<std::int64_t>(comm_, std::ssize(block.slots), Sum{}, 0);
+  block.size = allreduce<std::int64_t>(comm_, std::ssize(block.slots), Sum{});
+  if (is_small) return;
+  block.size =
+      std::min({block.size, most_columns, learn::Hessian::most_weights / problem_.outputs});
+  block.slots.resize(
+      std::clamp<std::int64_t>(block.size - block.first, 0, std::ssize(block.slots)));
+  if (block.size <= 1) block = {};
+}
+
+void Prepared::measure_moments() {
   Buffer<learn::Moments> sums;
   sums.assign(problem_.keys, {});
   const auto rows = static_cast<double>(problem_.rows);
-  const learn::Entry* const last = examples_.entries.data() + examples_.entries.size();
-  constexpr std::ptrdiff_t ahead = 64;
-  for (std::int64_t i = 0; i < examples_.size(); ++i) {
-    const double weight = (weighted ? examples_.weight(i) : 1) / rows;
-    for (const learn::Entry& entry : examples_.row(i)) {
-      if (last - &entry > ahead) __builtin_prefetch(&sums[(&entry)[ahead].key]);
-      const double part = weight * entry.value;
-      sums[entry.key].mean += part;
-      sums[entry.key].mean_square += part * entry.value;
+  learn::with_values(examples_, [&](auto values_of) {
+    for (std::int64_t i = 0; i < examples_.size(); ++i) {
+      const double weight = examples_.weight(i) / rows;
+      const auto row = examples_.row(i);
+      const auto values = values_of(i);
+      const learn::Entry* const ahead = entries_ahead(examples_, i, i + 1);
+      for (std::size_t k = 0; k < row.size(); ++k) {
+        __builtin_prefetch(&sums[ahead[k].key]);
+        const double value = values(k);
+        learn::Moments& column = sums[row[k].key];
+        column.mean += weight * value;
+        column.mean_square += weight * value * value;
+      }
     }
-  }
+  });
   static_assert(sizeof(learn::Moments) == 2 * sizeof(double));
   problem_.moments.resize(sharding_.features().size());
   sharding_.accumulate(reinterpret_cast<double*>(sums.data()), 2,
@@ -127,58 +220,32 @@ void Prepared::measure_moments(bool weighted) {
   });
 }
 
-// These are only scaled, so that the rows stay sparse. Centring would change only the intercept.
-void Prepared::standardize_sparse_columns() {
-  measure_moments(false);
-  // The second pass works about the mean, so that a large offset costs no digits. Rounded as the
-  // values are, the mean of a constant column is that constant.
-  std::vector<double> centres;
-  for (const learn::Moments& column : problem_.moments) {
-    centres.push_back(static_cast<float>(column.mean));
-  }
-  Buffer<double> by_key(problem_.keys);
-  sharding_.fetch(centres.data(), 1, by_key.data(), 1);
-  enum Part { count, sum, squares, parts };
-  Buffer<double> of_keys(problem_.keys * parts, 0.0), of_slots(problem_.slots() * parts);
-  for (const auto [key, value] : examples_.entries) {
-    double* const of_key = &of_keys[std::size_t{key} * parts];
-    const double offset = value - by_key[key];
-    of_key[count] += 1;
-    of_key[sum] += offset;
-    of_key[squares] += offset * offset;
-  }
-  sharding_.accumulate(of_keys.data(), parts, of_slots.data(), parts);
-  const auto rows = static_cast<double>(problem_.rows);
-  for (std::int64_t slot = 0; slot < problem_.slots(); ++slot) {
-    const double* const of_slot = &of_slots[slot * parts];
-    const double zeros = rows - of_slot[count], centre = centres[slot];
-    const double mean = (of_slot[sum] - zeros * centre) / rows;
-    const double variance = (of_slot[squares] + zeros * centre * centre) / rows - mean * mean;
-    factors_.push_back(variance > 0 && slot >= problem_.first_penalized() ? 1 / std::sqrt(variance)
-                                                                          : 0);
-  }
-  sharding_.fetch(factors_.data(), 1, by_key.data(), 1);
-  for (learn::Entry& entry : examples_.entries) {
-    entry.value = static_cast<float>(entry.value * by_key[entry.key]);
-  }
-}
-
 double Prepared::factor_of(std::int64_t slot) const {
   const learn::Feature feature = sharding_.features()[slot];
-  return (factors_.empty() ? 1 : factors_[slot]) *
+  return (sparse_scalings_.factors.empty() ? 1 : sparse_scalings_.factors[slot]) *
          (feature < dense_scalings_.size() ? dense_scalings_[feature].factor : 1);
 }
 
+// A column is centred once at most.
 double Prepared::shift_of(std::int64_t slot) const {
   const learn::Feature feature = sharding_.features()[slot];
-  return feature < dense_scalings_.size() ? dense_scalings_[feature].shift : 0;
+  if (feature < dense_scalings_.size()) return dense_scalings_[feature].shift;
+  return sparse_scalings_.shifts.empty() ? 0 : sparse_scalings_.shifts[slot];
+}
+
+// The shifts of time stamps are far larger than the intercept that they add up to.
+std::vector<double> Prepared::total_over_ranks(std::vector<long double> parts) {
+  allreduce(comm_, std::span(parts), [](long double a, long double b) { return a + b; });
+  return {parts.begin(), parts.end()};
 }
 
 learn::Model Prepared::model_of(const learn::Weights& weights) {
   learn::Model piece = blank_;
   const int outputs = problem_.outputs;
-  piece.intercept.resize(outputs);
-  if (problem_.has_intercept()) std::copy_n(weights.begin(), outputs, piece.intercept.begin());
+  std::vector<long double> intercept(outputs);
+  for (int k = 0; k < outputs && problem_.has_intercept(); ++k) {
+    intercept[k] = static_cast<long double>(weights[k]) + problem_.target_shift;
+  }
   agree(comm_, [&] {
     piece.features.reserve(problem_.slots());
     piece.weights.reserve(weights.size());
@@ -187,11 +254,11 @@ learn::Model Prepared::model_of(const learn::Weights& weights) {
   for (std::int64_t slot = problem_.first_penalized(); slot < problem_.slots(); ++slot) {
     for (int k = 0; k < outputs; ++k) {
       unscaled[k] = weights[slot * outputs + k] * factor_of(slot);
-      piece.intercept[k] -= unscaled[k] * shift_of(slot);
+      intercept[k] -= static_cast<long double>(unscaled[k]) * shift_of(slot);
     }
     piece.add(sharding_.features()[slot], unscaled);
   }
-  sharding_.sum(piece.intercept);
+  piece.intercept = total_over_ranks(std::move(intercept));
   return order_pieces(comm_, std::move(piece));
 }
 
@@ -202,20 +269,21 @@ learn::Weights Prepared::weights_of(const learn::Model& piece) {
       select_features(comm_, piece, features.subspan(problem_.first_penalized()));
   learn::Weights weights;
   weights.assign(problem_.weights(), 0.0);
-  std::vector<double> offsets(outputs);
+  std::vector<long double> intercept(outputs);
+  for (int k = 0; k < outputs && problem_.has_intercept(); ++k) {
+    intercept[k] = static_cast<long double>(piece.intercept[k]) - problem_.target_shift;
+  }
   std::int64_t slot = problem_.first_penalized();
   for (std::size_t i = 0; i < mine.features.size(); ++i) {
     while (features[slot] != mine.features[i]) ++slot;
     for (int k = 0; k < outputs; ++k) {
       const double weight = mine.weights_at(i)[k];
       if (factor_of(slot) > 0) weights[slot * outputs + k] = weight / factor_of(slot);
-      offsets[k] += weight * shift_of(slot);
+      intercept[k] += static_cast<long double>(weight) * shift_of(slot);
     }
   }
-  sharding_.sum(offsets);
-  if (problem_.has_intercept()) {
-    for (int k = 0; k < outputs; ++k) weights[k] = piece.intercept[k] + offsets[k];
-  }
+  const std::vector<double> total = total_over_ranks(std::move(intercept));
+  if (problem_.has_intercept()) std::ranges::copy(total, weights.begin());
   return weights;
 }
 

@@ -3,6 +3,7 @@
 #include "comm/comm.hpp"
 #include "ps/dense_columns.hpp"
 #include "ps/sharding.hpp"
+#include "ps/sparse_columns.hpp"
 #include "ps/types.hpp"
 
 namespace dist::ps {
@@ -15,25 +16,28 @@ class Prepared {
 
   learn::Setting setting() { return {problem_, examples_, sharding_}; }
   const Sharding& sharding() const { return sharding_; }
+  std::int64_t given_rows() const { return given_rows_; }  // with those of weight 0
   bool rows_moved() const { return rows_moved_; }
 
   learn::Model model_of(const learn::Weights& weights);
   learn::Weights weights_of(const learn::Model& piece);
 
  private:
-  void standardize_sparse_columns();
-  void measure_moments(bool weighted);
+  void measure_moments();
+  void choose_block();
   double factor_of(std::int64_t slot) const;
   double shift_of(std::int64_t slot) const;
+  std::vector<double> total_over_ranks(std::vector<long double> parts);
 
   Comm& comm_;
   learn::Model blank_;
+  std::int64_t given_rows_;
   learn::Examples examples_;
   std::vector<ColumnScaling> dense_scalings_;  // by feature
   bool rows_moved_;
   Sharding sharding_;
   learn::Problem problem_;
-  Buffer<double> factors_;  // by slot, if sparse columns are standardised
+  SparseScalings sparse_scalings_;
 };
 
 // What training takes on a rank, beside its rows.

@@ -39,6 +39,7 @@ struct RowHead {
 struct Parcels {
   std::vector<std::vector<RowHead>> heads;
   std::vector<std::vector<learn::Entry>> entries;
+  std::vector<std::vector<double>> values;  // of the entries, from a rank that has residues
   std::vector<std::vector<learn::Feature>> large_features;
 };
 
@@ -53,15 +54,23 @@ Parcels pack(int ranks, Roles roles, const learn::Examples& examples, std::int64
   Parcels parcels;
   parcels.heads.resize(ranks);
   parcels.entries.resize(ranks);
+  parcels.values.resize(ranks);
   parcels.large_features.resize(ranks);
   std::vector<std::size_t> sizes(ranks);
   for (std::int64_t i = 0; i < examples.size(); ++i) sizes[receiver(i)] += examples.row(i).size();
-  for (int rank = 0; rank < ranks; ++rank) parcels.entries[rank].reserve(sizes[rank]);
+  const bool has_residues = !examples.residues.empty();
+  for (int rank = 0; rank < ranks; ++rank) {
+    parcels.entries[rank].reserve(sizes[rank]);
+    if (has_residues) parcels.values[rank].reserve(sizes[rank]);
+  }
   for (std::int64_t i = 0; i < examples.size(); ++i) {
     const auto row = examples.row(i);
     const auto to = receiver(i);
     parcels.heads[to].push_back({examples.targets[i], examples.weight(i), row.size()});
     parcels.entries[to].insert(parcels.entries[to].end(), row.begin(), row.end());
+    for (auto k = examples.starts[i]; has_residues && k < examples.starts[i + 1]; ++k) {
+      parcels.values[to].push_back(examples.value(k));
+    }
     for (const learn::Entry entry : row) {
       if (entry.key < learn::direct_keys) continue;
       parcels.large_features[to].push_back(examples.feature_of(entry.key));
@@ -79,9 +88,11 @@ learn::Examples unpack(Parcels parcels, bool has_weights) {
   for (std::size_t rank = 0; rank < parcels.heads.size(); ++rank) {
     const std::vector<learn::Entry> part = std::move(parcels.entries[rank]);
     const learn::Feature* large = parcels.large_features[rank].data();
-    for (const auto [key, value] : part) {
-      examples.entries.push_back(
-          {key < learn::direct_keys ? key : keys.key_of(*large++, examples), value});
+    const std::vector<double> values = std::move(parcels.values[rank]);
+    for (std::size_t k = 0; k < part.size(); ++k) {
+      const auto [key, rounded] = part[k];
+      examples.add(key < learn::direct_keys ? key : keys.key_of(*large++, examples),
+                   values.empty() ? rounded : values[k]);
     }
     for (const RowHead head : parcels.heads[rank]) {
       examples.starts.push_back(examples.starts.back() + static_cast<std::int64_t>(head.entries));
@@ -100,13 +111,15 @@ bool redistribute_if_uneven(Comm& comm, Roles roles, learn::Examples& examples) 
   const bool has_weights = allreduce(comm, examples.row_weights.empty() ? 0 : 1, Max{}) == 1;
   const std::int64_t first_row = exscan(comm, examples.size(), Sum{}, 0);
   Parcels parcels = agree(comm, [&] {
-    require_memory(1.0 * examples.entries.size() * sizeof(learn::Entry), "redistributing the rows",
-                   comm.ranks_on_my_node());
+    require_memory(1.0 * examples.entries.size() * sizeof(learn::Entry) +
+                       1.0 * examples.residues.size() * sizeof(double),
+                   "redistributing the rows", comm.ranks_on_my_node());
     return pack(comm.size(), roles, examples, first_row);
   });
   examples = {};
   parcels.heads = all_to_all(comm, std::move(parcels.heads));
   parcels.entries = all_to_all(comm, std::move(parcels.entries));
+  parcels.values = all_to_all(comm, std::move(parcels.values));
   parcels.large_features = all_to_all(comm, std::move(parcels.large_features));
   examples = agree(comm, [&] { return unpack(std::move(parcels), has_weights); });
   return true;

@@ -18,6 +18,10 @@ namespace {
 
 // An objective this many times that of the start, or of the model without features, has diverged.
 constexpr double divergence_ratio = 1e3;
+// lbfgs solves most small problems in fewer passes than this. After them it gets a Newton step.
+constexpr double passes_before_newton = 10;
+// A step that promises this share of the objective may take weights across 0 under l1.
+constexpr double leap_share = 0.01;
 
 // Whether the gaps of sdca's rounds fall more slowly than those of lbfgs tend to.
 bool has_slowed(const std::vector<double>& gaps) {
@@ -36,7 +40,7 @@ class Training {
         data_(data),
         setting_(data.setting()),
         meter_(comm, data.sharding()),
-        objective_(agree(comm, [&] { return learn::Objective(setting_); })),
+        objective_(agree(comm, [&] { return learn::Objective(setting_, options.tolerance); })),
         null_(learn::fit_null_model(setting_)),
         gap_(setting_, objective_, options.tolerance, null_.objective) {}
 
@@ -55,7 +59,7 @@ class Training {
             .objective = gap_.objective(),
             .gap = gap_.relative(),
             .gap_is_proven = gap_.is_proven(),
-            .rows = setting_.problem.rows};
+            .rows = data_.given_rows()};
   }
 
   learn::Weights take_weights() { return std::move(weights_); }
@@ -185,18 +189,41 @@ class Training {
     progress_.method = Method::lbfgs;
     learn::Lbfgs lbfgs =
         meter_.computing([&] { return learn::Lbfgs(setting_, objective_, weights_, history); });
+    const double least_wait = std::max(
+        passes_before_newton, 2 * learn::Hessian::cost_in_passes(setting_.problem).value_or(0));
+    double wait = least_wait;
+    double waited = 0;
+    bool is_stuck = false;
+    bool has_newton_failed = false;  // from these very weights
     while (true) {
       progress_.epochs += 1;
       if (lbfgs.has_moved()) {
         weights_ = lbfgs.weights();
         gap_.set_best(lbfgs.assessment());
         gap_.add(lbfgs.assessment(), weights_);
+        has_newton_failed = false;
+      }
+      if ((++waited >= wait || is_stuck) && !has_newton_failed && !gap_.is_within_tolerance()) {
+        wait = meter_.computing([&] { return aim_by_newton(lbfgs); }) ? least_wait : 2 * wait;
+        waited = 0;
+        has_newton_failed = true;
       }
       report(gap_.objective());
       if (const auto stop = reason_to_stop()) return *stop;
       if (const auto stop = obey(poll())) return *stop;
-      if (!meter_.computing([&] { return lbfgs.advance(); })) return Stop::precision_limit;
+      is_stuck = !meter_.computing([&] { return lbfgs.advance(); });
+      if (is_stuck && has_newton_failed) return Stop::precision_limit;
     }
+  }
+
+  // Takes what a Newton step proves, and has lbfgs try it. True if it promises
+  // enough to be worth another soon.
+  bool aim_by_newton(learn::Lbfgs& lbfgs) {
+    std::optional<learn::NewtonStep> step = learn::newton_step(setting_, objective_, weights_);
+    if (!step) return false;
+    gap_.add(*step, weights_);
+    lbfgs.aim(std::move(step->move), step->decrement > leap_share * gap_.objective());
+    return step->decrement > std::max(options_.tolerance, 1e-12) * gap_.objective();
   }
 
   std::optional<Stop> reason_to_stop() const {
@@ -244,12 +271,21 @@ class Training {
   double ceiling_ = 0;
 };
 
+// Collective.
+void require_weighted_rows(Comm& comm, const learn::Examples& examples) {
+  const auto weighted = examples.size() - std::ranges::count(examples.row_weights, 0.0);
+  if (allreduce<std::int64_t>(comm, weighted, Sum{}) > 0) return;
+  throw AgreedError(InputError("", "there is no row with a weight above 0",
+                               "add such rows, or correct the weights"));
+}
+
 }  // namespace
 
 Result train(Comm& comm, Task task, const Options& options, const Hooks& hooks,
              const std::optional<Snapshot>& start) {
   const int dense_columns = allreduce(comm, task.examples.dense_columns, Max{});
   task.examples.dense_columns = dense_columns;  // a rank without rows need not know them
+  require_weighted_rows(comm, task.examples);
   agree(comm, [&] { check_arguments(comm.size(), task, options, start); });
   Prepared data(comm, std::move(task), options);
   Result result;

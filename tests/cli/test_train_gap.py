@@ -143,28 +143,26 @@ def test_a_model_too_large_for_its_hessian_gets_a_true_bound_too(dist, loss, l2)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_time_stamps_are_used_or_refused(dist, ranks):
+def test_time_stamps_are_used(dist, ranks):
     rng = np.random.default_rng(2)
     phase = rng.random((30_000, 1))
     y = 1 * (6 * phase[:, 0] - 3 + rng.logistic(size=len(phase)) > 0)
     words = ["ps-train", "--train", "rows.svm", "--standardize", "--tolerance", 1e-3,
              "--ranks", ranks, "--transport", "threads"]
-    save(dist.folder, 1.7e9 + np.round(20_000 * phase), y)
-    optimum = newton("logistic", np.hstack([0 * phase + 1, phase / phase.std()]), y, 1e-4)
-    assert dist.summary(*words)["result"]["objective"] == pytest.approx(optimum, rel=1e-3)
-    save(dist.folder, 1.7e9 + np.round(59 * phase), y)
-    assert "from 1700000000 to 1700000059" in dist(*words, status=2).stderr
+    for span in (20_000, 59):
+        seconds = np.round(span * phase)
+        save(dist.folder, 1.7e9 + seconds, y)
+        optimum = newton("logistic", np.hstack([0 * phase + 1, seconds / seconds.std()]), y, 1e-4)
+        assert dist.summary(*words)["result"]["objective"] == pytest.approx(optimum, rel=1e-3)
 
 
 @pytest.mark.parametrize("name, flags, optimum, word", [
     ("softmax-rare-class.svm", [], 0.1563272, "proven"),
     ("sdca-imbalance.svm", ["--optimizer", "sdca", "--epochs", 100_000], 0.00198759, "proven"),
-    # Its weights are so large that rounding the values to floats keeps the tolerance out of reach.
     ("polynomial.svm", ["--l2", 0], 0.35504, "estimated"),
 ])
 def test_the_known_hard_cases(dist, public_data, name, flags, optimum, word):
-    done = dist("ps-train", "--train", public_data / "hard-cases" / name, *flags, "--out", "run",
-                status=0 if word == "proven" else 3)
+    done = dist("ps-train", "--train", public_data / "hard-cases" / name, *flags, "--out", "run")
     summary = json.loads((dist.folder / "run/summary.json").read_text())
     assert summary["result"]["objective"] <= optimum * (1 + TOLERANCE)
     assert f"{word} within" in done.stdout

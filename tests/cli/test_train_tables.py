@@ -29,6 +29,8 @@ class Fit:
     """The documented encoding, and SciPy's optimum on it."""
 
     def __init__(self, frame, label, categories, loss, l2, weights=None):
+        if weights is not None:
+            frame, weights = frame[weights > 0], weights[weights > 0]
         self.categories, self.loss = categories, loss
         self.numbers = [name for name in frame if name not in (label, *categories)]
         self.means = frame[self.numbers].mean()
@@ -277,6 +279,23 @@ def test_rows_and_classes_are_weighed(dist, by_row, by_class, optimizer):
                    *["--class-weight", "balanced"] * by_class, "--optimizer", optimizer)
     assert result["objective"] == pytest.approx(fit.objective, rel=1e-7)
     assert len(predictions(dist, frame.drop(columns="exposure"))) == len(frame)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_rows_of_weight_0_change_nothing(dist, ranks):
+    frame = make_table().query("exposure > 0")
+    flags = ["--weight", "exposure", "--class-weight", "balanced", "--folds", 3, "--ranks", ranks]
+    alone = train(dist, frame, *flags, out="alone")
+    off = frame.head(120).assign(exposure=0, city="nowhere", age=-9999, zip=None, spend="n.k.",
+                                 click=7)
+    # A multiple of 3 rows comes first, so that the others stay in their folds.
+    result = train(dist, pd.concat([*[off] * 9, frame]), *flags)
+    for figure in ("objective", "cv_loss", "features"):
+        assert result[figure] == pytest.approx(alone[figure], rel=1e-5)
+    found, wanted = (pd.read_csv(dist.folder / out / "weights.csv") for out in ("run", "alone"))
+    pd.testing.assert_frame_equal(found, wanted, atol=1e-4)
+    assert predictions(dist, frame).probability_1.to_numpy() == pytest.approx(
+        predictions(dist, frame, "alone").probability_1, abs=1e-4)
 
 
 def test_each_fold_is_scored_by_a_model_of_the_other_rows_alone(dist):

@@ -168,10 +168,6 @@ def test_a_class_of_a_single_row_gets_a_warning(dist):
     assert "warning" not in train(dist, "a.csv", TABLE).stderr
 
 
-def test_a_value_too_small_for_a_float_gets_a_warning(dist):
-    assert "below 1e-38" in train(dist, "a.svm", LIBSVM + "1 1:1e-50\n", ranks=3).stderr
-
-
 def test_every_length_of_an_index_and_a_value_is_read_alike(dist):
     values = [f"{sign}{whole}{'.123456789'[:digits]}" for sign in ("", "-") for whole in (0, 7, 42)
               for digits in range(11)]

@@ -63,11 +63,29 @@ def test_no_answer_raises():
         pydist.train(X, SCORES > 0, epochs=1, tolerance=1e-12)
 
 
-def test_a_column_that_single_precision_would_flatten_is_refused():
-    with pytest.raises(ValueError, match="feature 0 .* single precision"):
-        pydist.train(X.astype("f8") + [1.7e9, 0, 0, 0], SCORES > 0, ranks=2)
-    with pytest.raises(ValueError, match="feature 0 .* single precision"):
-        pydist.train(sparse.csr_matrix(500 + 1e-6 * X.astype("f8")), SCORES > 0, standardize=True)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_columns_keep_the_digits_that_single_precision_lacks(form):
+    plain = np.round(1024 * X.astype("f8")) / 1024  # so that the offsets round nothing
+    fit = pydist.train(form(plain + [1.7e9, 0, 0, 0]), SCORES > 0, ranks=2, tolerance=1e-9)
+    assert fit.weights == pytest.approx(pydist.train(plain, SCORES > 0, tolerance=1e-9).weights,
+                                        abs=1e-3)
+    fits = [pydist.train(form(rows), SCORES > 0, standardize=True, tolerance=1e-9)
+            for rows in (plain, 512 + plain / 2**20)]
+    assert fits[1].objective == pytest.approx(fits[0].objective, rel=1e-8)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("unit", [1, 1e-320, 1e307])
+def test_rows_of_weight_0_change_nothing_and_neither_does_the_unit_of_weights(form, unit):
+    weights = 1.0 + np.arange(200) % 3
+    keys = dict(standardize=True, class_weight="balanced", l2=0.01, tolerance=1e-10, ranks=3)
+    alone = pydist.train(form(X), 1 * (SCORES > 0), row_weights=weights, **keys)
+    rows = np.vstack([np.full((90, 4), -9999.0), X])
+    fit = pydist.train(form(rows), np.r_[[7] * 90, SCORES > 0],
+                       row_weights=np.r_[[0] * 90, unit * weights], **keys)
+    assert list(fit.classes) == [0, 1]
+    assert fit.objective == pytest.approx(alone.objective, rel=1e-9)
+    assert fit.weights == pytest.approx(alone.weights, abs=1e-4)
 
 
 def test_a_saved_model_takes_raw_rows(dist):

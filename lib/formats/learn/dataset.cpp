@@ -97,20 +97,6 @@ Share read_sparse_files(Comm& comm, const DataFiles& files, bool labels_are_clas
     throw InputError(files.paths.front(), "no row has a feature",
                      "write each row as LABEL INDEX:VALUE INDEX:VALUE ...");
   });
-  if (allreduce(comm, share.sink.has_tiny_values ? 1 : 0, Max{}) == 1) {
-    data.warnings.push_back(files.paths.front() +
-                            ": values below 1e-38 lose their digits or become 0; rescale any "
-                            "column in which they matter");
-  }
-  const char* remedy =
-      "subtract an offset from it, or save the data as a table, which keeps all digits";
-  share.sink.narrow_columns.refuse_any(comm, files.is_standardized, files.paths.front(), remedy);
-  if (allreduce(comm, share.sink.has_long_values ? 1 : 0, Max{}) == 1) {
-    data.warnings.push_back(files.paths.front() +
-                            ": values keep only about 7 digits; if the last digits of a column "
-                            "matter, as those of a time may, " +
-                            remedy);
-  }
   if (allreduce(comm, largest == learn::max_feature ? 1 : 0, Max{}) == 1) {
     data.warnings.push_back(files.paths.front() +
                             ": no SciPy matrix is wide enough for the index 2^63 - 1, so read the "

@@ -12,7 +12,7 @@
 
 namespace dist::formats {
 
-// Values are kept in single precision.
+// The stochastic optimisers work in single precision.
 inline constexpr double largest_value = std::numeric_limits<float>::max();
 inline constexpr std::string_view too_large_remedy = "rescale the column to stay below 3e38";
 

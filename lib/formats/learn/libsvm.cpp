@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <cstring>
 
 #include "core/error.hpp"
@@ -42,8 +43,9 @@ struct Pair {
   double value;
 };
 
-constexpr std::array tenths{1e-0,  1e-1,  1e-2,  1e-3,  1e-4,  1e-5,  1e-6,  1e-7,  1e-8, 1e-9,
-                            1e-10, 1e-11, 1e-12, 1e-13, 1e-14, 1e-15, 1e-16, 1e-17, 1e-18};
+// These are exact, so dividing up to 2^53 by one gives the double nearest to the decimal.
+constexpr std::array powers_of_ten{1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                   1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
 
 // Up to 8 digits, converted together as the bytes of one word, with no branch on their count
 // (Lemire, "Number parsing at a gigabyte per second"). It reads 8 bytes.
@@ -84,8 +86,9 @@ constexpr std::ptrdiff_t short_entry_bytes = 21;
   if (*at == '.') {
     const EightDigits decimals(at + 1);
     if (decimals.count == 0) return nullptr;
-    value +=
-        static_cast<double>(static_cast<std::int64_t>(decimals.value)) * tenths[decimals.count];
+    const double scale = powers_of_ten[decimals.count];
+    value =
+        (value * scale + static_cast<double>(static_cast<std::int64_t>(decimals.value))) / scale;
     at += 1 + decimals.count;
   }
   entry = {index.value, sign * value};
@@ -96,20 +99,23 @@ constexpr std::ptrdiff_t short_entry_bytes = 21;
 // stopped. With nothing else in the loop, all of its state stays in registers.
 [[gnu::noinline]] const char* take_short_entries(const char* at, const char* chunk_end,
                                                  learn::Feature& end_of_indices,
-                                                 std::vector<learn::Entry>& entries) {
+                                                 learn::Examples& examples) {
   std::array<learn::Entry, 128> taken;
+  std::array<learn::Residue, taken.size()> residues;
   std::size_t count = 0;
   learn::Feature least = end_of_indices;
   for (Pair entry; count < taken.size() && chunk_end - at >= short_entry_bytes; ++at) {
     const char* end = take_short_entry(at, entry);
     if (end == nullptr || entry.index < least || entry.index >= learn::direct_keys) break;
-    taken[count++] = {static_cast<learn::Key>(entry.index), static_cast<float>(entry.value)};
+    const auto rounded = static_cast<float>(entry.value);
+    residues[count] = learn::residue_of(entry.value, rounded);
+    taken[count++] = {static_cast<learn::Key>(entry.index), rounded};
     least = entry.index + 1;
     at = end;
     if (*at == '\n') break;
   }
   end_of_indices = least;
-  entries.insert(entries.end(), taken.begin(), taken.begin() + count);
+  if (count > 0) examples.append({taken.data(), count}, {residues.data(), count});
   return at;
 }
 
@@ -128,8 +134,9 @@ const char* take_plain_entry(const char* start, Pair& entry) {
   if (point == first || end - first > 18 || !ends_word(*end)) return nullptr;
 
   const auto decimals = end == point ? 0 : end - point - 1;
-  const auto whole = static_cast<std::int64_t>(digits);
-  entry = {index, static_cast<double>(negative ? -whole : whole) * tenths[decimals]};
+  double size = static_cast<double>(static_cast<std::int64_t>(digits)) / powers_of_ten[decimals];
+  if (digits > std::uint64_t{1} << 53) std::from_chars(first, end, size);
+  entry = {index, negative ? -size : size};
   return end;
 }
 
@@ -191,12 +198,12 @@ class Parser {
     }
 
     had_no_label_ = std::isnan(target);
-    std::vector<learn::Entry>& entries = sink_.examples.entries;
-    const std::size_t first = entries.size();
+    learn::Examples& examples = sink_.examples;
+    const std::size_t first = examples.entries.size();
     learn::Feature end_of_indices = 0;  // 1 more than the largest so far
     bool ascending = true;
     for (at = skip_blanks(at); *at != '\n' && *at != '#'; at = skip_blanks(at)) {
-      if (const char* end = take_short_entries(at, chunk_end_, end_of_indices, entries);
+      if (const char* end = take_short_entries(at, chunk_end_, end_of_indices, examples);
           end != at) {
         at = end;
         continue;
@@ -212,24 +219,12 @@ class Parser {
       }
       ascending &= entry.index >= end_of_indices;
       end_of_indices = std::max(end_of_indices, entry.index + 1);
-      const learn::Key key = sink_.keys.key_of(entry.index, sink_.examples);
-      entries.push_back({key, static_cast<float>(entry.value)});
-      note_precision(entry);
+      examples.add(sink_.keys.key_of(entry.index, examples), entry.value);
     }
-    if (!ascending) sort_row(std::span(entries).subspan(first));
+    if (!ascending) sort_row(first);
     if (end_of_indices > 0) note_largest(end_of_indices - 1);
-    sink_.narrow_columns.end_row();
-    sink_.examples.end_row(target);
+    examples.end_row(target);
     return at;
-  }
-
-  void note_precision(Pair entry) {
-    const double size = std::abs(entry.value);
-    sink_.has_tiny_values |= size != 0 && size < std::numeric_limits<float>::min();
-    if (size > 0x1p24 && size < 0x1p53 && !sink_.has_long_values) {
-      sink_.has_long_values = static_cast<float>(size) != size && std::fmod(size, 10) != 0;
-    }
-    sink_.narrow_columns.add(entry.index, entry.value);
   }
 
   void note_largest(learn::Feature index) {
@@ -287,8 +282,17 @@ class Parser {
     return *value;
   }
 
-  void sort_row(std::span<learn::Entry> row) const {
-    std::ranges::sort(row, {}, &learn::Entry::key);
+  void sort_row(std::size_t first) {
+    const auto row = std::span(sink_.examples.entries).subspan(first);
+    if (sink_.examples.residues.empty()) {
+      std::ranges::sort(row, {}, &learn::Entry::key);
+    } else {
+      const auto residues = std::span(sink_.examples.residues).subspan(first);
+      unsorted_.clear();
+      for (std::size_t k = 0; k < row.size(); ++k) unsorted_.emplace_back(row[k], residues[k]);
+      std::ranges::sort(unsorted_, {}, [](const auto& both) { return both.first.key; });
+      for (std::size_t k = 0; k < row.size(); ++k) std::tie(row[k], residues[k]) = unsorted_[k];
+    }
     const auto twice = std::ranges::adjacent_find(row, {}, &learn::Entry::key);
     if (twice != row.end()) {
       throw InputError(
@@ -312,6 +316,7 @@ class Parser {
   const char* chunk_end_ = nullptr;
   std::int64_t previous_end_ = -1;  // of the last line that was not empty
   bool had_no_label_ = false;
+  std::vector<std::pair<learn::Entry, learn::Residue>> unsorted_;
 };
 
 }  // namespace

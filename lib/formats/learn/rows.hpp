@@ -7,7 +7,6 @@
 
 #include "formats/learn/encoder.hpp"
 #include "formats/learn/labels.hpp"
-#include "formats/learn/narrow_columns.hpp"
 #include "formats/text/numbers.hpp"
 #include "formats/text/options.hpp"
 #include "learn/examples.hpp"
@@ -36,9 +35,6 @@ struct RowSink {
   learn::KeyAllocator keys;
   LabelBook labels;
   std::optional<learn::Feature> largest_feature;
-  bool has_tiny_values = false;  // in a LIBSVM file, too small for a float
-  bool has_long_values = false;  // likewise, whole numbers whose last digits a float drops
-  NarrowColumns narrow_columns;
   std::vector<TableReading> readings;  // of each table, with the rows of this part
   std::vector<std::string> warnings;
 

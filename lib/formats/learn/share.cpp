@@ -17,9 +17,11 @@ void make_room(learn::Examples& examples, double growth, int sharers) {
   const std::size_t entries = scaled(examples.entries.size());
   const std::size_t dense_values = scaled(examples.dense_values.size());
   const std::size_t rows = scaled(examples.targets.size());
-  require_memory(static_cast<double>(8 * entries + 8 * dense_values + 16 * rows),
+  const std::size_t residues = scaled(examples.residues.size());
+  require_memory(static_cast<double>(8 * entries + 4 * residues + 8 * dense_values + 16 * rows),
                  "a rank's share of the rows", sharers);
   examples.entries.reserve(entries);
+  examples.residues.reserve(residues);
   examples.dense_values.reserve(dense_values);
   examples.starts.reserve(rows);
   examples.targets.reserve(rows);

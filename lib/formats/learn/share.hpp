@@ -14,8 +14,7 @@ struct DataFiles {
   std::vector<std::string> paths;
   int first_reader = 0;
   DataOptions options;
-  bool is_standardized = false;  // the columns of a LIBSVM file will be
-  bool count_only = false;       // check the rows, and keep none
+  bool count_only = false;  // check the rows, and keep none
   // Called every few hundred KiB. It may throw, to end the reading.
   std::function<void()> check_for_stop = [] {};
 };

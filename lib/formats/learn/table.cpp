@@ -41,8 +41,12 @@ void read_table(const std::string& path, const TableColumns& columns, const Data
     if (reader.offset() - *chunk_start >= chunk_bytes) {
       sink.after_chunk(reader.offset() - std::exchange(*chunk_start, reader.offset()));
     }
+    if (weight && sink.examples.row_weights.emplace_back(row_weight_of(reader, *weight)) == 0) {
+      sink.examples.dense_columns = sink.encoder->encoding().numeric_columns();
+      sink.examples.add_blank_row();
+      continue;
+    }
     sink.encoder->add_row(reader, cells.features, sink.examples, sink.keys);
-    if (weight) sink.examples.row_weights.push_back(row_weight_of(reader, *weight));
     sink.examples.end_row(target_of(reader, cells.label, sink));
   }
   sink.after_chunk(0);
