@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.skips import EXCUSED, skip_unavailable
 from support.watch import SMALL
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -65,11 +66,22 @@ def public_data():
     """Public inputs with right answers, which are kept outside the repository."""
     folder = Path(os.environ.get("DIST_DATA", ROOT.parent / "shared/data"))
     if not folder.is_dir():
-        pytest.skip(f"no reference data in {folder}; set DIST_DATA")
+        skip_unavailable(f"the reference data in {folder}; set DIST_DATA")
     return folder
 
 
 def pytest_sessionfinish(session, exitstatus):
-    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
-    if exitstatus == 0 and "skipped" in outcomes and "passed" not in outcomes:
+    """Notes each skipped test for `./dev test` to list. On CI, one with no excuse fails."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    skips = [(report.nodeid, report.longrepr[2].removeprefix("Skipped: "))
+             for report in reporter.stats.get("skipped", [])]
+    if skips and (log := os.environ.get("DIST_SKIP_LOG")):
+        with open(log, "a") as lines:
+            lines.write("".join(f"{test}: {reason}\n" for test, reason in skips))
+    unexcused = [test for test, reason in skips if not reason.startswith(EXCUSED)]
+    if unexcused and os.environ.get("CI") == "true":
+        reporter.write_line(f"\nCI must not skip {', '.join(unexcused)}\n"
+                            "  fix: have ./dev test install what is missing, or see support/skips.py")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+    elif exitstatus == 0 and skips and "passed" not in reporter.stats:
         session.exitstatus = SKIPPED

@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 import pytest
+from support.skips import skip_unavailable
 from support.watch import ENDLESS, FINISH, MPI_ENVIRONMENT, SMALL, Background, read_json
 
 
@@ -34,7 +35,7 @@ def on_small_disk(dist, options, script):
     unshare = ["unshare", "--mount"] + (["--map-root-user"] if os.geteuid() else [])
     mount = f"mount -t tmpfs -o {options} small disk"
     if subprocess.run([*unshare, "sh", "-c", mount], cwd=dist.folder).returncode != 0:
-        pytest.skip("cannot mount a file system here")
+        skip_unavailable("the right to mount a file system")
     return subprocess.run([*unshare, "sh", "-c", f"{mount}; {script}", dist.binary], timeout=60,
                           cwd=dist.folder, capture_output=True, text=True)
 

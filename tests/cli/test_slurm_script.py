@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from support.batch import directives, fake_tools
+from support.skips import EXCUSED
 from support.watch import SMALL, read_json
 
 AWKWARD = "it's \"50% #1\" $(touch pwned) `x` ü"
@@ -222,7 +223,7 @@ def test_a_run_that_has_begun_remembers_it_too(dist, slurm):
 @pytest.mark.skipif(
     any(os.path.exists(f"{folder}/slurm.conf")
         for folder in ("/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf")),
-    reason="this machine has a slurm.conf")
+    reason=EXCUSED + "a machine without a slurm.conf")
 def test_status_asks_squeue_only_where_slurm_is_configured(dist, slurm):
     tools = fake_tools(dist, sbatch="echo 7",
                        squeue='touch asked; echo "7|N/A|PENDING|Priority|$PWD/q"')

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas
 import pytest
+from support.skips import skip_unavailable
 from support.watch import ENDLESS, SLOW_MODEL, SMALL, read_json, until, values_in
 
 TOOL = Path(__file__).parent / "slurm-cluster.sh"
@@ -44,7 +45,7 @@ def cluster():
         pytest.skip(f"not installed: {' '.join(missing)}")
     probe = ["unshare", "--net", "--uts", "--mount", "ip", "link", "add", "br0", "type", "bridge"]
     if os.geteuid() != 0 or subprocess.run(probe, env={"PATH": path}).returncode != 0:
-        pytest.skip("the cluster needs root, and namespaces of its own")
+        skip_unavailable("root, and namespaces for the cluster")
     folder = tempfile.mkdtemp(prefix="slurm-", dir="/tmp")
     try:
         subprocess.run([TOOL, "up", folder, "2", "4"], check=True)

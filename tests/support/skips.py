@@ -1,0 +1,9 @@
+"""The one kind of skip that CI accepts: for what `./dev test` cannot install, such as a privilege."""
+
+import pytest
+
+EXCUSED = "not available here: "
+
+
+def skip_unavailable(what):
+    pytest.skip(EXCUSED + what)
