@@ -81,7 +81,7 @@ def pytest_sessionfinish(session, exitstatus):
     unexcused = [test for test, reason in skips if not reason.startswith(EXCUSED)]
     if unexcused and os.environ.get("CI") == "true":
         reporter.write_line(f"\nCI must not skip {', '.join(unexcused)}\n"
-                            "  fix: have ./dev test install what is missing, or see support/skips.py")
+                            "  fix: install what is missing in ./dev, or see support/skips.py")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
     elif exitstatus == 0 and skips and "passed" not in reporter.stats:
         session.exitstatus = SKIPPED

@@ -11,6 +11,8 @@ constexpr double sufficient_decrease = 1e-4;
 constexpr double deepest_cut = 0.05;
 constexpr double lightest_cut = 0.5;
 constexpr double shortest_length = 1e-12;
+// Below this, a step that the caller aimed gives way to our own direction.
+constexpr double shortest_aimed_length = 0.01;
 // Two objectives that are relatively this close differ by rounding alone.
 constexpr double objective_noise = 1e-13;
 
@@ -141,12 +143,13 @@ void Lbfgs::choose_direction() {
     add_to_direction(used.back().share - back / used.back().curvature, step.move);
   }
   for (double& part : d) part = -part;
-  may_cross_ = false;
+  is_aimed_ = may_cross_ = false;
   length_ = 1;
 }
 
 void Lbfgs::aim(Buffer<double> move, bool may_cross) {
   direction_ = std::move(move);
+  is_aimed_ = true;
   may_cross_ = may_cross;
   length_ = 1;
 }
@@ -195,6 +198,7 @@ bool Lbfgs::advance() {
   // Go to the lowest point of the parabola through what is known. A NaN takes the deepest cut.
   const double lowest = promised / (2 * (promised - change));
   length_ *= lowest > deepest_cut ? std::min(lowest, lightest_cut) : deepest_cut;
+  if (is_aimed_ && length_ < shortest_aimed_length) choose_direction();
   if (length_ >= shortest_length) return true;
   if (history_.empty() && !hessian_) return false;
   history_.clear();

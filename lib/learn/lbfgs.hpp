@@ -70,6 +70,7 @@ class Lbfgs {
   Buffer<double> steepest_;
   Buffer<double> direction_;
   double length_ = 1;
+  bool is_aimed_ = false;
   bool may_cross_ = false;
   bool has_moved_ = true;
   std::deque<Step> history_;  // newest first

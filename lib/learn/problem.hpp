@@ -99,6 +99,7 @@ struct Problem {
     std::int64_t size = 0;   // over all ranks
     std::int64_t first = 0;  // how many the lower ranks have
     std::vector<std::int64_t> slots;
+    bool has_large_columns = false;  // far from 0, or of a large scale
   };
   Block block;
 

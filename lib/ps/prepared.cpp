@@ -165,18 +165,18 @@ void Prepared::choose_block() {
   constexpr std::int64_t most_columns = 64;
   const bool is_small = learn::Hessian::cost_in_passes(problem_).has_value();
   learn::Problem::Block& block = problem_.block;
+  int large = 0;
   for (std::int64_t slot = 0; slot < problem_.slots(); ++slot) {
-    const learn::Moments& column = problem_.moments[slot];
-    if (is_small || slot < problem_.first_penalized()) {
-      block.slots.push_back(slot);
-    } else if (column.mean_square > 0) {
-      const double size = std::sqrt(column.mean_square);
-      const double shift = problem_.shifts.empty() ? 0 : std::abs(problem_.shifts[slot]);
-      if (shift > learn::Moments::large_offset * size || size > large_scale * factor_of(slot)) {
-        block.slots.push_back(slot);
-      }
-    }
+    const bool is_intercept = slot < problem_.first_penalized();
+    const double size = std::sqrt(problem_.moments[slot].mean_square);
+    const double shift = problem_.shifts.empty() ? 0 : std::abs(problem_.shifts[slot]);
+    const bool is_large =
+        !is_intercept && size > 0 &&
+        (shift > learn::Moments::large_offset * size || size > large_scale * factor_of(slot));
+    if (is_large) large = 1;
+    if (is_small || is_intercept || is_large) block.slots.push_back(slot);
   }
+  block.has_large_columns = allreduce(comm_, large, Max{}) == 1;
   block.first = exscan<std::int64_t>(comm_, std::ssize(block.slots), Sum{}, 0);
   block.size = allreduce<std::int64_t>(comm_, std::ssize(block.slots), Sum{});
   if (is_small) return;

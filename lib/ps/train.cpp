@@ -219,11 +219,14 @@ class Training {
   // Takes what a Newton step proves, and has lbfgs try it. True if it promises
   // enough to be worth another soon.
   bool aim_by_newton(learn::Lbfgs& lbfgs) {
+    // The step does not know where the l1 penalty bends, so it is worth little on ordinary columns.
+    const bool has_l1 = setting_.problem.penalty.l1 > 0;
+    if (has_l1 && !setting_.problem.block.has_large_columns) return false;
     std::optional<learn::NewtonStep> step = learn::newton_step(setting_, objective_, weights_);
     if (!step) return false;
     gap_.add(*step, weights_);
     lbfgs.aim(std::move(step->move), step->decrement > leap_share * gap_.objective());
-    return step->decrement > std::max(options_.tolerance, 1e-12) * gap_.objective();
+    return !has_l1 && step->decrement > std::max(options_.tolerance, 1e-12) * gap_.objective();
   }
 
   std::optional<Stop> reason_to_stop() const {

@@ -72,6 +72,6 @@ def test_a_finished_run_is_repeated_and_compared(dist, name, words):
     now = dist.summary(*words, "--out", "again")["result"]
     figure = "states" if name == "properties-1" else "metrics"
     assert now[figure] == then[figure]
-    [point] = [one for one in dist.summary("compare", name, "again", "--threshold", "1e9%")["points"]
-               if one["measure"] == "work"]
+    points = dist.summary("compare", name, "again", "--threshold", "1e9%")["points"]
+    [point] = [one for one in points if one["measure"] == "work"]
     assert point["old_seconds"] == read_json(dist.folder / name / "summary.json")["seconds"]["work"]

@@ -59,7 +59,7 @@ def saved_objective(folder, loss, x, y, l2, l1=0, standardize=False):
 
 
 def train(dist, form, loss, x, y, *flags):
-    """Returns the exit status and the result. The rows' indices descend, so that they get sorted."""
+    """Returns the exit status and the result. Indices descend, so that they get sorted."""
     rows = zip(x.tolist(), y.tolist())
     if form == "svm":
         lines = [f"{label!r} " + " ".join([f"{j}:{v!r}" for j, v in enumerate(row) if v][::-1])
@@ -69,6 +69,8 @@ def train(dist, form, loss, x, y, *flags):
     (dist.folder / f"rows.{form}").write_text("\n".join(lines) + "\n")
     words = ["ps-train", "--train", f"rows.{form}", "--loss", loss, "--out", "run", "--json",
              "--transport", "threads", *flags]
+    if "--ranks" in flags and flags[flags.index("--ranks") + 1] > 1:
+        words += ["--optimizer", "lbfgs"]  # which repeats exactly, as no updates race
     done = subprocess.run([dist.binary, *map(str, words)], cwd=dist.folder, capture_output=True,
                           text=True, timeout=120)
     assert done.returncode in (0, 3) and "warning" not in done.stderr, done.stderr
@@ -91,11 +93,10 @@ def check(dist, form, loss, x, y, l2, ranks, standardize=False, may_stop_short=F
 @pytest.mark.parametrize("loss", ["squared", "logistic", "softmax"])
 @pytest.mark.parametrize("form, ranks", [("svm", 1), ("svm", 3), ("csv", 2)])
 @pytest.mark.parametrize("l2, standardize", [(1e-4, False), (0, False), (1e-14, True), (0, True)])
-@pytest.mark.parametrize("first, span, step", [(1.7e9, 3e7, 1), (1.7e12, 3e10, 1), (1.7e9, 1e4, 1e-3)])
-def test_the_difference_of_two_times_is_learnt(dist, loss, form, ranks, l2, standardize, first, span,
-                                               step):
+@pytest.mark.parametrize("times", [(1.7e9, 3e7, 1), (1.7e12, 3e10, 1), (1.7e9, 1e4, 1e-3)])
+def test_the_difference_of_two_times_is_learnt(dist, loss, form, ranks, l2, standardize, times):
     rng = np.random.default_rng(ranks)
-    x, signal = time_stamps(rng, first, span, step)
+    x, signal = time_stamps(rng, *times)
     check(dist, form, loss, x, labels_for(loss, signal, rng), l2, ranks, standardize)
 
 
@@ -163,6 +164,12 @@ def test_times_beside_too_many_features_for_a_hessian(dist, loss, l2, span, rank
     status, result = train(dist, "svm", loss, wide, y, "--l2", l2, "--ranks", ranks)
     objective = saved_objective(dist.folder / "run", loss, wide, y, l2)
     assert status == 0 and abs(objective / optimum_of(loss, x, y, l2) - 1) <= TOLERANCE, result
+
+
+def test_newton_steps_do_not_derail_a_lasso_of_ordinary_columns(dist, root):
+    result = dist.summary("ps-train", "--train", root / "experiments/data/fruit.csv", "--l1", 1e-3,
+                          "--l2", 0)["result"]
+    assert result["objective"] == pytest.approx(0.181348, rel=TOLERANCE) and result["epochs"] < 200
 
 
 def test_labels_whose_squares_underflow_are_refused(dist):

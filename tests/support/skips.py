@@ -1,4 +1,4 @@
-"""The one kind of skip that CI accepts: for what `./dev test` cannot install, such as a privilege."""
+"""The one kind of skip that CI accepts, for what `./dev test` cannot install."""
 
 import pytest
 
