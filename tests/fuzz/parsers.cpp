@@ -137,9 +137,9 @@ void check_prism(Comm& comm, std::string_view bytes) {
   check::Effort effort = check::effort_for(comm, space.graph);
   effort.pause = [&] { give_up_after(100); };
   for (const prism::Property& property : properties) {
-    const check::Bounds bounds = check_property(comm, {model.program(), successors, space, rewards},
-                                                *property.expr, {}, effort)
-                                     .bounds;
+    const Bounds bounds = check_property(comm, {model.program(), successors, space, rewards},
+                                         *property.expr, {}, effort)
+                              .bounds;
     require(bounds.low <= bounds.high, "an answer's bounds are out of order");
   }
 }
