@@ -52,7 +52,7 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTAL
 set_property(SOURCE jobs/exec/options.cpp PROPERTY
   COMPILE_DEFINITIONS DIST_LIBRARY_FROM_BINARY="${library_from_binary}")
 
-dist_layer(preload SHARED USES core comm collective PRIVATE MPI::MPI_CXX)
+dist_layer(preload SHARED USES core comm collective PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
 set_target_properties(dist_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_options(dist_preload PRIVATE
   LINKER:--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)

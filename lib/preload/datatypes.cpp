@@ -40,27 +40,25 @@ struct Commuting {
 };
 
 template <class Item, class Op>
-void add(Entry& entry, MPI_Op op, bool is_exact, std::size_t items = 1) {
+void add(Entry& entry, MPI_Op op, Agreement agreement, std::size_t items = 1) {
   static constexpr Op instance;
-  entry.ops.push_back({op,
-                       {reduction_of<Item>(instance), items * sizeof(Item), is_exact,
-                        std::is_floating_point_v<Item>}});
+  entry.ops.push_back({op, {reduction_of<Item>(instance), items * sizeof(Item), agreement}});
 }
 
 template <class T>
 Entry real(MPI_Datatype type) {
   Entry entry{type};
-  add<T, Sum>(entry, MPI_SUM, false);
-  add<T, Max>(entry, MPI_MAX, false);
-  add<T, Min>(entry, MPI_MIN, false);
-  add<T, Prod>(entry, MPI_PROD, false);
+  add<T, Sum>(entry, MPI_SUM, Agreement::on_two_ranks);
+  add<T, Max>(entry, MPI_MAX, Agreement::between_numbers);
+  add<T, Min>(entry, MPI_MIN, Agreement::between_numbers);
+  add<T, Prod>(entry, MPI_PROD, Agreement::on_two_ranks);
   return entry;
 }
 
 template <class T>
 Entry complex(MPI_Datatype type) {
   Entry entry{type};
-  add<T, Sum>(entry, MPI_SUM, false, 2);
+  add<T, Sum>(entry, MPI_SUM, Agreement::on_two_ranks, 2);
   return entry;
 }
 
@@ -71,20 +69,42 @@ Entry integer(MPI_Datatype type) {
   using Narrow = std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint8_t>;
   using Bits = std::conditional_t<is_wide, Wide, Narrow>;
   using Ordered = std::conditional_t<is_wide && std::is_signed_v<T>, Wide, T>;
+  constexpr Agreement of_arithmetic = is_wide ? Agreement::always : Agreement::not_surely;
+  constexpr Agreement of_order = std::is_signed_v<T> ? Agreement::always : Agreement::not_surely;
   Entry entry{type};
-  add<Bits, std::conditional_t<is_wide, Sum, WrappingSum>>(entry, MPI_SUM, is_wide);
-  add<Ordered, Max>(entry, MPI_MAX, std::is_signed_v<T>);
-  add<Ordered, Min>(entry, MPI_MIN, std::is_signed_v<T>);
-  add<Bits, std::conditional_t<is_wide, Prod, WrappingProd>>(entry, MPI_PROD, is_wide);
-  add<Bits, Commuting<std::logical_or<>>>(entry, MPI_LOR, true);
-  add<Bits, Commuting<std::logical_and<>>>(entry, MPI_LAND, true);
+  add<Bits, std::conditional_t<is_wide, Sum, WrappingSum>>(entry, MPI_SUM, of_arithmetic);
+  add<Ordered, Max>(entry, MPI_MAX, of_order);
+  add<Ordered, Min>(entry, MPI_MIN, of_order);
+  add<Bits, std::conditional_t<is_wide, Prod, WrappingProd>>(entry, MPI_PROD, of_arithmetic);
+  add<Bits, Commuting<std::logical_or<>>>(entry, MPI_LOR, Agreement::always);
+  add<Bits, Commuting<std::logical_and<>>>(entry, MPI_LAND, Agreement::always);
   return entry;
 }
 
-// The commonest come first. Handles are no constants in every library, so this is built at run
-// time. It is never destroyed, since a program may reduce in a handler that it has given to atexit.
-const std::vector<Entry>& served_types() {
-  static const auto* const entries = new std::vector{
+// Fortran's types have the sizes that its compiler gave them. A library may lack them all.
+void add_fortran_types(std::vector<Entry>& entries) {
+  const auto add_by_size = [&](std::initializer_list<MPI_Datatype> types, int narrow_size,
+                               Entry (*narrow)(MPI_Datatype), Entry (*wide)(MPI_Datatype)) {
+    for (MPI_Datatype type : types) {
+      int size = 0;
+      if (type != MPI_DATATYPE_NULL) PMPI_Type_size(type, &size);
+      if (size == narrow_size) entries.push_back(narrow(type));
+      if (size == 2 * narrow_size) entries.push_back(wide(type));
+    }
+  };
+  add_by_size({MPI_DOUBLE_PRECISION, MPI_REAL}, 4, real<float>, real<double>);
+  add_by_size({MPI_INTEGER}, 4, integer<std::int32_t>, integer<std::int64_t>);
+  add_by_size({MPI_DOUBLE_COMPLEX, MPI_COMPLEX}, 8, complex<float>, complex<double>);
+#if defined(MPI_REAL8) && defined(MPI_INTEGER8) && defined(MPI_COMPLEX16)
+  add_by_size({MPI_REAL8, MPI_REAL4}, 4, real<float>, real<double>);
+  add_by_size({MPI_INTEGER4, MPI_INTEGER8}, 4, integer<std::int32_t>, integer<std::int64_t>);
+  add_by_size({MPI_COMPLEX16, MPI_COMPLEX8}, 8, complex<float>, complex<double>);
+#endif
+}
+
+// The commonest come first.
+std::vector<Entry> list_types() {
+  std::vector entries{
       real<double>(MPI_DOUBLE),
       real<float>(MPI_FLOAT),
       integer<int>(MPI_INT),
@@ -108,6 +128,14 @@ const std::vector<Entry>& served_types() {
       integer<std::int8_t>(MPI_INT8_T),
       integer<std::uint8_t>(MPI_UINT8_T),
   };
+  add_fortran_types(entries);
+  return entries;
+}
+
+// Handles are no constants in every library, so this is built at run time. It is never destroyed,
+// since a program may reduce in a handler that it has given to atexit.
+const std::vector<Entry>& served_types() {
+  static const auto* const entries = new std::vector(list_types());
   return *entries;
 }
 

@@ -8,13 +8,18 @@
 
 namespace dist::preload {
 
+// When the library gets the same bits as we do.
+enum class Agreement {
+  always,
+  between_numbers,  // a minimum or maximum; a NaN or a -0 makes it depend on the order
+  on_two_ranks,     // a sum or product of floating-point numbers, unless it is a NaN
+  not_surely,       // Open MPI 4 compares MPI_UNSIGNED_LONG as signed, and saturates narrow sums
+};
+
 struct ServedReduction {
   Reduction reduction;
   std::size_t type_size;
-  // Whether the library surely gets the same bits. That depends on the order for floating-point
-  // numbers. Open MPI 4 also compares MPI_UNSIGNED_LONG as signed, and saturates narrow sums.
-  bool is_exact;
-  bool is_floating_point;
+  Agreement agreement;
 };
 
 // Nothing for a derived type, a user's operator, or a pair that the standard does not allow.

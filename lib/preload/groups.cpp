@@ -1,6 +1,7 @@
 #include "preload/groups.hpp"
 
 #include <atomic>
+#include <numeric>
 
 #include "collective/in_window.hpp"
 #include "comm/mpi/transport.hpp"
@@ -15,7 +16,7 @@ constexpr int most_groups = 64;
 std::atomic<int> groups_set_up = 0;
 // Grows whenever a communicator is freed, since the library may then use its handle again.
 std::atomic<std::uint64_t> generation = 1;
-std::atomic<bool> has_ended = false;
+std::atomic<bool> is_serving = false;
 
 struct Recent {
   MPI_Comm handle{};
@@ -39,15 +40,24 @@ int attribute_key() {
   return key;
 }
 
-}  // namespace
-
-bool mpi_is_running() {
-  int started = 0;
-  int ended = 0;
-  PMPI_Initialized(&started);
-  PMPI_Finalized(&ended);
-  return started != 0 && ended == 0;
+// Nothing is known of a process that was spawned or connected to. Every member gets the same
+// answer.
+bool is_within_world(MPI_Comm handle) {
+  MPI_Group members = MPI_GROUP_NULL;
+  MPI_Group world = MPI_GROUP_NULL;
+  PMPI_Comm_group(handle, &members);
+  PMPI_Comm_group(MPI_COMM_WORLD, &world);
+  int size = 0;
+  PMPI_Group_size(members, &size);
+  std::vector<int> ranks(size), in_world(size);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  PMPI_Group_translate_ranks(members, size, ranks.data(), world, in_world.data());
+  PMPI_Group_free(&members);
+  PMPI_Group_free(&world);
+  return std::ranges::count(in_world, MPI_UNDEFINED) == 0;
 }
+
+}  // namespace
 
 Group* Group::of(MPI_Comm handle) {
   const std::uint64_t now = generation.load(std::memory_order_acquire);
@@ -59,15 +69,16 @@ Group* Group::of(MPI_Comm handle) {
   return recent.group;
 }
 
-void Group::release_world() {
+void Group::start_serving() { is_serving = true; }
+
+void Group::stop_serving() {
   if (of(MPI_COMM_WORLD) != nullptr) PMPI_Comm_delete_attr(MPI_COMM_WORLD, attribute_key());
-  has_ended = true;
+  is_serving = false;
   ++generation;
 }
 
 Group* Group::look_up(MPI_Comm handle) {
-  if (handle == MPI_COMM_NULL || handle == MPI_Comm{} || has_ended || !mpi_is_running())
-    return nullptr;
+  if (!is_serving || handle == MPI_COMM_NULL || handle == MPI_Comm{}) return nullptr;
   void* group = nullptr;
   int found = 0;
   if (PMPI_Comm_get_attr(handle, attribute_key(), static_cast<void*>(&group), &found) !=
@@ -97,6 +108,8 @@ Group::~Group() {
 Comm* Group::set_up(bool urgent) {
   const bool is_world = handle_ == MPI_COMM_WORLD;
   if (is_refused_ || (!urgent && !is_world && ++calls_ < calls_before_set_up)) return nullptr;
+  is_refused_ = !is_world && !is_within_world(handle_);
+  if (is_refused_) return nullptr;
   int has_room = is_world || groups_set_up < most_groups ? 1 : 0;
   mpi::check(PMPI_Allreduce(MPI_IN_PLACE, &has_room, 1, MPI_INT, MPI_MIN, handle_));
   is_refused_ = has_room == 0;

@@ -14,10 +14,11 @@ namespace dist::preload {
 // All ranks make the same calls on a communicator, so all reach the same decisions here.
 class Group {
  public:
-  // Null for an intercommunicator, a single rank, an invalid handle, or outside of MPI's lifetime.
+  // Null for an intercommunicator, a single rank, an invalid handle, or while not serving.
   static Group* of(MPI_Comm handle);
-  // At MPI_Finalize. From then on, `of` gives null.
-  static void release_world();
+  // Every rank of MPI_COMM_WORLD must call these.
+  static void start_serving();
+  static void stop_serving();
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -49,7 +50,5 @@ class Group {
   std::optional<Comm> comm_;
   detail::Window* window_ = nullptr;
 };
-
-bool mpi_is_running();
 
 }  // namespace dist::preload

@@ -7,6 +7,8 @@
 #include "core/error.hpp"
 #include "core/stopwatch.hpp"
 #include "preload/datatypes.hpp"
+#include "preload/lifetime.hpp"
+#include "preload/loaded.hpp"
 #include "preload/profile.hpp"
 #include "preload/serve.hpp"
 
@@ -56,74 +58,111 @@ int intercept(Collective collective, MPI_Comm comm, int count, MPI_Datatype type
   return code;
 }
 
-}  // namespace
-}  // namespace dist::preload
+// The library's own function behind PMPI_NAME, which is defined here too.
+#define DIST_LIBRARY(name)                                                        \
+  [] {                                                                            \
+    static const auto function =                                                  \
+        reinterpret_cast<decltype(&PMPI_##name)>(next_definition("PMPI_" #name)); \
+    return function;                                                              \
+  }()
 
-using namespace dist::preload;
-
-// The libraries name the parameters of these functions in different ways.
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-extern "C" {
-
-[[gnu::visibility("default")]] int MPI_Allreduce(const void* in, void* out, int count,
-                                                 MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+int on_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
+                 MPI_Comm comm) {
   return intercept(
       Collective::allreduce, comm, count, type,
       [&](Group& group) { return serve_allreduce(group, in, out, count, type, op); },
-      [&] { return PMPI_Allreduce(in, out, count, type, op, comm); });
+      [&] { return DIST_LIBRARY(Allreduce)(in, out, count, type, op, comm); });
 }
 
-[[gnu::visibility("default")]] int MPI_Reduce(const void* in, void* out, int count,
-                                              MPI_Datatype type, MPI_Op op, int root,
-                                              MPI_Comm comm) {
+int on_Reduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, int root,
+              MPI_Comm comm) {
   return intercept(
       Collective::reduce, comm, count, type, [](Group& /*group*/) { return false; },
-      [&] { return PMPI_Reduce(in, out, count, type, op, root, comm); });
+      [&] { return DIST_LIBRARY(Reduce)(in, out, count, type, op, root, comm); });
 }
 
-[[gnu::visibility("default")]] int MPI_Bcast(void* data, int count, MPI_Datatype type, int root,
-                                             MPI_Comm comm) {
+int on_Bcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
   return intercept(
       Collective::broadcast, comm, count, type,
       [&](Group& group) { return serve_broadcast(group, data, count, type, root); },
-      [&] { return PMPI_Bcast(data, count, type, root, comm); });
+      [&] { return DIST_LIBRARY(Bcast)(data, count, type, root, comm); });
 }
 
-[[gnu::visibility("default")]] int MPI_Allgather(const void* in, int in_count, MPI_Datatype in_type,
-                                                 void* out, int out_count, MPI_Datatype out_type,
-                                                 MPI_Comm comm) {
+int on_Allgather(const void* in, int in_count, MPI_Datatype in_type, void* out, int out_count,
+                 MPI_Datatype out_type, MPI_Comm comm) {
   return intercept(
       Collective::allgather, comm, out_count, out_type,
       [&](Group& group) {
         return serve_allgather(group, in, in_count, in_type, out, out_count, out_type);
       },
-      [&] { return PMPI_Allgather(in, in_count, in_type, out, out_count, out_type, comm); });
+      [&] {
+        return DIST_LIBRARY(Allgather)(in, in_count, in_type, out, out_count, out_type, comm);
+      });
 }
 
-[[gnu::visibility("default")]] int MPI_Barrier(MPI_Comm comm) {
+int on_Barrier(MPI_Comm comm) {
   return intercept(Collective::barrier, comm, 0, MPI_BYTE, serve_barrier,
-                   [&] { return PMPI_Barrier(comm); });
+                   [&] { return DIST_LIBRARY(Barrier)(comm); });
 }
 
-[[gnu::visibility("default")]] int MPI_Init(int* argc, char*** argv) {
-  const int code = PMPI_Init(argc, argv);
-  start_profile();
+// A tool that comes first would pass this rank's calls straight to the library.
+bool gets_every_call() {
+  return std::ranges::all_of(
+      std::array{"MPI_Allreduce", "MPI_Bcast", "MPI_Allgather", "MPI_Barrier"},
+      is_first_definition);
+}
+
+int on_Init(int* argc, char*** argv) {
+  return start(gets_every_call(), [&] { return DIST_LIBRARY(Init)(argc, argv); });
+}
+
+int on_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  return start(gets_every_call(),
+               [&] { return DIST_LIBRARY(Init_thread)(argc, argv, required, provided); });
+}
+
+int on_Finalize() {
+  const int code = DIST_LIBRARY(Finalize)();
+  write_profile();
   return code;
 }
 
-[[gnu::visibility("default")]] int MPI_Init_thread(int* argc, char*** argv, int required,
-                                                   int* provided) {
-  const int code = PMPI_Init_thread(argc, argv, required, provided);
-  start_profile();
-  return code;
-}
+}  // namespace
+}  // namespace dist::preload
 
-[[gnu::visibility("default")]] int MPI_Finalize() {
-  if (mpi_is_running()) {
-    write_profile();
-    Group::release_world();
+using namespace dist::preload;
+
+// Fortran's three interfaces convert their handles and special addresses, and then call PMPI_NAME.
+// So those calls are served too, whatever the compiler's names. Any other caller means the library.
+#define DIST_ENTRY_POINTS(name, parameters, arguments)                                   \
+  extern "C" [[gnu::visibility("default")]] int MPI_##name parameters {                  \
+    return on_##name arguments;                                                          \
+  }                                                                                      \
+  extern "C" [[gnu::visibility("default")]] int PMPI_##name parameters {                 \
+    if (is_in_fortran_bindings(__builtin_return_address(0))) return on_##name arguments; \
+    return DIST_LIBRARY(name) arguments;                                                 \
   }
-  return PMPI_Finalize();
-}
-}
+
+// The libraries name the parameters of these functions in different ways.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+// clang-format off
+DIST_ENTRY_POINTS(Allreduce,
+                  (const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm),
+                  (in, out, count, type, op, comm))
+DIST_ENTRY_POINTS(Reduce,
+                  (const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, int root,
+                   MPI_Comm comm),
+                  (in, out, count, type, op, root, comm))
+DIST_ENTRY_POINTS(Bcast, (void* data, int count, MPI_Datatype type, int root, MPI_Comm comm),
+                  (data, count, type, root, comm))
+DIST_ENTRY_POINTS(Allgather,
+                  (const void* in, int in_count, MPI_Datatype in_type, void* out, int out_count,
+                   MPI_Datatype out_type, MPI_Comm comm),
+                  (in, in_count, in_type, out, out_count, out_type, comm))
+DIST_ENTRY_POINTS(Barrier, (MPI_Comm comm), (comm))
+DIST_ENTRY_POINTS(Init, (int* argc, char*** argv), (argc, argv))
+DIST_ENTRY_POINTS(Init_thread, (int* argc, char*** argv, int required, int* provided),
+                  (argc, argv, required, provided))
+DIST_ENTRY_POINTS(Finalize, (), ())
+// clang-format on
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -25,6 +25,7 @@ enum Figure { calls, our_calls, total_bytes, nanoseconds, figures };
 
 std::array<std::atomic<std::int64_t>, names.size() * size_classes * figures> counts;
 Stopwatch since_start;
+std::string gathered;
 
 const char* profile_path() { return std::getenv("DIST_PRELOAD_PROFILE"); }
 
@@ -67,11 +68,7 @@ void count_call(Collective collective, std::size_t bytes, bool is_ours, double s
   add(nanoseconds, seconds * 1e9);
 }
 
-void write_profile() {
-  // A launcher may pass the variable on to the ranks of some nodes only.
-  int all_are_profiling = is_profiling ? 1 : 0;
-  PMPI_Allreduce(MPI_IN_PLACE, &all_are_profiling, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
-  if (all_are_profiling == 0) return;
+void gather_profile() {
   std::vector<std::int64_t> mine(counts.begin(), counts.end());
   mine.push_back(static_cast<std::int64_t>(since_start.seconds() * 1e9));
   std::vector<std::int64_t> sums(mine.size());
@@ -81,9 +78,13 @@ void write_profile() {
   int ranks = 0;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (rank != 0 || profile_path() == nullptr) return;
+  if (rank == 0) gathered = as_json(sums, ranks);
+}
+
+void write_profile() {
+  if (gathered.empty() || profile_path() == nullptr) return;
   try {
-    write_atomically(profile_path(), as_json(sums, ranks));
+    write_atomically(profile_path(), gathered);
   } catch (const Error& error) {
     fmt::print(stderr, "dist preload: {}\n", error.what());
   }

@@ -14,7 +14,9 @@ extern const bool is_profiling;
 // When MPI_Init returns.
 void start_profile();
 void count_call(Collective collective, std::size_t bytes, bool is_ours, double seconds);
-// Collective over MPI_COMM_WORLD, whose rank 0 writes the file if all ranks have counted.
+// Collective over MPI_COMM_WORLD, all of whose ranks must have counted.
+void gather_profile();
+// After MPI_Finalize, so that the disk holds up no rank. Only rank 0 has anything to write.
 void write_profile();
 
 }  // namespace dist::preload

@@ -1,6 +1,8 @@
 #include "preload/serve.hpp"
 
+#include <array>
 #include <climits>
+#include <cmath>
 
 #include "collective/allreduce.hpp"
 #include "collective/in_window.hpp"
@@ -64,6 +66,45 @@ class Packed {
   std::vector<std::byte> copy_;
 };
 
+// Up to this length, an allreduce is checked on a copy.
+constexpr std::size_t copied_bytes = 256;
+
+// Whether a NaN is among the numbers, or, if that counts too, a -0.
+template <class T>
+bool has_order_dependent(ConstBytes bytes, bool counts_minus_zero) {
+  using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+  const Bits minus_zero = counts_minus_zero ? std::bit_cast<Bits>(-T{0}) : ~Bits{0};
+  Bits found = 0;
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof(T)) {
+    T number;
+    std::memcpy(&number, bytes.data() + at, sizeof(T));
+    found |= Bits{std::isnan(number)} | Bits{std::bit_cast<Bits>(number) == minus_zero};
+  }
+  return found != 0;
+}
+
+// Returns false on all ranks, with `out` untouched, if the library's order could give other bits.
+template <class T>
+bool allreduce_unless_order_matters(Comm& comm, ConstBytes in, Bytes out,
+                                    const ServedReduction& served) {
+  const bool is_doubtful =
+      has_order_dependent<T>(in, served.agreement == Agreement::between_numbers);
+  if (in.size() > copied_bytes) {
+    if (allreduce(comm, int{is_doubtful}, Max{}) != 0) return false;
+    allreduce_bytes(comm, in, out, served.reduction);
+    return true;
+  }
+  // Our operators keep a NaN, so one tells all ranks without a further round.
+  std::array<T, copied_bytes / sizeof(T)> numbers;
+  const Bytes copy = bytes_at(numbers.data(), in.size());
+  std::ranges::copy(in, copy.begin());
+  if (is_doubtful) numbers[0] = std::numeric_limits<T>::quiet_NaN();
+  allreduce_bytes(comm, copy, copy, served.reduction);
+  if (has_order_dependent<T>(copy, false)) return false;
+  std::ranges::copy(copy, out.begin());
+  return true;
+}
+
 }  // namespace
 
 bool serve_allreduce(Group& group, const void* in, void* out, int count, MPI_Datatype type,
@@ -74,12 +115,21 @@ bool serve_allreduce(Group& group, const void* in, void* out, int count, MPI_Dat
     return false;
   const std::optional<ServedReduction> served = find_reduction(type, op);
   if (!served) return false;
-  // The same arguments must give the same bits at the first call as at the hundredth.
-  const bool is_like_library = served->is_exact || (served->is_floating_point && group.size() == 2);
-  Comm* comm = group.comm(!is_like_library);
-  if (comm == nullptr) return false;
   const std::size_t size = served->type_size * count;
-  allreduce_bytes(*comm, input_of(in, out, size), bytes_at(out, size), served->reduction);
+  const bool is_checked =
+      served->agreement == Agreement::between_numbers ||
+      (served->agreement == Agreement::on_two_ranks && group.size() == 2 && size <= copied_bytes);
+  // The same arguments must give the same bits at the first call as at the hundredth.
+  Comm* comm = group.comm(!is_checked && served->agreement != Agreement::always);
+  if (comm == nullptr) return false;
+  const ConstBytes input = input_of(in, out, size);
+  if (is_checked) {
+    const bool is_double = served->reduction.item_size == sizeof(double);
+    return (is_double ? allreduce_unless_order_matters<double>
+                      : allreduce_unless_order_matters<float>)(*comm, input, bytes_at(out, size),
+                                                               *served);
+  }
+  allreduce_bytes(*comm, input, bytes_at(out, size), served->reduction);
   return true;
 }
 

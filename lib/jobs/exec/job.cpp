@@ -143,6 +143,7 @@ class Exec : public Job {
     const auto others = launch::environment_variable("LD_PRELOAD");
     program.variables = {
         {"LD_PRELOAD", (others ? *others + ":" : "") + ExecOptions::preload_library()},
+        {"DIST_PRELOAD_FOLDER", context.options().out},
         {"DIST_PRELOAD_PROFILE", context.path(profile_file)}};
     std::filesystem::remove(context.path(profile_file));
     return program;
@@ -174,8 +175,8 @@ class Exec : public Job {
     if (profile.is_null()) {
       if (end.cause != Cause::exited || end.exit_code != 0) return;
       return context.warn(
-          "the preload saw no MPI_Finalize, and may not have been used: it needs a program that "
-          "calls the C interface of " +
+          "the preload saw no MPI_Finalize, and may not have been used: it needs every rank to "
+          "call " +
           mpi_library_version() + " through its shared library");
     }
     double seconds = 0;
