@@ -10,6 +10,8 @@
 #include <span>
 #include <string>
 
+#include "comm/core_table.hpp"
+
 namespace dist {
 
 using Bytes = std::span<std::byte>;
@@ -61,6 +63,8 @@ class Transport {
   // Waits for `from` to change shared memory so that `ready` holds; it then calls announce().
   virtual void await(const std::function<bool()>& ready, int from) = 0;
   virtual void announce() = 0;
+  // Offers a table for this group, all of whose ranks are on one node.
+  virtual void watch_cores(const CoreTable& /*cores*/) {}
 
   virtual std::unique_ptr<Transport> split(int color) = 0;
   virtual std::unique_ptr<Transport> duplicate() = 0;

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <optional>
 
-#include "prism/expr.hpp"
-
 namespace dist::prism {
 namespace {
 

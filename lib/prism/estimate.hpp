@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-namespace dist::prism {
+#include "prism/op.hpp"
 
-enum class Op;
+namespace dist::prism {
 
 // A real number, to within `error`. An error that is infinite or NaN tells nothing.
 struct Estimate {

@@ -111,11 +111,15 @@ int share_between_processes(Comm& node, std::size_t bytes, Memory& memory) {
 }  // namespace
 
 std::optional<Window> Window::open(Comm& node) {
-  const std::size_t bytes = 2 * stride * node.size();
+  const std::size_t buffers = 2 * stride * node.size(), bytes = buffers + sizeof(int) * node.size();
   Memory memory;
   errno = node.transport().in_one_process() ? share_between_threads(node, bytes, memory)
                                             : share_between_processes(node, bytes, memory);
-  if (errno == 0) return Window(std::move(memory), node.rank());
+  if (errno == 0) {
+    node.transport().watch_cores(
+        {{memory, reinterpret_cast<int*>(memory.get() + buffers)}, node.size()});
+    return Window(std::move(memory), node.rank());
+  }
   if (node.rank() == 0) {
     const std::string cause = last_system_error();
     node.warn(fmt::format("cannot have {} KiB of shared memory on {} ({}); using messages instead",

@@ -14,26 +14,8 @@
 namespace dist::mpi {
 namespace {
 
-// Polls with back-off: yields the core at first, and then sleeps for an eighth of the time waited
-// so far. That adds little latency to a short wait, and uses little CPU in a long one.
-template <class Poll>
-auto poll_with_backoff(const Poll& poll, double yielding_seconds) {
-  constexpr double longest_sleep_seconds = 250e-6;
-  const Stopwatch waited;
-  while (true) {
-    if (const auto result = poll()) return result;
-    const double seconds = waited.seconds();
-    if (seconds < yielding_seconds) {
-      std::this_thread::yield();
-    } else {
-      const double pause = std::min(seconds / 8, longest_sleep_seconds);
-      std::this_thread::sleep_for(std::chrono::duration<double>(pause));
-    }
-  }
-}
-
-constexpr double brief_yielding_seconds = 20e-6;
-constexpr double long_yielding_seconds = 5e-3;
+constexpr double brief_busy_seconds = 20e-6;
+constexpr double long_busy_seconds = 5e-3;
 
 // A request is a pointer in one library and an int in another.
 union Handle {
@@ -100,9 +82,35 @@ MpiTransport::MpiTransport(Communicator communicator, std::vector<Place> places,
                            Threading threading)
     : communicator_(std::move(communicator)), places_(std::move(places)), threading_(threading) {
   check(MPI_Comm_rank(handle(), &rank_));
+  is_alone_on_node_ = std::ranges::count(places_, places_[rank_].node, &Place::node) == 1;
+}
+
+bool MpiTransport::may_share_core() const {
+  if (threading_ == Threading::multiple) return true;
+  return cores_ ? cores_->shares_core(rank_) : !is_alone_on_node_;
+}
+
+// Polls with back-off: busily at first, and then with sleeps of an eighth of the time waited so
+// far. That adds little latency to a short wait, and uses little CPU in a long one. The library
+// yields within a poll too, if it knows that ranks outnumber cores.
+template <class Poll>
+auto MpiTransport::poll_with_backoff(const Poll& poll, double busy_seconds) {
+  constexpr double longest_sleep_seconds = 250e-6;
+  const Stopwatch waited;
+  while (true) {
+    if (const auto result = poll()) return result;
+    const double seconds = waited.seconds();
+    if (seconds >= busy_seconds) {
+      const double pause = std::min(seconds / 8, longest_sleep_seconds);
+      std::this_thread::sleep_for(std::chrono::duration<double>(pause));
+    } else if (may_share_core()) {
+      std::this_thread::yield();
+    }
+  }
 }
 
 Transport::Ticket MpiTransport::start_send(ConstBytes data, int to, Tag tag) {
+  announce();
   const ByteRun run(data.size());
   MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Isend(data.data(), run.count(), run.type(), to, number_of(tag), handle(), &request));
@@ -121,7 +129,7 @@ Transport::Ticket MpiTransport::start_recv(Bytes data, int from, Tag tag) {
 // lone thread never sleeps here, though: a long message moves only while it calls MPI.
 std::size_t MpiTransport::wait(Ticket& ticket) {
   const auto poll = [&] { return test(ticket); };
-  if (threading_ == Threading::multiple) return *poll_with_backoff(poll, brief_yielding_seconds);
+  if (threading_ == Threading::multiple) return *poll_with_backoff(poll, brief_busy_seconds);
   constexpr int spins = 100;
   for (int i = 0; i < spins; ++i) {
     if (const auto bytes = poll()) return *bytes;
@@ -147,7 +155,7 @@ void MpiTransport::abandon(Ticket ticket) noexcept {
 }
 
 Envelope MpiTransport::probe(int from, Tag tag) {
-  return *poll_with_backoff([&] { return try_probe(from, tag); }, brief_yielding_seconds);
+  return *poll_with_backoff([&] { return try_probe(from, tag); }, brief_busy_seconds);
 }
 
 std::optional<Envelope> MpiTransport::try_probe(int from, Tag tag) {
@@ -169,8 +177,8 @@ void MpiTransport::await(const std::function<bool()>& ready, int /*from*/) {
     check(MPI_Iprobe(rank_, number_of(Tag::collective), handle(), &found, MPI_STATUS_IGNORE));
     return ready();
   };
-  poll_with_backoff(
-      poll, threading_ == Threading::multiple ? brief_yielding_seconds : long_yielding_seconds);
+  poll_with_backoff(poll,
+                    threading_ == Threading::multiple ? brief_busy_seconds : long_busy_seconds);
 }
 
 std::unique_ptr<Transport> MpiTransport::split(int color) {

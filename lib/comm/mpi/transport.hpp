@@ -67,12 +67,18 @@ class MpiTransport final : public Transport {
   void abandon(Ticket ticket) noexcept override;
   Envelope probe(int from, Tag tag) override;
   void await(const std::function<bool()>& ready, int from) override;
-  void announce() override {}
+  void announce() override {
+    if (cores_) cores_->note(rank_);
+  }
+  void watch_cores(const CoreTable& cores) override { cores_ = cores; }
   std::unique_ptr<Transport> split(int color) override;
   std::unique_ptr<Transport> duplicate() override;
   void abort(const std::exception_ptr& error) override;
 
  private:
+  template <class Poll>
+  auto poll_with_backoff(const Poll& poll, double busy_seconds);
+  bool may_share_core() const;
   std::optional<std::size_t> test(Ticket& ticket);
   std::optional<Envelope> try_probe(int from, Tag tag);
 
@@ -80,6 +86,8 @@ class MpiTransport final : public Transport {
   std::vector<Place> places_;
   Threading threading_;
   int rank_ = 0;
+  bool is_alone_on_node_ = false;
+  std::optional<CoreTable> cores_;
 };
 
 }  // namespace dist::mpi

@@ -35,6 +35,7 @@ class ThreadTransport final : public Transport {
   Ticket start_send(ConstBytes data, int to, Tag tag) override {
     world_->throw_if_failed();
     world_->delay(me());
+    world_->note_core(me());
     const bool buffer = !world_->options().strict && data.size() <= buffered_bytes;
     Transfer* transfer = mailbox(to).post_send({group_, rank_, tag}, to, data, buffer);
     world_->wake(members_[to]);
@@ -81,6 +82,7 @@ class ThreadTransport final : public Transport {
   }
 
   void announce() override {
+    world_->note_core(me());
     for (const int member : members_) world_->wake(member);
   }
 

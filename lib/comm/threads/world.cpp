@@ -11,12 +11,13 @@
 #include "core/error.hpp"
 #include "core/processors.hpp"
 #include "core/random.hpp"
+#include "core/stopwatch.hpp"
 
 namespace dist::threads {
 namespace {
 
-// Some 100 microseconds, several times the cost of sleeping and being woken.
-constexpr int spins_with_a_core_each = 4000;
+// Several times the cost of sleeping and being woken.
+constexpr double spinning_seconds = 100e-6;
 // A sleeping thread polls this often, since announce() can miss one that is about to sleep.
 constexpr std::chrono::milliseconds longest_sleep{2};
 
@@ -25,12 +26,18 @@ bool has_a_core_each(int ranks) {
   return ranks <= CPU_COUNT(&allowed);
 }
 
+std::shared_ptr<int> zeros(int count) {
+  const auto numbers = std::make_shared<std::vector<int>>(count);
+  return {numbers, numbers->data()};
+}
+
 }  // namespace
 
 World::World(int ranks, ThreadOptions options)
     : options_(std::move(options)),
       ranks_(ranks),
-      spins_(has_a_core_each(ranks) ? spins_with_a_core_each : 0),
+      has_a_core_each_(has_a_core_each(ranks)),
+      cores_(zeros(ranks), ranks),
       running_(ranks) {
   utsname system{};
   uname(&system);
@@ -41,8 +48,14 @@ World::World(int ranks, ThreadOptions options)
 }
 
 void World::wait(const Waiter& waiter) {
+  if (waiter.ready()) return;
   // A second thread of a rank may need the very core that we would spin on.
-  if (spin_until(waiter.ready, duplicates_ == 0 ? spins_ : 0)) return;
+  if (has_a_core_each_ && duplicates_ == 0) {
+    const Stopwatch waited;
+    while (!cores_.shares_core(waiter.rank) && waited.seconds() < spinning_seconds) {
+      if (spin_until(waiter.ready, 64)) return;
+    }
+  }
 
   Rank& rank = ranks_[waiter.rank];
   std::unique_lock lock(mutex_);

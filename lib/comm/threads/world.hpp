@@ -28,6 +28,7 @@ class World {
   // Returns once waiter.ready() holds. Throws after a failure, of which a deadlock is one.
   void wait(const Waiter& waiter);
   void wake(int rank);
+  void note_core(int rank) const { cores_.note(rank); }
   void delay(int rank);
 
   void fail(const std::exception_ptr& error);
@@ -54,7 +55,8 @@ class World {
 
   ThreadOptions options_;
   std::vector<Rank> ranks_;
-  int spins_;
+  bool has_a_core_each_;
+  CoreTable cores_;
   std::atomic<int> groups_ = 0;
   std::atomic<int> duplicates_ = 0;
   std::atomic<bool> failed_ = false;
