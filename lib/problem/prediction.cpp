@@ -30,11 +30,13 @@ PredictedFile predict_file(const SavedModel& saved, const std::string& path,
       on_row(predictor, predictor.predict(examples, i), examples.targets[i]);
     }
   };
-  formats::read_rows(path, saved.form, options, 0, 1, sink);
+  formats::read_rows(path, saved.form, options, sink);
   if (rows == 0) throw InputError(path, "there are no rows", "check the path");
   Comm alone = solo_comm();
-  formats::note_unseen_levels(alone, path, saved.form, sink);
-  return {rows, std::move(sink.readings), std::move(sink.warnings)};
+  std::vector<std::string> warnings;
+  if (saved.form)
+    formats::note_unseen_levels(path, *saved.form, sink.encoder->census(alone), warnings);
+  return {rows, std::move(sink.readings), std::move(warnings)};
 }
 
 }  // namespace dist::problem

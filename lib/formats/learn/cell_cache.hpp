@@ -68,7 +68,7 @@ class CellCache {
   }
 
  private:
-  static constexpr int kind_bits = 2;
+  static constexpr int kind_bits = 3;
   static constexpr std::uint32_t kind_mask = (1 << kind_bits) - 1;
   static constexpr int most_bits = 19;
 

@@ -25,60 +25,39 @@ constexpr std::size_t most_compared_levels = 1000;
 // Levels such as "36 months" and "60 months" are grades, up to this many.
 constexpr double most_graded_levels = 12;
 
-enum class Amount { none, with_unit, formatted };
+}  // namespace
 
-// Whether a cell is one number with something around it. Letters before it make a name, such as
-// Q1, unless they are part of a currency.
-Amount amount_in(std::string_view cell) {
+// Letters before a number make a name, such as Q1, unless they are part of a currency.
+CellKind kind_of_cell(std::string_view cell) {
+  if (is_missing(cell)) return CellKind::missing;
+  if (is_value(cell)) return CellKind::number;
   constexpr auto is_digit = [](char c) { return '0' <= c && c <= '9'; };
   constexpr auto is_letter = [](char c) { return 'a' <= (c | 0x20) && (c | 0x20) <= 'z'; };
   const auto* first = std::ranges::find_if(cell, is_digit);
-  if (first == cell.end()) return Amount::none;
+  if (first == cell.end()) return CellKind::word;
   const auto* last = std::find_if(cell.rbegin(), cell.rend(), is_digit).base();
-  if (std::any_of(first, last, is_letter)) return Amount::none;
+  if (std::any_of(first, last, is_letter)) return CellKind::word;
   const std::string_view before(cell.begin(), first);
-  const std::string_view after(last, cell.end());
-  const bool is_sum = has_currency_sign(cell) || after.ends_with('%');
+  const bool is_sum = has_currency_sign(cell) || cell.ends_with('%');
   const bool has_code = before.size() == 4 && before[3] == ' ' && before[2] <= 'Z';  // EUR 5
   if (!is_sum && !has_code && (!is_ascii(before) || std::ranges::any_of(before, is_letter))) {
-    return Amount::none;
+    return CellKind::word;
   }
   std::string plain(first, last);  // without the spaces and apostrophes that group thousands
   std::erase_if(plain, [](char c) { return c == ' ' || c == '\'' || (c & 0x80) != 0; });
-  if (is_sum && plain.find_first_not_of("0123456789.,") == plain.npos) return Amount::formatted;
-  if (!parse_grouped_number(plain, '.') && !parse_grouped_number(plain, ',')) return Amount::none;
-  const bool is_bare = after.empty() && before.find_first_not_of("+- ") == before.npos;
-  return is_bare ? Amount::formatted : Amount::with_unit;
+  if (is_sum && plain.find_first_not_of("0123456789.,") == plain.npos) return CellKind::formatted;
+  if (!is_grouped_number(plain)) return CellKind::word;
+  const bool is_bare = last == cell.end() && before.find_first_not_of("+- ") == before.npos;
+  return is_bare ? CellKind::formatted : CellKind::with_unit;
 }
-
-CellKind kind_of_cell(std::string_view cell, Amount amount) {
-  if (is_missing(cell)) return CellKind::missing;
-  // Most words can be told at a glance, and the parser copies what it cannot read.
-  static constexpr auto is_in_no_value = [] {
-    std::array<bool, 256> table{};
-    for (const unsigned char c : std::string_view("bcdghjkmopqvwxzBCDGHJKMOPQVWXZ_"))
-      table[c] = true;
-    return table;
-  }();
-  const bool has_letter =
-      std::ranges::any_of(cell, [](unsigned char c) { return is_in_no_value[c]; });
-  if (!has_letter && is_value(cell)) return CellKind::number;
-  return amount == Amount::formatted ? CellKind::formatted_number : CellKind::word;
-}
-
-}  // namespace
-
-CellKind kind_of_cell(std::string_view cell) { return kind_of_cell(cell, amount_in(cell)); }
 
 void Sketch::add(std::uint64_t hash) {
   std::uint8_t& run = longest[hash >> 56];
   run = std::max<std::uint8_t>(run, std::countr_zero(hash) + 1);
 }
 
-Sketch Sketch::operator+(const Sketch& other) const {
-  Sketch sum;
-  std::ranges::transform(longest, other.longest, sum.longest.begin(), std::ranges::max);
-  return sum;
+void Sketch::include(const Sketch& other) {
+  std::ranges::transform(longest, other.longest, longest.begin(), std::ranges::max);
 }
 
 // The paper's estimator, with its constant for 256 registers and its linear counting of small sets.
@@ -99,43 +78,44 @@ void Census::add_step(double value) {
 }
 
 CellKind Census::add_level(std::string_view cell, std::uint64_t hash) {
-  const Amount amount = amount_in(cell);
-  const CellKind kind = kind_of_cell(cell, amount);
+  const CellKind kind = kind_of_cell(cell);
   if (may_mark_gap(cell)) return kind;
   levels.add(hash);
-  if (kind != CellKind::word || amount != Amount::none) amounts.add(hash);
+  if (kind != CellKind::word) amounts.add(hash);
   return kind;
 }
 
-Census Census::operator+(const Census& other) const {
-  Census sum{.unseen = unseen + other.unseen,
-             .steps = steps + other.steps,
-             .lowest_step = std::min(lowest_step, other.lowest_step),
-             .highest_step = std::max(highest_step, other.highest_step),
-             .levels = levels + other.levels,
-             .amounts = amounts + other.amounts};
-  std::ranges::transform(cells, other.cells, sum.cells.begin(), std::plus{});
+Census Census::operator+(Census sum) const {
+  std::ranges::transform(cells, sum.cells, sum.cells.begin(), std::plus{});
+  sum.unseen += unseen;
+  sum.steps += steps;
+  sum.lowest_step = std::min(lowest_step, sum.lowest_step);
+  sum.highest_step = std::max(highest_step, sum.highest_step);
+  sum.levels.include(levels);
+  sum.amounts.include(amounts);
   return sum;
 }
 
 bool Census::is_category() const {
-  const std::int64_t numbers = count(CellKind::number) + count(CellKind::formatted_number);
-  if (count(CellKind::word) <= numbers) return false;
+  const std::int64_t numbers = count(CellKind::number) + count(CellKind::formatted);
+  if (count(CellKind::word) + count(CellKind::with_unit) <= numbers) return false;
   const double different = amounts.estimate();
   const bool are_grades = numbers == 0 && different <= most_graded_levels &&
                           2 * different <= static_cast<double>(rows());
   return different == 0 || are_grades || 2 * different < levels.estimate();
 }
 
-std::string doubt_about_unseen(std::span<const Census> census, std::span<const std::string> names) {
+void note_unseen_levels(const std::string& path, const TableColumns& form,
+                        std::span<const Census> census, std::vector<std::string>& warnings) {
   const auto columns = std::ranges::count_if(census, &Census::unseen);
-  if (columns == 0) return "";
+  if (columns == 0) return;
   const auto worst = std::ranges::max_element(census, {}, &Census::unseen);
-  return fmt::format(
-      "in {} of {}, the column {} has a level that training never saw, which counts for nothing{}",
-      format_count(worst->unseen), counted(worst->rows(), "row"),
-      in_quotes(names[worst - census.begin()]),
-      columns > 1 ? fmt::format("; so it is in {}", counted(columns - 1, "other column")) : "");
+  warnings.push_back(fmt::format(
+      "{}: in {} of {}, the column {} has a level that training never saw, which counts for "
+      "nothing{}",
+      path, format_count(worst->unseen), counted(worst->rows(), "row"),
+      in_quotes(form.shown_names()[worst - census.begin()]),
+      columns > 1 ? fmt::format("; so it is in {}", counted(columns - 1, "other column")) : ""));
 }
 
 std::map<std::string, std::string> outlines_of(const Encoding::Column& column) {
@@ -147,41 +127,37 @@ std::map<std::string, std::string> outlines_of(const Encoding::Column& column) {
   return outlines;
 }
 
-void refuse_alike_levels(const std::string& path, const Encoding& encoding,
-                         std::span<const std::string> names) {
+std::vector<std::string> check_columns(const std::string& path, const TableColumns& form,
+                                       std::span<const Census> census) {
+  const std::vector<std::string> names = form.shown_names();
+  std::vector<std::string> warnings;
   for (std::size_t j = 0; j < names.size(); ++j) {
-    const std::map<std::string, std::string> outlines = outlines_of(encoding.columns[j]);
-    if (outlines.empty()) continue;
-    for (const std::string& level : encoding.columns[j].levels) {
-      if (level == missing_level || outlines.at(outline_of(level)) == level) continue;
+    const Encoding::Column& column = form.encoding.columns[j];
+    const std::string place = fmt::format("{}: the column {}", path, in_quotes(names[j]));
+    const std::map<std::string, std::string> outlines = outlines_of(column);
+    for (const std::string& level : column.levels) {
+      const auto first = outlines.empty() ? outlines.end() : outlines.find(outline_of(level));
+      if (first == outlines.end() || first->second == level || level == missing_level) continue;
       throw InputError(
-          path,
-          fmt::format("the column {} has the levels {} and {}, which may be one",
-                      in_quotes(names[j]), in_quotes(outlines.at(outline_of(level))),
-                      in_quotes(level)),
+          "",
+          fmt::format("{} has the levels {} and {}, which may be one", place,
+                      in_quotes(first->second), in_quotes(level)),
           "spell them alike; if they differ, add the column to data.categorical (--categorical)");
     }
+    const Census& seen = census[j];
+    const auto rows = static_cast<double>(seen.rows());
+    const double levels =
+        column.levels.empty() ? seen.levels.estimate() : 1.0 * column.levels.size();
+    // The hours of a day count up too, but over a short range.
+    const double range = seen.highest_step - seen.lowest_step + 1;
+    const bool counts_up = std::min(1.0 * seen.steps, range) >= identifier_counting * rows;
+    if (rows < fewest_telling_rows || (!counts_up && levels <= identifier_levels * rows)) continue;
+    warnings.push_back(fmt::format(
+        "{} is nearly an identifier ({}), from which a model learns nothing about new rows; to "
+        "leave it out, add it to data.ignore (--ignore)",
+        place, counts_up ? "it counts the rows" : "it has a level for over half of the rows"));
   }
-}
-
-std::string doubt_about_column(const std::string& path, const Census& census,
-                               const std::string& name, double levels) {
-  const auto rows = static_cast<double>(census.rows());
-  // The hours of a day count up too, but over a short range.
-  const double counted_rows =
-      std::min(static_cast<double>(census.steps), census.highest_step - census.lowest_step + 1);
-  const bool counts_up = counted_rows >= identifier_counting * rows;
-  if (census.rows() < fewest_telling_rows || (!counts_up && levels <= identifier_levels * rows)) {
-    return "";
-  }
-  return fmt::format(
-      "{}: the column {} is nearly an identifier ({}), from which a model learns nothing about new "
-      "rows; to leave it out, add it to data.ignore (--ignore)",
-      path, in_quotes(name),
-      counts_up
-          ? "it counts the rows"
-          : fmt::format("{} levels in {} rows", format_count(std::llround(std::min(levels, rows))),
-                        format_count(census.rows())));
+  return warnings;
 }
 
 }  // namespace dist::formats

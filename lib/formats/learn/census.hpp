@@ -8,14 +8,15 @@
 #include <string>
 #include <string_view>
 
-#include "formats/learn/encoding.hpp"
+#include "formats/learn/columns.hpp"
 
 namespace dist::formats {
 
 enum class CellKind : std::uint8_t {
   missing,
-  number,            // also True and False
-  formatted_number,  // such as $1,200, $6M or 15%, which is no level of a category either
+  number,     // also True and False
+  formatted,  // such as $1,200, $6M or 15%, which is no level of a category either
+  with_unit,  // such as 12 km, which may be one
   word,
 };
 
@@ -26,13 +27,13 @@ struct Sketch {
   std::array<std::uint8_t, 256> longest{};
 
   void add(std::uint64_t hash);
-  Sketch operator+(const Sketch& other) const;
+  void include(const Sketch& other);
   double estimate() const;
 };
 
 // What the cells of one column were. The censuses of several parts of a table add up.
 struct Census {
-  std::array<std::int64_t, 4> cells{};  // by CellKind
+  std::array<std::int64_t, 5> cells{};  // by CellKind
   std::int64_t unseen = 0;              // levels that the encoding lacks
   std::int64_t steps = 0;               // numbers that are 1 more than in the row above
   double lowest_step = INFINITY, highest_step = -INFINITY;
@@ -42,30 +43,27 @@ struct Census {
   void add(CellKind kind) { ++cells[static_cast<int>(kind)]; }
   void add_step(double value);
   CellKind add_level(std::string_view cell, std::uint64_t hash);
-  Census operator+(const Census& other) const;
+  Census operator+(Census sum) const;
 
   std::int64_t count(CellKind kind) const { return cells[static_cast<int>(kind)]; }
-  std::int64_t rows() const { return cells[0] + cells[1] + cells[2] + cells[3]; }
+  std::int64_t rows() const { return cells[0] + cells[1] + cells[2] + cells[3] + cells[4]; }
   bool has_only_numbers() const {
-    return count(CellKind::word) + count(CellKind::formatted_number) == 0;
+    return count(CellKind::missing) + count(CellKind::number) == rows();
   }
   // False if at least half of the cells, or of the different values, are numbers.
   bool is_category() const;
 };
 
-// A warning about a column that is nearly an identifier, or else nothing. `levels` is 0 for a
-// numeric column.
-std::string doubt_about_column(const std::string& path, const Census& census,
-                               const std::string& name, double levels);
+// Throws an InputError if two levels of a column look alike. Returns warnings about the columns
+// that are nearly identifiers.
+std::vector<std::string> check_columns(const std::string& path, const TableColumns& form,
+                                       std::span<const Census> census);
 
-// A warning about levels that training never saw. Empty if there are none.
-std::string doubt_about_unseen(std::span<const Census> census, std::span<const std::string> names);
+// Adds a warning if the rows had levels that training never saw.
+void note_unseen_levels(const std::string& path, const TableColumns& form,
+                        std::span<const Census> census, std::vector<std::string>& warnings);
 
 // The first level with each outline. Empty if the column's levels are not to be compared.
 std::map<std::string, std::string> outlines_of(const Encoding::Column& column);
-
-// Throws an InputError if two levels of a column look alike.
-void refuse_alike_levels(const std::string& path, const Encoding& encoding,
-                         std::span<const std::string> names);
 
 }  // namespace dist::formats

@@ -8,7 +8,6 @@
 #include "core/strings.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
-#include "formats/text/numbers.hpp"
 #include "formats/text/unicode.hpp"
 
 namespace dist::formats {
@@ -17,17 +16,12 @@ namespace {
 // The levels of a category help to tell a first row from a header, if there are few enough.
 constexpr std::size_t most_hinted_levels = 1000;
 
-[[noreturn]] void refuse_column(const CsvLayout& layout, std::string_view typed,
-                                std::string_view key) {
-  layout.refuse(fmt::format("the table has no column {} for data.{}; {}", in_quotes(typed), key,
-                            layout.describe_columns()),
-                fmt::format("give --{} a column's name, or its number counted from 1", key));
-}
-
 // The index of a column that a key names.
 std::size_t find_column(const CsvLayout& layout, const std::string& typed, std::string_view key) {
   if (const auto index = layout.find_name_or_number(trimmed(typed))) return *index;
-  refuse_column(layout, typed, key);
+  layout.refuse(fmt::format("the table has no column {} for data.{}; {}", in_quotes(typed), key,
+                            layout.describe_columns()),
+                fmt::format("give --{} a column's name, or its number counted from 1", key));
 }
 
 // Which cells of a row a key lists. An item may list several columns, unless it is the name of one.
@@ -56,14 +50,6 @@ std::vector<std::int64_t> drop_ignored(CsvLayout& layout, const std::vector<std:
   }
   std::erase_if(layout.columns, [&](const CsvColumn& column) { return is_ignored[column.index]; });
   return positions;
-}
-
-std::int64_t find_label(const CsvLayout& layout, const std::string& label) {
-  if (label.empty()) return std::ssize(layout.columns) - 1;
-  const auto found =
-      std::ranges::find(layout.columns, layout.find_name_or_number(label), &CsvColumn::index);
-  if (found == layout.columns.end()) refuse_column(layout, label, "label");
-  return found - layout.columns.begin();
 }
 
 // The names that the user gave help to find the header; a position could be any row's cell.
@@ -164,18 +150,22 @@ TableColumns find_columns(const std::string& path, const DataOptions& options) {
         "give it features and a label, or set separator (--separator)");
   }
   columns.features = std::ssize(layout.columns) - 1;
-  columns.label_position = find_label(layout, options.label);
-  for (const CsvColumn& column : layout.columns) {
-    columns.encoding.columns.push_back(
-        {.is_category = is_listed[column.index], .is_listed = is_listed[column.index]});
-  }
-  columns.label_is_listed = columns.encoding.columns[columns.label_position].is_listed;
-  columns.encoding.columns.erase(columns.encoding.columns.begin() + columns.label_position);
+  const auto label =
+      options.label.empty()
+          ? layout.columns.end() - 1
+          : std::ranges::find(layout.columns, find_column(layout, options.label, "label"),
+                              &CsvColumn::index);
+  if (label == layout.columns.end())
+    layout.refuse("the label's column is ignored", "set label to another one (--label)");
+  columns.label_position = label - layout.columns.begin();
+  columns.label_name = label->name;
+  columns.label_is_listed = is_listed[label->index];
   columns.encoding.hash_bits = options.hash_bits;
-  if (layout.has_header) {
-    for (const CsvColumn& column : layout.columns) columns.names.push_back(column.name);
-    columns.label_name = columns.names[columns.label_position];
-    columns.names.erase(columns.names.begin() + columns.label_position);
+  for (const auto& [name, index] : layout.columns) {
+    if (index == label->index) continue;
+    if (layout.has_header) columns.names.push_back(name);
+    columns.encoding.columns.push_back(
+        {.is_category = is_listed[index], .is_listed = is_listed[index]});
   }
   return columns;
 }
@@ -226,13 +216,8 @@ MatchedTable match_table(const std::string& path, const TableColumns& columns,
 std::size_t find_weight(const CsvLayout& layout, const TableColumns& columns,
                         const DataOptions& options) {
   const bool is_named = layout.has_header && !columns.weight_name.empty();
-  const auto named = is_named ? layout.find(columns.weight_name) : std::nullopt;
-  if (named) return *named;
-  if (layout.has_header || parse_integer(options.weight)) {
-    return find_column(layout, is_named ? columns.weight_name : options.weight, "weight");
-  }
-  throw InputError(layout.path, "the table has no header in which to find the weights",
-                   "give it one, or give --weight the column's number");
+  if (const auto named = is_named ? layout.find(columns.weight_name) : std::nullopt) return *named;
+  return find_column(layout, is_named ? columns.weight_name : options.weight, "weight");
 }
 
 }  // namespace dist::formats

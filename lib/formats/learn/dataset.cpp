@@ -3,7 +3,6 @@
 #include "collective/collective.hpp"
 #include "comm/threads.hpp"
 #include "core/strings.hpp"
-#include "formats/learn/table.hpp"
 
 namespace dist::formats {
 namespace {
@@ -11,27 +10,17 @@ namespace {
 // The kinds of a table's columns are guessed from so many rows, and then checked against all.
 constexpr std::int64_t rows_for_guess = 1000;
 
-// Collective. Which rows of the input this rank has, a run for each file.
-std::vector<Range> number_rows(Comm& comm, const std::vector<std::int64_t>& rows_by_file,
-                               std::int64_t& all_rows) {
-  std::vector<std::int64_t> before = rows_by_file;
-  std::vector<std::int64_t> totals = rows_by_file;
-  exscan(comm, std::span(before), Sum{}, 0);
-  allreduce(comm, std::span(totals), Sum{});
-  std::vector<Range> runs;
-  for (std::size_t file = 0; file < totals.size(); ++file) {
-    const std::int64_t first = std::exchange(all_rows, all_rows + totals[file]) + before[file];
-    runs.push_back({first, first + rows_by_file[file]});
-  }
-  return runs;
-}
-
-// The listed columns are categories, and so are those that the census shows to be.
-Encoding kinds_by_census(Encoding listed, const std::vector<Census>& census) {
+// Gives the columns the kinds that the census shows. Returns whether the rows that it counted were
+// read rightly as they were.
+bool revise_kinds(Encoding& kinds, const std::vector<Census>& census) {
+  bool were_right = true;
   for (std::size_t j = 0; j < census.size(); ++j) {
-    listed.columns[j].is_category |= census[j].is_category();
+    Encoding::Column& column = kinds.columns[j];
+    const bool was_category = column.is_category;
+    column.is_category = column.is_listed || census[j].is_category();
+    were_right &= was_category ? column.is_category : census[j].has_only_numbers();
   }
-  return listed;
+  return were_right;
 }
 
 // Reads the tables and completes the form's encoding. All rows decide what kind a column is, so
@@ -39,44 +28,32 @@ Encoding kinds_by_census(Encoding listed, const std::vector<Census>& census) {
 // among numbers.
 Share read_tables(Comm& comm, const DataFiles& files, bool labels_are_classes, TrainingData& data) {
   TableColumns& form = *data.form;
-  const Encoding listed = form.encoding;
-  const auto sink_for = [&](const Encoding& kinds, Encoder::Mode mode) {
+  Encoding kinds = form.encoding;
+  const auto sink_for = [&](Encoder::Mode mode) {
     return RowSink{.labels_are_classes = labels_are_classes,
                    .reads_row_weights = !files.options.weight.empty(),
                    .encoder = std::make_unique<Encoder>(kinds, mode)};
   };
-  Encoding kinds = agree(comm, [&] {
-    RowSink sample = sink_for(listed, Encoder::Mode::probe);
+  agree(comm, [&] {
+    RowSink sample = sink_for(Encoder::Mode::probe);
     sample.most_rows = rows_for_guess;
-    read_table(files.paths.front(), form, files.options, 0, 1, sample);
+    read_table(files.paths.front(), form, files.options, sample);
     Comm alone = solo_comm();
-    return kinds_by_census(listed, sample.encoder->census(alone));
+    revise_kinds(kinds, sample.encoder->census(alone));
   });
   Share share;
   std::vector<Census> census;
   // Learning refuses a word among numbers, so a column changes its kind at most twice.
   for (auto mode = Encoder::Mode::probe;; mode = Encoder::Mode::learn) {
     share = {};
-    share = read_share(comm, files, data.form, [&] { return sink_for(kinds, mode); });
+    share = read_share(comm, files, data.form, [&] { return sink_for(mode); });
     census = share.sink.encoder->census(comm);
-    const Encoding tried = std::exchange(kinds, kinds_by_census(listed, census));
-    bool is_clean = kinds == tried;
-    for (std::size_t j = 0; j < census.size(); ++j) {
-      is_clean = is_clean && (kinds.columns[j].is_category || census[j].has_only_numbers());
-    }
-    if (is_clean) break;
+    if (revise_kinds(kinds, census)) break;
   }
 
   form.encoding = std::move(*share.sink.encoder).finish(comm, census, share.sink.examples);
   share.sink.encoder.reset();
-  const std::vector<std::string> names = form.shown_names();
-  for (std::size_t j = 0; j < census.size(); ++j) {
-    const Encoding::Column& column = form.encoding.columns[j];
-    const bool is_hashed = column.is_category && listed.hash_bits > 0;
-    const double levels = is_hashed ? census[j].levels.estimate() : 1.0 * column.levels.size();
-    data.warnings.push_back(doubt_about_column(files.paths.front(), census[j], names[j], levels));
-  }
-  on_first_rank(comm, [&] { refuse_alike_levels(files.paths.front(), form.encoding, names); });
+  on_first_rank(comm, [&] { data.warnings = check_columns(files.paths.front(), form, census); });
   data.width = form.encoding.width();
   return share;
 }
@@ -88,27 +65,23 @@ Share read_sparse_files(Comm& comm, const DataFiles& files, bool labels_are_clas
     return RowSink{.labels_are_classes = labels_are_classes,
                    .largest_index = width ? *width - 1 : learn::max_feature};
   });
-  const auto largest = share.sink.largest_feature;
+  const learn::Feature end = allreduce(comm, share.sink.end_of_indices, Max{});
+  if (end == 0) {
+    throw AgreedError(InputError(files.paths.front(), "no row has a feature",
+                                 "write each row as LABEL INDEX:VALUE INDEX:VALUE ..."));
+  }
   // The largest index of all has no column in a width that 63 bits can hold.
-  const std::int64_t needed = largest ? std::min(*largest + 1, learn::max_feature) : 0;
-  data.width = allreduce(comm, needed, Max{});
-  agree(comm, [&] {
-    if (data.width > 0) return;
-    throw InputError(files.paths.front(), "no row has a feature",
-                     "write each row as LABEL INDEX:VALUE INDEX:VALUE ...");
-  });
-  if (allreduce(comm, largest == learn::max_feature ? 1 : 0, Max{}) == 1) {
+  if (end > learn::max_feature) {
     data.warnings.push_back(files.paths.front() +
                             ": no SciPy matrix is wide enough for the index 2^63 - 1, so read the "
                             "arrays `indices` and `data` of weights.npz with numpy.load");
   }
-  data.width = width.value_or(data.width);
+  data.width = width.value_or(std::min(end, learn::max_feature));
   return share;
 }
 
 void agree_on_classes(Comm& comm, const LabelBook& mine, const DataFiles& files,
                       TrainingData& data) {
-  const std::vector<std::string>& paths = files.paths;
   std::string lines;
   for (const std::string& spelling : mine.spellings()) lines += spelling + '\n';
   const auto all_lines = allgather_joined(comm, lines);
@@ -116,16 +89,12 @@ void agree_on_classes(Comm& comm, const LabelBook& mine, const DataFiles& files,
   const std::vector<LabelUse> uses = allgather_joined(comm, mine.uses());
   agree(comm, [&] {
     LabelBook all;
-    for (std::size_t i = 0; i < uses.size(); ++i) {
-      if (all.add(spellings[i], uses[i])) continue;
-      throw InputError(locate(paths[uses[i].file], uses[i].offset), RowSink::too_many_classes,
-                       RowSink::too_many_classes_remedy);
-    }
-    data.classes = classes_of(all, paths);
-    if (!data.form) refuse_title(all, paths);
-    if (data.form ? data.form->label_is_listed : files.options.lists_sparse_label()) return;
-    refuse_doubtful(all, paths, data.form ? data.form->label_name : "label");
-    if (comm.rank() == 0) data.warnings.push_back(doubt_about_labels(all, paths));
+    for (std::size_t i = 0; i < uses.size(); ++i) all.add(spellings[i], uses[i]);
+    const bool is_listed =
+        data.form ? data.form->label_is_listed : files.options.lists_sparse_label();
+    const std::string doubt = check_labels(all, files.paths, data.form.has_value(), is_listed);
+    if (comm.rank() == 0 && !doubt.empty()) data.warnings.push_back(doubt);
+    data.classes = classes_of(all);
   });
 }
 
@@ -137,12 +106,6 @@ void assign_classes(RowSink& sink, const std::vector<std::string>& classes) {
   for (double& target : sink.examples.targets) {
     if (!std::isnan(target)) target = positions[static_cast<int>(target)];
   }
-}
-
-void note_unseen_levels(Comm& comm, const std::string& path, const InputForm& form, RowSink& sink) {
-  if (!form) return;
-  const std::string doubt = doubt_about_unseen(sink.encoder->census(comm), form->shown_names());
-  if (!doubt.empty()) sink.warnings.push_back(path + ": " + doubt);
 }
 
 TrainingData read_training_data(Comm& comm, const DataFiles& files, bool labels_are_classes) {
@@ -164,12 +127,11 @@ TrainingData read_training_data(Comm& comm, const DataFiles& files, bool labels_
       (data.form ? read_tables : read_sparse_files)(comm, files, labels_are_classes, data);
   RowSink& sink = share.sink;
   data.readings = std::move(sink.readings);
-  data.warnings.insert(data.warnings.begin(), sink.warnings.begin(), sink.warnings.end());
   if (labels_are_classes) agree_on_classes(comm, sink.labels, files, data);
   assign_classes(sink, data.classes);
-  std::erase(data.warnings, "");
   data.examples = std::move(sink.examples);
-  data.row_numbers = number_rows(comm, share.rows_by_file, data.rows);
+  data.row_numbers = std::move(share.row_numbers);
+  data.rows = share.rows;
   data.entries = allreduce(comm, share.entries, Sum{});
   return data;
 }
@@ -181,9 +143,11 @@ learn::Examples read_test_data(Comm& comm, const DataFiles& files, TrainingData&
   };
   RowSink sink = read_share(comm, files, training.form, make_sink).sink;
   assign_classes(sink, training.classes);
-  note_unseen_levels(comm, files.paths.front(), training.form, sink);
+  if (training.form) {
+    note_unseen_levels(files.paths.front(), *training.form, sink.encoder->census(comm),
+                       training.warnings);
+  }
   std::ranges::move(sink.readings, std::back_inserter(training.readings));
-  std::ranges::move(sink.warnings, std::back_inserter(training.warnings));
   return std::move(sink.examples);
 }
 

@@ -28,9 +28,6 @@ TrainingData read_training_data(Comm& comm, const DataFiles& files, bool labels_
 // gets the target -1.
 learn::Examples read_test_data(Comm& comm, const DataFiles& files, TrainingData& training);
 
-// Collective. Adds a warning if the sink's rows had levels that training never saw.
-void note_unseen_levels(Comm& comm, const std::string& path, const InputForm& form, RowSink& sink);
-
 // Replaces the numbers of labels by the positions of their classes, or by -1.
 void assign_classes(RowSink& sink, const std::vector<std::string>& classes);
 

@@ -41,11 +41,23 @@ void append_list(std::string& text, std::span<const std::string_view> levels) {
   text += '\n';
 }
 
-void take_list(std::string_view& text, std::vector<std::string_view>& levels) {
+void take_list(std::string_view& text, auto& levels) {
   for (std::size_t end = 0; (end = text.find('\n')) > 0; text.remove_prefix(end + 1)) {
-    levels.push_back(text.substr(0, end));
+    levels.emplace_back(text.substr(0, end));
   }
   text.remove_prefix(1);
+}
+
+// Takes a sorted list from each text, and merges them in pairs.
+std::vector<std::string_view> take_union(std::span<std::string_view> texts) {
+  std::vector<std::string_view> levels;
+  if (const std::size_t half = texts.size() / 2; half > 0) {
+    std::ranges::set_union(take_union(texts.first(half)), take_union(texts.subspan(half)),
+                           std::back_inserter(levels));
+  } else {
+    take_list(texts[0], levels);
+  }
+  return levels;
 }
 
 // Collective. Every rank sorts its own levels, and rank j mod size merges those of column j.
@@ -59,32 +71,14 @@ void unite_levels(Comm& comm, const std::vector<std::vector<std::string_view>>& 
   std::vector<std::string_view> unread(incoming.begin(), incoming.end());
   std::string merged;
   for (std::size_t j = comm.rank(); j < mine.size(); j += ranks) {
-    std::vector<std::string_view> levels;
-    std::vector<std::size_t> starts;
-    for (std::string_view& text : unread) {
-      starts.push_back(levels.size());
-      take_list(text, levels);
-    }
-    const auto start = [&](std::size_t r) {
-      return r < ranks ? levels.begin() + starts[r] : levels.end();
-    };
-    for (std::size_t run = 1; run < ranks; run *= 2) {
-      for (std::size_t r = 0; r + run < ranks; r += 2 * run) {
-        std::inplace_merge(start(r), start(r + run), start(r + 2 * run));
-      }
-    }
-    levels.erase(std::unique(levels.begin(), levels.end()), levels.end());
-    append_list(merged, levels);
+    append_list(merged, take_union(unread));
   }
 
   merged = allgather_joined(comm, merged);
   std::string_view text = merged;
   for (std::size_t owner = 0; owner < ranks; ++owner) {
-    for (std::size_t j = owner; j < mine.size(); j += ranks) {
-      std::vector<std::string_view> levels;
-      take_list(text, levels);
-      encoding.columns[j].levels.assign(levels.begin(), levels.end());
-    }
+    for (std::size_t j = owner; j < mine.size(); j += ranks)
+      take_list(text, encoding.columns[j].levels);
   }
 }
 
@@ -151,22 +145,12 @@ void Encoder::add_row(const CsvReader& reader, std::span<const std::size_t> cell
     if (!std::isnan(previous_[j]) || !encoding_.columns[j].has_indicator) continue;
     examples.entries.push_back({static_cast<learn::Key>(firsts_[j]), 1});
   }
-  add_categories(reader, cells, examples, keys);
-}
 
-void Encoder::add_categories(const CsvReader& reader, std::span<const std::size_t> cells,
-                             learn::Examples& examples, learn::KeyAllocator& keys) {
   const std::size_t first = examples.entries.size();
   const CellCache::Name* name = names_.data();
   for (const std::size_t j : categories_) {
-    const auto [number, kind] = cache_.meaning_of(*name++, [&] {
-      std::string_view cell = reader.cell(cells[j]);
-      if (!encoding_.is_normalized && !is_missing(cell)) cell = reader.as_written(cells[j]);
-      if (encoding_.hash_bits > 0) return find_bucket(cell, j);
-      const CellCache::Meaning meaning = find_level(cell, j);
-      if (meaning.number == unknown_level) check_new_level(reader, cells[j], j);
-      return meaning;
-    });
+    const auto [number, kind] =
+        cache_.meaning_of(*name++, [&] { return look_up(reader, cells[j], j); });
     census_[j].add(kind);
     if (encoding_.hash_bits == 0) {
       if (number != unknown_level) examples.entries.push_back({number, 1});
@@ -198,14 +182,12 @@ double Encoder::number_in(const CsvReader& reader, std::size_t cell, std::size_t
   }
   // A number that is out of range may be a level such as 7e412, so that it too waits for the
   // census.
-  const CellKind kind =
-      value && !std::isnan(*value) ? CellKind::formatted_number : kind_of_cell(text);
+  const CellKind kind = value && !std::isnan(*value) ? CellKind::formatted : kind_of_cell(text);
   census_[column].add(kind);
   const bool is_put_off = mode_ == Mode::probe && kind != CellKind::number;
   if (kind == CellKind::missing ? encoding_.takes_missing : is_put_off) return not_a_number;
   // bounded_number() has the better message for inf, and for marks that group thousands.
-  const bool is_amiss = kind == CellKind::word || kind == CellKind::formatted_number;
-  if (is_amiss && !value && !parse_grouped_number(text, '.') && !parse_grouped_number(text, ',')) {
+  if (kind != CellKind::missing && kind != CellKind::number && !value && !is_grouped_number(text)) {
     reader.refuse(
         cell, in_quotes(text) + " is not a number, in a column that looks like numbers",
         std::string("write a plain number with no unit, or add a mark for no value to "
@@ -217,34 +199,31 @@ double Encoder::number_in(const CsvReader& reader, std::size_t cell, std::size_t
   return bounded_number(reader, cell);
 }
 
-CellCache::Meaning Encoder::find_level(std::string_view cell, std::size_t column) {
-  const std::string_view level = level_of(cell);
-  auto& keys = levels_[column].keys;
-  const auto found = keys.find(level);
-  if (mode_ == Mode::apply) return {found == keys.end() ? unknown_level : found->second};
-  if (found != keys.end()) return {found->second, kind_of_cell(cell)};
+CellCache::Meaning Encoder::look_up(const CsvReader& reader, std::size_t cell, std::size_t column) {
+  std::string_view text = reader.cell(cell);
+  if (!encoding_.is_normalized && !is_missing(text)) text = reader.as_written(cell);
+  const std::string_view level = level_of(text);
+  if (encoding_.hash_bits > 0) {
+    const std::uint64_t hash = checksum(bytes_of(level), column);
+    return {static_cast<std::uint32_t>(hash) & ((1U << encoding_.hash_bits) - 1),
+            census_[column].add_level(text, hash)};
+  }
+  auto& [keys, by_outline] = levels_[column];
+  if (const auto found = keys.find(level); found != keys.end()) {
+    return {found->second, mode_ == Mode::apply ? CellKind::word : kind_of_cell(text)};
+  }
+  if (mode_ == Mode::apply) {
+    const auto alike = by_outline.empty() ? by_outline.end() : by_outline.find(outline_of(text));
+    if (alike == by_outline.end()) return {unknown_level, CellKind::word};
+    reader.refuse(cell,
+                  "training never saw " + in_quotes(text) + ", but saw " + in_quotes(alike->second),
+                  "spell them alike; if they differ, train with the column in data.categorical");
+  }
   if (next_key_ == std::numeric_limits<std::int32_t>::max()) {
     throw InputError("", "the categories have over 2 billion levels", "set data.hash_bits");
   }
   keys.emplace(level, next_key_);
-  return {next_key_++, census_[column].add_level(cell, checksum(bytes_of(level)))};
-}
-
-void Encoder::check_new_level(const CsvReader& reader, std::size_t cell, std::size_t column) const {
-  const auto& known = levels_[column].by_outline;
-  if (known.empty()) return;
-  const auto alike = known.find(outline_of(reader.cell(cell)));
-  if (alike == known.end()) return;
-  reader.refuse(cell,
-                "training never saw " + in_quotes(reader.cell(cell)) + ", but saw " +
-                    in_quotes(alike->second),
-                "spell them alike; if they differ, train with the column in data.categorical");
-}
-
-CellCache::Meaning Encoder::find_bucket(std::string_view cell, std::size_t column) {
-  const std::uint64_t hash = checksum(bytes_of(level_of(cell)), column);
-  return {static_cast<std::uint32_t>(hash) & ((1U << encoding_.hash_bits) - 1),
-          census_[column].add_level(cell, hash)};
+  return {next_key_++, census_[column].add_level(text, checksum(bytes_of(level)))};
 }
 
 std::vector<Census> Encoder::census(Comm& comm) const {
@@ -257,13 +236,10 @@ Encoding Encoder::finish(Comm& comm, std::span<const Census> census, learn::Exam
   // Buckets have their final keys at once, because every numeric column keeps its indicator.
   if (encoding_.hash_bits > 0) return std::move(encoding_);
 
-  using Sorted = std::vector<std::pair<std::string_view, learn::Key>>;
-  std::vector<Sorted> sorted(levels_.size());
   std::vector<std::vector<std::string_view>> names(levels_.size());
   for (const std::size_t j : categories_) {
-    for (const auto& [name, key] : levels_[j].keys) sorted[j].emplace_back(name, key);
-    std::ranges::sort(sorted[j], {}, &Sorted::value_type::first);
-    for (const auto& [name, key] : sorted[j]) names[j].push_back(name);
+    for (const auto& [name, key] : levels_[j].keys) names[j].push_back(name);
+    std::ranges::sort(names[j]);
   }
   if (!categories_.empty()) unite_levels(comm, names, encoding_);
   for (const std::size_t j : numeric_) {
@@ -277,10 +253,11 @@ Encoding Encoder::finish(Comm& comm, std::span<const Census> census, learn::Exam
     final_keys[firsts_[numeric_[key]]] = firsts[numeric_[key]];
   }
   for (const std::size_t j : categories_) {
-    std::size_t position = 0;
-    for (const auto& [name, key] : sorted[j]) {
-      while (encoding_.columns[j].levels[position] != name) ++position;
-      final_keys[key] = firsts[j] + position;
+    const std::vector<std::string>& all = encoding_.columns[j].levels;
+    auto level = all.begin();
+    for (const std::string_view name : names[j]) {
+      level = std::find(level, all.end(), name);
+      final_keys[levels_[j].keys.at(name)] = firsts[j] + (level - all.begin());
     }
   }
   for (learn::Entry& entry : examples.entries) entry.key = final_keys[entry.key];

@@ -44,11 +44,7 @@ class Encoder {
   struct Levels;
 
   double number_in(const CsvReader& reader, std::size_t cell, std::size_t column);
-  CellCache::Meaning find_level(std::string_view cell, std::size_t column);
-  void check_new_level(const CsvReader& reader, std::size_t cell, std::size_t column) const;
-  CellCache::Meaning find_bucket(std::string_view cell, std::size_t column);
-  void add_categories(const CsvReader& reader, std::span<const std::size_t> cells,
-                      learn::Examples& examples, learn::KeyAllocator& keys);
+  CellCache::Meaning look_up(const CsvReader& reader, std::size_t cell, std::size_t column);
 
   Encoding encoding_;
   Mode mode_;

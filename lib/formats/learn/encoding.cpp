@@ -32,18 +32,17 @@ FeatureNames::FeatureNames(const Encoding& encoding, std::vector<std::string> co
   first_bucket_ = firsts.back();
   for (std::size_t j = 0; j < encoding.columns.size(); ++j) {
     const Encoding::Column& column = encoding.columns[j];
-    if (!column.is_category) blocks_.push_back({numbers_++, j});
-    if (column.has_indicator || !column.levels.empty()) blocks_.push_back({firsts[j], j});
+    if (!column.is_category) columns_[numbers_++] = j;
+    if (column.has_indicator || !column.levels.empty()) columns_[firsts[j]] = j;
   }
-  std::ranges::sort(blocks_, {}, &Block::first);
 }
 
 std::string FeatureNames::operator()(learn::Feature feature) const {
   if (feature >= first_bucket_) return "hash=" + std::to_string(feature - first_bucket_);
-  const auto block = std::ranges::upper_bound(blocks_, feature, {}, &Block::first) - 1;
-  const Encoding::Column& column = encoding_.columns[block->column];
-  const std::string& name = column_names_[block->column];
-  if (column.is_category) return name + '=' + column.levels[feature - block->first];
+  const auto [first, j] = *std::prev(columns_.upper_bound(feature));
+  const Encoding::Column& column = encoding_.columns[j];
+  const std::string& name = column_names_[j];
+  if (column.is_category) return name + '=' + column.levels[feature - first];
   return feature < numbers_ ? name : name + '=' + std::string(missing_level);
 }
 

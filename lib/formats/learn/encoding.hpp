@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -32,8 +32,6 @@ struct Encoding {
   // Each column's indicator or first level, and then the first bucket, or the end.
   std::vector<learn::Feature> first_features() const;
   std::int64_t width() const;
-
-  bool operator==(const Encoding&) const = default;
 };
 
 inline constexpr std::string_view missing_level = "missing";
@@ -48,14 +46,10 @@ class FeatureNames {
   learn::Feature first_bucket() const { return first_bucket_; }
 
  private:
-  struct Block {
-    learn::Feature first;
-    std::size_t column;
-  };
-
   const Encoding& encoding_;
   std::vector<std::string> column_names_;
-  std::vector<Block> blocks_;  // ascending: numbers, indicators and categories
+  std::map<learn::Feature, std::size_t>
+      columns_;  // by the first feature of each run that they give
   learn::Feature numbers_ = 0;
   learn::Feature first_bucket_;
 };

@@ -1,10 +1,6 @@
-#include "formats/learn/input_form.hpp"
-
 #include "core/error.hpp"
 #include "core/strings.hpp"
-#include "core/units.hpp"
-#include "formats/learn/libsvm.hpp"
-#include "formats/learn/table.hpp"
+#include "formats/learn/rows.hpp"
 #include "formats/text/lines.hpp"
 
 namespace dist::formats {
@@ -59,19 +55,15 @@ std::optional<bool> is_table(const std::string& path, const TableOptions& option
   return dense > sparse || (dense == sparse && is_named_so);
 }
 
-void read_rows(const std::string& path, const InputForm& form, const DataOptions& options, int part,
-               int parts, RowSink& sink) {
+void read_rows(const std::string& path, const InputForm& form, const DataOptions& options,
+               RowSink& sink) {
   if (is_table(path, options.layout) == !form) {
     throw InputError(path,
                      form ? "this is a LIBSVM file, and the training data is a table"
                           : "this is a table, and the training data is in LIBSVM form",
                      "save both in one form");
   }
-  if (form) {
-    read_table(path, *form, options, part, parts, sink);
-  } else {
-    read_libsvm(path, part, parts, sink);
-  }
+  form ? read_table(path, *form, options, sink) : read_libsvm(path, sink);
 }
 
 }  // namespace dist::formats

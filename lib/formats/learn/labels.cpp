@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/strings.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
 #include "formats/text/numbers.hpp"
@@ -31,69 +30,22 @@ bool marks_a_gap(std::string_view label) {
   return may_mark_gap(label) || std::isinf(parse_number(label).value_or(0));
 }
 
-std::string about(const LabelBook& labels, std::size_t i, std::span<const std::string> paths,
-                  std::string_view remark) {
-  const LabelUse& use = labels.uses()[i];
-  return fmt::format("{}: the label {} {}", locate(paths[use.file], use.offset),
-                     in_quotes(labels.spellings()[i]), remark);
-}
-
-std::int64_t rows_of(const LabelBook& labels) {
-  std::int64_t rows = 0;
-  for (const LabelUse& use : labels.uses()) rows += use.rows;
-  return rows;
-}
-
-// A word that one row has, where the other classes have several.
-bool stands_alone(const LabelBook& labels, std::size_t i) {
-  if (labels.uses()[i].rows > 1 || finite_number(labels.spellings()[i])) return false;
-  return labels.uses().size() > 2 && rows_of(labels) >= 5 * std::ssize(labels.uses());
-}
-
-void refuse_unlikely(const LabelBook& labels, std::span<const std::string> paths,
-                     std::size_t classes) {
-  const std::vector<std::string>& spellings = labels.spellings();
-  const auto numbers =
-      std::ranges::count_if(spellings, [](const auto& s) { return finite_number(s).has_value(); });
-  const auto gaps = std::ranges::count_if(spellings, marks_a_gap);
-
-  for (std::size_t i = 0; i < spellings.size(); ++i) {
-    const auto refuse = [&](std::string_view cause, std::string_view remedy) {
-      throw InputError("", about(labels, i, paths, cause), remedy);
-    };
-    const std::optional<double> number = finite_number(spellings[i]);
-    if (marks_a_gap(spellings[i]) && numbers > 0 && numbers + gaps == std::ssize(spellings)) {
-      refuse("is not a finite number, as the others are", "fill it in, or remove the row");
-    }
-    if (number && !is_whole(*number) && !is_long_integer(spellings[i]) && classes > 2) {
-      refuse(fmt::format("is one of {} values, and looks like a measurement", classes),
-             "to predict a number, use --loss squared");
-    }
-  }
-}
-
 }  // namespace
 
-std::optional<int> LabelBook::add(std::string_view spelling, LabelUse use) {
+int LabelBook::add(std::string_view spelling, LabelUse use) {
   if (const auto known = numbers_.find(spelling); known != numbers_.end()) {
     uses_[known->second].rows += use.rows;
     return known->second;
   }
-  const auto number = static_cast<int>(spellings_.size());
-  if (number == learn::max_classes) return std::nullopt;
-  numbers_.emplace(spelling, number);
   spellings_.emplace_back(spelling);
   uses_.push_back(use);
-  return number;
+  return numbers_.emplace(spelling, numbers_.size()).first->second;
 }
 
 std::string plain_spelling(double value) {
+  if (is_whole(value)) return std::to_string(static_cast<std::int64_t>(value));
   std::string text;
-  if (is_whole(value)) {
-    append_number(text, static_cast<std::int64_t>(value));
-  } else {
-    append_number(text, value);
-  }
+  append_number(text, value);
   return text;
 }
 
@@ -103,62 +55,72 @@ bool are_numbers(std::span<const std::string> labels) {
   });
 }
 
-std::vector<std::string> classes_of(const LabelBook& labels, std::span<const std::string> paths) {
+std::vector<std::string> classes_of(const LabelBook& labels) {
   std::vector<std::string> classes = labels.spellings();
-  if (are_numbers(classes)) {
-    for (std::string& name : classes) name = plain_spelling(*finite_number(name));
-    std::ranges::sort(classes, {}, finite_number);
-    classes.erase(std::unique(classes.begin(), classes.end()), classes.end());
-  } else {
-    std::ranges::sort(classes);
-  }
-  if (classes.size() == 1) {
-    const LabelUse& first = labels.uses().front();
-    throw InputError(locate(paths[first.file], first.offset),
-                     fmt::format("every row from here on has the label {}: a single class",
-                                 in_quotes(classes[0])),
-                     "add rows of another class, or choose a table's label column with --label");
-  }
-  refuse_unlikely(labels, paths, classes.size());
+  std::ranges::sort(classes);
+  if (!are_numbers(classes)) return classes;
+  for (std::string& name : classes) name = plain_spelling(*finite_number(name));
+  std::ranges::sort(classes, {}, finite_number);
+  classes.erase(std::unique(classes.begin(), classes.end()), classes.end());
   return classes;
 }
 
-void refuse_title(const LabelBook& labels, std::span<const std::string> paths) {
-  if (!stands_alone(labels, 0)) return;
-  throw InputError("", about(labels, 0, paths, "is in the first row alone, which may be a title"),
-                   "start a title with #, or move the row down");
-}
-
-void refuse_doubtful(const LabelBook& labels, std::span<const std::string> paths,
-                     const std::string& column) {
+std::string check_labels(const LabelBook& labels, std::span<const std::string> paths, bool is_table,
+                         bool are_listed) {
   const std::vector<std::string>& spellings = labels.spellings();
-  if (are_numbers(spellings)) return;
-  const auto refuse = [&](std::size_t i, const std::string& remark, std::string_view remedy) {
-    throw InputError(
-        "", about(labels, i, paths, remark),
-        fmt::format("{}; if every label is a class, add {} to data.categorical (--categorical)",
-                    remedy, column.empty() ? "its column" : in_quotes(column)));
+  const std::vector<LabelUse>& uses = labels.uses();
+  static_assert(learn::max_classes == 10'000);
+  if (uses.size() > learn::max_classes) throw InputError(paths[0], too_many_classes, choose_label);
+  const auto about = [&](std::size_t i, std::string_view remark) {
+    return fmt::format("{}: the label {} {}", locate(paths[uses[i].file], uses[i].offset),
+                       in_quotes(spellings[i]), remark);
   };
-  constexpr std::int64_t too_many_for_chance = 10;
-  if (std::ssize(spellings) > std::max(too_many_for_chance, rows_of(labels) / 2)) {
-    refuse(0, fmt::format("is one of {} in {} rows", spellings.size(), rows_of(labels)),
-           "choose the label column with --label");
-  }
-  std::map<std::string, std::string_view> by_outline;
-  for (std::size_t i = 0; i < spellings.size(); ++i) {
-    const auto [first, is_new] = by_outline.emplace(outline_of(spellings[i]), spellings[i]);
-    if (!is_new) refuse(i, "may be the class " + in_quotes(first->second), "spell them alike");
-    if (marks_a_gap(spellings[i]) && spellings.size() > 2) {
-      refuse(i, "may mark a missing value", "fill it in, or remove the row");
-    }
-  }
-}
+  const auto refuse = [&](std::size_t i, std::string_view remark, std::string_view remedy) {
+    throw InputError("", about(i, remark), remedy);
+  };
+  const std::int64_t classes = std::ssize(classes_of(labels));
+  if (classes == 1) refuse(0, "is that of every row: a single class", choose_label);
 
-std::string doubt_about_labels(const LabelBook& labels, std::span<const std::string> paths) {
-  for (std::size_t i = 0; i < labels.spellings().size(); ++i) {
-    if (stands_alone(labels, i)) return about(labels, i, paths, "makes a class of a single row");
+  std::int64_t rows = 0;
+  for (const LabelUse& use : uses) rows += use.rows;
+  const auto gaps = std::ranges::count_if(spellings, marks_a_gap);
+  const auto numbers =
+      std::ranges::count_if(spellings, [](auto& it) { return !!finite_number(it); });
+  const bool doubts_words = !are_listed && !are_numbers(spellings);
+  const std::string or_list =
+      fmt::format("; if every label is a class, add {} to data.categorical (--categorical)",
+                  is_table ? "their column" : "'label'");
+  constexpr std::int64_t too_many_for_chance = 10;
+  std::map<std::string, std::string_view> by_outline;
+  std::string doubt;
+  for (std::size_t i = 0; i < spellings.size(); ++i) {
+    const std::optional<double> number = finite_number(spellings[i]);
+    if (marks_a_gap(spellings[i]) && numbers > 0 && numbers + gaps == classes) {
+      refuse(i, "is not a finite number, as the others are", "fill it in, or remove the row");
+    }
+    if (number && !is_whole(*number) && !is_long_integer(spellings[i]) && classes > 2) {
+      refuse(i, fmt::format("is one of {} values, and looks like a measurement", classes),
+             choose_label);
+    }
+    const bool stands_alone = uses[i].rows == 1 && !number && classes > 2 && rows >= 5 * classes;
+    if (stands_alone && i == 0 && !is_table) {
+      refuse(i, "is in the first row alone, which may be a title",
+             "start a title with #, or move the row down");
+    }
+    if (!doubts_words) continue;
+    if (classes > std::max(too_many_for_chance, rows / 2)) {
+      refuse(i, fmt::format("is one of {} in {} rows", classes, rows),
+             std::string(choose_label) + or_list);
+    }
+    const auto [first, is_new] = by_outline.emplace(outline_of(spellings[i]), spellings[i]);
+    if (!is_new)
+      refuse(i, "may be the class " + in_quotes(first->second), "spell them alike" + or_list);
+    if (marks_a_gap(spellings[i]) && classes > 2) {
+      refuse(i, "may mark a missing value", "fill it in, or remove the row" + or_list);
+    }
+    if (stands_alone && doubt.empty()) doubt = about(i, "makes a class of a single row");
   }
-  return "";
+  return doubt;
 }
 
 std::vector<int> class_positions(const LabelBook& labels, std::span<const std::string> classes) {

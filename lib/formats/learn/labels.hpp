@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,8 +18,8 @@ struct LabelUse {
 // The class labels of some rows as they are spelled, numbered in the order of their first use.
 class LabelBook {
  public:
-  // Counts a row. Returns nothing for a label beyond the most classes that a model may have.
-  std::optional<int> add(std::string_view spelling, LabelUse use);
+  // Counts its rows, and returns the label's number.
+  int add(std::string_view spelling, LabelUse use);
 
   const std::vector<std::string>& spellings() const { return spellings_; }
   const std::vector<LabelUse>& uses() const { return uses_; }
@@ -32,21 +30,19 @@ class LabelBook {
   std::vector<LabelUse> uses_;
 };
 
-// The classes of a training set. Labels that are all numbers are sorted as numbers, and "+1" and
-// "1.0" both become "1"; others are sorted by their bytes. Throws an InputError for labels that are
-// more likely a mistake than a class.
-std::vector<std::string> classes_of(const LabelBook& labels, std::span<const std::string> paths);
+inline constexpr std::string_view too_many_classes =
+    "there are over 10,000 different labels, the most classes that a model may have";
+inline constexpr std::string_view choose_label =
+    "to predict a number, use --loss squared; choose a table's label column with --label";
 
-// Throws an InputError if the first row of a LIBSVM file looks like a title.
-void refuse_title(const LabelBook& labels, std::span<const std::string> paths);
+// Labels that are all numbers are sorted as numbers, and "+1" and "1.0" both become "1"; others are
+// sorted by their bytes.
+std::vector<std::string> classes_of(const LabelBook& labels);
 
-// Throws an InputError for words that may be no classes: two that look alike, one that may mark a
-// gap, or nearly one for each row. `column` is what `categorical` would have to list.
-void refuse_doubtful(const LabelBook& labels, std::span<const std::string> paths,
-                     const std::string& column);
-
-// A warning about the first class of a single row; empty if there is none.
-std::string doubt_about_labels(const LabelBook& labels, std::span<const std::string> paths);
+// Throws an InputError for a label that is more likely a mistake than a class. If `categorical`
+// lists the labels, any word is a class. Returns a warning, or nothing.
+std::string check_labels(const LabelBook& labels, std::span<const std::string> paths, bool is_table,
+                         bool are_listed);
 
 bool are_numbers(std::span<const std::string> labels);
 // The name of the class that is this number.

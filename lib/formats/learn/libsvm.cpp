@@ -1,5 +1,3 @@
-#include "formats/learn/libsvm.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "formats/learn/rows.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
 #include "formats/text/unicode.hpp"
@@ -228,7 +227,7 @@ class Parser {
   }
 
   void note_largest(learn::Feature index) {
-    sink_.largest_feature = std::max(sink_.largest_feature.value_or(0), index);
+    sink_.end_of_indices = std::max(sink_.end_of_indices, index + 1);
     if (index <= sink_.largest_index) return;
     throw InputError(reader_.where(line_),
                      fmt::format("the index {} does not fit into {} columns, which count from 0",
@@ -321,8 +320,8 @@ class Parser {
 
 }  // namespace
 
-void read_libsvm(const std::string& path, int part, int parts, RowSink& sink) {
-  LineReader reader(path, part, parts);
+void read_libsvm(const std::string& path, RowSink& sink) {
+  LineReader reader(path, sink.piece.part, sink.piece.parts);
   Parser parser(reader, sink);
   for (std::string_view lines; !(lines = reader.next_chunk()).empty();) {
     parser.parse(lines);

@@ -38,47 +38,39 @@ std::string local_header(const std::string& name, U32 crc, U64 size) {
 
 }  // namespace
 
-NpzWriter::NpzWriter(SharedOutput& output) : output_(output) {
-  output.observer = [this](ConstBytes bytes) {
+void write_npz(SharedOutput& output, const std::vector<NpzArray>& arrays) {
+  U64 written = 0;  // this and the CRC are known to rank 0 alone, which writes the frames
+  U32 crc = 0;
+  output.observer = [&](ConstBytes bytes) {
     if (bytes.empty()) return;  // zlib would start a new CRC
-    written_ += bytes.size();
-    crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    written += bytes.size();
+    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
   };
-}
-
-void NpzWriter::start_array(const std::string& name, std::string_view dtype,
-                            const std::vector<std::int64_t>& shape) {
-  end_array();
-  name_ = name + ".npy";
-  header_at_ = written_;
-  output_.append_once(local_header(name_, 0, 0));
-  data_at_ = written_;
-  crc_ = 0;
-  output_.append_once(npy_header(dtype, shape));
-}
-
-void NpzWriter::end_array() {
-  if (name_.empty()) return;
-  const U64 size = written_ - data_at_;
-  output_.overwrite(header_at_, bytes_of(local_header(name_, crc_, size)));
-  // After the common fields: the comment's length, the disk, two attributes, and the offset.
-  directory_ += "PK\1\2" + packed(zip64_version) + member_fields(name_, crc_, 28) +
-                packed(U16{0}, U16{0}, U16{0}, U32{0}, see_zip64) + name_ +
-                packed(zip64_extra, U16{24}, size, size, header_at_);
-  ++members_;
-}
-
-void NpzWriter::finish() {
-  end_array();
-  output_.observer = nullptr;
-  const U64 size = directory_.size();
-  const auto members = static_cast<U16>(members_);
-  output_.append_once(directory_);
-  output_.append_once("PK\6\6" + packed(U64{44}, zip64_version, zip64_version, U32{0}, U32{0},
-                                        members_, members_, size, written_));
-  output_.append_once("PK\6\7" + packed(U32{0}, written_ + size, U32{1}));
-  output_.append_once("PK\5\6" +
-                      packed(U16{0}, U16{0}, members, members, see_zip64, see_zip64, U16{0}));
+  std::string directory;
+  for (const NpzArray& array : arrays) {
+    const std::string name = array.name + ".npy";
+    const U64 header_at = written;
+    output.append_once(local_header(name, 0, 0));
+    const U64 data_at = written;
+    crc = 0;
+    output.append_once(npy_header(array.dtype, array.shape));
+    array.append_elements();
+    const U64 size = written - data_at;
+    output.overwrite(header_at, bytes_of(local_header(name, crc, size)));
+    // After the common fields: the comment's length, the disk, two attributes, and the offset.
+    directory += "PK\1\2" + packed(zip64_version) + member_fields(name, crc, 28) +
+                 packed(U16{0}, U16{0}, U16{0}, U32{0}, see_zip64) + name +
+                 packed(zip64_extra, U16{24}, size, size, header_at);
+  }
+  output.observer = nullptr;
+  const U64 size = directory.size();
+  const auto members = static_cast<U16>(arrays.size());
+  output.append_once(directory);
+  output.append_once("PK\6\6" + packed(U64{44}, zip64_version, zip64_version, U32{0}, U32{0},
+                                       U64{members}, U64{members}, size, written));
+  output.append_once("PK\6\7" + packed(U32{0}, written + size, U32{1}));
+  output.append_once("PK\5\6" +
+                     packed(U16{0}, U16{0}, members, members, see_zip64, see_zip64, U16{0}));
 }
 
 }  // namespace dist::formats

@@ -5,10 +5,10 @@
 #include <limits>
 #include <string_view>
 
+#include "formats/learn/columns.hpp"
 #include "formats/learn/encoder.hpp"
 #include "formats/learn/labels.hpp"
 #include "formats/text/numbers.hpp"
-#include "formats/text/options.hpp"
 #include "learn/examples.hpp"
 
 namespace dist::formats {
@@ -24,7 +24,7 @@ struct RowSink {
   std::vector<std::string> known_classes;  // which help to tell a row from a header
   std::int64_t file = 0;                   // which one is being read
   bool reads_row_weights = false;
-  bool follows_quotes = false;                                        // as in a TablePiece
+  TablePiece piece;                                                   // of each file
   std::int64_t most_rows = std::numeric_limits<std::int64_t>::max();  // of a table
   learn::Feature largest_index = learn::max_feature;                  // of a LIBSVM file
   std::unique_ptr<Encoder> encoder;  // for tables; by default one that applies their encoding
@@ -34,9 +34,8 @@ struct RowSink {
   learn::Examples examples;
   learn::KeyAllocator keys;
   LabelBook labels;
-  std::optional<learn::Feature> largest_feature;
+  learn::Feature end_of_indices = 0;   // 1 more than the largest in a LIBSVM file
   std::vector<TableReading> readings;  // of each table, with the rows of this part
-  std::vector<std::string> warnings;
 
   learn::Examples take_examples() {
     keys = {};
@@ -48,21 +47,29 @@ struct RowSink {
   double class_target(std::string_view label, std::string_view as_written, std::int64_t offset,
                       const Refuse& refuse) {
     const std::size_t known = labels.uses().size();
-    const std::optional<int> number = labels.add(label, {1, file, offset});
-    if (!number) refuse(too_many_classes, too_many_classes_remedy);
+    const int number = labels.add(label, {1, file, offset});
+    if (number == learn::max_classes) refuse(too_many_classes, choose_label);
     if (labels.uses().size() > known &&
         (is_missing(label) || std::isnan(parse_number(label).value_or(0)))) {
       refuse("the label " + in_quotes(as_written) + " marks a missing value",
              "fill it in or remove the row; if it is a class, rename it");
     }
-    return *number;
+    return number;
   }
-
-  static_assert(learn::max_classes == 10'000);
-  static constexpr std::string_view too_many_classes =
-      "there are over 10,000 different labels, the most classes that a model may have";
-  static constexpr std::string_view too_many_classes_remedy =
-      "to predict a number, use --loss squared; choose a table's label column with --label";
 };
+
+// Of a model's input: the columns of a table, or nothing for LIBSVM.
+using InputForm = std::optional<TableColumns>;
+
+// By its first lines, and else by its name. Nothing if each line is a single word.
+std::optional<bool> is_table(const std::string& path, const TableOptions& options);
+
+// These read the sink's piece of one plain or gzipped file, which must be of the given form.
+void read_rows(const std::string& path, const InputForm& form, const DataOptions& options,
+               RowSink& sink);
+void read_table(const std::string& path, const TableColumns& columns, const DataOptions& options,
+                RowSink& sink);
+// Its lines are `LABEL [qid:N] INDEX:VALUE ... [# comment]`.
+void read_libsvm(const std::string& path, RowSink& sink);
 
 }  // namespace dist::formats

@@ -3,7 +3,6 @@
 #include "collective/collective.hpp"
 #include "core/files.hpp"
 #include "core/machine.hpp"
-#include "formats/learn/table.hpp"
 #include "formats/text/pieces.hpp"
 
 namespace dist::formats {
@@ -27,29 +26,12 @@ void make_room(learn::Examples& examples, double growth, int sharers) {
   examples.targets.reserve(rows);
 }
 
-// Collective. Gives every rank the reading of each table, with the rows of all ranks.
-void share_readings(Comm& comm, const DataFiles& files, const InputForm& form, RowSink& sink) {
-  if (!form) return;
-  std::vector<std::int64_t> rows(files.paths.size());
-  agree(comm, [&] {
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      // A rank that has no rows still learns the layout.
-      if (comm.rank() < files.first_reader) {
-        read_table(files.paths[i], *form, files.options, 0, 0, sink);
-      }
-      rows[i] = sink.readings[i].rows;
-    }
-  });
-  allreduce(comm, std::span(rows), Sum{});
-  for (std::size_t i = 0; i < rows.size(); ++i) sink.readings[i].rows = rows[i];
-}
-
-void read_files(const DataFiles& files, const InputForm& form, int part, int parts, int sharers,
-                Share& share) {
+void read_files(const DataFiles& files, const InputForm& form, int sharers, Share& share,
+                std::span<std::int64_t> rows_by_file) {
   RowSink& sink = share.sink;
   double bytes_of_share = 0;
   for (const std::string& path : files.paths) {
-    bytes_of_share += static_cast<double>(InputFile(path).size()) / parts;
+    bytes_of_share += static_cast<double>(InputFile(path).size()) / sink.piece.parts;
   }
   double done = 0;
   double next_estimate = 1;
@@ -57,7 +39,7 @@ void read_files(const DataFiles& files, const InputForm& form, int part, int par
   std::int64_t counted_entries = 0;
   sink.after_chunk = [&](std::int64_t bytes) {
     files.check_for_stop();
-    share.rows_by_file[sink.file] += sink.examples.size() - counted_rows;
+    rows_by_file[sink.file] += sink.examples.size() - counted_rows;
     share.entries += std::ssize(sink.examples.entries) - counted_entries;
     if (files.count_only) sink.take_examples();
     counted_rows = sink.examples.size();
@@ -72,7 +54,7 @@ void read_files(const DataFiles& files, const InputForm& form, int part, int par
     make_room(sink.examples, 1.1 * next_estimate / done, sharers);
   };
   for (const std::string& path : files.paths) {
-    read_rows(path, form, files.options, part, parts, sink);
+    read_rows(path, form, files.options, sink);
     ++sink.file;
   }
 }
@@ -81,23 +63,29 @@ void read_files(const DataFiles& files, const InputForm& form, int part, int par
 
 Share read_share(Comm& comm, const DataFiles& files, const InputForm& form,
                  const std::function<RowSink()>& make_sink) {
+  const int part = comm.rank() - files.first_reader;
+  std::vector<std::int64_t> rows;  // by file
   Share share = read_pieces(comm, [&](bool follows_quotes) {
-    Share mine{make_sink(), std::vector<std::int64_t>(files.paths.size())};
-    mine.sink.follows_quotes = follows_quotes;
-    if (comm.rank() < files.first_reader) return mine;
-    read_files(files, form, comm.rank() - files.first_reader, comm.size() - files.first_reader,
-               comm.ranks_on_my_node(), mine);
+    Share mine{make_sink()};
+    mine.sink.piece = {std::max(part, 0), comm.size() - files.first_reader, follows_quotes};
+    rows.assign(files.paths.size(), 0);
+    if (part < 0) mine.sink.most_rows = 0;  // such a rank still learns the layout of a table
+    if (part >= 0 || form) read_files(files, form, comm.ranks_on_my_node(), mine, rows);
     return mine;
   });
   share.sink.after_chunk = [](std::int64_t) {};
   share.sink.keys = {};
-  const std::int64_t most_rows = allreduce(comm, std::ranges::max(share.rows_by_file), Max{});
-  agree(comm, [&] {
-    if (most_rows > 0) return;
-    throw InputError(files.paths.front(), "there are no rows", "check the path");
-  });
-  share_readings(comm, files, form, share.sink);
-  return share;
+  std::vector<std::int64_t> before = rows;
+  std::vector<std::int64_t> totals = rows;
+  exscan(comm, std::span(before), Sum{}, 0);
+  allreduce(comm, std::span(totals), Sum{});
+  for (std::size_t file = 0; file < rows.size(); ++file) {
+    const std::int64_t first = std::exchange(share.rows, share.rows + totals[file]) + before[file];
+    share.row_numbers.push_back({first, first + rows[file]});
+    if (form) share.sink.readings[file].rows = totals[file];
+  }
+  if (share.rows > 0) return share;
+  throw AgreedError(InputError(files.paths.front(), "there are no rows", "check the path"));
 }
 
 }  // namespace dist::formats

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "comm/comm.hpp"
-#include "formats/learn/input_form.hpp"
+#include "formats/learn/rows.hpp"
 
 namespace dist::formats {
 
@@ -22,7 +22,8 @@ struct DataFiles {
 // What a rank has read. A dry run counts rows, and keeps none.
 struct Share {
   RowSink sink;
-  std::vector<std::int64_t> rows_by_file;
+  std::vector<Range> row_numbers;  // which rows of the input it has, a run for each file
+  std::int64_t rows = 0;           // of all ranks
   std::int64_t entries = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "formats/learn/table.hpp"
+#include "formats/learn/rows.hpp"
 
 namespace dist::formats {
 namespace {
@@ -21,22 +21,20 @@ double row_weight_of(const CsvReader& reader, std::size_t cell) {
 }  // namespace
 
 void read_table(const std::string& path, const TableColumns& columns, const DataOptions& options,
-                int part, int parts, RowSink& sink) {
-  const MatchedTable table =
+                RowSink& sink) {
+  const auto [layout, cells] =
       match_table(path, columns, options, sink.known_classes, sink.labels_are_optional);
-  const CsvLayout& layout = table.layout;
-  const Cells& cells = table.cells;
   std::optional<std::size_t> weight;
   if (sink.reads_row_weights) weight = find_weight(layout, columns, options);
   if (!sink.encoder)
     sink.encoder = std::make_unique<Encoder>(columns.encoding, Encoder::Mode::apply);
 
-  CsvReader reader(layout, {part, std::max(parts, 1), sink.follows_quotes});
-  reader.take_missing_cells();
-  if (sink.labels_are_optional) reader.keep_empty_rows();
+  CsvReader reader(
+      layout, sink.piece,
+      sink.labels_are_optional ? CsvReader::Use::predictions : CsvReader::Use::examples);
   std::int64_t rows = 0;
   std::optional<std::int64_t> chunk_start;
-  for (; parts > 0 && rows < sink.most_rows && reader.next_row(); ++rows) {
+  for (; rows < sink.most_rows && reader.next_row(); ++rows) {
     if (!chunk_start) chunk_start = reader.offset();
     if (reader.offset() - *chunk_start >= chunk_bytes) {
       sink.after_chunk(reader.offset() - std::exchange(*chunk_start, reader.offset()));

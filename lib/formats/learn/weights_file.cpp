@@ -18,8 +18,7 @@ constexpr std::int64_t window_weights = 1 << 17;
 
 // Collective. Cuts the columns into windows, and each window among the ranks. Calls visit(columns,
 // positions) with this rank's columns of each, and the positions in its piece that fall into them.
-template <class Visit>
-void for_each_window(Comm& comm, const learn::Model& piece, std::int64_t window, Visit visit) {
+void for_each_window(Comm& comm, const learn::Model& piece, const auto& visit) {
   std::vector<std::int64_t> starts =
       allgather<std::int64_t>(comm, piece.features.empty() ? piece.width : piece.features[0]);
   starts.push_back(piece.width);
@@ -31,8 +30,8 @@ void for_each_window(Comm& comm, const learn::Model& piece, std::int64_t window,
     return std::clamp(column, starts[comm.rank()], starts[comm.rank() + 1]);
   };
   Range positions;
-  for (std::int64_t first = 0; first < piece.width; first += window) {
-    const Range columns{within_piece(first), within_piece(first + window)};
+  for (std::int64_t first = 0; first < piece.width; first += window_weights) {
+    const Range columns{within_piece(first), within_piece(first + window_weights)};
     const auto end = std::ranges::lower_bound(piece.features, learn::Feature(columns.end));
     positions = {positions.end, end - piece.features.begin()};
     visit(columns, positions);
@@ -52,7 +51,7 @@ void write_weights_npy(Comm& comm, const std::string& path, const learn::Model& 
     output.append_once(npy_header("<f8", {outputs, piece.width}));
     std::vector<double> dense;
     for (int k = 0; k < outputs; ++k) {
-      for_each_window(comm, piece, window_weights, [&](Range columns, Range positions) {
+      for_each_window(comm, piece, [&](Range columns, Range positions) {
         dense.assign(columns.size(), 0.0);
         for (std::int64_t at = positions.begin; at < positions.end; ++at) {
           dense[piece.features[at] - columns.begin] = piece.weights[at * outputs + k];
@@ -67,22 +66,25 @@ void write_weights_npz(Comm& comm, const std::string& path, const learn::Model& 
   const int outputs = piece.outputs();
   const std::int64_t count = allreduce<std::int64_t>(comm, std::ssize(piece.features), Sum{});
   SharedOutput::write(comm, path, [&](SharedOutput& output) {
-    NpzWriter archive(output);
-    archive.start_array("data", "<f8", {outputs * count});
-    Buffer<double> row(piece.features.size());
-    for (int k = 0; k < outputs; ++k) {
-      for (std::size_t at = 0; at < row.size(); ++at) row[at] = piece.weights[at * outputs + k];
-      output.append(bytes_of(row));
-    }
-    archive.start_array("indices", "<i8", {outputs * count});
-    for (int k = 0; k < outputs; ++k) output.append(bytes_of(piece.features));
-    archive.start_array("indptr", "<i8", {outputs + 1});
-    for (std::int64_t k = 0; k <= outputs; ++k) output.append_once(bytes_of(std::array{k * count}));
-    archive.start_array("shape", "<i8", {2});
-    output.append_once(bytes_of(std::array<std::int64_t, 2>{outputs, piece.width}));
-    archive.start_array("format", "|S3", {});
-    output.append_once("csr");
-    archive.finish();
+    const auto data = [&] {
+      Buffer<double> row(piece.features.size());
+      for (int k = 0; k < outputs; ++k) {
+        for (std::size_t at = 0; at < row.size(); ++at) row[at] = piece.weights[at * outputs + k];
+        output.append(bytes_of(row));
+      }
+    };
+    const auto indices = [&] {
+      for (int k = 0; k < outputs; ++k) output.append(bytes_of(piece.features));
+    };
+    std::vector<std::int64_t> starts;
+    for (int k = 0; k <= outputs; ++k) starts.push_back(k * count);
+    const std::array<std::int64_t, 2> shape{outputs, piece.width};
+    write_npz(output,
+              {{"data", "<f8", {outputs * count}, data},
+               {"indices", "<i8", {outputs * count}, indices},
+               {"indptr", "<i8", {outputs + 1}, [&] { output.append_once(bytes_of(starts)); }},
+               {"shape", "<i8", {2}, [&] { output.append_once(bytes_of(shape)); }},
+               {"format", "|S3", {}, [&] { output.append_once("csr"); }}});
   });
 }
 
@@ -101,7 +103,7 @@ void write_weights_csv(Comm& comm, const std::string& path, const learn::Model& 
         text += '\n';
       }
     };
-    const auto add_window = [&](Range columns, Range positions) {
+    for_each_window(comm, piece, [&](Range columns, Range positions) {
       text.clear();
       learn::Feature next = columns.begin;
       const auto add_zeros_before = [&](learn::Feature end) {
@@ -113,8 +115,7 @@ void write_weights_csv(Comm& comm, const std::string& path, const learn::Model& 
       }
       add_zeros_before(columns.end);
       output.append(text);
-    };
-    for_each_window(comm, piece, window_weights, add_window);
+    });
   });
 }
 

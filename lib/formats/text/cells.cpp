@@ -101,6 +101,7 @@ std::size_t CellSplitter::width() const {
 
 std::optional<double> parse_cell_number(std::string_view cell) {
   if (const std::optional<double> value = parse_number(cell)) return value;
+  if (cell.find(',') == cell.npos && !cell.starts_with(minus_sign)) return std::nullopt;
   std::string plain(cell);
   if (plain.starts_with(minus_sign)) plain.replace(0, minus_sign.size(), "-");
   std::ranges::replace(plain, ',', '.');
@@ -169,7 +170,7 @@ std::string outline_of(std::string_view label) {
 }
 
 std::optional<bool> truth_of(std::string_view cell) {
-  if (cell.empty() || cell.front() <= '9') return std::nullopt;
+  if (cell.size() < 4 || cell.size() > 5 || cell.front() <= '9') return std::nullopt;
   const std::string word = lowercase(cell);
   return word == "true" || word == "false" ? std::optional{word == "true"} : std::nullopt;
 }

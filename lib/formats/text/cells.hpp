@@ -41,6 +41,9 @@ std::optional<double> parse_cell_number(std::string_view cell);
 
 // A number whose decimal mark is `decimal`. The other mark may group its thousands.
 std::optional<double> parse_grouped_number(std::string_view cell, char decimal);
+inline bool is_grouped_number(std::string_view cell) {
+  return parse_grouped_number(cell, '.') || parse_grouped_number(cell, ',');
+}
 
 // Empty, or one of the marks that tools write for a missing value: NA, N/A, NaN, null, ?, ...
 bool is_missing(std::string_view cell);

@@ -12,8 +12,9 @@
 
 namespace dist::formats {
 
-CsvReader::CsvReader(CsvLayout layout, TablePiece piece)
+CsvReader::CsvReader(CsvLayout layout, TablePiece piece, Use use)
     : layout_(std::move(layout)),
+      use_(use),
       records_(layout_.path, layout_.separator, layout_.body_offset, piece) {}
 
 bool CsvReader::next_row() {
@@ -22,7 +23,7 @@ bool CsvReader::next_row() {
   while (records_.next()) {
     is_plain_ = records_.is_ascii() && layout_.missing.empty();
     // In a table of one column, that is how a spreadsheet saves an empty cell.
-    if (keeps_empty_rows_ && layout_.width == 1 &&
+    if (use_ == Use::predictions && layout_.width == 1 &&
         (!std::exchange(is_first_, false) || layout_.has_header) && records_.follows_blank_line()) {
       refuse_row("the blank line above may be a row whose only cell is empty",
                  "fill it in, or remove it");
@@ -30,14 +31,15 @@ bool CsvReader::next_row() {
     const bool well_quoted = records_.quotes() == Quotes::closed;
     const std::size_t filled = records_.cut().width();
     const std::size_t cells = records_.cut().cells().size();
-    if (well_quoted && filled == 0 && !(keeps_empty_rows_ && cells >= layout_.width)) continue;
+    if (well_quoted && filled == 0 && !(use_ == Use::predictions && cells >= layout_.width))
+      continue;
     const bool fits = well_quoted && filled <= layout_.width && layout_.width <= cells;
     if (records_.text().starts_with('#') && is_comment(fits)) continue;
     if (fits) {
       check_row(filled);
       return true;
     }
-    if (!well_quoted) refuse_quotes(layout_.path, offset());
+    if (!well_quoted) refuse_row(bad_quotes, bad_quotes_remedy);
     refuse_row(fmt::format("the row has {} cells, and the table has {} columns: {}",
                            cells < layout_.width ? cells : filled, layout_.width,
                            in_quotes(records_.text())),
@@ -53,7 +55,7 @@ bool CsvReader::is_comment(bool fits) const {
   if (layout_.labels_start_with_hash || records_.spans_lines()) return false;
   if (!fits) return true;
   if (!starts_as_comment(records_.text())) {
-    if (takes_missing_cells_ && is_missing(cell(0))) return false;
+    if (use_ != Use::other && is_missing(cell(0))) return false;
     refuse(0, "the '#' may start a label, a spreadsheet's error or a comment",
            "put a label in quotes, write a value for an error, or remove a comment");
   }
@@ -63,19 +65,16 @@ bool CsvReader::is_comment(bool fits) const {
   const auto cells = std::span(records_.cut().cells()).first(layout_.width);
   if (layout_.has_numbers && std::ranges::none_of(cells, could_be_number)) return true;
   // Predictions must line up with the input, so there a row is not switched off with one '#'.
-  const bool is_switched_off =
-      cells[0].starts_with("##") || (!keeps_empty_rows_ && is_value(trimmed(cells[0].substr(1))));
+  const bool is_switched_off = cells[0].starts_with("##") ||
+                               (use_ != Use::predictions && is_value(trimmed(cells[0].substr(1))));
   if (is_switched_off && !layout_.starts_with_words) return true;
   refuse(0, "the '#' may start a row or a comment",
          "if this is a row, put its first cell in quotes; if not, remove the line");
 }
 
 void CsvReader::check_row(std::size_t filled) const {
-  bool is_header = filled > 0 && filled == layout_.header.size();
-  for (std::size_t j = 0; is_header && j < filled; ++j) {
-    is_header = as_written(j) == layout_.header[j];
-  }
-  if (is_header) {
+  if (filled > 0 &&
+      std::ranges::equal(std::span(records_.cut().cells()).first(filled), layout_.header)) {
     refuse_row("this line repeats the header",
                "remove it; if both lines are data, set header (--header false)");
   }
@@ -127,10 +126,8 @@ double CsvReader::number(std::size_t index) const {
     refuse(index, in_quotes(as_written(index)) + " is not a number: it marks a missing value",
            "fill it in, or remove the row");
   }
-  const bool has_other_marks =
-      !value && (parse_grouped_number(spelling, '.') || parse_grouped_number(spelling, ','));
   refuse(index, fmt::format("{} is not a {}number", in_quotes(spelling), value ? "finite " : ""),
-         has_other_marks
+         !value && is_grouped_number(spelling)
              ? "set decimal to the table's one decimal mark (--decimal . or --decimal ,)"
              : "write a plain number, with no unit");
 }

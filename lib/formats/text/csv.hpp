@@ -15,12 +15,11 @@ namespace dist::formats {
 // width is an error.
 class CsvReader {
  public:
-  explicit CsvReader(CsvLayout layout, TablePiece piece = {});
+  // In a table of examples, a row may start with #N/A. For predictions, which must line up with
+  // the input, a row of empty cells is a row too.
+  enum class Use { other, examples, predictions };
 
-  // From now on a row of empty cells is a row, for output that must line up with the input.
-  void keep_empty_rows() { keeps_empty_rows_ = true; }
-  // From now on a row may start with #N/A, which is no comment.
-  void take_missing_cells() { takes_missing_cells_ = true; }
+  explicit CsvReader(CsvLayout layout, TablePiece piece = {}, Use use = Use::other);
 
   bool next_row();
   double progress() const { return records_.progress(); }
@@ -49,12 +48,11 @@ class CsvReader {
   [[noreturn]] void refuse_row(std::string_view cause, std::string_view remedy) const;
 
   CsvLayout layout_;
+  Use use_;
   RecordReader records_;
   bool is_plain_ = true;  // the row's cells need no preparing
   // Labels repeat, and a look-up is far cheaper than normalising.
   mutable std::unordered_map<std::string, std::string> normal_forms_;
-  bool keeps_empty_rows_ = false;
-  bool takes_missing_cells_ = false;
   bool is_first_ = true;
 };
 

@@ -9,9 +9,9 @@
 #include "core/error.hpp"
 #include "core/strings.hpp"
 #include "formats/text/cells.hpp"
-#include "formats/text/header.hpp"
 #include "formats/text/lines.hpp"
 #include "formats/text/numbers.hpp"
+#include "formats/text/sample.hpp"
 #include "formats/text/unicode.hpp"
 
 namespace dist::formats {
@@ -148,16 +148,13 @@ TableReading CsvLayout::reading(std::int64_t rows,
                       .decimal = comma_is_decimal ? ',' : '.',
                       .rows = rows};
   if (has_header) result.header_line = line_number(path, top_offset);
-  auto column = columns.begin();
   for (std::size_t index = 0; index < width; ++index) {
-    const std::string number = fmt::format("column {}", index + 1);
-    if (column != columns.end() && column->index == index) {
-      result.columns.push_back({column->name.empty() ? number : column->name, role_of(index)});
-      ++column;
-    } else {
-      const bool is_empty = std::ranges::count(empty_columns, index) > 0;
-      result.columns.push_back({number, is_empty ? "empty" : "row names"});
-    }
+    const bool is_empty = std::ranges::count(empty_columns, index) > 0;
+    result.columns.push_back(
+        {fmt::format("column {}", index + 1), is_empty ? "empty" : "row names"});
+  }
+  for (const auto& [name, index] : columns) {
+    result.columns[index] = {name.empty() ? result.columns[index].name : name, role_of(index)};
   }
   return result;
 }
@@ -176,9 +173,7 @@ CsvLayout read_layout(const std::string& path, const TableOptions& options,
   if (top.has_header) {
     layout.body_offset = top.rows[0].end_offset;
     const std::vector<std::string>& cells = top.rows[0].cells;
-    const auto is_word = [](const std::string& it) {
-      return !it.empty() && !parse_cell_number(it);
-    };
+    const auto is_word = [](auto& it) { return !it.empty() && !parse_cell_number(it); };
     if (cells.size() > 1 && std::ranges::any_of(cells, is_word)) layout.header = cells;
   } else if (top.rows.size() < sample.rows.size()) {
     layout.body_offset = layout.top_offset;

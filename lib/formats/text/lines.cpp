@@ -57,19 +57,15 @@ class TextSource {
   }
 
   std::size_t read_block(char* block) {
-    const std::int64_t count = gzip_ ? unpack(block) : copy(block);
+    const std::int64_t count =
+        gzip_ ? unpack(block) : std::min(block_bytes, file_.size() - position_);
+    if (!gzip_) file_.read_at(position_, std::as_writable_bytes(std::span(block, count)));
     position_ += count;
     if (gzip_ && packed_position_ >= share_.end) part_end_ = std::min(part_end_, position_);
     return count;
   }
 
  private:
-  std::int64_t copy(char* block) {
-    const std::int64_t count = std::min(block_bytes, file_.size() - position_);
-    file_.read_at(position_, std::as_writable_bytes(std::span(block, count)));
-    return count;
-  }
-
   std::int64_t unpack(char* block) {
     const int count = gzread(gzip_.get(), block, block_bytes);
     int status = Z_OK;
@@ -120,7 +116,6 @@ LineReader::LineReader(std::string path, int part, int parts)
   }
 }
 
-LineReader::LineReader(LineReader&&) noexcept = default;
 LineReader::~LineReader() = default;
 
 bool LineReader::read_more() {

@@ -25,7 +25,6 @@ class TextSource;
 class LineReader {
  public:
   explicit LineReader(std::string path, int part = 0, int parts = 1);
-  LineReader(LineReader&&) noexcept;
   ~LineReader();
 
   // Some hundred KiB of whole lines, the last of which ends in '\n' too. Empty at the end.
@@ -34,7 +33,6 @@ class LineReader {
   // The next line that is not empty, without its '\n'. Use this or next_chunk(), not both.
   bool next_line(std::string_view& line);
 
-  const std::string& path() const { return path_; }
   // About how much of the part has been read: above 0 after the first chunk, and at most 1.
   double progress() const;
   // Whether the line from next_line() is surely ASCII, as its whole chunk is.

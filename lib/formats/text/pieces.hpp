@@ -1,7 +1,6 @@
 #pragma once
 
 #include "collective/agree.hpp"
-#include "collective/allreduce.hpp"
 #include "formats/text/records.hpp"
 
 namespace dist::formats {
@@ -11,18 +10,11 @@ namespace dist::formats {
 // and so the ranks after it read nonsense, do all read again.
 template <class Read>
 auto read_pieces(Comm& comm, const Read& read) {
-  std::int32_t is_cut = 0;
   try {
-    return agree(comm, [&] {
-      try {
-        return read(false);
-      } catch (const CutCell&) {
-        is_cut = 1;
-        throw;
-      }
-    });
-  } catch (const AgreedError&) {
-    if (allreduce(comm, is_cut, Max{}) == 0) throw;
+    return agree(comm, [&] { return read(false); });
+  } catch (const AgreedError& error) {
+    // The error is that of the first rank to fail, whose piece therefore starts outside a cell.
+    if (std::string_view(error.what()).find(bad_quotes) == std::string_view::npos) throw;
   }
   return agree(comm, [&] { return read(true); });
 }

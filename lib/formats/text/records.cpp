@@ -2,8 +2,6 @@
 
 #include <limits>
 
-#include "core/error.hpp"
-
 namespace dist::formats {
 namespace {
 
@@ -20,7 +18,6 @@ RecordReader::RecordReader(const std::string& path, char separator, std::int64_t
     : lines_(piece.follows_quotes ? LineReader(path) : LineReader(path, piece.part, piece.parts)),
       splitter_(separator),
       first_(first),
-      may_be_cut_(!piece.follows_quotes && piece.parts > 1),
       own_(piece.follows_quotes ? Range{start_of_part(path, piece.part, piece.parts),
                                         start_of_part(path, piece.part + 1, piece.parts)}
                                 : Range{0, past_all_lines}) {}
@@ -47,21 +44,12 @@ bool RecordReader::next() {
 void RecordReader::join_lines() {
   joined_ = text_;
   for (std::string_view line; quotes_ == Quotes::open && std::ssize(joined_) <= max_line_bytes;) {
-    if (!next_line(line)) {
-      if (may_be_cut_) throw CutCell();
-      break;
-    }
+    if (!next_line(line)) break;
     joined_.append(1, ' ').append(line);
     quotes_ = splitter_.split(std::string(1, '"').append(line));  // it starts inside quotes
   }
   text_ = joined_;
   quotes_ = splitter_.split(text_);
-}
-
-void refuse_quotes(const std::string& path, std::int64_t offset) {
-  throw InputError(locate(path, offset),
-                   "a quoted cell is never closed, or has text after its closing quote",
-                   "close the quote, and double any quote inside the cell");
 }
 
 }  // namespace dist::formats

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stdexcept>
 #include <string>
 
 #include "core/partition.hpp"
@@ -14,12 +13,8 @@ struct TablePiece {
   int part = 0;
   int parts = 1;
   // Whether to follow the quotes from the top of the file. Otherwise the part is taken to start
-  // outside a quoted cell, and the part before it throws a CutCell if that is wrong.
+  // outside a quoted cell, and the part before it ends in an open quote if that is wrong.
   bool follows_quotes = false;
-};
-
-struct CutCell : std::runtime_error {
-  CutCell() : std::runtime_error("a quoted cell goes on in the next part") {}
 };
 
 // The records of a table, cut into cells. A record is a line that is not empty, or several if a
@@ -49,7 +44,6 @@ class RecordReader {
   LineReader lines_;
   CellSplitter splitter_;
   std::int64_t first_;
-  bool may_be_cut_;
   Range own_;  // the offsets at which the part's records may start
   std::string_view text_;
   std::string joined_;
@@ -57,6 +51,9 @@ class RecordReader {
   std::int64_t offset_ = 0, end_ = -1, previous_end_ = -1;
 };
 
-[[noreturn]] void refuse_quotes(const std::string& path, std::int64_t offset);
+inline constexpr std::string_view bad_quotes =
+    "a quoted cell is never closed, or has text after its closing quote";
+inline constexpr std::string_view bad_quotes_remedy =
+    "close the quote, and double any quote inside the cell";
 
 }  // namespace dist::formats

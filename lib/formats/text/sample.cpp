@@ -17,15 +17,15 @@ namespace {
 constexpr std::size_t sample_lines = 200;
 constexpr std::size_t sample_bytes = 1 << 20;
 
-struct Cut {
-  TableSample sample;
+struct Cut : TableSample {
   double agreeing = 0;      // the share of the rows that have the usual width, which is above 1
   std::size_t numbers = 0;  // cells of those rows
+  std::optional<std::int64_t> open_quote;  // the first that took in the lines below it
 };
 
 Cut cut_lines(const std::string& path, char separator) {
   Cut cut{{.separator = separator}};
-  std::vector<SampleRow>& rows = cut.sample.rows;
+  std::vector<SampleRow>& rows = cut.rows;
   RecordReader reader(path, separator);
   CellSplitter splitter(separator);
   std::map<std::size_t, std::pair<double, std::size_t>> lines_and_numbers;
@@ -36,11 +36,11 @@ Cut cut_lines(const std::string& path, char separator) {
     if (text.starts_with("# ")) text.remove_prefix(2);  // as numpy.savetxt starts its header
     const bool well_quoted = splitter.split(text) == Quotes::closed;
     const std::span cells = std::span(splitter.cells()).first(splitter.width());
-    const bool is_broken = !well_quoted && reader.spans_lines();
+    if (!well_quoted && reader.spans_lines() && !cut.open_quote) cut.open_quote = reader.offset();
     const bool is_blank = cells.empty() || text.find_first_not_of(" \t,;|\"") == text.npos;
     const bool follows_blank =
         std::exchange(is_after_blank, is_blank) || reader.follows_blank_line();
-    if (is_blank && !is_broken) continue;
+    if (is_blank) continue;
     bytes += text.size();
     const bool quotes_all = std::ranges::count(text, '"') >= 2 * std::ssize(cells);
     rows.push_back({.written = splitter.cells().size(),
@@ -49,12 +49,10 @@ Cut cut_lines(const std::string& path, char separator) {
                     .is_comment = starts_as_comment(reader.text()),
                     .is_prose = text.find(", ") != text.npos && text.find(", ") == text.find(','),
                     .follows_blank = follows_blank,
-                    .is_broken = is_broken,
                     .quotes_first_number_only = text.starts_with('"') && !quotes_all});
     for (const std::string_view cell : cells) {
       rows.back().cells.push_back(normalized(cell).value_or(std::string(cell)));
     }
-    if (cells.empty()) rows.back().cells.emplace_back();
     if (!well_quoted || splitter.cells().size() == 1) continue;
     auto& [count, numbers] = lines_and_numbers[cells.size()];
     count += cells.size() > 1 ? 1 : 0;
@@ -64,7 +62,7 @@ Cut cut_lines(const std::string& path, char separator) {
   }
   for (const auto& [width, counts] : lines_and_numbers) {
     if (counts.first == 0 || counts.first < cut.agreeing) continue;
-    cut.sample.width = width;
+    cut.width = width;
     std::tie(cut.agreeing, cut.numbers) = counts;
   }
   cut.agreeing /= std::max<double>(1, std::ssize(rows));
@@ -84,15 +82,12 @@ Cut best_cut(const std::string& path) {
 }
 
 // Whether each row is one number as a whole, such as 2,5, below at most a title and one name.
-bool is_column_of_numbers(const TableSample& whole_lines) {
-  const auto is_number = [](const SampleRow& row) {
-    return parse_cell_number(row.cells[0]).has_value();
-  };
-  const auto& rows = whole_lines.rows;
-  const auto first = std::ranges::find_if(rows, is_number);
-  if (first == rows.end()) return false;
-  if (first != rows.begin() && first[-1].cells[0].find(',') != std::string::npos) return false;
-  return std::all_of(first, rows.end(), [&](const SampleRow& row) {
+bool is_column_of_numbers(std::span<const SampleRow> lines) {
+  const auto is_number = [](const SampleRow& row) { return !!parse_cell_number(row.cells[0]); };
+  const auto first = std::ranges::find_if(lines, is_number);
+  if (first == lines.end()) return false;
+  if (first != lines.begin() && first[-1].cells[0].find(',') != std::string::npos) return false;
+  return std::all_of(first, lines.end(), [&](const SampleRow& row) {
     return row.is_comment || row.cells[0].starts_with('#') || is_number(row) ||
            is_missing(row.cells[0]);
   });
@@ -104,29 +99,27 @@ TableSample sample_table(const std::string& path, const TableOptions& options,
                          bool may_be_one_column) {
   Cut cut = options.separator == TableOptions::automatic ? best_cut(path)
                                                          : cut_lines(path, options.separator);
-  if (cut.sample.rows.empty()) throw InputError(path, "the file holds no table", "check the path");
-  for (const SampleRow& row : cut.sample.rows) {
-    if (row.is_broken && cut.agreeing > 0) refuse_quotes(path, row.offset);
+  if (cut.open_quote && (cut.agreeing > 0 || cut.rows.empty())) {
+    throw InputError(locate(path, *cut.open_quote), bad_quotes, bad_quotes_remedy);
   }
-  if (options.separator != TableOptions::automatic) return std::move(cut.sample);
+  if (cut.rows.empty()) throw InputError(path, "the file holds no table", "check the path");
+  if (options.separator != TableOptions::automatic) return cut;
 
-  TableSample whole_lines = cut_lines(path, CellSplitter::no_separator).sample;
-  const bool cuts_title_only = cut.agreeing < 0.5 && cut.sample.rows.back().written == 1;
-  if (may_be_one_column && cut.sample.separator == ',' && cut.agreeing > 0 &&
-      options.decimal != '.' && is_column_of_numbers(whole_lines)) {
+  TableSample whole_lines = cut_lines(path, CellSplitter::no_separator);
+  const bool cuts_title_only = cut.agreeing < 0.5 && cut.rows.back().written == 1;
+  if (may_be_one_column && cut.separator == ',' && cut.agreeing > 0 && options.decimal != '.' &&
+      is_column_of_numbers(whole_lines.rows)) {
     if (options.decimal == ',') return whole_lines;
-    const auto row = std::ranges::find_if(whole_lines.rows, [](const SampleRow& candidate) {
-      return parse_cell_number(candidate.cells[0]) && !parse_number(candidate.cells[0]);
-    });
-    if (row != whole_lines.rows.end()) {
-      throw InputError(locate(path, row->offset),
+    for (const SampleRow& row : whole_lines.rows) {
+      if (!parse_cell_number(row.cells[0]) || parse_number(row.cells[0])) continue;
+      throw InputError(locate(path, row.offset),
                        fmt::format("{} may be two cells, or one number with a decimal comma",
-                                   in_quotes(row->cells[0])),
+                                   in_quotes(row.cells[0])),
                        "set decimal (--decimal ,) for one number, or separator (--separator ,)");
     }
   }
   if (cut.agreeing == 0 || (may_be_one_column && cuts_title_only)) return whole_lines;
-  return std::move(cut.sample);
+  return cut;
 }
 
 }  // namespace dist::formats

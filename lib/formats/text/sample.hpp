@@ -17,7 +17,6 @@ struct SampleRow {
   bool is_comment = false;                // it starts with "# " or "## "
   bool is_prose = false;                  // a space follows its first comma
   bool follows_blank = false;             // there is a blank line or row above it
-  bool is_broken = false;                 // a quote that is never closed took in the next lines
   bool quotes_first_number_only = false;  // as R quotes the name of a row
 };
 
@@ -31,5 +30,17 @@ struct TableSample {
 // Unless `options` gives the separator, it is the one that cuts most lines into equally many cells.
 TableSample sample_table(const std::string& path, const TableOptions& options,
                          bool may_be_one_column);
+
+struct TableTop {
+  std::span<const SampleRow> rows;  // from the header on, or from the first row of data
+  bool has_header = false;
+};
+
+// Passes over a title, and tells a header from a first row of data, or refuses to.
+TableTop find_top(const std::string& path, const TableSample& sample, const TableOptions& options,
+                  const LayoutHints& hints);
+
+// Whether the first cells of the rows are 0, 1, 2, ... or 1, 2, 3, ...
+bool are_numbered(std::span<const SampleRow> rows);
 
 }  // namespace dist::formats
