@@ -78,6 +78,7 @@ def test_sparse_rows_may_have_any_separator_after_the_label(dist, tmp_path, mark
     ("no-header-gap.csv", 2, "--header false"),
     ("named-features.vw", 2, "named-features.vw:1: column 6: the index 'height'"),
     ("levels.csv --ignore colour", 2, "no column 'colour' for data.ignore"),
+    ("levels.csv --ignore 3 --label 3", 2, "the label's column is ignored"),
     ("levels.csv --separator ab", 2, "one character"),
 ])
 def test_a_doubtful_training_file_gets_a_message(dist, words, status, message):

@@ -134,6 +134,7 @@ TEST_CASE("a bad table is refused at its line, in any part") {
       {"a,b\n1,2\n3,\"4\n5\"\n", ":3: column 2 ('b'): '4 5' is not a number"},
       {"a,b\n1,2\n3,\"4\n5,6\n", ":3: a quoted cell is never closed"},
       {"\"1\"x,2\n3,4\n5,6\n", ":1: a quoted cell is never closed, or has text after"},
+      {"\"a,b\n1,2\n3,4\n", ":1: a quoted cell is never closed"},
       {"a,b\n1,2\n3,caf\xE9\n", ":3: column 2 ('b'): the text is not UTF-8"},
       {"a,caf\xE9\n1,2\n", ":1: the text is not UTF-8"},
       {"mass,width\ng,cm\n1,2\n3,4\n", ":2: this is a second line of names"},

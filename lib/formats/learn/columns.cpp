@@ -73,8 +73,8 @@ TableOptions with_marks(TableOptions options, const std::vector<std::string>& re
   return options;
 }
 
-Cells match_by_name(const CsvLayout& layout, const TableColumns& columns) {
-  Cells cells{.label = layout.find(columns.label_name)};
+MatchedTable match_by_name(const CsvLayout& layout, const TableColumns& columns) {
+  MatchedTable table{.label = layout.find(columns.label_name)};
   for (const std::string& name : columns.names) {
     const std::optional<std::size_t> index = layout.find(name);
     if (!index) {
@@ -82,38 +82,39 @@ Cells match_by_name(const CsvLayout& layout, const TableColumns& columns) {
                                 in_quotes(name), layout.describe_columns()),
                     "add or rename that column");
     }
-    cells.features.push_back(*index);
+    table.features.push_back(*index);
   }
-  return cells;
+  return table;
 }
 
 // Without names, a table that is as wide as the training table loses the same columns.
-Cells match_by_position(const CsvLayout& layout, const TableColumns& columns, bool is_trimmed) {
+MatchedTable match_by_position(const CsvLayout& layout, const TableColumns& columns,
+                               bool is_trimmed) {
   const std::int64_t width = std::ssize(layout.columns);
   const bool is_whole = !is_trimmed && width == columns.features + 1 + std::ssize(columns.ignored);
   if (!is_whole && !is_trimmed && !columns.ignored.empty() && width > columns.features) {
     layout.refuse("training ignored some columns, and it is not clear which of these they are",
                   "set ignore to their numbers (--ignore 1), or give both tables a header");
   }
-  Cells cells;
+  MatchedTable table;
   for (std::int64_t i = 0; i < width; ++i) {
     if (is_whole && std::ranges::count(columns.ignored, i) > 0) continue;
-    cells.features.push_back(layout.columns[i].index);
+    table.features.push_back(layout.columns[i].index);
   }
-  if (std::ssize(cells.features) == columns.features + 1) {
-    cells.label = cells.features[columns.label_position];
-    cells.features.erase(cells.features.begin() + columns.label_position);
-  } else if (std::ssize(cells.features) != columns.features) {
+  if (std::ssize(table.features) == columns.features + 1) {
+    table.label = table.features[columns.label_position];
+    table.features.erase(table.features.begin() + columns.label_position);
+  } else if (std::ssize(table.features) != columns.features) {
     layout.refuse(fmt::format("the table has {} columns, and the training data has {} features "
                               "and a label",
                               layout.columns.size(), columns.features),
                   "give both tables the same columns or a header, or set ignore (--ignore)");
   }
-  return cells;
+  return table;
 }
 
-Cells match(CsvLayout layout, const TableColumns& columns, const DataOptions& options,
-            bool is_for_predictions) {
+MatchedTable match(CsvLayout layout, const TableColumns& columns, const DataOptions& options,
+                   bool is_for_predictions) {
   const bool by_name = layout.has_header && !columns.names.empty();
   // A data set's `ignore` is about its first table, and its numbers may not fit another.
   std::vector<std::string> ignore = options.ignore;
@@ -197,18 +198,18 @@ MatchedTable match_table(const std::string& path, const TableColumns& columns,
   std::erase_if(hints.words, parse_cell_number);
   hints.has_decimal_comma = columns.has_decimal_comma;
   hints.may_be_one_column = columns.features == 1 && is_for_predictions;
-  MatchedTable table{.layout =
-                         read_layout(path, with_marks(options.layout, columns.missing), hints)};
+  const CsvLayout layout = read_layout(path, with_marks(options.layout, columns.missing), hints);
   // With no names to expect and no numbers below it, a header looks like a row of new levels.
-  if (table.layout.has_header && options.layout.header == TableOptions::Header::automatic &&
+  if (layout.has_header && options.layout.header == TableOptions::Header::automatic &&
       columns.names.empty() && columns.encoding.numeric_columns() == 0) {
-    table.layout.refuse("this line may be a header, or a row of levels that training never saw",
-                        "set header (--header true or --header false)");
+    layout.refuse("this line may be a header, or a row of levels that training never saw",
+                  "set header (--header true or --header false)");
   }
-  table.cells = match(table.layout, columns, options, is_for_predictions);
-  if (!table.cells.label && !is_for_predictions) {
-    table.layout.refuse("the table has no label column; " + table.layout.describe_columns(),
-                        "give it the training data's columns");
+  MatchedTable table = match(layout, columns, options, is_for_predictions);
+  table.layout = layout;
+  if (!table.label && !is_for_predictions) {
+    layout.refuse("the table has no label column; " + layout.describe_columns(),
+                  "give it the training data's columns");
   }
   return table;
 }

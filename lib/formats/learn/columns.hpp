@@ -54,15 +54,11 @@ struct DataOptions {
 // In the encoding, only the columns that `categorical` lists are categories so far.
 TableColumns find_columns(const std::string& path, const DataOptions& options);
 
-// Where a row's cells are.
-struct Cells {
-  std::vector<std::size_t> features;
-  std::optional<std::size_t> label;
-};
-
+// A table, and where a row's cells are.
 struct MatchedTable {
   CsvLayout layout;
-  Cells cells;
+  std::vector<std::size_t> features;
+  std::optional<std::size_t> label;
 };
 
 // Matches by name if both tables have a header, and else by position. Only a table for predictions

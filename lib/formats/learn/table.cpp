@@ -22,7 +22,7 @@ double row_weight_of(const CsvReader& reader, std::size_t cell) {
 
 void read_table(const std::string& path, const TableColumns& columns, const DataOptions& options,
                 RowSink& sink) {
-  const auto [layout, cells] =
+  const auto [layout, features, label] =
       match_table(path, columns, options, sink.known_classes, sink.labels_are_optional);
   std::optional<std::size_t> weight;
   if (sink.reads_row_weights) weight = find_weight(layout, columns, options);
@@ -44,17 +44,17 @@ void read_table(const std::string& path, const TableColumns& columns, const Data
       sink.examples.add_blank_row();
       continue;
     }
-    sink.encoder->add_row(reader, cells.features, sink.examples, sink.keys);
-    sink.examples.end_row(target_of(reader, cells.label, sink));
+    sink.encoder->add_row(reader, features, sink.examples, sink.keys);
+    sink.examples.end_row(target_of(reader, label, sink));
   }
   sink.after_chunk(0);
 
   std::vector<const char*> roles(layout.width, "ignored");
-  for (std::size_t j = 0; j < cells.features.size(); ++j) {
+  for (std::size_t j = 0; j < features.size(); ++j) {
     const bool is_category = sink.encoder->encoding().columns[j].is_category;
-    roles[cells.features[j]] = is_category ? "category" : "feature";
+    roles[features[j]] = is_category ? "category" : "feature";
   }
-  if (cells.label) roles[*cells.label] = "label";
+  if (label) roles[*label] = "label";
   if (weight) roles[*weight] = "weight";
   sink.readings.push_back(layout.reading(rows, [&](std::size_t index) { return roles[index]; }));
 }

@@ -121,13 +121,16 @@ bool has_only_names(const SampleRow& row, const LayoutHints& hints) {
 // The line of words with most of the expected names, if it has several. A comment that lists the
 // columns gives way to a real header.
 Rows::iterator named_header(Rows rows, const LayoutHints& hints) {
-  const auto score = [&](const SampleRow& row) {
-    const std::size_t names =
-        std::ranges::any_of(row.cells, is_value) ? 0 : count_names(row, hints);
-    return std::tuple{names > 1, !row.is_comment, names};
-  };
-  const auto best = std::ranges::max_element(rows, {}, score);
-  return std::get<0>(score(*best)) ? best : rows.end();
+  auto best = rows.end();
+  std::pair<bool, std::size_t> most;
+  for (auto row = rows.begin(); row != rows.end() && !hints.names.empty(); ++row) {
+    if (std::ranges::any_of(row->cells, is_value)) continue;
+    const std::pair score{!row->is_comment, count_names(*row, hints)};
+    if (score.second < 2 || score <= most) continue;
+    best = row;
+    most = score;
+  }
+  return best;
 }
 
 }  // namespace

@@ -1,13 +1,10 @@
 #include "formats/text/sample.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "core/error.hpp"
-#include "formats/text/numbers.hpp"
 #include "formats/text/records.hpp"
 #include "formats/text/unicode.hpp"
 
@@ -81,16 +78,17 @@ Cut best_cut(const std::string& path) {
   return spaced.agreeing >= best.agreeing && spaced.numbers > best.numbers ? spaced : best;
 }
 
-// Whether each row is one number as a whole, such as 2,5, below at most a title and one name.
-bool is_column_of_numbers(std::span<const SampleRow> lines) {
-  const auto is_number = [](const SampleRow& row) { return !!parse_cell_number(row.cells[0]); };
-  const auto first = std::ranges::find_if(lines, is_number);
-  if (first == lines.end()) return false;
-  if (first != lines.begin() && first[-1].cells[0].find(',') != std::string::npos) return false;
-  return std::all_of(first, lines.end(), [&](const SampleRow& row) {
-    return row.is_comment || row.cells[0].starts_with('#') || is_number(row) ||
-           is_missing(row.cells[0]);
-  });
+// The first line such as 2,5, if the lines are each one number, below at most one name.
+const SampleRow* find_lone_comma(const std::vector<SampleRow>& lines) {
+  const SampleRow* found = nullptr;
+  for (auto row = lines.rbegin(); row != lines.rend(); ++row) {
+    const std::string& text = row->cells[0];
+    if (row->is_comment || text.starts_with('#') || is_missing(text)) continue;
+    const bool has_comma = text.find(',') != std::string::npos;
+    if (!parse_cell_number(text)) return has_comma ? nullptr : found;
+    if (has_comma) found = &*row;
+  }
+  return found;
 }
 
 }  // namespace
@@ -105,20 +103,18 @@ TableSample sample_table(const std::string& path, const TableOptions& options,
   if (cut.rows.empty()) throw InputError(path, "the file holds no table", "check the path");
   if (options.separator != TableOptions::automatic) return cut;
 
+  if (cut.agreeing > 0 && !may_be_one_column) return cut;
   TableSample whole_lines = cut_lines(path, CellSplitter::no_separator);
-  const bool cuts_title_only = cut.agreeing < 0.5 && cut.rows.back().written == 1;
-  if (may_be_one_column && cut.separator == ',' && cut.agreeing > 0 && options.decimal != '.' &&
-      is_column_of_numbers(whole_lines.rows)) {
-    if (options.decimal == ',') return whole_lines;
-    for (const SampleRow& row : whole_lines.rows) {
-      if (!parse_cell_number(row.cells[0]) || parse_number(row.cells[0])) continue;
-      throw InputError(locate(path, row.offset),
-                       fmt::format("{} may be two cells, or one number with a decimal comma",
-                                   in_quotes(row.cells[0])),
-                       "set decimal (--decimal ,) for one number, or separator (--separator ,)");
-    }
+  const SampleRow* lone = cut.separator == ',' ? find_lone_comma(whole_lines.rows) : nullptr;
+  if (lone != nullptr && options.decimal == TableOptions::automatic) {
+    throw InputError(
+        locate(path, lone->offset),
+        in_quotes(lone->cells[0]) + " may be two cells, or one number with a decimal comma",
+        "set decimal (--decimal ,) for one number, or separator (--separator ,)");
   }
-  if (cut.agreeing == 0 || (may_be_one_column && cuts_title_only)) return whole_lines;
+  const bool cuts_title_only = cut.agreeing < 0.5 && cut.rows.back().written == 1;
+  if (cut.agreeing == 0 || cuts_title_only || (lone != nullptr && options.decimal == ','))
+    return whole_lines;
   return cut;
 }
 
