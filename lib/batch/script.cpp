@@ -128,6 +128,14 @@ std::string preparation(const SlurmOptions& options) {
   return text.empty() ? text : "\n" + text;
 }
 
+// OpenMP would otherwise start a thread for each core of the node, in every rank.
+std::string thread_count(const Batch& batch) {
+  if (!batch.starts_own_ranks || !batch.options.cpus_per_task) return "";
+  return fmt::format(
+      "\nexport OMP_NUM_THREADS=\"${{OMP_NUM_THREADS:-${{SLURM_CPUS_PER_TASK:-{}}}}}\"\n",
+      *batch.options.cpus_per_task);
+}
+
 std::string point_expression(const Batch& batch) {
   const std::vector<BatchJob>& jobs = batch.jobs;
   if (jobs.back().points.back() < array_span) return "\"$SLURM_ARRAY_TASK_ID\"";
@@ -242,7 +250,8 @@ std::string batch_script(const Batch& batch) {
   }
   text += "set -e\n";
   if (batch.jobs.size() > 1) text += dispatcher(batch);
-  return text + preparation(batch.options) + command(batch) + supervision(batch);
+  return text + preparation(batch.options) + thread_count(batch) + command(batch) +
+         supervision(batch);
 }
 
 bool is_batch_script(std::string_view text) { return text.find(signature) != text.npos; }

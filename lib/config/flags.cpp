@@ -30,7 +30,8 @@ std::string absolute_path(std::string word, const fs::path& base) {
 void anchor_paths(Setting& setting, const Option& option, const fs::path& base) {
   if (option.kind.form != Form::path && option.kind.form != Form::input) return;
   for (std::string& word : setting.words) {
-    if (!word.empty()) word = absolute_path(word, base);
+    const bool is_jobs = option.is_listed_by_job && word.starts_with('{');
+    if (!word.empty() && !is_jobs) word = absolute_path(word, base);
   }
 }
 

@@ -110,6 +110,16 @@ Option& Option::file_folder_by_default() {
   return *this;
 }
 
+Option& Option::listed_by_job() {
+  is_listed_by_job = true;
+  return *this;
+}
+
+Option& Option::with_fields(Words fields) {
+  entry_fields = std::move(fields);
+  return *this;
+}
+
 Option& Option::excludes(std::string other_key) {
   excluded_keys.push_back(std::move(other_key));
   return *this;
@@ -170,7 +180,10 @@ std::optional<Option> Schema::find(std::string_view key) const {
     if (option.key == key) return option;
     if (option.entries == nullptr || !key.starts_with(option.key + ".")) continue;
     const std::string name(key.substr(option.key.size() + 1));
-    if (is_entry_name(name)) return option.entry(name);
+    const std::size_t dot = name.find('.');
+    if (is_entry_name(name.substr(0, dot)) &&
+        (dot == name.npos || std::ranges::count(option.entry_fields, name.substr(dot + 1)) > 0))
+      return option.entry(name);
   }
   return {};
 }
@@ -193,8 +206,10 @@ Option Schema::at(std::string_view key, std::string_view where) const {
   Words names;
   for (const Option& option : options_) {
     if (option.entries != nullptr && key.starts_with(option.key + ".")) {
+      const std::string fields = joined(option.entry_fields, " and ");
       throw InputError(where, fmt::format("{:.80} is not a name in {}", key, option.key),
-                       "use only letters, digits, _ and - in a name");
+                       "use only letters, digits, _ and - in a name" +
+                           (fields.empty() ? "" : ", and only the fields " + fields));
     }
     keys.push_back(option.key);
     names.push_back(option.name);

@@ -42,7 +42,9 @@ struct Option {
   bool changeable = false;
   bool sweepable = true;
   bool is_file_folder = false;
+  bool is_listed_by_job = false;
   Words excluded_keys;
+  Words entry_fields;
 
   Entries* entries = nullptr;  // of a key that holds a table, which itself loads as unset
   std::function<bool(std::string_view)> accepts;
@@ -64,6 +66,10 @@ struct Option {
   Option& may_change();
   // A path that is the experiment file's folder by default, or else the working directory.
   Option& file_folder_by_default();
+  // Inputs whose paths may hold placeholders. The job checks them, and lists them for the manifest.
+  Option& listed_by_job();
+  // An entry of the table may be a table of these fields, which are then entries NAME.FIELD.
+  Option& with_fields(Words fields);
   // The two keys cannot both be set. A flag for either drops the other from the file.
   Option& excludes(std::string other_key);
 };

@@ -163,6 +163,15 @@ Process mpirun_process(int ranks, const TemporaryFolder& session) {
           .environment = mpirun_environment(ranks, session)};
 }
 
+// Open MPI's shared memory joins only processes that were started together. TCP connects on first
+// use.
+void allow_spawning(Process& mpirun) {
+  if (!runs_on_this_host() || environment_variable("OMPI_MCA_btl")) return;
+  mpirun.environment["OMPI_MCA_btl"] += ",tcp";
+  if (!environment_variable("OMPI_MCA_btl_tcp_if_exclude"))
+    mpirun.environment.emplace("OMPI_MCA_btl_tcp_if_include", "lo");
+}
+
 Ended run_mpirun(int ranks, const std::vector<std::string>& words,
                  const std::function<bool()>& listening) {
   const TemporaryFolder session;

@@ -32,6 +32,9 @@ std::string mpirun_program();
 // when killed is removed.
 Process mpirun_process(int ranks, const TemporaryFolder& session);
 
+// Lets the ranks of that launcher reach those of MPI_Comm_spawn.
+void allow_spawning(Process& mpirun);
+
 // Runs `words` on `ranks` processes, and passes their standard error on. A stop signal reaches
 // them as SIGUSR1 if `listening()`, and otherwise ends them. However they or mpirun die, none of
 // them and none of their shared memory is left.

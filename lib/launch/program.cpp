@@ -1,5 +1,6 @@
 #include "launch/program.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <csignal>
 
 #include "comm/mpi.hpp"
+#include "core/files.hpp"
 #include "core/machine.hpp"
 #include "core/stopwatch.hpp"
 #include "core/strings.hpp"
@@ -46,12 +48,27 @@ bool mpirun_holds_back_lines() {
 }
 
 Words rank_command(const Program& program) {
-  Words words{own_program(), std::string(start_rank_command), to_hex(program.folder)};
-  for (const auto& [name, value] : program.variables)
+  Words words{own_program(), std::string(start_rank_command), to_hex(program.folder),
+              to_hex(program.input)};
+  Environment variables = program.variables;
+  // A launcher need not take the batch script's variables to other nodes.
+  if (const auto threads = environment_variable("OMP_NUM_THREADS"))
+    variables.emplace("OMP_NUM_THREADS", *threads);
+  for (const auto& [name, value] : variables)
     words.insert(words.end(), {to_hex(name), to_hex(value)});
   words.push_back(to_hex(end_of_variables));
   for (const std::string& word : program.words) words.push_back(to_hex(word));
   return words;
+}
+
+// Rank 0 opens the file itself: through a launcher, a large one is slow or may be cut short.
+void read_input_from(const std::string& path) {
+  const auto launcher = surrounding_launcher();
+  const bool is_first =
+      launcher ? launcher->rank == 0 : environment_variable("SLURM_PROCID").value_or("0") == "0";
+  const Descriptor file(open(is_first ? path.c_str() : "/dev/null", O_RDONLY));
+  if (file.number() < 0 || dup2(file.number(), STDIN_FILENO) < 0)
+    throw RunError(path, fmt::format("cannot read on {}: {}", host_name(), last_system_error()));
 }
 
 }  // namespace
@@ -73,6 +90,7 @@ ProgramEnd run_program(const Program& program) {
   const auto batch_launcher = environment_variable(batch_launcher_variable);
   Process process = batch_launcher ? Process{.words = split(trimmed(*batch_launcher), '\n')}
                                    : mpirun_process(program.ranks, session);
+  if (!batch_launcher) allow_spawning(process);
   if (!batch_launcher && mpirun_holds_back_lines())
     process.words.insert(process.words.end(), {"--output", ":raw"});
   for (std::string& word : rank_command(program)) process.words.push_back(std::move(word));
@@ -120,11 +138,13 @@ void become_program(const Words& arguments) {
   if (const auto launcher = surrounding_launcher(); launcher && launcher->is_ours)
     start_on_core(launcher->rank);
 
+  if (!words.at(1).empty()) read_input_from(words[1]);
+
   setenv("PWD", folder.c_str(), 1);
   for (const char* name :
        {"DIST_SELF_LAUNCHED", "DIST_COLUMNS", batch_launcher_variable, batch_ranks_variable})
     unsetenv(name);
-  std::size_t next = 1;
+  std::size_t next = 2;
   for (; words.at(next) != end_of_variables; next += 2)
     setenv(words[next].c_str(), words.at(next + 1).c_str(), 1);
   std::vector<char*> argv;

@@ -23,6 +23,7 @@ struct Program {
   std::string folder;              // where it starts
   Environment variables;           // for the ranks alone, and not for their launcher
   int ranks = 1;
+  std::string input;  // the file that rank 0 has as its standard input, if any
   std::optional<double> time_limit;
   std::function<void(std::string_view)> on_output;
   std::function<void(std::string_view)> on_errors;

@@ -73,7 +73,10 @@ void declare(config::Schema& schema, SlurmOptions& options) {
       .example("2");
   schema.add("tasks_per_node", options.tasks_per_node, count(1), "Ranks on each node")
       .example("32");
-  schema.add("cpus_per_task", options.cpus_per_task, count(1), "CPUs for each rank").example("1");
+  schema
+      .add("cpus_per_task", options.cpus_per_task, count(1),
+           "CPUs for each rank; under `dist exec`, also the default of OMP_NUM_THREADS")
+      .example("1");
   schema.add("memory", options.memory, node_memory(), "Memory on each node").example(R"("4GiB")");
   schema.add("constraint", options.constraint, line(), "Features that the nodes must have")
       .example(R"("icelake")");

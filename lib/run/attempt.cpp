@@ -59,9 +59,9 @@ class Attempt {
       earlier_ = earlier_run(plan_);
       if (plan_.invocation.resume) record_surrounding_job(folder_);
     });
-    const Value inputs = fingerprint_inputs(comm_, plan_);
+    const RunFiles files = fingerprint_inputs(comm_, plan_, earlier_);
     bool finished = false;
-    on_first_rank(comm_, [&] { finished = is_complete(plan_, inputs, earlier_); });
+    on_first_rank(comm_, [&] { finished = is_complete(plan_, files.inputs, earlier_); });
     if (broadcast(comm_, finished)) {
       const ExitStatus status = broadcast(comm_, record::exit_status_of(earlier_.summary));
       return ending(status, earlier_.summary, "already finished; nothing to resume\n");
@@ -76,7 +76,7 @@ class Attempt {
           record::Checkpoint::open(comm_, checkpoint_path, launch::throw_if_stop_requested);
     }
     const Value earlier_seconds = is_root() && checkpoint ? seconds_so_far(earlier_) : Value();
-    manifest_ = make_manifest(comm_, plan_, inputs, earlier_.manifest);
+    manifest_ = make_manifest(comm_, plan_, files, earlier_.manifest);
     on_first_rank(comm_, [&] { start_folder(checkpoint.has_value()); });
     agree_naming_rank(comm_, [&] {
       if (!is_root()) record::wait_for_folder(path_in(folder_, "logs"));

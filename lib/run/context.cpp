@@ -36,9 +36,12 @@ void Context::describe_input(const std::string& file, std::string_view line,
     for (record::Value& input : inputs) {
       if (input["path"] == file) input.set("read_as", line).set("layout", layout);
     }
-    record::write_json(path(record::manifest_file), manifest_.set("inputs", inputs));
+    manifest_.set("inputs", inputs);
+    save_manifest();
   });
 }
+
+void Context::save_manifest() const { record::write_json(path(record::manifest_file), manifest_); }
 
 Demand Context::poll() const {
   if (launch::stop_requested()) return Demand::checkpoint_and_stop;

@@ -46,6 +46,10 @@ class Context {
   // with that input in the manifest.
   void describe_input(const std::string& file, std::string_view line, const record::Value& layout);
 
+  // For a job on one rank. A change lasts once it is saved.
+  record::Value& manifest() { return manifest_; }
+  void save_manifest() const;
+
   // Any rank or thread may call the next five, and none of them communicates.
 
   // A line of metrics.jsonl, with `time` added. Only rank 0's are kept.

@@ -20,6 +20,20 @@ struct Outcome {
   record::Value peak_memory;  // of a job that starts its own ranks, in bytes
 };
 
+// A file that a job lists for the manifest by itself.
+struct JobFile {
+  enum class Role {
+    input,
+    installed,        // a program on the PATH, of which each node may have its own
+    input_or_output,  // it need not exist; see run/inputs.hpp
+  };
+  std::string key;
+  std::string path;
+  std::string name;  // what the program knows it by, and --resume too; if empty, its place counts
+  Role role = Role::input;
+  std::string stem;  // what `path` would be, were there no such file
+};
+
 // A job holds its options as members. One object serves all ranks of a process, hence the consts.
 class Job {
  public:
@@ -32,8 +46,8 @@ class Job {
   // keys that do not go together, through schema.refuse, and may fill in defaults. Reads no data.
   virtual void check(const config::Schema& /*schema*/, const RunOptions& /*run*/) {}
 
-  // Files for the manifest that no key of the kind input_path() names, each after its key.
-  virtual std::vector<std::pair<std::string, std::string>> further_inputs() const { return {}; }
+  // Files for the manifest, beyond those that keys of the kind input_path() put there.
+  virtual std::vector<JobFile> further_inputs() const { return {}; }
 
   // For --dry-run: checks the inputs, writes nothing, and says in whole lines what would be done.
   // Unless a launcher is around it, `comm` has one rank; run.ranks is how many the run would have.

@@ -27,20 +27,26 @@ std::vector<std::string> files_under(const std::string& path, bool is_starting_p
   return files;
 }
 
-Value list_inputs(const RunPlan& plan) {
+Value list_inputs(const RunPlan& plan, const std::vector<JobFile>& further) {
   Value inputs = Value::list();
-  const auto add = [&](const std::string& key, const std::string& file) {
-    inputs.push(Value::object({{"key", key}, {"path", file}, {"bytes", InputFile(file).size()}}));
+  const auto add = [&](const JobFile& file) {
+    Value input = Value::object(
+        {{"key", file.key}, {"path", file.path}, {"bytes", InputFile(file.path).size()}});
+    if (!file.name.empty()) input.set("name", file.name);
+    if (file.role == JobFile::Role::input_or_output) input.set("may_be_output", true);
+    inputs.push(input);
   };
   for (const config::Option& option : plan.schema().options()) {
-    if (option.kind.form != config::Form::input) continue;
+    if (option.kind.form != config::Form::input || option.is_listed_by_job) continue;
     for (const std::string& path : option.load().value_or(config::Words())) {
       for (const std::string& file : files_under(path, option.changeable)) {
-        if (is_file(file) || (file == path && !option.changeable)) add(option.key, file);
+        if (is_file(file) || (file == path && !option.changeable)) add({option.key, file});
       }
     }
   }
-  for (const auto& [key, file] : plan.job().further_inputs()) add(key, file);
+  for (const JobFile& file : further) {
+    if (file.role != JobFile::Role::input_or_output || is_file(file.path)) add(file);
+  }
   return inputs;
 }
 
@@ -57,8 +63,9 @@ Value slurm_job() {
 
 }  // namespace
 
-Value fingerprint_inputs(Comm& comm, const RunPlan& plan) {
-  const Value listed = agree(comm, [&] { return list_inputs(plan); });
+RunFiles fingerprint_inputs(Comm& comm, const RunPlan& plan, const record::RunFolder& earlier) {
+  const auto further = agree(comm, [&] { return plan.job().further_inputs(); });
+  const Value listed = agree(comm, [&] { return list_inputs(plan, further); });
   const std::string listing = record::to_json(listed);
   const std::uint64_t mine = checksum(bytes_of(listing));
   const std::uint64_t first = broadcast(comm, mine);
@@ -80,10 +87,11 @@ Value fingerprint_inputs(Comm& comm, const RunPlan& plan) {
   for (std::size_t i = 0; i < sums.size(); ++i) {
     inputs.push(Value(listed.items()[i]).set("checksum", fmt::format("{:016x}", sums[i])));
   }
-  return inputs;
+  if (further.empty()) return {inputs};
+  return agree(comm, [&] { return sort_files(further, inputs, plan.folder(), earlier); });
 }
 
-Value make_manifest(const Comm& comm, const RunPlan& plan, const Value& inputs,
+Value make_manifest(const Comm& comm, const RunPlan& plan, const RunFiles& files,
                     const Value& earlier_manifest) {
   std::vector<std::string> hosts;
   for (int rank = 0; rank < comm.size(); ++rank) {
@@ -114,7 +122,8 @@ Value make_manifest(const Comm& comm, const RunPlan& plan, const Value& inputs,
                         {"transport", settings["run.transport"]},
                         {"hosts", hosts},
                         {"slurm", slurm_job()},
-                        {"inputs", inputs},
+                        {"inputs", files.inputs},
+                        {"outputs", files.outputs},
                         {"settings", settings},
                         {"earlier_attempts", earlier}});
 }

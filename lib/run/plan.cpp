@@ -55,7 +55,9 @@ int rank_count(const Configuration& asked, const RunPlan& plan) {
 void require_inputs(const Configuration& asked) {
   const bool has_checkpoint = is_file(record::path_in(asked.run.out, record::checkpoint_file));
   for (const config::Option& option : asked.schema.options()) {
-    if (option.kind.form != config::Form::input || (option.changeable && has_checkpoint)) continue;
+    if (option.kind.form != config::Form::input || option.is_listed_by_job ||
+        (option.changeable && has_checkpoint))
+      continue;
     for (const std::string& path : option.load().value_or(config::Words())) {
       if (access(path.c_str(), R_OK) == 0) continue;
       asked.schema.refuse(option.key, fmt::format("cannot read {}: {}", path, last_system_error()),

@@ -36,16 +36,18 @@ void require_same_inputs(const config::Schema& schema, const Value& inputs,
   for (std::vector<Value>* list : {&now, &before}) {
     std::erase_if(*list, [&](const Value& input) {
       const auto option = schema.find(input["key"].text());
-      return option && option->changeable;
+      // Those that may be outputs were held against the earlier run when they were sorted.
+      return (option && option->changeable) || input["may_be_output"].boolean();
     });
+    std::ranges::stable_sort(*list, {}, [](const Value& input) { return input["name"].text(); });
   }
   for (std::size_t i = 0; i < std::max(now.size(), before.size()); ++i) {
     const auto same = [&](const char* field) { return now[i][field] == before[i][field]; };
     const bool paired = i < now.size() && i < before.size();
-    if (paired && same("key") && same("bytes") && same("checksum")) continue;
-    throw InputError((i < now.size() ? now : before)[i]["path"].text(),
-                     fmt::format("the input has changed since the run in {} began", earlier.path),
-                     "put the old input back, or start a new run with another --out");
+    if (paired && same("key") && same("name") && same("bytes") && same("checksum")) continue;
+    const bool is_gone =
+        i >= now.size() || (paired && before[i]["name"].text() < now[i]["name"].text());
+    refuse_changed_input((is_gone ? before : now)[i]["path"].text(), earlier.path);
   }
 }
 
@@ -94,7 +96,7 @@ bool is_complete(Comm& comm, const RunPlan& plan) {
     earlier = earlier_run(plan);
   });
   if (broadcast(comm, earlier.manifest.is_null())) return false;
-  const Value inputs = fingerprint_inputs(comm, plan);
+  const Value inputs = fingerprint_inputs(comm, plan, earlier).inputs;
   return agree(comm, [&] { return is_complete(plan, inputs, earlier); });
 }
 

@@ -59,6 +59,18 @@ ExitStatus run_and_show_point(Comm& comm, const Plan& plan, std::size_t index,
   }
 }
 
+// An edited input of a program is refused once, and before any point runs. Such a sweep has one
+// rank.
+void require_same_files(Comm& comm, const Plan& plan, const std::string& folder) {
+  if (!plan.type.starts_own_ranks || !plan.invocation.resume) return;
+  for (std::size_t i = 0; i < plan.run_count(); ++i) {
+    const std::string point = path_in(folder, plan.points()[i].folder);
+    if (plan.points()[i].repeat == 1 && record::is_run_folder(point) &&
+        !record::FolderLock::is_held(point))
+      is_complete(comm, plan.run_at(i, folder));
+  }
+}
+
 // Of the points that finished, the one with the least of the job's figure of merit; null if none.
 Value best_point(const Plan& plan, const std::string& folder) {
   const std::string& figure = plan.type.best_by;
@@ -111,6 +123,7 @@ Ending run_sweep(Comm& comm, const Plan& plan) {
   on_first_rank(comm, [&] {
     folder = plan.choose_folder(true);
     lock = record::FolderLock::take(folder);
+    require_same_files(comm, plan, folder);
     open_sweep(plan, folder);
   });
   broadcast_resizing(comm, folder);

@@ -131,6 +131,23 @@ def test_the_stencil_study_spans_both_nodes(user, root, mpicc, launcher):
     assert read_json(user.folder / "s/ranks-4/collectives.json")["ranks"] == 4
 
 
+@pytest.mark.parametrize("launcher, setup, threads", [
+    ("srun", "unset OMP_NUM_THREADS", 2), ("mpirun", "export OMP_NUM_THREADS=5", 5)])
+def test_a_programs_files_and_variables_span_both_nodes(user, launcher, setup, threads):
+    (user.folder / "big").write_bytes(b"x" * 30_000_000)
+    (user.folder / "deck").write_text("{ranks}")
+    script = 'echo "$(wc -c) $(cat deck) $A $OMP_NUM_THREADS"; echo t=4 >result'
+    user.script("exec", "--set", f"exec.command={json.dumps(['sh', '-c', script])}", "--ranks", 2,
+                "--nodes", 2, "--cpus-per-task", 2, "--launcher", launcher, "--setup", setup,
+                "--inputs", "big", "--templates", "deck", "--stdin", "big", "--out", "run",
+                "--environment", "A=$'{seed},b", "--metrics", "t.file=result,t.pattern=t=(.)",
+                "--submit")
+    user.cluster.drain()
+    assert user.states("run") == ["done"], user.logs("run")
+    assert sorted((user.folder / "run/stdout.txt").read_text().splitlines()) == [
+        f"{size} 2 $'1,b {threads}" for size in (0, 30_000_000)]
+
+
 def test_the_preload_keeps_the_standards_promises_across_nodes(user, mpicc):
     user.script("exec", "--command", mpicc("tests/preload/semantics.c"), "--preload", "--ranks", 3,
                 "--nodes", 2, "--out", "run", "--submit")

@@ -1,6 +1,9 @@
 #include "collective/agree.hpp"
 #include "comm/threads.hpp"
 #include "commands/commands.hpp"
+#include "launch/own_input.hpp"
+#include "launch/program.hpp"
+#include "record/recorder.hpp"
 #include "run/child.hpp"
 #include "run/dry_run.hpp"
 #include "run/execute.hpp"
@@ -28,6 +31,26 @@ std::unique_ptr<const run::Plan> make_plan(const JobType& type, const Arguments&
       type, run::with_flags(experiment, type, arguments.flags, invocation.resume), invocation);
 }
 
+// A program's input must be a file, so that every point and every attempt gets the same.
+ExitStatus refusing_own_input(const std::function<ExitStatus()>& run) {
+  constexpr int patience_ms = 200;
+  const auto refuse_if = [](launch::OwnInput input) {
+    if (input != launch::OwnInput::redirected) return;
+    throw InputError("", "the standard input of dist does not reach the program",
+                     "name a file with --inputs FILE --stdin NAME, or the keys exec.inputs and "
+                     "exec.stdin. If it is not for the program, add < /dev/null");
+  };
+  const launch::OwnInput input = launch::own_input(patience_ms);
+  refuse_if(input);
+  if (input == launch::OwnInput::inherited)
+    record::tell(
+        "dist: warning: standard input is left unread; the program reads only exec.stdin\n");
+  const ExitStatus status = run();
+  if (status == ExitStatus::done)
+    refuse_if(launch::own_input(0));  // a slow writer's has come since
+  return status;
+}
+
 ExitStatus run_job(const JobType& type, const Arguments& arguments) {
   const OptionalLauncher launcher = launch::surrounding_launcher();
   const std::optional<std::string> parents_plan = arguments.value("plan");
@@ -51,7 +74,8 @@ ExitStatus run_job(const JobType& type, const Arguments& arguments) {
   };
   if (needs_mpi) return run::with_launched_ranks(*launcher, type.threading, body);
   Comm alone = solo_comm();
-  return body(alone);
+  if (!type.starts_own_ranks || parents_plan || launch::batch_ranks()) return body(alone);
+  return refusing_own_input([&] { return body(alone); });
 }
 
 }  // namespace

@@ -4,10 +4,13 @@
 #include <cstring>
 #include <filesystem>
 #include <ranges>
+#include <set>
 
 #include "core/strings.hpp"
 #include "core/units.hpp"
+#include "jobs/exec/metric_files.hpp"
 #include "jobs/exec/metrics.hpp"
+#include "jobs/exec/named_files.hpp"
 #include "jobs/exec/options.hpp"
 #include "jobs/exec/own_files.hpp"
 #include "jobs/registry.hpp"
@@ -21,6 +24,8 @@ using Cause = launch::ProgramEnd::Cause;
 using record::Value;
 
 constexpr std::size_t shown_error_lines = 10;
+// For outputs among the named files, so that they are known even if dist is killed.
+constexpr double look_every_seconds = 0.25;
 constexpr std::array script_suffixes{".py", ".sh", ".R", ".jl", ".pl"};
 constexpr std::string_view profile_file = "collectives.json";
 
@@ -43,10 +48,7 @@ class CapturedStream {
   // What an earlier attempt printed becomes stdout.1.txt, and so on.
   static std::string set_aside_earlier(const Context& context, const std::string& name) {
     std::string path = context.path(name + ".txt");
-    for (int number = 1; is_file(path); ++number) {
-      const std::string aside = context.path(fmt::format("{}.{}.txt", name, number));
-      if (!is_file(aside)) std::filesystem::rename(path, aside);
-    }
+    if (is_file(path)) set_aside(path);
     return path;
   }
 
@@ -74,46 +76,91 @@ class Exec : public Job {
   void check(const config::Schema& schema, const RunOptions& run) override {
     options_.check(schema, run);
   }
-  std::vector<std::pair<std::string, std::string>> further_inputs() const override {
-    std::vector<std::pair<std::string, std::string>> files{
-        {"exec.command", options_.program_path()}};
-    // An interpreter's script is the real program. Other files may be outputs, and so may change.
+  std::vector<run::JobFile> further_inputs() const override {
+    using Role = run::JobFile::Role;
+    std::vector<run::JobFile> files{
+        {.key = "exec.command",
+         .path = options_.program_path(),
+         .role = options_.words.front().starts_with('/') ? Role::input : Role::installed}};
+    // An interpreter's script is the real program.
     for (const std::string& word : options_.words | std::views::drop(1)) {
       const auto ends_it = [&](const char* suffix) { return word.ends_with(suffix); };
       if (word.starts_with('/') && std::ranges::any_of(script_suffixes, ends_it) && is_file(word))
-        files.emplace_back("exec.command", word);
+        files.push_back({"exec.command", word});
+    }
+    for (const StagedFile& file : options_.staged) {
+      if (!file.is_folder) files.push_back({file.key, file.source, file.name});
+    }
+    std::set<std::string> listed;
+    for (const run::JobFile& file : files) listed.insert(file.path);
+    for (const auto& [key, text] : options_.marked_texts) {
+      for (run::JobFile& file : files_named_in(text, options_.here, key)) {
+        if (listed.insert(file.path).second) files.push_back(std::move(file));
+      }
     }
     return files;
   }
 
   std::string plan(Comm& /*comm*/, const RunOptions& /*run*/) const override {
-    return fmt::format("{}\nprogram: {}{}\n", command_line(), options_.program_path(),
-                       options_.preload ? ", on our collectives" : "");
+    std::string text = fmt::format("{}\nprogram: {}{}\n", command_line(), options_.program_path(),
+                                   options_.preload ? ", on our collectives" : "");
+    for (const StagedFile& file : options_.staged) {
+      if (file.name.find('/') == file.name.npos)
+        text += fmt::format("{}: {}\n", file.text ? "template" : "input", file.source);
+    }
+    if (!options_.input_name.empty()) text += fmt::format("stdin: {}\n", options_.input_name);
+    for (const auto& [name, value] : options_.variables)
+      text += fmt::format("environment: {}={}\n", name, launch::shell_quoted(value));
+    return text;
   }
 
   Outcome run(Comm& /*comm*/, Context& context) const override {
-    for (const std::string& name : options_.unused_parameters)
+    for (const std::string& name : options_.unused_parameters) {
       context.warn(
-          fmt::format("the command has no {{{0}}}, so parameters.{0} has no effect", name));
-    CapturedStream output(context, "stdout", options_.metrics);
-    CapturedStream errors(context, "stderr", options_.metrics);
+          fmt::format("the command has no {{{0}}}, nor has any template or variable, so "
+                      "parameters.{0} has no effect",
+                      name));
+    }
+    run::OutputWatch watch(further_inputs(), context);
+    stage(options_.staged, context);
+    const MetricFiles metric_files(options_, context);
+    config::Entries patterns;
+    for (const auto& [metric, source] : options_.figures) {
+      if (source.file.empty()) patterns[metric] = source.pattern;
+    }
+    CapturedStream output(context, "stdout", patterns);
+    CapturedStream errors(context, "stderr", patterns);
+    OwnFiles own_files(context);
     launch::Program program = program_for(context);
+    add_variables_and_input(program);
     program.on_output = [&](std::string_view text) { output.take(text); };
     program.on_errors = [&](std::string_view text) { errors.take(text); };
-    program.on_tick = [&, text = "running " + name()] { context.progress(text); };
+    program.on_tick = [&, text = "running " + name(), since_look = Stopwatch()]() mutable {
+      context.progress(text);
+      if (since_look.seconds() < look_every_seconds) return;
+      since_look.restart();
+      if (watch.look()) own_files.save_manifest();
+    };
 
-    const OwnFiles own_files(context);
     context.begin(Phase::work);
     const launch::ProgramEnd end = launch::run_program(program);
     context.begin(Phase::write);
-    own_files.restore();
-
     config::Entries found = output.finish();
     found.merge(errors.finish());
+    if (end.cause != Cause::stopped) found.merge(metric_files.scan());
+    const config::Entries file_faults = metric_files.faults();
+    own_files.restore();
+    watch.look();
+    const bool has_ended_well = end.cause == Cause::exited && end.exit_code == 0;
+    const std::string edit = has_ended_well ? watch.find_edit() : "";
+    if (!has_ended_well) watch.forget_absent();
+    context.save_manifest();
+
     Outcome outcome{.text = fmt::format("ran      {}\n", command_line()),
                     .peak_memory = end.peak_memory};
     outcome.result.set("exit_status", end.cause == Cause::exited ? end.exit_code : Value());
-    const std::string missing = add_metrics(found, outcome);
+    std::string missing = add_metrics(found, file_faults, outcome);
+    if (!edit.empty()) missing = edit;
     if (options_.preload) add_profile(context, end, outcome);
     if (end.cause == Cause::stopped)
       return {ExitStatus::interrupted, outcome.result, "", last_lines(end.errors), end.peak_memory};
@@ -149,21 +196,36 @@ class Exec : public Job {
     return program;
   }
 
+  void add_variables_and_input(launch::Program& program) const {
+    if (!options_.input_name.empty())
+      program.input = record::path_in(program.folder, options_.input_name);
+    for (const auto& [name, value] : options_.variables) {
+      const auto [ours, is_new] = program.variables.emplace(name, value);
+      if (!is_new && name == "LD_PRELOAD") ours->second = value + ":" + ours->second;
+    }
+  }
+
   // Says what is wrong with the first metric that has no figure.
-  std::string add_metrics(const config::Entries& found, Outcome& outcome) const {
+  std::string add_metrics(const config::Entries& found, const config::Entries& file_faults,
+                          Outcome& outcome) const {
     Value figures = Value::object();
     std::string fault;
-    for (const auto& [metric, pattern] : options_.metrics) {
+    for (const auto& [metric, source] : options_.figures) {
       const bool appears = found.contains(metric);
       if (const auto figure = appears ? parse_figure(found.at(metric)) : std::nullopt) {
         figures.set(metric, *figure);
         outcome.text += fmt::format("{:8} {}\n", metric, *figure);
+      } else if (fault.empty() && file_faults.contains(metric)) {
+        fault = fmt::format(
+            "the metric {} is missing: {}\n  fix: name a file that it writes, relative to the run "
+            "folder",
+            metric, file_faults.at(metric));
       } else if (fault.empty()) {
         fault = fmt::format(
-            "the metric {} {}\n  fix: compare its pattern, {}, with stdout.txt", metric,
+            "the metric {} {}\n  fix: compare its pattern, {}, with {}", metric,
             appears ? fmt::format("is \"{:.40}\", which is not a finite number", found.at(metric))
-                    : "never appears in the output",
-            pattern);
+                    : "never appears in " + (source.file.empty() ? "the output" : source.file),
+            source.pattern, source.file.empty() ? "stdout.txt" : source.file);
       }
     }
     outcome.result.set("metrics", figures);
@@ -203,8 +265,10 @@ class Exec : public Job {
       if (word.starts_with('/') || !is_file(options_.here + "/" + word) ||
           is_file(context.path(word)))
         continue;
-      return fmt::format("\n  fix: it starts in its run folder, so write {{here}}/{0} for {0}",
-                         word);
+      return fmt::format(
+          "\n  fix: it starts in its run folder, so write {{here}}/{0} for {0}, or list it under "
+          "exec.inputs",
+          word);
     }
     return "";
   }

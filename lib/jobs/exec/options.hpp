@@ -1,24 +1,40 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "jobs/exec/staging.hpp"
 #include "jobs/job.hpp"
 
 namespace dist::jobs {
 
+struct Metric {
+  std::string pattern;
+  std::string file;  // relative to the run folder; empty for the program's output
+};
+
 // The tables [exec] and [parameters].
 struct ExecOptions {
   std::vector<std::string> command;
+  std::vector<std::string> inputs;
+  std::vector<std::string> templates;
+  std::string standard_input;
+  config::Entries environment;
   config::Entries metrics;
   std::optional<double> timeout;
   bool preload = false;
   std::string here;
   config::Entries parameters;
 
-  // Set by check().
-  std::vector<std::string> words;  // the command, with its placeholders filled in
+  // Set by check(), with the placeholders filled in.
+  std::vector<std::string> words;  // the command
+  std::vector<StagedFile> staged;
+  std::string input_name;  // of the staged file that rank 0 reads
+  config::Entries variables;
+  std::map<std::string, Metric> figures;
+  std::vector<std::pair<std::string, std::string>> marked_texts;  // by key; see files_named_in
   std::vector<std::string> unused_parameters;
 
   void declare(config::Schema& schema);

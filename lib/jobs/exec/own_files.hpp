@@ -23,22 +23,32 @@ class OwnFiles {
   }
 
   void restore() const {
-    for (const auto& [name, content] : before_) {
-      const std::string path = context_.path(name);
-      const bool is_intact = is_file(path) && InputFile(path).size() == std::ssize(content) &&
-                             read_file(path) == content;
-      if (is_intact) continue;
-      if (is_file(path)) {
-        const std::string aside = fmt::format("program-{}", name);
-        std::filesystem::rename(path, context_.path(aside));
-        context_.warn(
-            fmt::format("dist needs the name {}, so the program's is kept as {}", name, aside));
-      }
-      if (!content.empty()) write_atomically(path, content);
-    }
+    for (const auto& entry : before_) restore(entry.first);
+  }
+
+  // While the program runs.
+  void save_manifest() {
+    restore(record::manifest_file);
+    context_.save_manifest();
+    before_[record::manifest_file] = read_file(context_.path(record::manifest_file));
   }
 
  private:
+  void restore(std::string_view name) const {
+    const std::string& content = before_.at(name);
+    const std::string path = context_.path(name);
+    const bool is_intact = is_file(path) && InputFile(path).size() == std::ssize(content) &&
+                           read_file(path) == content;
+    if (is_intact) return;
+    if (is_file(path)) {
+      const std::string aside = fmt::format("program-{}", name);
+      std::filesystem::rename(path, context_.path(aside));
+      context_.warn(
+          fmt::format("dist needs the name {}, so the program's is kept as {}", name, aside));
+    }
+    if (!content.empty()) write_atomically(path, content);
+  }
+
   Context& context_;
   std::map<std::string_view, std::string> before_;
 };

@@ -20,11 +20,10 @@ std::string leading_name(std::string_view text) {
   return end != text.end() && *end == '}' ? std::string(text.begin() + 1, end) : "";
 }
 
-}  // namespace
-
-std::string fill_placeholders(
-    std::string_view word,
-    const std::function<std::optional<std::string>(const std::string&)>& value_of) {
+// `refuse` is given an unknown name and where it stands, and throws.
+std::string fill_names(std::string_view word, const PlaceholderValues& value_of,
+                       bool fills_after_dollar,
+                       const std::function<void(const std::string&, std::size_t)>& refuse) {
   std::string filled;
   for (std::size_t at = 0; at < word.size();) {
     const std::string quoted = word[at] == '{' ? leading_name(word.substr(at + 1)) : "";
@@ -34,19 +33,39 @@ std::string fill_placeholders(
       continue;
     }
     const std::string name = leading_name(word.substr(at));
-    const std::optional<std::string> value = name.empty() ? std::nullopt : value_of(name);
-    if (value) {
+    const bool follows_dollar = at > 0 && word[at - 1] == '$';
+    const bool is_text = name.empty() || (follows_dollar && !fills_after_dollar);
+    if (const auto value = is_text ? std::nullopt : value_of(name)) {
       filled += *value;
       at += name.size() + 2;
-    } else if (name.empty() || (at > 0 && word[at - 1] == '$')) {
-      filled += word[at++];
-    } else {
-      throw InputError(
-          "", fmt::format("the command has {{{}}}, which is no parameter", name),
-          fmt::format("set {0} under [parameters], or write {{{{{0}}}}} for the text", name));
+      continue;
     }
+    if (!is_text && !follows_dollar && !name.starts_with('-')) refuse(name, at);
+    filled += word[at++];
   }
   return filled;
+}
+
+InputError unknown_name(std::string_view where, std::string_view what, const std::string& name) {
+  return {where, fmt::format("{} has {{{}}}, which is no parameter", what, name),
+          fmt::format("set {0} under [parameters], or write {{{{{0}}}}} for the text", name)};
+}
+
+}  // namespace
+
+std::string fill_placeholders(std::string_view word, const PlaceholderValues& value_of,
+                              std::string_view what) {
+  return fill_names(word, value_of, true, [&](const std::string& name, std::size_t /*at*/) {
+    throw unknown_name("", what, name);
+  });
+}
+
+std::string fill_template(std::string_view text, const PlaceholderValues& value_of,
+                          const std::string& path) {
+  return fill_names(text, value_of, false, [&](const std::string& name, std::size_t at) {
+    const auto line = 1 + std::ranges::count(text.substr(0, at), '\n');
+    throw unknown_name(fmt::format("{}:{}", path, line), "the template", name);
+  });
 }
 
 }  // namespace dist::jobs
