@@ -89,11 +89,40 @@ struct Timed {
   bool has_converged = false;
 };
 
-void add_times(Timed& timed, const Run& run) {
+void add_metric_of(Timed& timed, const Run& run, const std::string& metric) {
+  for (const auto& [name, figure] : record::named_figures(run.summary["result"])) {
+    if (name != metric || !figure.is_number()) continue;
+    if (figure.number() <= 0) {
+      throw InputError(run.path,
+                       fmt::format("{} is {}, and a ratio needs figures above 0", printable(name),
+                                   figure.number()),
+                       "compare a time or a rate; give the program more work if it rounds to 0");
+    }
+    timed.seconds[printable(name)].push_back(figure.number());
+  }
+}
+
+void require_metric(const Side& side, const std::string& folder, const std::string& metric) {
+  std::set<std::string> names;
+  for (const Run& run : side.runs) {
+    for (const auto& figure : record::named_figures(run.summary["result"]))
+      names.insert(figure.first);
+  }
+  // A side on which nothing ended well is reported as that.
+  const auto is_ok = [](const Run& run) { return run.status() == "ok"; };
+  if (names.contains(metric) || std::ranges::none_of(side.runs, is_ok)) return;
+  throw InputError(folder, fmt::format("has no metric {:.80}", metric),
+                   names.empty()
+                       ? "give the runs one under exec.metrics, or drop --metric"
+                       : "choose among " + printable(joined({names.begin(), names.end()}, ", ")));
+}
+
+void add_times(Timed& timed, const Run& run, const std::optional<JudgedMetric>& metric) {
   const bool has_ended_well = run.status() == "ok" || run.status() == "not-converged";
   timed.has_failed |= !has_ended_well && !record::FolderLock::is_held(run.path);
   timed.has_converged |= run.status() == "ok";
   if (!has_ended_well) return;
+  if (metric) return add_metric_of(timed, run, metric->name);
   const auto add = [&](const std::string& measure, double seconds) {
     if (seconds > 0) timed.seconds[measure].push_back(seconds);
   };
@@ -112,9 +141,10 @@ void add_times(Timed& timed, const Run& run) {
   }
 }
 
-std::map<std::string, Timed> times_of(const Side& side, const Keys& keys) {
+std::map<std::string, Timed> times_of(const Side& side, const Keys& keys,
+                                      const std::optional<JudgedMetric>& metric) {
   std::map<std::string, Timed> points;
-  for (const Run& run : side.runs) add_times(points[point_of(run, keys)], run);
+  for (const Run& run : side.runs) add_times(points[point_of(run, keys)], run, metric);
   return points;
 }
 
@@ -135,7 +165,8 @@ void add_rows(Comparison& result, const std::string& point, const Timed& before,
     return;
   }
   for (const auto& [measure, seconds] : before.seconds) {
-    if (measure == "load" && !is_notable_load(before) && !is_notable_load(after)) continue;
+    if (!result.metric && measure == "load" && !is_notable_load(before) && !is_notable_load(after))
+      continue;
     if (after.seconds.contains(measure))
       result.rows.push_back({point, measure, seconds, after.seconds.at(measure)});
   }
@@ -148,8 +179,10 @@ std::map<std::string, std::set<std::string>> facts_of(const Side& side, const Ke
     for (const char* field : {"version", "commit", "compiler", "mpi"})
       facts[field].insert(run.manifest[field].text());
     for (const Value& host : run.manifest["hosts"].items()) facts["hosts"].insert(host.text());
-    for (const Value& input : run.manifest["inputs"].items())
-      facts["checksum of " + input["key"].text()].insert(input["checksum"].text());
+    for (const Value& input : run.manifest["inputs"].items()) {
+      const std::string name = input["name"].is_null() ? "" : input["name"].text() + " ";
+      facts["checksum of " + input["key"].text()].insert(name + input["checksum"].text());
+    }
     const Value& settings = run.manifest["settings"];
     for (const std::string& key : settings.keys()) {
       if (!keys.contains(key) && key != "name" && key != "run.ranks")
@@ -163,11 +196,31 @@ void add_differences(Comparison& result, const Side& before, const Side& after, 
   const auto listed = [](const std::set<std::string>& values) {
     return printable(joined({values.begin(), values.end()}, ", "));
   };
-  const auto new_facts = facts_of(after, keys);
-  for (const auto& [what, values] : facts_of(before, keys)) {
-    if (new_facts.contains(what) && new_facts.at(what) != values)
-      result.differences.push_back({printable(what), listed(values), listed(new_facts.at(what))});
+  auto old_facts = facts_of(before, keys);
+  auto new_facts = facts_of(after, keys);
+  // Any other key that one side lacks came with a later version of dist.
+  for (const auto& [one, other] : {std::pair{&old_facts, &new_facts}, {&new_facts, &old_facts}}) {
+    for (const auto& fact : *one) {
+      if (fact.first.starts_with("exec.environment.")) other->insert({fact.first, {"unset"}});
+    }
   }
+  for (auto& [what, values] : old_facts) {
+    if (!new_facts.contains(what) || new_facts[what] == values) continue;
+    std::set<std::string>& new_values = new_facts[what];
+    // Of a program's many files, those that are the same would only hide the others.
+    if (what.starts_with("checksum of exec."))
+      std::erase_if(values, [&](const std::string& value) { return new_values.erase(value) > 0; });
+    result.differences.push_back({printable(what), listed(values), listed(new_values)});
+  }
+}
+
+// A rate is judged as the time that it stands for.
+Ratio judge(Comparison::Row row, const Comparison& result, const Tolerances& tolerances) {
+  if (result.metric && result.metric->higher_is_better) {
+    for (std::vector<double>* values : {&row.old_values, &row.new_values})
+      std::ranges::transform(*values, values->begin(), [](double rate) { return 1 / rate; });
+  }
+  return compare_times(row.old_values, row.new_values, tolerances);
 }
 
 }  // namespace
@@ -176,18 +229,23 @@ Comparison compare(const std::string& old_folder, const std::string& new_folder,
                    const CompareOptions& options) {
   const Side before = read_side(old_folder);
   const Side after = read_side(new_folder);
-  Comparison result{.threshold = options.threshold};
+  Comparison result{.threshold = options.threshold, .metric = options.metric};
   if (before.runs.empty() || after.runs.empty() ||
       before.runs.front().manifest["job"] != after.runs.front().manifest["job"])
     return result;
+
+  if (options.metric) {
+    require_metric(before, old_folder, options.metric->name);
+    require_metric(after, new_folder, options.metric->name);
+  }
 
   Keys keys;
   for (const Side* side : {&before, &after}) {
     for (const std::string& key : side->swept_keys)
       keys[key] = std::max(keys[key], parts_needed(*side, key));
   }
-  const auto old_points = times_of(before, keys);
-  auto new_points = times_of(after, keys);
+  const auto old_points = times_of(before, keys, options.metric);
+  auto new_points = times_of(after, keys, options.metric);
   for (const auto& [point, timed] : old_points) {
     const std::size_t rows = result.rows.size();
     if (!timed.seconds.empty() && new_points.contains(point))
@@ -202,8 +260,7 @@ Comparison compare(const std::string& old_folder, const std::string& new_folder,
       options.noise.value_or(is_benchmark(before.runs.front()) ? benchmark_noise : solver_noise),
       result.rows.size()};
   for (Comparison::Row& row : result.rows) {
-    if (!row.new_seconds.empty())
-      row.ratio = compare_times(row.old_seconds, row.new_seconds, tolerances);
+    if (!row.new_values.empty()) row.ratio = judge(row, result, tolerances);
   }
   std::ranges::stable_sort(result.rows, std::greater(), [](const Comparison::Row& row) {
     return std::pair(row.ratio.verdict == Verdict::slower, row.ratio.value);

@@ -12,18 +12,25 @@
 
 namespace dist::report {
 
+// A figure of the runs that is judged in place of their times.
+struct JudgedMetric {
+  std::string name;
+  bool higher_is_better = false;
+};
+
 struct CompareOptions {
   double threshold = Tolerances().threshold;
   std::optional<double> noise;  // by default, what suits the job
+  std::optional<JudgedMetric> metric;
 };
 
 struct Comparison {
   struct Row {
     std::string point;
-    std::string measure;  // "work", or in a benchmark "auto at 4 KiB"
-    std::vector<double> old_seconds;
-    std::vector<double> new_seconds;  // empty if the point failed
-    Ratio ratio;
+    std::string measure;  // "work", or in a benchmark "auto at 4 KiB", or the metric
+    std::vector<double> old_values;
+    std::vector<double> new_values;  // empty if the point failed
+    Ratio ratio;                     // above 1 is worse
   };
   struct Difference {
     std::string what;  // a field of the manifests, or a key
@@ -32,6 +39,7 @@ struct Comparison {
   };
 
   double threshold = 0;
+  std::optional<JudgedMetric> metric;
   std::vector<Row> rows;  // the worst first
   std::vector<Difference> differences;
   std::vector<std::string> unmatched;  // points that only one side has timed

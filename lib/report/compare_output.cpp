@@ -18,7 +18,7 @@ using record::Value;
 
 std::string verdict_of(const Comparison::Row& row) {
   constexpr std::array names{"slower", "same", "faster", "too few repeats", "unclear"};
-  return row.new_seconds.empty() ? "failed" : names.at(static_cast<std::size_t>(row.ratio.verdict));
+  return row.new_values.empty() ? "failed" : names.at(static_cast<std::size_t>(row.ratio.verdict));
 }
 
 Value median_of(const std::vector<double>& seconds) {
@@ -32,16 +32,21 @@ std::size_t Comparison::count(Verdict verdict) const {
 }
 
 TextTable Comparison::table() const {
-  TextTable table{
-      {"point", "time of", "old", "new", "new/old", "uncertainty", "repeats", "verdict"}};
+  const bool is_rate = metric && metric->higher_is_better;
+  TextTable table{{"point", metric ? "metric" : "time of", "old", "new",
+                   is_rate ? "old/new" : "new/old", "uncertainty", "repeats", "verdict"}};
+  const auto median_cell = [&](const std::vector<double>& values) {
+    const double median = median_of(values).number();
+    return metric ? fmt::format("{:.4g}", median) : format_duration(median);
+  };
   for (const Row& row : rows) {
-    const bool is_timed = !row.new_seconds.empty();
+    const bool is_timed = !row.new_values.empty();
     table.rows.push_back(
-        {row.point, row.measure, format_duration(median_of(row.old_seconds).number()),
-         is_timed ? format_duration(median_of(row.new_seconds).number()) : "",
+        {row.point, row.measure, median_cell(row.old_values),
+         is_timed ? median_cell(row.new_values) : "",
          is_timed ? fmt::format("{:.2f}", row.ratio.value) : "",
          is_timed ? fmt::format("{:.2f} to {:.2f}", row.ratio.low, row.ratio.high) : "",
-         fmt::format("{}, {}", row.old_seconds.size(), row.new_seconds.size()), verdict_of(row)});
+         fmt::format("{}, {}", row.old_values.size(), row.new_values.size()), verdict_of(row)});
   }
   return table;
 }
@@ -54,10 +59,10 @@ TextTable Comparison::differences_table() const {
 
 std::string Comparison::conclusion() const {
   const auto failed =
-      std::ranges::count_if(rows, [](const Row& row) { return row.new_seconds.empty(); });
+      std::ranges::count_if(rows, [](const Row& row) { return row.new_values.empty(); });
   std::string text = fmt::format("Slower than a threshold of {:g}% and the noise allow: {} of {}.",
                                  100 * threshold, count(Verdict::slower) - failed,
-                                 counted(std::ssize(rows), "median time"));
+                                 counted(std::ssize(rows), metric ? "median" : "median time"));
   if (failed > 0) text += fmt::format(" {} no longer ended well.", counted(failed, "point"));
   if (count(Verdict::unclear) > 0)
     text += " Where it is unclear, the median and the fastest repeat disagree: add repeats.";
@@ -80,10 +85,10 @@ Value Comparison::json() const {
   for (const Row& row : rows) {
     points.push(Value::object({{"point", row.point},
                                {"measure", row.measure},
-                               {"old_seconds", median_of(row.old_seconds)},
-                               {"new_seconds", median_of(row.new_seconds)},
-                               {"old_repeats", row.old_seconds.size()},
-                               {"new_repeats", row.new_seconds.size()},
+                               {metric ? "old_value" : "old_seconds", median_of(row.old_values)},
+                               {metric ? "new_value" : "new_seconds", median_of(row.new_values)},
+                               {"old_repeats", row.old_values.size()},
+                               {"new_repeats", row.new_values.size()},
                                {"ratio", row.ratio.value},
                                {"low", row.ratio.low},
                                {"high", row.ratio.high},
@@ -94,6 +99,8 @@ Value Comparison::json() const {
     changes.push(Value::object({{"what", what}, {"old", before}, {"new", after}}));
   return Value::object({{"format", record::folder_format},
                         {"threshold", threshold},
+                        {"metric", metric ? metric->name : Value()},
+                        {"higher_is_better", metric && metric->higher_is_better},
                         {"slower", count(Verdict::slower)},
                         {"too_few_repeats", count(Verdict::too_few_repeats)},
                         {"points", points},

@@ -7,6 +7,7 @@
 
 #include "core/units.hpp"
 #include "report/figures.hpp"
+#include "report/ratio.hpp"
 #include "report/scaling.hpp"
 
 namespace dist::report {
@@ -45,11 +46,18 @@ struct Profile {
   }
 };
 
+// A ratio of medians is stated only where the repeats set the two apart.
+std::string preload_gain(const Result& without, const Result& with) {
+  if (std::min(without.counted_runs.size(), with.counted_runs.size()) < enough_repeats)
+    return "too few repeats";
+  const bool overlap = with.work->low <= without.work->high && without.work->low <= with.work->high;
+  return overlap ? "unclear" : fmt::format("{:.2f}", without.work->middle / with.work->middle);
+}
+
 void add_collectives(Section& section, const std::vector<const Result*>& results) {
-  std::map<std::string, double> without_preload;
+  std::map<std::string, const Result*> without_preload;
   for (const Result* result : results) {
-    if (result->work && !has_preload(*result))
-      without_preload[twin_key(*result)] = result->work->middle;
+    if (result->work && !has_preload(*result)) without_preload[twin_key(*result)] = result;
   }
   BarPlot spent{
       "Time in collectives",
@@ -70,7 +78,7 @@ void add_collectives(Section& section, const std::vector<const Result*>& results
     const auto twin = without_preload.find(twin_key(*result));
     const bool has_gain = result->work && has_preload(*result) && twin != without_preload.end();
     row->push_back(profile.exists ? fmt::format("{:.0f}%", 100 * profile.share) : "");
-    row++->push_back(has_gain ? fmt::format("{:.2f}", twin->second / result->work->middle) : "");
+    row++->push_back(has_gain ? preload_gain(*twin->second, *result) : "");
     if (!profile.exists || !result->work) continue;
 
     Bar& bar = spent.bars.emplace_back(Bar{result->label});
@@ -85,6 +93,13 @@ void add_collectives(Section& section, const std::vector<const Result*>& results
       }
       sizes.curves.push_back(curve);
     }
+  }
+  const auto has_gain = [](const auto& cells) { return !cells.back().empty(); };
+  if (std::ranges::any_of(section.table.rows, has_gain)) {
+    section.note += fmt::format(
+        "{}The preload's gain is the median time without it over that with it. It needs {} repeats "
+        "of each, and is unclear where their ranges overlap.",
+        section.note.empty() ? "" : " ", enough_repeats);
   }
   section.add(draw(spent));
   section.add(draw(sizes));

@@ -27,7 +27,10 @@ h3 { font-size: 15px; margin: 0; overflow-wrap: anywhere }
 summary { cursor: pointer; font-weight: bold; margin-top: 24px }
 .table { max-height: 26em; overflow: auto }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
-th, td { padding: 2px 20px 2px 0; text-align: left; white-space: nowrap }
+th, td { padding: 2px 16px 2px 0; text-align: left; vertical-align: top; white-space: nowrap }
+th { white-space: normal; vertical-align: bottom }
+.long { white-space: normal; overflow-wrap: anywhere; min-width: 190px }
+.table + .table { margin-top: 16px }
 th { position: sticky; top: 0; background: #fff; box-shadow: inset 0 -1px #999 }
 .number { text-align: right }
 .figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(460px, 100%), 1fr));
@@ -46,22 +49,54 @@ Section section_of(const Study& study) {
   return study.job == "exchange" ? exchange_section(study) : solver_section(study);
 }
 
-std::string html_of(const TextTable& table) {
-  std::vector<std::string_view> classes;
-  classes.reserve(table.header.size());
-  for (std::size_t column = 0; column < table.header.size(); ++column) {
-    classes.emplace_back(table.is_numeric(column) ? R"( class="number")" : "");
-  }
+// Widths in letters of 9 pixels. A table must fit a window of 1,024.
+constexpr std::size_t page_letters = 106;
+constexpr std::size_t longest_unbroken_cell = 24;
+constexpr std::size_t letters_between_columns = 2;
+
+// How narrow a column can be: its heading breaks between words, and a long cell anywhere.
+std::size_t least_width(const TextTable& table, std::size_t column) {
+  std::size_t width = 0;
+  for (const std::string& word : split(table.header[column], ' '))
+    width = std::max(width, word.size());
+  for (const auto& row : table.rows) width = std::max(width, row[column].size());
+  return std::min(width, longest_unbroken_cell) + letters_between_columns;
+}
+
+std::string html_of(const TextTable& table, const std::vector<std::size_t>& columns) {
+  std::map<std::size_t, std::string_view> classes;
+  for (const std::size_t k : columns) classes[k] = table.is_numeric(k) ? R"( class="number")" : "";
   const auto row_of = [&](const std::vector<std::string>& cells, std::string_view tag) {
     std::string row = "<tr>";
-    for (std::size_t k = 0; k < cells.size(); ++k) {
-      row += fmt::format("<{0}{1}>{2}</{0}>", tag, classes[k], escaped(cells[k]));
+    for (const std::size_t k : columns) {
+      const bool is_long = cells[k].size() > longest_unbroken_cell;
+      row += fmt::format("<{0}{1}>{2}</{0}>", tag, is_long ? R"( class="long")" : classes[k],
+                         escaped(cells[k]));
     }
     return row + "</tr>\n";
   };
   std::string html = "<div class=\"table\"><table>\n" + row_of(table.header, "th");
   for (const auto& cells : table.rows) html += row_of(cells, "td");
   return html + "</table></div>\n";
+}
+
+// Columns that the page has no room for go on in a table below, after those that name the row.
+std::string html_of(const TextTable& table) {
+  const auto is_figure = [&](std::size_t column) {
+    return column > 0 && table.header[column] != "ranks" && table.header[column] != "size";
+  };
+  std::string html;
+  std::vector<std::size_t> columns;
+  for (std::size_t column = 0; column < table.header.size(); ++column) {
+    std::size_t width = least_width(table, column);
+    for (const std::size_t k : columns) width += least_width(table, k);
+    if (width > page_letters) {
+      html += html_of(table, columns);
+      std::erase_if(columns, is_figure);
+    }
+    columns.push_back(column);
+  }
+  return html + html_of(table, columns);
 }
 
 // For a URL within double quotes.

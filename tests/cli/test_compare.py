@@ -82,3 +82,23 @@ def test_refusals(dist, sweeps):
     assert "share no point" in dist("compare", "old", "three", status=2).stderr
     assert "not a folder" in dist("compare", "old", "nowhere", status=2).stderr
     assert "percentage" in dist("compare", "old", "new", "--threshold", "10", status=2).stderr
+
+
+def test_a_metric_is_judged_in_place_of_the_times(dist):
+    for out, loop, rate, extra in [("old", 0.2, 8, []), ("new", 0.47, 4, ["--environment", "A=1"])]:
+        dist("exec", "--command", "echo", "--command", f"loop={loop} rate={rate} zero=0", *extra,
+             "--metrics", r"loop=loop=(\S+),rate=rate=(\S+),zero=zero=(\S+)", "--repeats", 3,
+             "--out", out)
+        set_times(dist.folder / out, "*", [1, 1, 1])
+    dist("compare", "old", "new")
+    found = dist.summary("compare", "old", "new", "--metric", "loop", status=1)
+    [row] = found["points"]
+    assert [row[key] for key in ("measure", "old_value", "new_value", "ratio", "verdict")] == [
+        "loop", 0.2, 0.47, pytest.approx(2.35), "slower"]
+    assert {"what": "exec.environment.A", "old": "unset", "new": "1"} in found["differences"]
+    table = dist("compare", "old", "new", "--metric", "rate:higher", status=1).stdout
+    assert "old/new" in table and table.splitlines()[1].split()[2:6] == ["rate", "8", "4", "2.00"]
+    assert "faster" in dist("compare", "new", "old", "--metric", "rate:higher").stdout
+    for metric, said in [("lop", "among loop, rate"), ("rate:more", "NAME:higher"),
+                         ("zero", "above 0")]:
+        assert said in dist("compare", "old", "new", "--metric", metric, status=2).stderr

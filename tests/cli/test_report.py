@@ -173,20 +173,58 @@ def test_saved_plots_are_the_ones_shown_and_valid_xml(studies):
     assert len(saved) == page.count("href=")
 
 
-def test_page_in_a_browser(studies, tmp_path):
+def inspected(folder, script, tmp_path):
     browser = shutil.which("chromium")
     if not browser:
         pytest.skip("needs chromium")
-    inspector = studies.folder / "inspector.html"
-    inspector.write_text(INSPECTOR)
+    inspector = folder / "inspector.html"
+    inspector.write_text(script)
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
              "--disable-background-networking", "--disable-component-update",
              "--allow-file-access-from-files", "--virtual-time-budget=20000",
              f"--user-data-dir={tmp_path}", *["--no-sandbox"] * (os.geteuid() == 0)]
     shown = subprocess.run([browser, *flags, "--dump-dom", inspector.as_uri()], check=True,
                            capture_output=True, text=True, timeout=300).stdout
-    found = json.loads(html.unescape(re.search(r"<pre>(.*?)</pre>", shown, re.S)[1]))
+    return json.loads(html.unescape(re.search(r"<pre>(.*?)</pre>", shown, re.S)[1]))
 
+
+@pytest.fixture
+def preload_study(dist):
+    metrics = ",".join(f"figure_number_{k}=(1.234567)" for k in range(12))
+    dist("exec", "--command", "echo", "--command", "1.234567 {a_long_name}", "--metrics", metrics,
+         "--parameters", f"a_long_name={'x' * 90},y", "--preload", "false,true", "--repeats", 3,
+         "--out", "s")
+    return sorted(dist.folder.glob("s/*/"))
+
+
+def test_a_gain_of_the_preload_is_stated_only_where_the_repeats_show_it(dist, preload_study):
+    for folder, work in zip(preload_study, [4, 5, 6, 1, 2, 3, 4, 5, 6, 2, 3, 4.5], strict=True):
+        edit_summary(folder, work)
+
+    def gains():
+        header, *lines = dist("report", "s").stdout.splitlines()[1:6]
+        return [line[header.index("preload gain"):] for line in lines]
+
+    assert gains() == ["", "2.50", "", "unclear"]
+    (preload_study[0] / "summary.json").unlink()
+    assert gains()[1] == "too few repeats"
+
+
+def test_no_column_is_hidden_at_usual_widths(dist, preload_study, tmp_path):
+    dist("report", "s", "-o", "all.html")
+    assert "preload gain" in (dist.folder / "all.html").read_text()
+    frames = "".join(f'<iframe src="all.html" width="{width}"></iframe>' for width in (1024, 1300))
+    hidden = inspected(dist.folder, frames + """<pre></pre><script>onload = () => {
+      const pages = [...document.querySelectorAll("iframe")].map(frame => frame.contentDocument);
+      for (const page of pages) page.querySelector("details").open = true;
+      document.querySelector("pre").textContent = JSON.stringify(pages.map(page => Math.max(
+        ...[...page.querySelectorAll(".table")].map(box => box.scrollWidth - box.clientWidth))));
+    }</script>""", tmp_path / "browser")
+    assert hidden == [0, 0]
+
+
+def test_page_in_a_browser(studies, tmp_path):
+    found = inspected(studies.folder, INSPECTOR, tmp_path)
     assert found["active"] == 0
     assert {figure["title"] for figure in found["figures"]} >= {
         "Convergence", "Speed-up", "Efficiency", "Compute against communication", "Staleness",

@@ -22,8 +22,20 @@ std::optional<double> share_after(const Arguments& arguments, const std::string&
                    "write it as 10% or 0.1");
 }
 
+std::optional<report::JudgedMetric> metric_in(const Arguments& arguments) {
+  const std::optional<std::string> typed = arguments.value("metric");
+  if (!typed) return {};
+  const std::vector<std::string> parts = split(*typed, ':');
+  const std::string better = parts.size() == 1 ? "lower" : parts[1];
+  if (parts.size() <= 2 && !parts[0].empty() && (better == "higher" || better == "lower"))
+    return report::JudgedMetric{parts[0], better == "higher"};
+  throw InputError("--metric", fmt::format("takes NAME or NAME:higher, not \"{:.80}\"", *typed),
+                   "write loop for a time, or gflops:higher for a rate");
+}
+
 ExitStatus run_compare(const Arguments& arguments) {
-  report::CompareOptions options{.noise = share_after(arguments, "noise")};
+  report::CompareOptions options{.noise = share_after(arguments, "noise"),
+                                 .metric = metric_in(arguments)};
   options.threshold = share_after(arguments, "threshold").value_or(options.threshold);
   const report::Comparison found =
       report::compare(arguments.operands[0], arguments.operands[1], options);
@@ -48,9 +60,12 @@ Command compare_command() {
                 {"noise", "PERCENT",
                  "The least standard deviation of a time to allow for (default 13%, and 15% for "
                  "the benchmarks); lower it on a quiet machine"},
+                {"metric", "NAME",
+                 "Judge this metric in place of the times; NAME:higher says that more is better"},
                 {"json", "", "Print the comparison as JSON"}},
-      .examples = {{"dist compare runs/last-week runs/today",
-                    "Is the machine slower than it was?"}},
+      .examples = {{"dist compare runs/last-week runs/today", "Is the machine slower than it was?"},
+                   {"dist compare runs/old runs/new --metric gflops:higher",
+                    "Has the rate that the program prints dropped?"}},
       .run = run_compare};
 }
 
