@@ -21,6 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view lock_file = ".lock";
+constexpr std::string_view writer_role = "writer";
 constexpr int writer_byte = 0;
 constexpr int turn_byte = 1;
 constexpr std::string_view stamp_shape = "-00000000-000000";
@@ -108,15 +109,23 @@ FolderLock::FolderLock(const std::string& folder) {
   if (file_.number() < 0) fail_to_create(folder, last_system_error());
 }
 
-// Some cluster file systems are mounted without locks. Runs must work there too, unprotected.
 FolderLock FolderLock::take(const std::string& folder) {
   FolderLock lock(folder);
   struct flock wish = lock_on(writer_byte);
-  if (fcntl(lock.file_.number(), F_OFD_SETLK, &wish) != 0 && (errno == EAGAIN || errno == EACCES)) {
-    throw InputError(folder, "is in use: another process is writing this run",
-                     "wait for it (`dist status` shows how far it is), or choose another --out");
+  const auto is_locked = [&] {
+    return fcntl(lock.file_.number(), F_OFD_SETLK, &wish) != 0 &&
+           (errno == EAGAIN || errno == EACCES);
+  };
+  bool locked = false;
+  for (const Stopwatch clock; (locked = is_locked());) {
+    // A lock that outlasts its lease is that of a dead run, whose processes are being ended.
+    if (clock.seconds() > patience_seconds * (Lease::is_held(folder, writer_role) ? 1 : 5)) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
-  return lock;
+  if (!locked) lock.lease_ = Lease::take(folder, writer_role);
+  if (lock.lease_) return lock;
+  throw InputError(folder, "is in use: another process is writing this run",
+                   "wait for it (`dist status` shows how far it is), or choose another --out");
 }
 
 FolderLock FolderLock::take_turn(const std::string& folder) {
@@ -129,7 +138,8 @@ FolderLock FolderLock::take_turn(const std::string& folder) {
 bool FolderLock::is_held(const std::string& folder) {
   const Descriptor file(open(path_in(folder, lock_file).c_str(), O_RDONLY | O_CLOEXEC));
   struct flock question = lock_on(writer_byte);
-  return fcntl(file.number(), F_OFD_GETLK, &question) == 0 && question.l_type != F_UNLCK;
+  return (fcntl(file.number(), F_OFD_GETLK, &question) == 0 && question.l_type != F_UNLCK) ||
+         Lease::is_held(folder, writer_role);
 }
 
 }  // namespace dist::record

@@ -2,12 +2,14 @@
 
 // Making a folder, and keeping other processes from writing to it.
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/files.hpp"
+#include "record/lease.hpp"
 
 namespace dist::record {
 
@@ -26,7 +28,8 @@ std::optional<std::string> latest_run_folder(std::string_view name);
 // Throws an InputError if the folder has files of a kind that a run writes.
 void require_no_results(const std::string& folder);
 
-// The right to write a folder. The kernel takes it back when its holder dies, however that happens.
+// The right to write a folder, which ends with its holder, however that dies. It is a lock of the
+// kernel's, and a lease for file systems whose locks do not reach every node.
 class FolderLock {
  public:
   // Makes the folder. Throws an InputError if another process holds it.
@@ -38,6 +41,7 @@ class FolderLock {
  private:
   explicit FolderLock(const std::string& folder);
   Descriptor file_;
+  std::unique_ptr<Lease> lease_;
 };
 
 }  // namespace dist::record

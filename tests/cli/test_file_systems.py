@@ -1,12 +1,14 @@
 """What the file systems and kernels of real sites do, acted out by preloaded stand-ins."""
 
+import os
 import shutil
 import signal
 import subprocess
+import time
 
 import pandas
 import pytest
-from support.watch import MPI_ENVIRONMENT, SMALL, Background, read_json
+from support.watch import ENDLESS, FINISH, MPI_ENVIRONMENT, SMALL, Background, read_json
 
 # Stands in for Lustre mounted `noflock`, and logs who writes which file.
 NO_LOCKS = r"""
@@ -36,6 +38,10 @@ ssize_t pwrite(int file, const void* data, size_t size, off_t at) {
   return real(file, data, size, at);
 }
 """
+
+# Stands in for locks that reach no other node, as on Lustre mounted `localflock`.
+LOCAL_LOCKS = NO_LOCKS.replace("return errno = ENOSYS, -1;",
+                               "return va_arg(rest, struct flock*)->l_type = F_UNLCK, 0;")
 
 # Stands in for an NFS client that has cached "no such file": on every rank but 0, nothing under
 # `parent` exists until the rank has tried to make that.
@@ -109,6 +115,34 @@ def test_array_tasks_share_a_folder_without_locks(dist, shimmed):
              for k in range(8)]
     assert [task.wait(timeout=60) for task in tasks] == [0] * 8
     assert list(pandas.read_csv(dist.folder / "s/sweep.csv")["status"]) == ["ok"] * 8
+
+
+@pytest.mark.parametrize("source", [NO_LOCKS, LOCAL_LOCKS], ids=["none", "local"])
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_a_folder_has_one_writer_without_locks(dist, monkeypatch, source, is_remote):
+    monkeypatch.setenv("WRITERS", os.devnull)
+    monkeypatch.setenv("LD_PRELOAD", preloading(dist, source + KERNEL_FILES)["LD_PRELOAD"])
+    resume = ["vi-solve", "run", "--resume", *FINISH]
+    with Background(dist, "vi-solve", *ENDLESS) as run:
+        if is_remote:
+            boot = dist.folder / "kernel/proc/sys/kernel/random/boot_id"
+            boot.parent.mkdir(parents=True)
+            boot.write_text("another machine")
+        assert "is in use" in dist(*resume, status=2).stderr
+        assert "running" in dist("status", "run").stdout
+        run.process.kill()
+        run.end()
+    if is_remote:
+        (lease,) = run.folder.glob(".writer-*")
+        os.utime(lease, (time.time() - 27,) * 2)  # shortens the wait for it to run out
+    assert dist.summary(*resume)["status"] == "ok"
+    assert not list(run.folder.glob(".writer-*"))
+
+
+def test_of_runs_that_start_together_without_locks_one_gets_the_folder(dist, shimmed):
+    runs = [subprocess.Popen([dist.binary, "vi-solve", *SMALL, "--out", "run", "-q"],
+                             cwd=dist.folder, env=shimmed) for _ in range(6)]
+    assert sorted(run.wait(timeout=60) for run in runs) == [0] + [2] * 5
 
 
 def test_a_rank_gets_past_a_cached_absence_of_the_run_folder(dist):
