@@ -16,6 +16,7 @@
 #include "core/files.hpp"
 #include "core/stopwatch.hpp"
 #include "core/strings.hpp"
+#include "launch/orphans.hpp"
 #include "launch/signals.hpp"
 
 namespace dist::launch {
@@ -47,19 +48,26 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
-pid_t start(const Process& process, const std::string& program, Descriptor output,
-            Descriptor errors) {
+// Another dist needs no guard: it is killed with us, and guards its own children.
+bool needs_guard(const std::string& program) {
+  std::error_code ignored;
+  return !std::filesystem::equivalent(program, "/proc/self/exe", ignored);
+}
+
+pid_t start(const Process& process, const std::string& program, const std::string& guard_variable,
+            Descriptor output, Descriptor errors) {
   const Descriptor input(memfd_create("input", MFD_CLOEXEC));
   require(pwrite(input.number(), process.input.data(), process.input.size(), 0) ==
               std::ssize(process.input),
           program);
   std::vector<std::string> words = process.words;
-  std::vector<std::string> variables;
+  std::vector<std::string> variables{guard_variable + "=1"};
   for (const auto& [name, value] : process.environment)
     variables.push_back(joined({name, value}, "="));
   const std::vector<char*> argv = pointers_to(words);
   const std::vector<char*> envp = pointers_to(variables);
 
+  const bool is_guarded = needs_guard(program);
   const pid_t parent = getpid();
   const pid_t child = fork();
   require(child >= 0, program);
@@ -69,7 +77,8 @@ pid_t start(const Process& process, const std::string& program, Descriptor outpu
   for (const int number : {SIGINT, SIGTERM, SIGUSR1, SIGPIPE, SIGXFSZ})
     std::signal(number, SIG_DFL);
   if (process.blocks_sigterm) block_sigterm(true);
-  prctl(PR_SET_PDEATHSIG, SIGINT);
+  // The signal comes once for each of our threads, and on a second mpirun leaves its files behind.
+  if (!is_guarded) prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
   dup2(input.number(), STDIN_FILENO);
   dup2(output.number(), STDOUT_FILENO);
@@ -122,7 +131,11 @@ Ended run(const Process& process) {
   if (!program) throw RunError(process.words.front(), "no such program", "put it on the PATH");
   Pipe output(*program);
   Pipe errors(*program);
-  const pid_t child = start(process, *program, std::move(output.writer), std::move(errors.writer));
+  const std::string guard_variable = OrphanGuard::new_variable();
+  const pid_t child =
+      start(process, *program, guard_variable, std::move(output.writer), std::move(errors.writer));
+  std::optional<OrphanGuard> guard;
+  if (needs_guard(*program)) guard.emplace(child, guard_variable);
 
   Ended ended;
   const Stopwatch clock;

@@ -40,8 +40,9 @@ struct Ended {
   std::string errors;  // the end of it, if it was long
 };
 
-// Runs the process in a process group of its own, so that only the caller hears Ctrl-C. It gets
-// SIGINT if the caller dies. Throws a RunError if there is no such program.
+// Runs the process in a process group of its own, so that only the caller hears Ctrl-C. If the
+// caller dies, it is killed with all that it has started. Throws a RunError if there is no such
+// program.
 Ended run(const Process& process);
 
 // As one word for a POSIX shell.

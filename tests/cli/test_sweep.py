@@ -1,11 +1,12 @@
 """Sweeps on one machine."""
 
+import json
 import os
 import signal
 
 import pandas
 import pytest
-from support.watch import ENDLESS, FINISH, SMALL, Background, read_json, until
+from support.watch import ENDLESS, FINISH, SMALL, Background, is_alive, proc, read_json, until
 
 STUDY = """
 [run]
@@ -116,3 +117,28 @@ def test_resume_adds_repeats_or_values_and_keeps_what_is_done(dist, growth, poin
     after = table(dist, "s").set_index("point")["seconds_total"]
     assert after[before.index].equals(before)
     assert states(dist, "s") == ["done"] * points
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_killed_sweep_is_resumed_at_once(dist, ranks):
+    with Background(dist, "vi-solve", *ENDLESS, "--ranks", ranks, "--seed", "1,2",
+                    ready="seed-1/checkpoint.bin") as run:
+        run.process.kill()
+        assert dist.summary("vi-solve", "run", "--resume", *FINISH)["status"] == "ok"
+        run.end()
+
+
+@pytest.mark.parametrize("words, point", [([], "."), (["--seed", "1,2"], "seed-1")])
+def test_a_killed_dist_takes_even_a_stubborn_program_with_it(dist, words, point):
+    script = """[ -e {here}/again ] && exit; trap '' INT TERM USR1 HUP PIPE
+        (setsid sleep 600 & echo $! >ids); env -i sleep 600 & echo $! $$ >>ids; mv ids all; wait"""
+    (dist.folder / "e.toml").write_text(
+        f'job = "exec"\n[exec]\ncommand = {json.dumps(["sh", "-c", script])}')
+    with Background(dist, "exec", "e.toml", *words, ready=f"{point}/all") as run:
+        run.family += map(int, run.ready.read_text().split())
+        assert all(map(is_alive, run.family))
+        assert not any("e.toml" in proc(pid, "cmdline") for pid in run.family)  # as for pkill -f
+        (dist.folder / "again").touch()
+        run.process.kill()
+        assert dist.summary("exec", "run", "--resume")["status"] == "ok"
+        run.end()
