@@ -264,6 +264,23 @@ def test_a_signal_ends_the_exploration(dist):
         assert run.end()[0] == 75
 
 
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_finished_answers_outlive_a_signal(dist, stop, ranks):
+    (dist.folder / "m.prism").write_text(
+        "dtmc module m x : [0..999]; [] true -> (x'=mod(x+1, 1000)); endmodule rewards x=0 : 1; "
+        "endrewards")
+    with Background(dist, "vi-solve", "--model", "m.prism", "--property", "P=? [ X x=1 ]",
+                    "--property", "R=? [ C<=2000000000 ]", "--max-iterations", "1e12", *on(ranks),
+                    ready="properties.csv") as run:
+        run.process.send_signal(stop)
+        assert run.end()[0] == (75 if stop == signal.SIGTERM else -stop)
+    (row,) = csv.DictReader(run.ready.read_text().splitlines())
+    assert float(row["value"]) == 1
+    if stop == signal.SIGTERM:
+        assert [one["value"] for one in run.summary()["result"]["properties"]] == [1]
+
+
 def test_resuming_goes_on_after_the_cap(dist):
     (dist.folder / "m.prism").write_text(CHOICE.replace("[wait] state=0 -> true;", ""))
     words = ["vi-solve", "--model", "m.prism", "--constants", "p=0.9", "--out", "run",

@@ -16,6 +16,8 @@
 namespace dist::jobs {
 namespace {
 
+constexpr const char* table_file = "properties.csv";
+
 struct Asked {
   prism::Model model;
   std::vector<prism::Property> properties;
@@ -54,19 +56,18 @@ class PropertyRun {
                      .pause = launch::throw_if_stop_requested}) {}
 
   Outcome run() && {
-    const auto watch = [&](std::int64_t states) {
-      launch::throw_if_stop_requested();
-      show_exploration(context_, comm_.size(), states);
-    };
-    space_ = explore::explore(comm_, successors_, {settings_.writes_solution(), watch});
-    if (const auto warning = formats::deadlock_warning(comm_, successors_)) context_.warn(*warning);
-    context_.log(fmt::format("this rank holds {} states and {} transitions", space_.graph.states(),
-                             space_.graph.transitions()));
-
-    context_.begin(Phase::work);
+    restore();
+    try {
+      together([&] { explore_states(); });
+      context_.begin(Phase::work);
+    } catch (const AgreedError& error) {
+      if (error.status() != ExitStatus::interrupted || answers_.empty()) throw;
+      return {ExitStatus::interrupted,
+              record::Value::object({{"properties", Answers{asked_.properties, answers_}.list()}})};
+    }
     Outcome outcome;
     try {
-      answer_all();
+      together([&] { answer_all(); });
     } catch (const AgreedError& error) {
       // Whatever ends a later property, the answers before it are kept.
       const bool is_refusal =
@@ -83,12 +84,28 @@ class PropertyRun {
     if (outcome.status != ExitStatus::done) save();
 
     context_.begin(Phase::write);
-    describe(outcome,
-             outcome.status == ExitStatus::interrupted ? std::vector<std::string>{} : write());
+    const bool has_nothing = outcome.status == ExitStatus::interrupted && answers_.empty();
+    describe(outcome, has_nothing ? std::vector<std::string>{} : write());
     return outcome;
   }
 
  private:
+  // Several ranks agree on a stop inside the step. A single one just throws.
+  void together(const std::function<void()>& step) {
+    comm_.size() == 1 ? agree(comm_, step) : step();
+  }
+
+  void explore_states() {
+    const auto watch = [&](std::int64_t states) {
+      launch::throw_if_stop_requested();
+      show_exploration(context_, comm_.size(), states);
+    };
+    space_ = explore::explore(comm_, successors_, {settings_.writes_solution(), watch});
+    if (const auto warning = formats::deadlock_warning(comm_, successors_)) context_.warn(*warning);
+    context_.log(fmt::format("this rank holds {} states and {} transitions", space_.graph.states(),
+                             space_.graph.transitions()));
+  }
+
   void answer_all() {
     effort_ = check::effort_for(comm_, space_.graph);
     effort_.max_sweeps = settings_.solver.max_iterations;
@@ -98,12 +115,13 @@ class PropertyRun {
                                     asked_.properties.size(), counted(effort_.sweeps, "sweep")));
     };
     const check::Explored model{asked_.model.program(), successors_, space_, rewards_};
-    restore();
     while (answers_.size() < asked_.properties.size()) {
       const prism::Property& property = asked_.properties[answers_.size()];
       answers_.push_back(check_property(comm_, model, *property.expr, tolerance_, effort_,
                                         settings_.writes_solution()));
       context_.event("property", {{"name", property.name}, {"sweeps", effort_.sweeps}});
+      // The next may take hours, and the run be killed meanwhile.
+      if (answers_.size() < asked_.properties.size()) write_table();
       if (allreduce(comm_, int{context_.poll() == Demand::checkpoint}, Max{}) != 0) save();
     }
   }
@@ -137,11 +155,15 @@ class PropertyRun {
     }
   }
 
-  std::vector<std::string> write() {
-    std::vector<std::string> files{"properties.csv"};
+  void write_table() {
     on_first_rank(comm_, [&] {
-      write_atomically(context_.path(files[0]), Answers{asked_.properties, answers_}.table());
+      write_atomically(context_.path(table_file), Answers{asked_.properties, answers_}.table());
     });
+  }
+
+  std::vector<std::string> write() {
+    write_table();
+    std::vector<std::string> files{table_file};
     if (!settings_.writes_solution() || answers_.empty()) return files;
 
     const check::Answer& answer = answers_[0];
