@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <sstream>
 
 namespace dist::bench {
@@ -28,7 +29,10 @@ std::string_view name_of(TunedAllreduce algorithm) {
   return names.at(algorithm.number);
 }
 
-bool keeps_order(TunedAllreduce algorithm) { return !name_of(algorithm).ends_with("ring"); }
+bool keeps_order(TunedAllreduce algorithm) {
+  return algorithm.number == 0 ||
+         std::ranges::count(tuned_allreduces, algorithm.number, &TunedAllreduce::number) > 0;
+}
 
 TunedAllreduce pick_winner(const Measurement& own_choice, std::span<const Measurement> tuned) {
   TunedAllreduce winner;

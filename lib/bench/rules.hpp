@@ -14,8 +14,8 @@
 
 namespace dist::bench {
 
-inline constexpr auto tuned_allreduces =
-    std::to_array<TunedAllreduce>({{1}, {2}, {3}, {4}, {5, 1 << 20}, {6}});
+// A rule applies whatever the operator, so the two rings, which reorder ranks, are left out.
+inline constexpr auto tuned_allreduces = std::to_array<TunedAllreduce>({{1}, {2}, {3}, {6}});
 
 std::string_view name_of(TunedAllreduce algorithm);
 // Whether it is right for an operator that does not commute.

@@ -71,6 +71,14 @@ TEST_CASE("a winner must be right, and clearly faster") {
   CHECK(pick_winner(taking(10), std::vector{taking(9), taking(8), taking(1, 1)}).number == 2);
 }
 
+TEST_CASE("no ring wins, however fast") {
+  for (std::size_t fastest = 0; fastest < tuned_allreduces.size(); ++fastest) {
+    std::vector<Measurement> tuned(tuned_allreduces.size(), {{.median = 9}});
+    tuned[fastest].timing.median = 1;
+    CHECK(!name_of(pick_winner({{.median = 10}}, tuned)).ends_with("ring"));
+  }
+}
+
 TEST_CASE("rules cover the sizes and rank counts measured, and no others") {
   const std::vector<Rule> rules =
       rules_from(std::vector<Rule>{{8, {3}}, {16, {3}}, {32, {4}}, {1024, {5, 99}}});

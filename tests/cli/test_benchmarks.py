@@ -131,11 +131,21 @@ def test_open_mpi_obeys_our_rules_at_their_rank_count_only(dist):
         "2  # allreduce\n3  # rank counts\n1  # ranks\n1\n0 0 0 0\n"
         "3  # ranks\n2\n0 0 0 0\n65536 4 0 0\n4  # ranks\n1\n0 0 0 0\n")
     # Adding another rank count has dist spell the ring's rule anew.
-    dist("allreduce-bench", "--ranks", 2, "--sizes", 8, "--write-rules", rules, *QUICK)
+    done = dist("allreduce-bench", "--ranks", 2, "--sizes", 8, "--write-rules", rules, *QUICK)
+    assert "earlier rules for 3 ranks have a ring" in done.stdout
     for ranks, size, status in [(3, "64KiB", 1), (3, "32KiB", 0), (4, "64KiB", 0)]:
         dist("allreduce-bench", "--ranks", ranks, "--op", "affine", "--algorithms", "mpi",
              "--sizes", size, "--time-per-size", 0, status=status,
              env=os.environ | {"OMPI_MCA_coll_tuned_dynamic_rules_filename": str(rules)})
+
+
+@pytest.mark.parametrize("algorithm", [1, 2, 3, 6])
+def test_each_algorithm_that_rules_may_name_keeps_the_order_of_ranks(dist, algorithm):
+    dist("allreduce-bench", "--ranks", 5, "--op", "affine", "--algorithms", "mpi", "--sizes",
+         "16,64KiB", *QUICK, env=os.environ | {
+             "OMPI_MCA_coll_tuned_use_dynamic_rules": "1",
+             "OMPI_MCA_coll_tuned_allreduce_algorithm": str(algorithm)})
+    assert [row["wrong"] for row in rows(dist)] == ["0", "0"]
 
 
 def test_hypercube_exchange(dist):

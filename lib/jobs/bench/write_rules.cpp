@@ -118,6 +118,8 @@ void write_rules(Comm& comm, Context& context, const Series& series, const Rules
     winners.push_back({size["bytes"].integer(),
                        {static_cast<int>(size["winner"].integer()),
                         static_cast<int>(size["winner_segment"].integer())}});
+    // The checkpoint of an earlier version may name a ring.
+    if (!bench::keeps_order(winners.back().algorithm)) winners.back().algorithm = {};
     sizes.push_back(std::to_string(winners.back().from_bytes));
   }
   // Only the `tuned` component reads rules, and across nodes Open MPI 5 ranks `han` above it.
@@ -148,10 +150,13 @@ void write_rules(Comm& comm, Context& context, const Series& series, const Rules
     }
     outcome.result.set("rules", result);
     outcome.text += fmt::format("To use the rules for {} ranks:\n  {}\n", comm.size(), turn_on);
-    if (!std::all_of(winners.begin(), winners.end(),
-                     [](const bench::Rule& rule) { return bench::keeps_order(rule.algorithm); })) {
-      outcome.text +=
-          "Do not use them with operators that do not commute: the rings reorder ranks.\n";
+    for (const auto& [ranks, rules] : book) {
+      if (std::ranges::all_of(rules, bench::keeps_order, &bench::Rule::algorithm)) continue;
+      outcome.text += fmt::format(
+          "The file's earlier rules for {0} ranks have a ring, which is wrong for operators that "
+          "do "
+          "not commute.\nTo replace them, run this again with --ranks {0}.\n",
+          ranks);
     }
   });
 }
