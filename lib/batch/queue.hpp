@@ -1,18 +1,20 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "batch/script.hpp"
+#include "run/submission.hpp"
 
 namespace dist::batch {
 
 // Submits each job of the batch, whose script is in the file `script`, and reports its id as soon
 // as there is one. Throws a RunError with sbatch's own words.
 void submit(const Batch& batch, const std::string& script,
-            const std::function<void(const BatchJob&, const std::string& id)>& on_submitted);
+            const std::function<void(const BatchJob&, const run::SlurmJob&)>& on_submitted);
 
 struct QueuedJob {
   std::string id;            // "41", or "41_7" for a task of an array
@@ -22,12 +24,26 @@ struct QueuedJob {
   std::string folder;        // its working directory
 };
 
-// Whether the SLURM program at this path will find a slurm.conf. If not, it searches DNS for a
-// controller, which can take long.
+// Whether a slurm.conf is in sight for the SLURM program at this path. If not, the program may
+// still find one, or a controller through DNS, but can also search long and in vain.
 bool has_slurm_configuration(const std::string& program);
 
-// The jobs of this user, and of the folder's owner. Nothing where no SLURM is set up; a RunError if
-// it is, and does not answer.
-std::optional<std::vector<QueuedJob>> read_queue(const std::string& folder);
+// Asks SLURM each question once, so that a controller that is down costs one wait.
+class Queues {
+ public:
+  struct Answer {
+    std::vector<QueuedJob> jobs;
+    std::string obstacle;  // why there is no answer; empty if there is one
+  };
+
+  // The jobs of this user, and of the folder's owner. The cluster "" is that of this host.
+  const Answer& read(const std::string& cluster, const std::string& folder);
+  // Empty if SLURM does not say.
+  const std::string& local_cluster();
+
+ private:
+  std::map<std::vector<std::string>, Answer> answers_;  // by squeue's command line
+  std::optional<std::string> local_cluster_;
+};
 
 }  // namespace dist::batch

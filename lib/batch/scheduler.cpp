@@ -8,6 +8,7 @@
 #include "core/files.hpp"
 #include "core/strings.hpp"
 #include "core/units.hpp"
+#include "launch/process.hpp"
 #include "record/folder.hpp"
 #include "run/submission.hpp"
 #include "run/terminal.hpp"
@@ -43,10 +44,14 @@ std::string last_complaint(std::string_view log) {
 
 }  // namespace
 
-Scheduler::Scheduler(std::string folder, bool must_answer)
+Scheduler::Scheduler(std::string folder, Queues& queues, bool will_submit,
+                     const std::vector<std::string>& extra)
     : folder_(std::move(folder)),
-      must_answer_(must_answer),
-      submission_(run::read_submission(folder_)) {
+      queues_(queues),
+      will_submit_(will_submit),
+      submission_(run::read_submission(folder_)),
+      script_clusters_(clusters_of_scripts(folder_, submission_)) {
+  script_clusters_.merge(clusters_asked_for(extra));
   for (std::string& name : names_in(folder_)) {
     if (name.starts_with(log_start) && name.ends_with(log_end)) logs_.push_back(std::move(name));
   }
@@ -58,7 +63,8 @@ const QueuedJob* Scheduler::job_for(const std::optional<ArrayPlace>& place,
                                     const std::string& known_id) {
   if (!has_script() && known_id.empty()) return nullptr;
   for (const QueuedJob& job : queue(was_submitted() || !known_id.empty())) {
-    if (job.id == known_id) return &job;
+    // Each cluster counts its own ids.
+    if (job.id == known_id && (!spans_clusters_ || job.folder == folder_)) return &job;
     if (job.folder == folder_ && (!job.index || (place && is_task_of(job.id, *place)))) return &job;
   }
   return nullptr;
@@ -116,25 +122,41 @@ bool Scheduler::is_task_of(const std::string& id, const ArrayPlace& place) const
   return point.is_null() ? index_in(id) == place.index % array_span : point.text() == place.point;
 }
 
-// No warning is given for a script that was only written, as on a laptop without SLURM.
+// Each with whether a recorded job may be there. One that was only named, perhaps with a slip of
+// the keys, must not bar the folder for good.
+std::map<std::string, bool> Scheduler::clusters_to_ask() {
+  std::map<std::string, bool> clusters;
+  const bool is_unplaced = was_submitted() && submission_["clusters"].is_null();
+  for (const std::string& name : script_clusters_) clusters[name] = is_unplaced;
+  for (const Value& name : submission_["clusters"].items()) clusters[name.text()] = true;
+  // To ask by name takes an accounting database, which a site with one cluster may lack.
+  if (!clusters.empty()) clusters.erase(queues_.local_cluster());
+  clusters[""] = true;
+  return clusters;
+}
+
 const std::vector<QueuedJob>& Scheduler::queue(bool expects_job) {
   if (queue_) return *queue_;
-  std::optional<std::vector<QueuedJob>> answer;
-  std::string obstacle = "no squeue and slurm.conf are in sight; on a cluster, set SLURM_CONF";
-  try {
-    answer = read_queue(folder_);
-  } catch (const RunError& error) {
-    obstacle = split(error.what(), '\n').front();
-    if (must_answer_) {
-      throw RunError("", "cannot ask SLURM which jobs are in its queue already: " + obstacle,
-                     "try again when squeue answers; nothing was submitted");
-    }
+  const std::optional<std::string> squeue = launch::find_program("squeue");
+  const bool is_cluster = expects_job || (squeue && has_slurm_configuration(*squeue));
+  // A script that was only written, as on a laptop, is no reason to search for a controller.
+  if (!is_cluster && !will_submit_) return queue_.emplace();
+
+  std::vector<QueuedJob> jobs;
+  std::string obstacle;
+  for (const auto& [cluster, may_have_job] : clusters_to_ask()) {
+    const Queues::Answer& answer = queues_.read(cluster, folder_);
+    jobs.insert(jobs.end(), answer.jobs.begin(), answer.jobs.end());
+    spans_clusters_ |= has_script() && !cluster.empty();
+    if (may_have_job && obstacle.empty()) obstacle = answer.obstacle;
   }
-  if (!answer && expects_job) {
-    run::complain("warning: cannot ask SLURM, so a job in its queue may be taken for lost: " +
-                  obstacle);
+  if (!obstacle.empty() && is_cluster && will_submit_) {
+    throw RunError("", "cannot ask SLURM which jobs are in its queue already: " + obstacle,
+                   "try again where and when squeue answers; nothing was submitted");
   }
-  std::vector<QueuedJob> jobs = answer.value_or(std::vector<QueuedJob>());
+  is_in_doubt_ = !obstacle.empty() && expects_job;
+  if (is_in_doubt_)
+    run::complain("warning: cannot ask SLURM which jobs are in its queue: " + obstacle);
   std::error_code ignored;
   for (QueuedJob& job : jobs) {
     if (job.folder != folder_ && std::filesystem::equivalent(job.folder, folder_, ignored)) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "batch/clusters.hpp"
 #include "batch/queue.hpp"
 #include "record/value.hpp"
 
@@ -20,8 +22,10 @@ struct ArrayPlace {
 // place, the folder holds a single run.
 class Scheduler {
  public:
-  // With `must_answer`, a failure of squeue is a RunError. Otherwise it draws a warning.
-  explicit Scheduler(std::string folder, bool must_answer = false);
+  // `will_submit` makes a queue that cannot be read a RunError, and otherwise it draws a warning.
+  // `extra` are the sbatch options of a script that is about to be written.
+  Scheduler(std::string folder, Queues& queues, bool will_submit = false,
+            const std::vector<std::string>& extra = {});
 
   bool has_script() const { return !submission_.is_null(); }
   bool was_submitted() const { return !submission_["job_ids"].items().empty() || !logs_.empty(); }
@@ -29,6 +33,9 @@ class Scheduler {
   // A job outside any array is the run itself, or the one that submits a sweep's arrays.
   const QueuedJob* job_for(const std::optional<ArrayPlace>& place,
                            const std::string& known_id = "");
+
+  // Whether job_for may have missed a job, because its queue could not be read.
+  bool is_in_doubt() const { return is_in_doubt_; }
 
   // Why the job ended, from its log; failing that, from the log of the job that submits arrays.
   std::string cause_in_log(const std::optional<ArrayPlace>& place) const;
@@ -39,15 +46,23 @@ class Scheduler {
   // The point of each array task so far. A sweep that grows renumbers its points, so this is kept.
   record::Value points_of_tasks();
 
+  // Where a script of this folder, the new one included, may be sent.
+  const Clusters& script_clusters() const { return script_clusters_; }
+
  private:
+  std::map<std::string, bool> clusters_to_ask();
   const std::vector<QueuedJob>& queue(bool expects_job);
   bool is_task_of(const std::string& id, const ArrayPlace& place) const;
 
   std::string folder_;
-  bool must_answer_;
+  Queues& queues_;
+  bool will_submit_;
   record::Value submission_;
+  Clusters script_clusters_;
   std::vector<std::string> logs_;  // by job id, the latest last
   std::optional<std::vector<QueuedJob>> queue_;
+  bool spans_clusters_ = false;
+  bool is_in_doubt_ = false;
 };
 
 }  // namespace dist::batch

@@ -86,13 +86,16 @@ Words header_options(const Batch& batch) {
 }
 
 std::string dispatcher(const Batch& batch) {
+  // An id means something on one cluster only.
+  const char* next_waits = R"(
+    after=(--dependency="afterany:$id")
+    [[ $job == "$id" ]] || after+=(--clusters="${job#*;}"))";
   std::string calls;
   for (const BatchJob& job : batch.jobs) {
     Words words = sbatch_options(batch, job);
     for (std::string& word : words) word = shell_quoted(word);
     // Each array waits for the one before, so that the limit holds for the whole sweep.
-    if (batch.options.max_parallel && !calls.empty())
-      words.emplace_back("--dependency=\"afterany:$id\"");
+    if (batch.options.max_parallel && !calls.empty()) words.emplace_back(R"("${after[@]}")");
     words.emplace_back("\"$0\"");
     words.push_back(script_arguments(batch, job).front());
     calls += fmt::format("  submit {}\n", joined(words, " "));
@@ -104,16 +107,17 @@ if (($# == 0)); then
     case $name in {}) ;; *) unset "$name" ;; esac
   done
   submit() {{
-    id=$(sbatch --parsable "$@")
-    id=${{id##*$'\n'}} id=${{id%%;*}}
-    touch {}"$id"
-    echo "submitted array $id"
+    job=$(sbatch --parsable "$@")
+    job=${{job##*$'\n'}} id=${{job%%;*}}
+    touch {}"$job"
+    echo "submitted array $id"{}
   }}
 {}  exit
 fi
 )",
                      replaced(site_variables, '|', " | "),
-                     shell_quoted(record::path_in(batch.folder, run::job_marker)), calls);
+                     shell_quoted(record::path_in(batch.folder, run::job_marker)),
+                     batch.options.max_parallel ? next_waits : "", calls);
 }
 
 std::string preparation(const SlurmOptions& options) {
@@ -121,11 +125,14 @@ std::string preparation(const SlurmOptions& options) {
   for (const std::string& module : split(replaced(joined(options.modules, " "), ',', " "), ' ')) {
     if (!module.empty()) text += "module load " + shell_quoted(module) + "\n";
   }
+  text +=
+      "# The ranks get this environment, also under --export=NONE, and SLURM's commands mean this "
+      "cluster.\nexport SLURM_EXPORT_ENV=ALL\nunset SRUN_EXPORT_ENV SLURM_CLUSTERS\n";
   for (const std::string& line : options.setup) text += line + "\n";
   if (options.launcher == SlurmLauncher::mpirun && geteuid() == 0) {
     text += "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1\n";
   }
-  return text.empty() ? text : "\n" + text;
+  return "\n" + text;
 }
 
 // OpenMP would otherwise start a thread for each core of the node, in every rank.
@@ -224,11 +231,12 @@ status=$?
                          : "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID";
     text += fmt::format(
         R"sh(# Preemption signals only the tasks, while scancel signals this script too.
-if ((status > 3 && !${{warned:-0}} && !${{ended:-0}})); then
+again=$((status > 3 && ${{warned:-0}}))
+if (((status == 1 || status > 3) && !again && !${{ended:-0}})); then
   job=$(scontrol show job "{1}")
-  [[ $status == 75 || $job == *PreemptTime=[0-9]* ]] && [[ $job != *JobState=C[AO]* ]] && warned=1
+  [[ $status == 75 || $job == *PreemptTime=[0-9]* ]] && [[ $job != *JobState=C[AO]* ]] && again=1
 fi
-if ((${{warned:-0}} && status > 3 && ${{SLURM_RESTART_COUNT:-0}} < {0})); then
+if ((again && ${{SLURM_RESTART_COUNT:-0}} < {0})); then
   scontrol requeue "{1}"
 fi
 )sh",

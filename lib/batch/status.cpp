@@ -66,17 +66,24 @@ State state_of(const std::string& folder, Scheduler& scheduler,
   if (!summary.is_null()) return ended(summary);
   const std::string words = scheduler.cause_in_log(place);
   const bool can_resume = is_file(path_in(folder, record::checkpoint_file));
+  const Value seconds = record::read_progress(folder)["seconds"]["total"];
+  if (scheduler.is_in_doubt()) {
+    return {
+        "unknown",
+        "its job may still be in SLURM's queue" + (words.empty() ? "" : "; its log says: " + words),
+        seconds};
+  }
   const std::string fate =
       begun ? "it ended without a summary" : "its job left the queue without starting it";
   return {"lost",
           fate + (words.empty() ? "" : ": " + words) +
               (can_resume ? "; --resume goes on from its checkpoint" : ""),
-          record::read_progress(folder)["seconds"]["total"]};
+          seconds};
 }
 
 // A sweep's points, or only the one named.
-States states_of_sweep(const std::string& folder, const std::string& only = "") {
-  Scheduler scheduler(folder);
+States states_of_sweep(const std::string& folder, Queues& queues, const std::string& only = "") {
+  Scheduler scheduler(folder, queues);
   const bool is_running = record::FolderLock::is_held(folder);
   States states;
   int index = 0;
@@ -90,13 +97,13 @@ States states_of_sweep(const std::string& folder, const std::string& only = "") 
   return states;
 }
 
-States states_in(const fs::path& folder) {
-  if (record::is_sweep_folder(folder)) return states_of_sweep(folder);
+States states_in(const fs::path& folder, Queues& queues) {
+  if (record::is_sweep_folder(folder)) return states_of_sweep(folder, queues);
   if (record::is_sweep_folder(folder.parent_path())) {
-    States point = states_of_sweep(folder.parent_path(), folder.filename());
+    States point = states_of_sweep(folder.parent_path(), queues, folder.filename());
     if (!point.empty()) return point;
   }
-  Scheduler scheduler(folder);
+  Scheduler scheduler(folder, queues);
   if (!record::is_run_folder(folder) && !scheduler.has_script() &&
       !record::FolderLock::is_held(folder))
     return {};
@@ -109,10 +116,11 @@ States states_under(const std::string& path) {
   if (!is_folder(path))
     throw InputError(path, "is not a folder", "name the folder of a run or a sweep");
   const fs::path folder = fs::canonical(path);
-  States states = states_in(folder);
+  Queues queues;
+  States states = states_in(folder, queues);
   if (!states.empty()) return states;
   for (const std::string& name : names_in(folder)) {
-    for (auto& [run, state] : states_in(folder / name)) {
+    for (auto& [run, state] : states_in(folder / name, queues)) {
       states.emplace_back(run == name ? name : path_in(name, run), std::move(state));
     }
   }

@@ -85,14 +85,26 @@ config::Words assignments_of(const Plan& plan, const auto& is_left_out) {
 }
 
 // A profile's keys are left out, so that a later script follows changes to the profile.
-Value describe_submission(const Plan& plan, const std::string& folder) {
+Value describe_submission(const Plan& plan, const std::string& folder, Scheduler& scheduler) {
   const auto is_from_profile = [&](const std::string& /*key*/, const config::Setting& setting) {
     return setting.where.starts_with(plan.common.slurm.profile + ":");
   };
+  const Value earlier = run::read_submission(folder);
+  const Clusters& named = scheduler.script_clusters();
   return Value::object({{"format", record::folder_format},
                         {"job", plan.type.name},
                         {"assignments", assignments_of(plan, is_from_profile)},
-                        {"job_ids", run::read_submission(folder)["job_ids"].items()}});
+                        {"job_ids", earlier["job_ids"].items()},
+                        {"clusters", earlier["clusters"]},
+                        {"script_clusters", std::vector(named.begin(), named.end())},
+                        {"tasks", scheduler.points_of_tasks()}});
+}
+
+// Two submissions at once would each find the queue empty.
+std::unique_ptr<record::Lease> sole_submitter(const std::string& folder) {
+  if (auto lease = record::Lease::take(folder, "submitter")) return lease;
+  throw InputError(shown_path(folder), "is being submitted by another process",
+                   "wait for that, and see `dist status`");
 }
 
 void require_spellable(const std::string& name, const std::string& folder) {
@@ -115,10 +127,10 @@ void require_place_for_script(const std::string& path, const std::string& run_fo
 
 void submit_and_record(const Batch& batch, const std::string& script_path) {
   submit(batch, std::filesystem::absolute(script_path),
-         [&](const BatchJob& job, const std::string& id) {
-           run::record_job(batch.folder, id);
+         [&](const BatchJob& job, const run::SlurmJob& queued) {
+           run::record_job(batch.folder, queued);
            const std::int64_t points = std::ssize(job.points);
-           print(fmt::format("submitted job {}{}\n", id,
+           print(fmt::format("submitted job {}{}\n", queued.id,
                              points == 0 ? "" : " (" + counted(points, "point") + ")"));
          });
   print(fmt::format("follow it with: dist status {}\n",
@@ -178,7 +190,11 @@ void deliver_script(const Plan& plan, const Delivery& delivery) {
   require_spellable(batch.name, batch.folder);
   std::optional<std::string> path = delivery.script_path;
   if (path) require_place_for_script(*path, batch.folder);
-  Scheduler scheduler(batch.folder, delivery.submit && !delivery.dry_run);
+  const bool will_submit = delivery.submit && !delivery.dry_run;
+  const auto lease =
+      will_submit && is_folder(batch.folder) ? sole_submitter(batch.folder) : nullptr;
+  Queues queues;
+  Scheduler scheduler(batch.folder, queues, will_submit, batch.options.extra);
   const bool resume = plan.invocation.resume;
   batch.jobs = unfinished_jobs(plan, batch.folder,
                                resume ? scheduler.points_in_queue() : std::set<std::string>());
@@ -187,8 +203,7 @@ void deliver_script(const Plan& plan, const Delivery& delivery) {
   // SLURM does not make the folder of its log, and fails the job without a word if there is none.
   const std::string& folder = batch.folder = plan.choose_folder(true);
   record::make_folder(folder);
-  const Value submission =
-      describe_submission(plan, folder).set("tasks", scheduler.points_of_tasks());
+  const Value submission = describe_submission(plan, folder, scheduler);
   if (plan.is_sweep()) run::open_sweep(plan, folder);
   record::write_json(path_in(folder, record::submission_file), submission);
   if (!path && delivery.submit)

@@ -7,12 +7,12 @@
 
 #include <csignal>
 
-#include "comm/mpi.hpp"
 #include "core/files.hpp"
 #include "core/machine.hpp"
 #include "core/stopwatch.hpp"
 #include "core/strings.hpp"
 #include "core/units.hpp"
+#include "launch/launcher_habits.hpp"
 #include "launch/mpirun.hpp"
 #include "launch/orphans.hpp"
 #include "launch/signals.hpp"
@@ -39,12 +39,6 @@ std::string from_hex(const std::string& hex) {
   for (std::size_t at = 1; at < hex.size(); at += 2)
     word += static_cast<char>(std::stoi(hex.substr(at, 2), nullptr, 16));
   return word;
-}
-
-// Open MPI 5 passes on whole lines only. It may lose a last one that has no end, and its time grows
-// with the square of a line's length.
-bool mpirun_holds_back_lines() {
-  return mpi_library_version().starts_with("Open MPI v5") && !environment_variable("DIST_MPIRUN");
 }
 
 Words rank_command(const Program& program) {
@@ -91,7 +85,7 @@ ProgramEnd run_program(const Program& program) {
   Process process = batch_launcher ? Process{.words = split(trimmed(*batch_launcher), '\n')}
                                    : mpirun_process(program.ranks, session);
   if (!batch_launcher) allow_spawning(process);
-  if (!batch_launcher && mpirun_holds_back_lines())
+  if (holds_back_lines(process.words.front(), batch_launcher.has_value()))
     process.words.insert(process.words.end(), {"--output", ":raw"});
   for (std::string& word : rank_command(program)) process.words.push_back(std::move(word));
   process.on_output = program.on_output;
@@ -120,6 +114,10 @@ ProgramEnd run_program(const Program& program) {
 
   // A scheduler's SIGTERM also reaches the ranks, which may die of it before the next tick.
   if (stop_requested() && ended.exit_code != 0) end.cause = ProgramEnd::Cause::stopped;
+  // Preemption signals the ranks alone.
+  if (batch_launcher && end.cause == ProgramEnd::Cause::exited && ended.exit_code != 0 &&
+      tasks_were_terminated(ended.errors))
+    end.cause = ProgramEnd::Cause::stopped;
   end.signal = ended.signal != 0 ? ended.signal : signal_of_rank(ended.exit_code);
   end.exit_code = ended.exit_code;
   end.errors = ended.errors;

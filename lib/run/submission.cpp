@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/strings.hpp"
 #include "launch/process.hpp"
 #include "record/claim.hpp"
 #include "record/folder.hpp"
@@ -19,18 +20,30 @@ std::string submission_path(const std::string& folder) {
   return record::path_in(folder, record::submission_file);
 }
 
-void add_job_id(Value& submission, const std::string& id) {
-  Value ids = submission["job_ids"];
-  if (std::ranges::count(ids.items(), Value(id)) == 0) submission.set("job_ids", ids.push(id));
+void add_job(Value& submission, const SlurmJob& job) {
+  const auto add = [&](const char* key, const std::string& text) {
+    std::vector<Value> list = submission[key].items();
+    if (text.empty() || std::ranges::count(list, Value(text)) > 0) return;
+    list.emplace_back(text);
+    submission.set(key, list);
+  };
+  add("job_ids", job.id);
+  add("clusters", job.cluster);
 }
 
 }  // namespace
+
+SlurmJob parse_slurm_job(std::string_view text) {
+  const std::vector<std::string> fields = split(trimmed(text), ';');
+  return {fields.front(), fields.size() > 1 ? fields[1] : ""};
+}
 
 Value read_submission(const std::string& folder) {
   Value submission = record::read_stored_json(submission_path(folder));
   if (submission.is_null()) return {};
   for (const std::string& name : names_in(folder)) {
-    if (name.starts_with(job_marker)) add_job_id(submission, name.substr(job_marker.size()));
+    if (name.starts_with(job_marker))
+      add_job(submission, parse_slurm_job(name.substr(job_marker.size())));
   }
   return submission;
 }
@@ -46,18 +59,19 @@ config::Experiment submitted_experiment(const std::string& folder, const JobType
   return experiment;
 }
 
-void record_job(const std::string& folder, const std::string& id) {
+void record_job(const std::string& folder, const SlurmJob& job) {
   if (!is_file(submission_path(folder))) return;
   const auto turn = record::FolderLock::take_turn(folder);
   Value submission = read_submission(folder);
-  add_job_id(submission, id);
+  add_job(submission, job);
   if (submission != record::read_stored_json(submission_path(folder)))
     record::write_json(submission_path(folder), submission);
 }
 
 void record_surrounding_job(const std::string& folder) {
   const char* variable = record::is_sweep_folder(folder) ? "SLURM_ARRAY_JOB_ID" : "SLURM_JOB_ID";
-  if (const auto id = launch::environment_variable(variable)) record_job(folder, *id);
+  if (const auto id = launch::environment_variable(variable))
+    record_job(folder, {*id, launch::environment_variable("SLURM_CLUSTER_NAME").value_or("")});
 }
 
 bool was_submitted(const std::string& folder) {

@@ -15,9 +15,9 @@ if (($# == 0)); then
     case $name in SLURM_CONF | SLURM_CONF_SERVER | SLURM_CLUSTERS | SLURM_JWT | PMIX_MCA_*) ;; *) unset "$name" ;; esac
   done
   submit() {
-    id=$(sbatch --parsable "$@")
-    id=${id##*$'\n'} id=${id%%;*}
-    touch /home/me/runs/scaling/.job-"$id"
+    job=$(sbatch --parsable "$@")
+    job=${job##*$'\n'} id=${job%%;*}
+    touch /home/me/runs/scaling/.job-"$job"
     echo "submitted array $id"
   }
   submit --array=0-2 --nodes=1 --ntasks=1 --ntasks-per-node=1 --exclusive --output=slurm-%A_%a.out "$0" 0
@@ -26,6 +26,10 @@ if (($# == 0)); then
   submit --array=9-11 --nodes=2 --ntasks=64 --ntasks-per-node=32 --exclusive --output=slurm-%A_%a.out "$0" 0
   exit
 fi
+
+# The ranks get this environment, also under --export=NONE, and SLURM's commands mean this cluster.
+export SLURM_EXPORT_ENV=ALL
+unset SRUN_EXPORT_ENV SLURM_CLUSTERS
 
 # The whole experiment is here, so later edits to its file do not reach this job.
 run=(
@@ -50,11 +54,12 @@ while kill -0 "$launcher" 2>/dev/null; do wait "$launcher"; done
 wait "$launcher"
 status=$?
 # Preemption signals only the tasks, while scancel signals this script too.
-if ((status > 3 && !${warned:-0} && !${ended:-0})); then
+again=$((status > 3 && ${warned:-0}))
+if (((status == 1 || status > 3) && !again && !${ended:-0})); then
   job=$(scontrol show job "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID")
-  [[ $status == 75 || $job == *PreemptTime=[0-9]* ]] && [[ $job != *JobState=C[AO]* ]] && warned=1
+  [[ $status == 75 || $job == *PreemptTime=[0-9]* ]] && [[ $job != *JobState=C[AO]* ]] && again=1
 fi
-if ((${warned:-0} && status > 3 && ${SLURM_RESTART_COUNT:-0} < 10)); then
+if ((again && ${SLURM_RESTART_COUNT:-0} < 10)); then
   scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
 fi
 exit "$status"

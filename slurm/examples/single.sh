@@ -17,6 +17,9 @@ set -e
 
 module load gcc
 module load openmpi
+# The ranks get this environment, also under --export=NONE, and SLURM's commands mean this cluster.
+export SLURM_EXPORT_ENV=ALL
+unset SRUN_EXPORT_ENV SLURM_CLUSTERS
 
 # The whole experiment is here, so later edits to its file do not reach this job.
 run=(
@@ -38,11 +41,12 @@ while kill -0 "$launcher" 2>/dev/null; do wait "$launcher"; done
 wait "$launcher"
 status=$?
 # Preemption signals only the tasks, while scancel signals this script too.
-if ((status > 3 && !${warned:-0} && !${ended:-0})); then
+again=$((status > 3 && ${warned:-0}))
+if (((status == 1 || status > 3) && !again && !${ended:-0})); then
   job=$(scontrol show job "$SLURM_JOB_ID")
-  [[ $status == 75 || $job == *PreemptTime=[0-9]* ]] && [[ $job != *JobState=C[AO]* ]] && warned=1
+  [[ $status == 75 || $job == *PreemptTime=[0-9]* ]] && [[ $job != *JobState=C[AO]* ]] && again=1
 fi
-if ((${warned:-0} && status > 3 && ${SLURM_RESTART_COUNT:-0} < 10)); then
+if ((again && ${SLURM_RESTART_COUNT:-0} < 10)); then
   scontrol requeue "$SLURM_JOB_ID"
 fi
 exit "$status"

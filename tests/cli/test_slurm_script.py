@@ -224,17 +224,15 @@ def test_a_run_that_has_begun_remembers_it_too(dist, slurm):
     any(os.path.exists(f"{folder}/slurm.conf")
         for folder in ("/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf")),
     reason=EXCUSED + "a machine without a slurm.conf")
-def test_status_asks_squeue_only_where_slurm_is_configured(dist, slurm):
+def test_without_a_slurm_conf_squeue_is_asked_only_about_a_submitted_folder(dist, slurm):
     tools = fake_tools(dist, sbatch="echo 7",
                        squeue='touch asked; echo "7|N/A|PENDING|Priority|$PWD/q"')
     environment = {name: value for name, value in tools.items() if not name.startswith("SLURM_")}
     slurm("--out", "q")
     done = dist("status", "q", env=environment)
     assert "not-started" in done.stdout and done.stderr == ""
-    slurm("--out", "q", "--submit", env=environment)
-    assert "set SLURM_CONF" in dist("status", "q", env=environment).stderr
     assert not (dist.folder / "asked").exists()
-
-    (dist.folder / "slurm.conf").touch()
-    environment["SLURM_CONF"] = str(dist.folder / "slurm.conf")
+    slurm("--out", "q", "--submit", env=environment)
     assert "job 7: Priority" in dist("status", "q", env=environment).stdout
+    assert "queue already" in slurm("--out", "q", "--submit", "--resume", env=environment,
+                                    status=2).stderr

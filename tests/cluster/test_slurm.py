@@ -166,6 +166,33 @@ def test_a_users_program_is_warned_and_may_take_its_time(user):
     assert user.states("run") == ["interrupted"] and (user.folder / "run/saved").exists()
 
 
+def shell_job(user, script, *words):
+    user.script("exec", "--set", f"exec.command={json.dumps(['sh', '-c', script])}", "--out", "run",
+                "--nodes", 2, *words)
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_what_the_script_sets_up_reaches_the_ranks_under_export_none(user, launcher):
+    shell_job(user, 'echo "got $LOADED"', "--launcher", launcher, "--extra=--export=NONE",
+              "--setup", "export LOADED=it", "--submit")
+    user.cluster.drain()
+    assert (user.folder / "run/stdout.txt").read_text() == "got it\n" * 2, user.logs("run")
+
+
+def test_a_program_is_requeued_when_preempted_and_not_when_it_fails(user):
+    shell_job(user, '[ "$SLURM_RESTART_COUNT" -a $SLURM_PROCID = 1 ] && exit 3; '
+                    "touch started$SLURM_PROCID; exec sleep 600")
+    job_id = user.sbatch()
+    until(lambda: len(list(user.folder.glob("run/started*"))) == 2)
+    user.cluster("scancel", "--signal=TERM", job_id)
+    until(lambda: "JobState=PENDING" in user.cluster.job(job_id))
+    assert "queue already" in user.dist("slurm", "run", "--resume", "--submit", status=2).stderr
+    user.cluster("scontrol", "update", f"JobId={job_id}", "StartTime=now+3")
+    user.cluster.drain()
+    summary = read_json(user.folder / "run/summary.json")
+    assert (summary["status"], summary["attempts"]) == ("failed", 2), user.logs("run")
+
+
 def test_plain_sbatch_runs_a_sweep_whose_points_hold_only_their_ranks(user):
     user.script("vi-solve", *SMALL, "--ranks", "1,3", "--repeats", 2, "--tasks-per-node", 2,
                 "--max-parallel", 2, "--out", AWKWARD)

@@ -8,10 +8,10 @@ def directives(script):
 
 
 def fake_tools(dist, **scripts):
-    """An environment in which each name runs its lines of bash."""
+    """An environment in which each name runs its lines of bash. The queue is empty by default."""
     tools = dist.folder / "tools"
     tools.mkdir()
-    for name, body in scripts.items():
+    for name, body in ({"squeue": "", "scontrol": ""} | scripts).items():
         (tools / name).write_text(f"#!/bin/bash\n{body}\n")
         (tools / name).chmod(0o755)
     return {**os.environ, "PATH": f"{tools}:{os.environ['PATH']}"}
