@@ -129,7 +129,7 @@ bool is_reserved_name(std::string_view name) {
       {config_file, manifest_file, metrics_file, progress_file, summary_file, submission_file,
        sweep_file, "stdout.txt", "stderr.txt", "collectives.json", "job.sh", "logs", ".lock",
        ".failing"});
-  return std::ranges::count(names, name) > 0;
+  return std::ranges::count(names, name) > 0 || name.starts_with(".writer-");
 }
 
 std::string set_aside(const std::string& path) {
