@@ -4,6 +4,7 @@ auto:    dist allreduce-bench; a bare C loop checks its `mpi` rows
 preload: that loop, with and without libdist_preload.so
 others:  the same for broadcast, allgather and barrier
 program: conjugate gradients through mpi4py, with and without the preload
+busy:    beside a busy program on each core: the loop, the stencil, and threads against MPI
 """
 
 import argparse
@@ -12,8 +13,10 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean, mean, median
 
 PEERS = Path(__file__).resolve().parent
 BUILD = PEERS.parent.parent / "build/release"
@@ -70,8 +73,8 @@ def meets(text: str, figure: float, least: float, most: float = float("inf")) ->
     return met
 
 
-def meets_targets(ratios: list[float], mean: float, least: float) -> bool:
-    return (meets("geometric mean", geometric_mean(ratios), mean)
+def meets_targets(ratios: list[float], middle: float, least: float) -> bool:
+    return (meets("geometric mean", geometric_mean(ratios), middle)
             & meets("least", min(ratios), least))
 
 
@@ -110,8 +113,59 @@ def program(_: Path, runs: int) -> bool:
     return len(answers) == 1
 
 
+@contextmanager
+def cores_kept_busy() -> Iterator[None]:
+    others = [subprocess.Popen([sys.executable, "-c", "while True: pass"])
+              for _ in os.sched_getaffinity(0)]
+    try:
+        yield
+    finally:
+        for other in others:
+            other.kill()
+            other.wait()
+
+
+def chain_seconds(folder: Path, transport: str) -> float:
+    """Two ranks take turns at each of a chain's states, so this is nearly all waiting."""
+    (folder / "chain.prism").write_text(
+        "dtmc module m x : [0..9999] init 1; [] x>0 & x<9999 -> 0.5 : (x'=x+1) + 0.5 : (x'=x-1);"
+        "endmodule")
+    command = [str(BUILD / "dist"), "vi-solve", "--model", "chain.prism", "--property",
+               "P=? [ F x=0 ]", "--ranks", "2", "--transport", transport, "--json"]
+    done = subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return float(json.loads(done.stdout)["seconds"]["total"])
+
+
+def busy(loop: Path, runs: int) -> bool:
+    stencil = loop.parent / "stencil"
+    subprocess.run(["mpicc", "-O2", "-o", stencil, PEERS.parent / "stencil/stencil.c", "-lm"],
+                   check=True)
+
+    def gflops(*words: object) -> float:
+        return float(launch(*words, stencil, "--size", 200, "--steps", 10000).split()[-1])
+
+    sizes = SIZES[::4]
+    # One pass of the loop is shorter than a few time slices, so each size is the mean of many.
+    passes = 10
+
+    def means(found: Runs) -> Runs:
+        return [[mean(run[k::len(sizes)]) for k in range(len(sizes))] for run in found]
+
+    with cores_kept_busy():
+        ratios = show("MPI_Allreduce on busy cores", sizes,
+                      *map(means, in_turns(runs, loop, "allreduce", *sizes * passes)))
+        gain = median(gflops(*PRELOAD) / gflops() for _ in range(runs))
+        pairs = [(chain_seconds(loop.parent, "mpi"), chain_seconds(loop.parent, "threads"))
+                 for _ in range(runs)]
+    on_mpi, on_threads = map(median, zip(*pairs))
+    print(f"a chain of 10,000 states: {on_mpi:.2f} s on MPI, {on_threads:.2f} s on threads")
+    return (meets("the loop, at its worst size", min(ratios), 1)
+            & meets("the stencil", gain, 1)
+            & meets("threads beside MPI", on_mpi / on_threads, 1))
+
+
 def main() -> int:
-    parts = {part.__name__: part for part in (auto, preload, others, program)}
+    parts = {part.__name__: part for part in (auto, preload, others, program, busy)}
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=5, help="of each program, in turns")

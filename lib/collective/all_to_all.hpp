@@ -18,7 +18,8 @@ template <Items Container>
     std::size_t count_in = 0;
     comm.send_recv(std::span{&count_out, 1}, to, std::span{&count_in, 1}, from, Tag::collective);
     incoming[from].resize(count_in);
-    comm.send_recv(part, to, incoming[from], from, Tag::collective);
+    comm.send_recv(part, count_out > 0 ? std::optional(to) : std::nullopt, incoming[from],
+                   count_in > 0 ? std::optional(from) : std::nullopt, Tag::collective);
   }
   return incoming;
 }

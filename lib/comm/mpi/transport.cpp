@@ -15,7 +15,10 @@ namespace dist::mpi {
 namespace {
 
 constexpr double brief_busy_seconds = 20e-6;
-constexpr double long_busy_seconds = 5e-3;
+constexpr double shared_busy_seconds = 5e-3;
+// Many time slices. A rank that sleeps through another program's slice may wake on its partner's
+// core, where each of the library's own waits then takes a slice.
+constexpr double long_busy_seconds = 50e-3;
 
 // A request is a pointer in one library and an int in another.
 union Handle {
@@ -177,8 +180,8 @@ void MpiTransport::await(const std::function<bool()>& ready, int /*from*/) {
     check(MPI_Iprobe(rank_, number_of(Tag::collective), handle(), &found, MPI_STATUS_IGNORE));
     return ready();
   };
-  poll_with_backoff(poll,
-                    threading_ == Threading::multiple ? brief_busy_seconds : long_busy_seconds);
+  const double busy_seconds = may_share_core() ? shared_busy_seconds : long_busy_seconds;
+  poll_with_backoff(poll, threading_ == Threading::multiple ? brief_busy_seconds : busy_seconds);
 }
 
 std::unique_ptr<Transport> MpiTransport::split(int color) {

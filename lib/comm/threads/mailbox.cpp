@@ -22,6 +22,12 @@ Transfer* take_first(std::vector<Transfer*>& queue, const Match& match) {
   return transfer;
 }
 
+// It is held for some nanoseconds, and a thread that sleeps on it loses microseconds.
+std::unique_lock<std::mutex> locked(std::mutex& mutex) {
+  if (spin_until([&] { return mutex.try_lock(); }, 100)) return {mutex, std::adopt_lock};
+  return std::unique_lock(mutex);
+}
+
 }  // namespace
 
 void Transfer::complete() {
@@ -42,7 +48,7 @@ Transfer* Mailbox::fresh() {
 }
 
 Transfer* Mailbox::post_send(const Address& address, int to, ConstBytes data, bool buffer) {
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = locked(mutex_);
   Transfer* waiting = take_first(receives_, [&](auto* t) { return accepts(t->address, address); });
   Transfer* transfer = waiting != nullptr ? waiting : fresh();
   if (buffer) {
@@ -63,7 +69,7 @@ Transfer* Mailbox::post_send(const Address& address, int to, ConstBytes data, bo
 }
 
 Transfer* Mailbox::post_recv(const Address& address, int to, Bytes data) {
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = locked(mutex_);
   Transfer* waiting = take_first(sends_, [&](auto* t) { return accepts(address, t->address); });
   Transfer* transfer = waiting != nullptr ? waiting : fresh();
   ++transfer->holders;
@@ -79,7 +85,7 @@ Transfer* Mailbox::post_recv(const Address& address, int to, Bytes data) {
 }
 
 std::optional<Envelope> Mailbox::peek(const Address& wanted) {
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = locked(mutex_);
   for (const Transfer* send : sends_) {
     if (accepts(wanted, send->address)) {
       return Envelope{send->address.from, send->address.tag, send->source.size()};
@@ -89,7 +95,7 @@ std::optional<Envelope> Mailbox::peek(const Address& wanted) {
 }
 
 void Mailbox::release(Transfer* transfer) {
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = locked(mutex_);
   if (transfer->matched()) {
     transfer->complete();
   } else {
