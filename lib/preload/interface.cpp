@@ -1,5 +1,5 @@
 // The functions of MPI's profiling interface. The program's calls come here first, and the library
-// is reached under its PMPI_ names.
+// is reached under its PMPI_ names, past our own.
 
 #include <fmt/core.h>
 #include <mpi.h>
