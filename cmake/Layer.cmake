@@ -1,23 +1,33 @@
-# dist_layer(NAME [SHARED] [USES layer...] [PUBLIC library...] [PRIVATE library...])
+# dist_layer(FOLDER [SHARED] [NAME name] [EXCEPT subfolder...] [USES layer...]
+#            [PUBLIC library...] [PRIVATE library...])
 #
-# Makes the target dist_NAME from the sources under lib/NAME. USES lists the layers that it may
-# include; the layering test holds the sources to that list.
-function(dist_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "SHARED" "" "USES;PUBLIC;PRIVATE")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.hpp)
-  if(layer_SHARED)
-    add_library(dist_${name} SHARED ${sources})
-  else()
-    add_library(dist_${name} STATIC ${sources})
+# Makes the target dist_NAME from the sources under FOLDER; NAME is by default the folder's last
+# part. Its sources may include the layers in USES, and what those use. The layering test holds them
+# to that. A subfolder in EXCEPT is a layer of its own.
+function(dist_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "SHARED" "NAME" "EXCEPT;USES;PUBLIC;PRIVATE")
+  if(NOT layer_NAME)
+    cmake_path(GET folder FILENAME layer_NAME)
   endif()
-  set_target_properties(dist_${name} PROPERTIES LINKER_LANGUAGE CXX)
-  target_include_directories(dist_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  set(target dist_${layer_NAME})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+    ${folder}/*.cpp ${folder}/*.hpp)
+  foreach(subfolder IN LISTS layer_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/${subfolder}/")
+  endforeach()
+  if(layer_SHARED)
+    add_library(${target} SHARED ${sources})
+  else()
+    add_library(${target} STATIC ${sources})
+  endif()
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   list(TRANSFORM layer_USES PREPEND dist_ OUTPUT_VARIABLE below)
-  target_link_libraries(dist_${name} PUBLIC ${below} ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
-  dist_use_precompiled(dist_${name})
+  target_link_libraries(${target} PUBLIC ${below} ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
+  dist_use_precompiled(${target})
 
   list(JOIN layer_USES "," uses)
-  set_property(GLOBAL APPEND PROPERTY DIST_LAYERS "${name}:${uses}")
+  set_property(GLOBAL APPEND PROPERTY DIST_LAYERS "${layer_NAME}:${folder}:${uses}")
 endfunction()
 
 # dist_optimise_lightly(TARGET...) is for code that no run spends its time in. It compiles faster, and

@@ -43,7 +43,7 @@ target_compile_options(pydist_core PRIVATE -O1)
 set(package_copy ${PROJECT_BINARY_DIR}/python/pydist)
 set_target_properties(pydist_core PROPERTIES OUTPUT_NAME _core
   LIBRARY_OUTPUT_DIRECTORY ${package_copy} INSTALL_RPATH_USE_LINK_PATH ON)
-set_property(GLOBAL APPEND PROPERTY DIST_LAYERS "python:")
+set_property(GLOBAL APPEND PROPERTY DIST_LAYERS "python:python:")
 
 set(package_source ${CMAKE_CURRENT_SOURCE_DIR}/python/pydist)
 add_custom_target(pydist ALL

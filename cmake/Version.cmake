@@ -1,4 +1,4 @@
-# dist_stamp_version(TARGET) defines what lib/run/version.hpp declares. The commit is looked up at
+# dist_stamp_version(TARGET) defines what lib/runner/run/version.hpp declares. The commit is looked up at
 # every build, by this same file run as a script; the source changes only when the commit does.
 if(CMAKE_SCRIPT_MODE_FILE)
   set(commit "")
@@ -7,7 +7,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
       WORKING_DIRECTORY ${source} OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   endif()
   file(CONFIGURE OUTPUT ${output} @ONLY CONTENT [[
-#include "run/version.hpp"
+#include "runner/run/version.hpp"
 
 dist::run::Build dist::run::this_build() { return {"@version@", "@commit@", "@compiler@"}; }
 ]])

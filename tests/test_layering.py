@@ -8,14 +8,14 @@ import pytest
 
 # Where each third-party library may be included.
 HOMES = {
-    "mpi.h": ("lib/comm/mpi/", "lib/preload/", "lib/include/dist/mpi.hpp"),
+    "mpi.h": ("lib/parallel/comm/mpi/", "lib/parallel/preload/", "lib/include/dist/mpi.hpp"),
     "pybind11/": ("lib/python/",),
-    "gmpxx.h": ("lib/prism/",),
-    "mpfr.h": ("lib/prism/",),
-    "toml++/": ("lib/config/",),
+    "gmpxx.h": ("lib/markov/input/prism/",),
+    "mpfr.h": ("lib/markov/input/prism/",),
+    "toml++/": ("lib/base/config/",),
     "CLI/": ("cmd/",),
-    "spdlog/": ("lib/record/",),
-    "nlohmann/": ("lib/record/",),
+    "spdlog/": ("lib/runner/record/",),
+    "nlohmann/": ("lib/runner/record/",),
 }
 
 
@@ -26,30 +26,48 @@ def includes(root):
                 yield path.relative_to(root), mark, header
 
 
-def test_layers_include_only_what_they_use(root):
+@pytest.fixture
+def layers():
+    """For each layer's folder, the folders that it may include."""
     if "DIST_LAYERS" not in os.environ:
         pytest.skip("ctest passes the table of layers")
-    allowed = {}
+    by_name, by_folder = {}, {}
     for entry in os.environ["DIST_LAYERS"].split():
-        layer, uses = entry.split(":")
+        name, folder, uses = entry.split(":")
         below = set(uses.split(",")) - {""}
-        assert below <= allowed.keys(), f"{layer} uses a layer that is declared after it"
-        allowed[layer] = below | {layer}
+        assert below <= by_name.keys(), f"{name} uses a layer that is declared after it"
+        by_folder[folder] = by_name[name] = {folder}.union(*(by_name[used] for used in below))
+    return by_folder
 
+
+def unit_of(path):
+    return "/".join(path.parts[1 if path.parts[0] == "lib" else 2:])
+
+
+def layer_of(unit, layers):
+    return max((folder for folder in layers if unit.startswith(folder + "/")), key=len, default="")
+
+
+def test_layers_include_only_what_they_use(root, layers):
     strays = [
         f"{path} includes {header}"
         for path, mark, header in includes(root)
-        if path.parts[0] == "lib" and mark == '"'
-        and header.split("/")[0] not in allowed[path.parts[1]]
+        if mark == '"' and (layer := layer_of(unit_of(path), layers))
+        and layer_of(header, layers) not in layers[layer]
     ]
     assert strays == []
 
 
+def test_each_source_belongs_to_a_layer(root, layers):
+    sources = [path.relative_to(root) for path in (root / "lib").rglob("*.cpp")]
+    assert [path for path in sources if not layer_of(unit_of(path), layers)] == []
+
+
 def test_the_command_reaches_the_solvers_through_the_public_calls(root):
-    inner = {"analysis/solve.hpp", "vi/solve.hpp", "ps/train.hpp"}
+    inner = {"markov/check/solve.hpp", "markov/solve/solve.hpp", "learn/server/train.hpp"}
     assert all((root / "lib" / header).exists() for header in inner)
     strays = [f"{path} includes {header}" for path, _, header in includes(root)
-              if header in inner and str(path).startswith(("lib/jobs/", "lib/run/", "cmd/"))]
+              if header in inner and str(path).startswith(("lib/runner/", "cmd/"))]
     assert strays == []
 
 
@@ -68,14 +86,11 @@ def cycle_among(edges):
 
 def test_no_units_include_each_other_in_a_cycle(root):
     assert set(cycle_among([("a.cpp", "b.hpp"), ("b.cpp", "a.hpp")])) == {"a", "b"}
-    edges = [("/".join(path.parts[1 if path.parts[0] == "lib" else 2:]), header)
-             for path, mark, header in includes(root) if mark == '"']
+    edges = [(unit_of(path), header) for path, mark, header in includes(root) if mark == '"']
     assert cycle_among(edges) == []
 
 
-def test_each_layer_has_unit_tests(root):
-    layers = [path.name for path in (root / "lib").iterdir()
-              if path.is_dir() and path.name != "include"]
+def test_each_layer_has_tests_in_the_same_place(root, layers):
     assert [layer for layer in layers if not any((root / "tests" / layer).glob("*test*"))] == []
 
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "config/render.hpp"
+#include "base/config/render.hpp"
 
 namespace dist::cli {
 

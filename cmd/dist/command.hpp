@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "config/experiment.hpp"
-#include "run/job.hpp"
-#include "run/terminal.hpp"
+#include "base/config/experiment.hpp"
+#include "runner/run/job.hpp"
+#include "runner/run/terminal.hpp"
 
 namespace dist::cli {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "config/render.hpp"
+#include "base/config/render.hpp"
 
 namespace dist::cli {
 namespace {

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "comm/mpi.hpp"
 #include "commands/commands.hpp"
 #include "help.hpp"
-#include "launch/mpirun.hpp"
-#include "launch/program.hpp"
-#include "launch/signals.hpp"
+#include "parallel/comm/mpi.hpp"
 #include "parse.hpp"
-#include "record/recorder.hpp"
-#include "run/version.hpp"
+#include "runner/launch/mpirun.hpp"
+#include "runner/launch/program.hpp"
+#include "runner/launch/signals.hpp"
+#include "runner/record/recorder.hpp"
+#include "runner/run/version.hpp"
 
 namespace dist::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 
-#include "core/strings.hpp"
+#include "base/strings.hpp"
 #include "help.hpp"
 
 namespace dist::cli {

@@ -7,10 +7,10 @@
 
 #include <Eigen/SparseCore>
 
-#include "comm/threads.hpp"
-#include "core/stopwatch.hpp"
-#include "formats/mdp/model_file.hpp"
-#include "mdp/bellman.hpp"
+#include "base/stopwatch.hpp"
+#include "markov/input/model_file.hpp"
+#include "markov/solve/bellman.hpp"
+#include "parallel/comm/threads.hpp"
 
 namespace {
 

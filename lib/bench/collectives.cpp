@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "collective/collective.hpp"
-#include "core/buffer.hpp"
-#include "core/strings.hpp"
+#include "base/buffer.hpp"
+#include "base/strings.hpp"
+#include "parallel/collective/collective.hpp"
 
 namespace dist::bench {
 namespace {

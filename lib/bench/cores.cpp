@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "collective/allgather.hpp"
-#include "collective/allreduce.hpp"
-#include "core/machine.hpp"
-#include "core/processors.hpp"
+#include "base/machine.hpp"
+#include "base/processors.hpp"
+#include "parallel/collective/allgather.hpp"
+#include "parallel/collective/allreduce.hpp"
 
 namespace dist::bench {
 

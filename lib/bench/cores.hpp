@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "comm/comm.hpp"
+#include "parallel/comm/comm.hpp"
 
 namespace dist::bench {
 

@@ -1,10 +1,10 @@
 #include "bench/exchange.hpp"
 
+#include "base/buffer.hpp"
 #include "bench/workload.hpp"
-#include "collective/allgather.hpp"
-#include "collective/allreduce.hpp"
-#include "collective/exchange.hpp"
-#include "core/buffer.hpp"
+#include "parallel/collective/allgather.hpp"
+#include "parallel/collective/allreduce.hpp"
+#include "parallel/collective/exchange.hpp"
 
 namespace dist::bench {
 namespace {

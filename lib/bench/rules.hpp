@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "bench/sampler.hpp"
-#include "comm/library.hpp"
+#include "parallel/comm/library.hpp"
 
 namespace dist::bench {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "collective/allreduce.hpp"
-#include "core/random.hpp"
-#include "core/stopwatch.hpp"
+#include "base/random.hpp"
+#include "base/stopwatch.hpp"
+#include "parallel/collective/allreduce.hpp"
 
 namespace dist::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "comm/comm.hpp"
+#include "parallel/comm/comm.hpp"
 
 namespace dist::bench {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 
 namespace dist::bench {
 namespace {

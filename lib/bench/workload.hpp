@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "collective/ops.hpp"
-#include "comm/library.hpp"
+#include "parallel/collective/ops.hpp"
+#include "parallel/comm/library.hpp"
 
 namespace dist::bench {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "formats/mdp/labels.hpp"
+#include "markov/input/labels.hpp"
 
 namespace dist::library {
 

@@ -3,7 +3,7 @@
 #include <dist/error.hpp>
 #include <span>
 
-#include "core/files.hpp"
+#include "base/files.hpp"
 
 namespace dist::library {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "collective/collective.hpp"
-#include "core/machine.hpp"
+#include "base/machine.hpp"
 #include "library/model.hpp"
+#include "parallel/collective/collective.hpp"
 
 namespace dist {
 namespace {

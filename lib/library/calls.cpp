@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "collective/collective.hpp"
-#include "comm/threads.hpp"
+#include "parallel/collective/collective.hpp"
+#include "parallel/comm/threads.hpp"
 
 namespace dist::library {
 namespace {

@@ -8,9 +8,9 @@
 #include <mutex>
 #include <optional>
 
-#include "comm/comm.hpp"
-#include "core/control.hpp"
-#include "core/error.hpp"
+#include "base/control.hpp"
+#include "base/error.hpp"
+#include "parallel/comm/comm.hpp"
 
 namespace dist {
 

@@ -2,10 +2,10 @@
 #include <numeric>
 #include <utility>
 
-#include "collective/collective.hpp"
-#include "comm/mpi/transport.hpp"
-#include "comm/threads.hpp"
 #include "library/calls.hpp"
+#include "parallel/collective/collective.hpp"
+#include "parallel/comm/mpi/transport.hpp"
+#include "parallel/comm/threads.hpp"
 
 namespace dist {
 namespace {

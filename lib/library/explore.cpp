@@ -1,14 +1,14 @@
-#include "explore/explore.hpp"
+#include "markov/explore/explore.hpp"
 
 #include <fmt/ranges.h>
 
 #include <cmath>
 
-#include "collective/collective.hpp"
-#include "explore/sorted.hpp"
-#include "formats/mdp/label_set.hpp"
 #include "formats/text/numbers.hpp"
 #include "library/model.hpp"
+#include "markov/explore/sorted.hpp"
+#include "markov/input/label_set.hpp"
+#include "parallel/collective/collective.hpp"
 
 namespace dist {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <dist/train.hpp>
 
-#include "core/partition.hpp"
-#include "learn/examples.hpp"
+#include "base/partition.hpp"
+#include "learn/data/examples.hpp"
 
 namespace dist::library {
 

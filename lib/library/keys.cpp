@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace dist::library {
 namespace {

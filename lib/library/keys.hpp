@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "config/schema.hpp"
+#include "base/config/schema.hpp"
 
 namespace dist::library {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "collective/collective.hpp"
-#include "core/strings.hpp"
+#include "base/strings.hpp"
 #include "library/selection.hpp"
+#include "parallel/collective/collective.hpp"
 
 namespace dist {
 namespace library {

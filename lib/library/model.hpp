@@ -4,11 +4,11 @@
 #include <memory>
 #include <mutex>
 
-#include "analysis/request.hpp"
 #include "library/action_numbers.hpp"
 #include "library/calls.hpp"
-#include "problem/instance.hpp"
-#include "vi/solve.hpp"
+#include "markov/check/request.hpp"
+#include "markov/service/instance.hpp"
+#include "markov/solve/solve.hpp"
 
 namespace dist {
 namespace library {

@@ -1,9 +1,9 @@
 #include <dist/train.hpp>
 
+#include "learn/service/prediction.hpp"
 #include "library/archive.hpp"
 #include "library/calls.hpp"
 #include "library/keys.hpp"
-#include "problem/prediction.hpp"
 
 namespace dist {
 namespace {

@@ -1,8 +1,8 @@
 #include <filesystem>
 
-#include "collective/collective.hpp"
 #include "library/keys.hpp"
 #include "library/model.hpp"
+#include "parallel/collective/collective.hpp"
 
 namespace dist {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "mdp/model.hpp"
+#include "markov/model/model.hpp"
 
 namespace dist::library {
 

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "analysis/q_values.hpp"
-#include "collective/agree.hpp"
-#include "core/machine.hpp"
-#include "problem/request.hpp"
+#include "base/machine.hpp"
+#include "markov/check/q_values.hpp"
+#include "markov/service/request.hpp"
+#include "parallel/collective/agree.hpp"
 
 namespace dist {
 namespace {

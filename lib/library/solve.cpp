@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
-#include "collective/agree.hpp"
-#include "core/units.hpp"
+#include "base/units.hpp"
 #include "library/keys.hpp"
 #include "library/solution.hpp"
 #include "library/solve_supervisor.hpp"
 #include "library/solver_run.hpp"
-#include "problem/request.hpp"
+#include "markov/service/request.hpp"
+#include "parallel/collective/agree.hpp"
 
 namespace dist {
 namespace {

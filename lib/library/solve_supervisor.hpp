@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "vi/types.hpp"
+#include "markov/solve/types.hpp"
 
 namespace dist {
 

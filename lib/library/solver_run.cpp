@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "analysis/solve.hpp"
-#include "comm/threads.hpp"
 #include "library/selection.hpp"
+#include "markov/check/solve.hpp"
+#include "parallel/comm/threads.hpp"
 
 namespace dist::library {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/request.hpp"
 #include "library/model.hpp"
+#include "markov/check/request.hpp"
 
 namespace dist::library {
 

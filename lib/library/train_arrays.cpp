@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "collective/collective.hpp"
+#include "learn/server/pieces.hpp"
 #include "library/features.hpp"
 #include "library/trainer_run.hpp"
-#include "ps/pieces.hpp"
+#include "parallel/collective/collective.hpp"
 
 namespace dist {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "collective/agree.hpp"
+#include "learn/service/saved_model.hpp"
 #include "library/keys.hpp"
 #include "library/trainer_run.hpp"
-#include "problem/saved_model.hpp"
-#include "record/claim.hpp"
+#include "parallel/collective/agree.hpp"
+#include "runner/record/claim.hpp"
 
 namespace dist {
 namespace {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include "problem/training_input.hpp"
-#include "ps/folds.hpp"
+#include "learn/server/folds.hpp"
+#include "learn/service/training_input.hpp"
 
 namespace dist {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "collective/agree.hpp"
+#include "learn/server/train.hpp"
 #include "library/keys.hpp"
-#include "ps/train.hpp"
+#include "parallel/collective/agree.hpp"
 
 namespace dist::library {
 namespace {

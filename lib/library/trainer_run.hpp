@@ -2,9 +2,9 @@
 
 // What training on arrays and on files have in common.
 
-#include "comm/threads.hpp"
 #include "library/calls.hpp"
 #include "library/train_supervisor.hpp"
+#include "parallel/comm/threads.hpp"
 
 namespace dist::library {
 

@@ -3,7 +3,7 @@
 #include "bench/collectives.hpp"
 #include "bench/exchange.hpp"
 #include "bench/rules.hpp"
-#include "comm/threads.hpp"
+#include "parallel/comm/threads.hpp"
 #include "support/catch.hpp"
 
 using namespace dist;

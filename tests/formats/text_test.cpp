@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "comm/threads.hpp"
-#include "core/random.hpp"
+#include "base/random.hpp"
 #include "formats/text/csv.hpp"
 #include "formats/text/numbers.hpp"
 #include "formats/text/pieces.hpp"
+#include "parallel/comm/threads.hpp"
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 

@@ -8,16 +8,16 @@
 #include <map>
 #include <stdexcept>
 
-#include "check/checker.hpp"
-#include "comm/threads.hpp"
-#include "formats/learn/dataset.hpp"
-#include "formats/mdp/model_file.hpp"
-#include "formats/mdp/solution.hpp"
 #include "jobs/registry.hpp"
-#include "prism/model.hpp"
-#include "record/checkpoint.hpp"
-#include "run/experiment.hpp"
-#include "run/plan.hpp"
+#include "learn/data/dataset.hpp"
+#include "markov/check/checker.hpp"
+#include "markov/input/model_file.hpp"
+#include "markov/input/prism/model.hpp"
+#include "markov/input/solution.hpp"
+#include "parallel/comm/threads.hpp"
+#include "runner/record/checkpoint.hpp"
+#include "runner/run/experiment.hpp"
+#include "runner/run/plan.hpp"
 #include "support/scratch.hpp"
 
 using namespace dist;

@@ -4,7 +4,7 @@
 #include <exception>
 #include <span>
 
-#include "core/files.hpp"
+#include "base/files.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size);
 

@@ -1,10 +1,10 @@
 #include <set>
 
-#include "comm/threads.hpp"
-#include "config/render.hpp"
+#include "base/config/render.hpp"
 #include "jobs/registry.hpp"
-#include "run/dry_run.hpp"
-#include "run/experiment.hpp"
+#include "parallel/comm/threads.hpp"
+#include "runner/run/dry_run.hpp"
+#include "runner/run/experiment.hpp"
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 

@@ -1,10 +1,10 @@
 #include <set>
 #include <vector>
 
-#include "learn/batches.hpp"
-#include "learn/feasible_dual.hpp"
-#include "learn/generator.hpp"
-#include "learn/loss.hpp"
+#include "learn/data/generator.hpp"
+#include "learn/objectives/feasible_dual.hpp"
+#include "learn/objectives/loss.hpp"
+#include "learn/optimizers/batches.hpp"
 #include "support/catch.hpp"
 
 namespace dist::learn {

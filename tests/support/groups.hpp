@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "comm/mpi.hpp"
-#include "comm/threads.hpp"
+#include "parallel/comm/mpi.hpp"
+#include "parallel/comm/threads.hpp"
 #include "support/catch.hpp"
 
 // Null unless under mpirun.

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/files.hpp"
-#include "core/temporary_folder.hpp"
+#include "base/files.hpp"
+#include "base/temporary_folder.hpp"
 
 // A test's own files.
 class ScratchFolder {

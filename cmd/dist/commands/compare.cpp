@@ -1,10 +1,10 @@
-#include "report/compare.hpp"
+#include "runner/report/compare.hpp"
 
 #include <fmt/core.h>
 
+#include "base/strings.hpp"
+#include "base/units.hpp"
 #include "commands/commands.hpp"
-#include "core/strings.hpp"
-#include "core/units.hpp"
 
 namespace dist::cli {
 namespace {

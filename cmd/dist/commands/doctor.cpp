@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <csignal>
 
-#include "batch/queue.hpp"
+#include "base/files.hpp"
+#include "base/machine.hpp"
+#include "base/strings.hpp"
+#include "base/temporary_folder.hpp"
+#include "base/units.hpp"
 #include "commands/commands.hpp"
-#include "core/files.hpp"
-#include "core/machine.hpp"
-#include "core/strings.hpp"
-#include "core/temporary_folder.hpp"
-#include "core/units.hpp"
-#include "launch/mpirun.hpp"
-#include "run/version.hpp"
+#include "runner/batch/queue.hpp"
+#include "runner/launch/mpirun.hpp"
+#include "runner/run/version.hpp"
 
 namespace dist::cli {
 namespace {

@@ -1,13 +1,13 @@
-#include "collective/agree.hpp"
-#include "comm/threads.hpp"
 #include "commands/commands.hpp"
-#include "launch/own_input.hpp"
-#include "launch/program.hpp"
-#include "record/recorder.hpp"
-#include "run/child.hpp"
-#include "run/dry_run.hpp"
-#include "run/execute.hpp"
-#include "run/experiment.hpp"
+#include "parallel/collective/agree.hpp"
+#include "parallel/comm/threads.hpp"
+#include "runner/launch/own_input.hpp"
+#include "runner/launch/program.hpp"
+#include "runner/record/recorder.hpp"
+#include "runner/run/child.hpp"
+#include "runner/run/dry_run.hpp"
+#include "runner/run/execute.hpp"
+#include "runner/run/experiment.hpp"
 
 namespace dist::cli {
 namespace {

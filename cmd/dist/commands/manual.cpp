@@ -4,12 +4,12 @@
 
 #include <array>
 
+#include "base/config/render.hpp"
+#include "base/strings.hpp"
 #include "commands/commands.hpp"
-#include "config/render.hpp"
-#include "core/strings.hpp"
 #include "help.hpp"
-#include "run/configuration.hpp"
-#include "run/version.hpp"
+#include "runner/run/configuration.hpp"
+#include "runner/run/version.hpp"
 
 namespace dist::cli {
 namespace {

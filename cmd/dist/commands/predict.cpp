@@ -1,7 +1,7 @@
 #include "jobs/ps/predict.hpp"
 
 #include "commands/commands.hpp"
-#include "problem/prediction.hpp"
+#include "learn/service/prediction.hpp"
 
 namespace dist::cli {
 namespace {

@@ -1,8 +1,8 @@
-#include "report/report.hpp"
+#include "runner/report/report.hpp"
 
+#include "base/files.hpp"
 #include "commands/commands.hpp"
-#include "core/files.hpp"
-#include "record/folder.hpp"
+#include "runner/record/folder.hpp"
 
 namespace dist::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "batch/submit.hpp"
 #include "commands/commands.hpp"
-#include "run/experiment.hpp"
+#include "runner/batch/submit.hpp"
+#include "runner/run/experiment.hpp"
 
 namespace dist::cli {
 namespace {

@@ -1,14 +1,14 @@
-#include "batch/status.hpp"
+#include "runner/batch/status.hpp"
 
 #include <fmt/core.h>
 
 #include <map>
 
+#include "base/strings.hpp"
+#include "base/text_table.hpp"
+#include "base/units.hpp"
 #include "commands/commands.hpp"
-#include "core/strings.hpp"
-#include "core/text_table.hpp"
-#include "core/units.hpp"
-#include "record/folder.hpp"
+#include "runner/record/folder.hpp"
 
 namespace dist::cli {
 namespace {

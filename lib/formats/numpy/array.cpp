@@ -10,8 +10,8 @@
 #include <limits>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
 
 namespace dist::formats {
 namespace {

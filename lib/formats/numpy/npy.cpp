@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
 #include "formats/text/lines.hpp"
 
 namespace dist::formats {

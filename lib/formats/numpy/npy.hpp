@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "comm/comm.hpp"
 #include "formats/numpy/array.hpp"
+#include "parallel/comm/comm.hpp"
 
 namespace dist::formats {
 

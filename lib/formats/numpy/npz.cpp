@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "collective/agree.hpp"
-#include "collective/allgather.hpp"
-#include "core/files.hpp"
-#include "core/partition.hpp"
-#include "core/strings.hpp"
+#include "base/files.hpp"
+#include "base/partition.hpp"
+#include "base/strings.hpp"
 #include "formats/numpy/npy.hpp"
 #include "formats/text/lines.hpp"
+#include "parallel/collective/agree.hpp"
+#include "parallel/collective/allgather.hpp"
 
 namespace dist::formats {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/strings.hpp"
+#include "base/strings.hpp"
 #include "formats/text/numbers.hpp"
 #include "formats/text/unicode.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/strings.hpp"
+#include "base/error.hpp"
+#include "base/strings.hpp"
 #include "formats/text/numbers.hpp"
 #include "formats/text/unicode.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "formats/text/numbers.hpp"
 #include "formats/text/records.hpp"
 #include "formats/text/sample.hpp"

@@ -6,8 +6,8 @@
 #include <set>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/strings.hpp"
+#include "base/error.hpp"
+#include "base/strings.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
 #include "formats/text/numbers.hpp"

@@ -7,9 +7,9 @@
 #include <cstring>
 #include <limits>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/partition.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/partition.hpp"
 #include "formats/text/unicode.hpp"
 
 namespace dist::formats {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/strings.hpp"
-#include "core/units.hpp"
+#include "base/strings.hpp"
+#include "base/units.hpp"
 #include "formats/text/lines.hpp"
 
 namespace dist::formats {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "collective/agree.hpp"
 #include "formats/text/records.hpp"
+#include "parallel/collective/agree.hpp"
 
 namespace dist::formats {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/partition.hpp"
+#include "base/partition.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "formats/text/records.hpp"
 #include "formats/text/unicode.hpp"
 

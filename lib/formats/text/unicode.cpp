@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "core/strings.hpp"
+#include "base/strings.hpp"
 
 namespace dist::formats {
 namespace {

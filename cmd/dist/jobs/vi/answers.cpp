@@ -1,0 +1,106 @@
+#include "jobs/vi/answers.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/units.hpp"
+#include "formats/text/csv.hpp"
+
+namespace dist::jobs {
+namespace {
+
+using record::Value;
+
+Value figure(double number, prism::Type type) {
+  if (std::isinf(number)) return number > 0 ? "inf" : "-inf";
+  if (std::isnan(number)) return {};
+  if (type == prism::Type::boolean) return number != 0;
+  if (type == prism::Type::integer && number == std::floor(number) && std::abs(number) < 0x1p53)
+    return static_cast<std::int64_t>(number);
+  return number + 0.0;
+}
+
+Value entry_of(const prism::Property& property, const check::Answer& answer) {
+  const prism::Type type = property.expr->type;
+  return Value::object({{"name", property.name},
+                        {"text", property.text},
+                        {"value", answer.value ? figure(*answer.value, type) : Value()},
+                        {"lower", figure(answer.bounds.low, type)},
+                        {"upper", figure(answer.bounds.high, type)}});
+}
+
+std::string shown(const prism::Property& property, const check::Answer& answer) {
+  const Value value = entry_of(property, answer)["value"];
+  if (value.is_null() && property.expr->type == prism::Type::boolean) return "undecided";
+  if (value.is_null())
+    return fmt::format("undecided, from {} to {}", answer.bounds.low, answer.bounds.high);
+  if (answer.bounds.width() == 0) return record::to_plain_text(value);
+  // Rounded up, so that it is still a bound.
+  const double error =
+      std::max(answer.bounds.high - *answer.value, *answer.value - answer.bounds.low);
+  return fmt::format("{} ± {:.1e}", *answer.value, 1.05 * error);
+}
+
+}  // namespace
+
+Value Answers::list() const {
+  Value entries = Value::list();
+  for (std::size_t k = 0; k < answers.size(); ++k)
+    entries.push(entry_of(properties[k], answers[k]));
+  return entries;
+}
+
+std::string Answers::table() const {
+  std::string rows = "name,text,value,lower,upper\n";
+  const Value entries = list();
+  for (const Value& entry : entries.items()) {
+    formats::append_text_cell(rows, entry["name"].text());
+    formats::append_text_cell(rows += ',', entry["text"].text());
+    for (const char* key : {"value", "lower", "upper"})
+      rows += ',' + record::to_plain_text(entry[key]);
+    rows += '\n';
+  }
+  return rows;
+}
+
+std::string Answers::text() const {
+  std::string lines;
+  for (std::size_t k = 0; k < answers.size(); ++k) {
+    const prism::Property& property = properties[k];
+    lines += fmt::format("\n  {}{}\n    {}\n",
+                         property.name == property.text ? "" : property.name + ": ", property.text,
+                         shown(property, answers[k]));
+  }
+  return lines;
+}
+
+std::string Answers::shortfall() const {
+  const auto answer = std::ranges::find(answers, false, &check::Answer::is_proven);
+  if (answer == answers.end()) return {};
+  const prism::Property& property = properties[answer - answers.begin()];
+  if (answer->value) {
+    return Error(
+               ExitStatus::not_converged, property.name,
+               fmt::format("float64 cannot prove the tolerance in {}, whose values are left empty",
+                           counted(answer->open_states, "state")),
+               "set solver.absolute_tolerance, or ask without output.solution")
+        .what();
+  }
+  if (property.expr->type == prism::Type::boolean) {
+    return Error(ExitStatus::not_converged, property.name,
+                 "undecided: a value is equal to its threshold, or too close to it for float64, "
+                 "and fractions cannot settle this model",
+                 "write the threshold in the operator, as in P>=0.5 [ ... ], move it a little, or "
+                 "ask with =?")
+        .what();
+  }
+  return Error(ExitStatus::not_converged, property.name,
+               fmt::format("float64 cannot prove the tolerance: the value lies from {} to {}",
+                           answer->bounds.low, answer->bounds.high),
+               "loosen solver.tolerance, or set solver.absolute_tolerance; if a nested P or R has "
+               "a value equal to its threshold, move that a little")
+      .what();
+}
+
+}  // namespace dist::jobs

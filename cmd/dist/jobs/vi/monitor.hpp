@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "jobs/job.hpp"
+#include "markov/solve/types.hpp"
+
+namespace dist::jobs {
+
+// Turns the solver's iterations into metrics and the progress line.
+class ViMonitor {
+ public:
+  ViMonitor(Context& context, std::int64_t horizon) : context_(context), horizon_(horizon) {}
+
+  void observe(const vi::IterationEvent& event);
+  // Records the iterations that were held back.
+  void flush();
+
+ private:
+  std::optional<double> share_done(const vi::IterationEvent& event);
+
+  Context& context_;
+  std::int64_t horizon_;
+  std::optional<vi::IterationEvent> unrecorded_;
+  double highest_bound_ = 0;
+};
+
+}  // namespace dist::jobs

@@ -1,0 +1,115 @@
+#include "jobs/vi/outcome.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/strings.hpp"
+#include "base/units.hpp"
+#include "markov/check/value_at.hpp"
+#include "markov/service/request.hpp"
+#include "parallel/collective/collective.hpp"
+
+namespace dist::jobs {
+namespace {
+
+using vi::Stop;
+
+constexpr std::int64_t most_states_listed = 10;
+
+// Collective. The first stage, which the table holds last: every state, or else the range.
+std::string list_values(Comm& comm, const problem::Instance& instance,
+                        const analysis::Request& request, const vi::Table& table) {
+  const formats::StateBlock& states = instance.states;
+  const std::span<const double> values = std::span(table.values).last(states.range.size());
+  const bool staged = request.problem.horizon > 0;
+  const char* noun = request.problem.criterion == vi::Criterion::average ? "bias" : "value";
+
+  if (states.total_states > most_states_listed) {
+    double low = std::numeric_limits<double>::infinity();
+    double high = -low;
+    for (const double value : values) {
+      low = std::min(low, value);
+      high = std::max(high, value);
+    }
+    low = allreduce(comm, low, Min{});
+    high = allreduce(comm, high, Max{});
+    return fmt::format("{:9}from {:.7g} to {:.7g}{}\n", noun, low + 0.0, high + 0.0,
+                       staged ? " at stage 0" : "");
+  }
+
+  const std::span<const mdp::Index> actions = std::span(table.actions).last(values.size());
+  std::string rows;
+  for (mdp::Index i = 0; i < std::ssize(values); ++i) {
+    rows +=
+        fmt::format("  {:16} {:14.7g}  {}\n", states.names[states.range.begin + i], values[i] + 0.0,
+                    actions[i] == mdp::no_action ? "(terminal)" : instance.actions[actions[i]]);
+  }
+  return fmt::format("\n  {:16} {:>14}  action{}\n{}\n", "state", noun, staged ? " at stage 0" : "",
+                     allgather_joined(comm, rows));
+}
+
+// Collective.
+std::string answer_text(Comm& comm, const problem::Instance& instance,
+                        const analysis::Request& request, const vi::Solution& solution,
+                        const std::vector<std::string>& files,
+                        std::optional<double> initial_value) {
+  std::string text =
+      fmt::format("model    {} states, {} transitions\ngoal     {}\nmethod   {}, {}\n",
+                  format_count(instance.size.states), format_count(instance.size.transitions),
+                  problem::describe(request, instance.natural), problem::name_of(solution.method),
+                  counted(solution.iterations, "iteration"));
+  if (solution.gain) {
+    text += fmt::format("gain     {:.9g} a {}\n", *solution.gain + 0.0,
+                        instance.uniform_rate > 0 ? "unit of time" : "step");
+  } else if (initial_value) {
+    text += fmt::format("initial  {:.9g}\n", *initial_value + 0.0);
+  }
+  text += list_values(comm, instance, request, solution.table);
+  text += std::isfinite(solution.error_bound)
+              ? fmt::format("error    at most {} in {} (proven)\n",
+                            problem::shown_bound(solution.error_bound),
+                            solution.gain ? "the gain" : "any value")
+              : "error    unknown: no bound is proven yet\n";
+  return text + fmt::format("written  {}\n", files.empty() ? "no solution" : joined(files, ", "));
+}
+
+}  // namespace
+
+Outcome describe_solution(Comm& comm, const problem::Instance& instance,
+                          const analysis::Request& request, const vi::Solution& solution,
+                          const std::optional<std::vector<std::string>>& files) {
+  Outcome outcome;
+  if (solution.stop != Stop::converged) {
+    outcome.status =
+        solution.stop == Stop::interrupted ? ExitStatus::interrupted : ExitStatus::not_converged;
+  }
+  outcome.result = record::Value::object({{"states", instance.size.states},
+                                          {"transitions", instance.size.transitions},
+                                          {"method", problem::name_of(solution.method)},
+                                          {"iterations", solution.iterations},
+                                          {"exchanges", solution.exchanges},
+                                          {"error_bound", solution.error_bound}});
+  if (solution.gain) outcome.result.set("gain", *solution.gain);
+  std::optional<double> initial_value;
+  if (request.initial && files) {
+    initial_value = solution.gain.value_or(
+        analysis::value_at(comm, instance.states.range, solution.table, *request.initial));
+    const double infinity = std::numeric_limits<double>::infinity();
+    const mdp::Interval bounds = solution.initial_bounds.value_or(
+        mdp::Interval{std::nextafter(*initial_value - solution.error_bound, -infinity),
+                      std::nextafter(*initial_value + solution.error_bound, infinity)});
+    // Bounds on a probability that are too wide say nothing of where it lies between them.
+    if (solution.initial_bounds && solution.stop != Stop::converged) initial_value.reset();
+    outcome.result.set("value", initial_value ? record::Value(*initial_value) : record::Value());
+    outcome.result.set("lower", bounds.low).set("upper", bounds.high);
+  }
+  outcome.result.set("communication_seconds", solution.communication_seconds);
+  if (files) outcome.text = answer_text(comm, instance, request, solution, *files, initial_value);
+  outcome.reason = problem::explain_shortfall(comm, instance, solution);
+  return outcome;
+}
+
+}  // namespace dist::jobs

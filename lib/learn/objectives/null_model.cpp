@@ -1,0 +1,45 @@
+#include "learn/objectives/null_model.hpp"
+
+#include <vector>
+
+namespace dist::learn {
+
+NullModel fit_null_model(const Setting& setting) {
+  const auto& [problem, examples, ranks] = setting;
+  const auto rows = static_cast<double>(problem.rows);
+  std::vector<double> intercepts(problem.outputs);
+  std::vector<double> slopes(problem.outputs);
+  double total = 0;
+  if (problem.loss->labels() == Labels::numbers) {
+    double sum = 0;
+    for (std::int64_t i = 0; i < examples.size(); ++i) {
+      sum += examples.weight(i) * examples.targets[i];
+    }
+    intercepts[0] = ranks.total(sum) / rows;
+    for (std::int64_t i = 0; i < examples.size(); ++i) {
+      total += examples.weight(i) * problem.loss->derive(intercepts, examples.targets[i], slopes);
+    }
+    total = ranks.total(total);
+  } else {
+    const int classes = std::max(problem.outputs, 2);
+    std::vector<double> weights(classes);
+    for (std::int64_t i = 0; i < examples.size(); ++i) {
+      weights[static_cast<int>(examples.targets[i])] += examples.weight(i);
+    }
+    ranks.sum(weights);
+    double mean_log = 0;
+    for (const double weight : weights) mean_log += std::log(weight) / classes;
+    for (int k = 0; k < problem.outputs; ++k) intercepts[k] = std::log(weights[k]) - mean_log;
+    if (problem.outputs == 1) intercepts[0] = std::log(weights[1] / weights[0]);
+    for (int k = 0; k < classes; ++k) {
+      total += weights[k] * problem.loss->derive(intercepts, k, slopes);
+    }
+  }
+
+  NullModel null{.objective = total / rows};
+  null.weights.assign(problem.weights(), 0.0);
+  if (problem.has_intercept()) std::ranges::copy(intercepts, null.weights.begin());
+  return null;
+}
+
+}  // namespace dist::learn

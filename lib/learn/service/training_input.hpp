@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "learn/data/dataset.hpp"
+#include "learn/service/data_settings.hpp"
+#include "learn/service/training.hpp"
+
+namespace dist::problem {
+
+// Everything that training reads, checked before the first epoch.
+struct TrainingInput {
+  formats::TrainingData data;  // whose examples have moved to the task
+  ps::Task task;
+  std::optional<learn::Examples> test;
+
+  // "100 rows, 8 features, 2 classes, logistic loss"
+  std::string describe() const;
+  // Adds a warning if several numbers became classes because no loss was named.
+  void warn_of_chosen_loss(const Training& training);
+};
+
+// Collective. `pause` is called now and then, and may throw.
+TrainingInput load_input(Comm& comm, const DataSettings& settings, const Training& training,
+                         const std::function<void()>& pause);
+
+// Collective. Checks the input, and keeps no rows.
+TrainingInput survey_input(Comm& comm, const DataSettings& settings, const Training& training);
+
+// This rank's piece of the model that train.init names.
+learn::Model read_init(const Comm& comm, const std::string& path, const TrainingInput& input);
+
+double bytes_of_rows(double rows, double entries, int dense_columns, bool has_residues);
+
+}  // namespace dist::problem

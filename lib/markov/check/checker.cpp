@@ -1,0 +1,104 @@
+#include "markov/check/checker.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/units.hpp"
+#include "markov/check/flood.hpp"
+#include "markov/check/formulas.hpp"
+
+namespace dist::check {
+namespace {
+
+// The number with the fewest digits near the middle.
+double representative(Bounds value) {
+  const double middle = value.middle();
+  if (!std::isfinite(middle)) return middle;
+  for (int digits = 0; digits < 16; ++digits) {
+    const double shorter = parse_real(fmt::format("{:.{}e}", middle, digits)).value_or(middle);
+    if (std::abs(shorter - middle) <= value.width() / 8) return shorter;
+  }
+  return middle;
+}
+
+}  // namespace
+
+bool narrow_down(Comm& comm, const Tolerance& tolerance, Effort& effort,
+                 const std::function<double()>& attempt) {
+  // The first margin is enough for paths of this many steps within cycles.
+  constexpr double expected_steps = 1e4;
+  // A threshold gives no hint of how much is missing.
+  constexpr double blind_factor = 1e3;
+  effort.margin = std::min(tolerance.relative, 1e-4) / expected_steps;
+  while (true) {
+    effort.has_used_margin = false;
+    const double excess = attempt();
+    if (excess <= 1) return true;
+    if (!on_any_rank(comm, effort.has_used_margin) || effort.margin <= 4 * effort.rounding)
+      return false;
+    effort.margin /= std::isfinite(excess) ? 8 * excess : blind_factor;
+  }
+}
+
+Answer check_property(Comm& comm, const Explored& model, const prism::Expr& property,
+                      const Tolerance& tolerance, Effort& effort, bool for_every_state) {
+  const Graph& graph = model.space.graph;
+  Answer answer;
+  // How many times too far `value` may be from the exact one.
+  const auto excess_of = [&](Bounds bounds, double value) {
+    if (bounds.width() == 0) return 0.0;
+    if (property.type != prism::Type::real || !std::isfinite(bounds.width())) return infinity;
+    return 2 * std::max(bounds.high - value, value - bounds.low) /
+           tolerance.widest(std::abs(value));
+  };
+  const auto attempt = [&] {
+    if (for_every_state && property.op == prism::Op::query) {
+      answer.policy.assign(graph.first_row.begin(), graph.first_row.end() - 1);
+    }
+    Formulas formulas(comm, model, effort);
+    const Formulas::Node& root = formulas.prepare(property, answer.policy);
+    Pair least{infinity, infinity}, most = -least;
+    formulas.for_states(model.space.initial_states, [&](Index state) {
+      const Bounds here = formulas.value(root, state);
+      require_number(property, here);
+      const Pair value = pair_of(here);
+      least = lesser(least, value);
+      most = greater(most, value);
+    });
+    std::array ends{least[0], least[1], -most[0], -most[1]};
+    allreduce(comm, std::span{ends}, Min{});
+    answer.bounds = {ends[0], property.type == prism::Type::boolean ? ends[1] : -ends[3]};
+    answer.value = representative(answer.bounds);
+    double excess = excess_of(answer.bounds, *answer.value);
+    if (excess > 1) answer.value.reset();
+    if (excess > 1 && ends[1] < -ends[2] && property.type != prism::Type::boolean) {
+      throw AgreedError(InputError(
+          property.at.text(),
+          fmt::format("the initial states have different values, from about {:.6g} to {:.6g}",
+                      ends[0], -ends[3]),
+          R"(say which you want, as in filter(max, PROPERTY, "init"); or min, or avg)"));
+    }
+    if (!for_every_state) return excess;
+    answer.values.resize(graph.states());
+    std::int64_t open_states = 0;
+    formulas.for_states(graph.states(), [&](Index state) {
+      const Bounds here = formulas.value(root, state);
+      require_number(property, here);
+      const double too_wide = excess_of(here, here.middle());
+      answer.values[state] = too_wide <= 1 ? here.middle() : std::nan("");
+      open_states += too_wide <= 1 ? 0 : 1;
+      excess = std::max(excess, too_wide);
+    });
+    answer.open_states = allreduce(comm, open_states, Sum{});
+    return allreduce(comm, excess, Max{});
+  };
+
+  effort.may_use_fractions = false;
+  if (narrow_down(comm, tolerance, effort, attempt) || !suits_fractions(model.space)) return answer;
+  effort.may_use_fractions = true;
+  attempt();
+  return answer;
+}
+
+}  // namespace dist::check

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "markov/explore/explore.hpp"
+#include "markov/input/prism/successors.hpp"
+
+namespace dist::check {
+
+// A model in the PRISM language, explored.
+struct Explored {
+  const prism::Program& program;
+  prism::Successors& successors;
+  const explore::Space& space;
+  std::span<const int> rewards;  // the structure of each kind of payoff
+
+  int payoff_kind(int structure) const {
+    return static_cast<int>(std::ranges::find(rewards, structure) - rewards.begin());
+  }
+};
+
+}  // namespace dist::check

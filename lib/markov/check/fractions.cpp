@@ -1,0 +1,178 @@
+#include "markov/check/fractions.hpp"
+
+#include <map>
+#include <queue>
+#include <set>
+
+#include "markov/check/end_components.hpp"
+#include "parallel/comm/threads.hpp"
+
+namespace dist::check {
+
+Fractions::Fractions(Graph graph, std::vector<mpq_class> probabilities, Effort& effort)
+    : rewards(graph.rows()),
+      values(graph.states()),
+      is_infinite(graph.states()),
+      policy(graph.first_row.begin(), graph.first_row.end() - 1),
+      graph_(std::move(graph)),
+      probabilities_(std::move(probabilities)),
+      effort_(effort),
+      is_open_(graph_.states()) {}
+
+void Fractions::set(Index state, Bounds value) {
+  is_open_[state] = is_open(value);
+  is_infinite[state] = value.low == infinity;
+  values[state] = value.low == 1 ? 1 : 0;
+}
+
+// Reducing a fraction takes time that is quadratic in its words.
+void Fractions::charge(const mpq_class& result) {
+  constexpr std::int64_t most_work = 30'000'000;
+  const auto words = static_cast<std::int64_t>(mpz_size(result.get_num_mpz_t()) +
+                                               mpz_size(result.get_den_mpz_t()));
+  const std::int64_t work = 2 + words + words * words / 128;
+  effort_.spend(32 * work);
+  if ((work_ += work) > most_work) throw TooCostly();
+}
+
+mpq_class Fractions::value_of(Index row) {
+  mpq_class sum = rewards[row];
+  for (const Index k : graph_.transitions_of(row))
+    charge(sum += probabilities_[k] * values[graph_.next[k]]);
+  return sum;
+}
+
+// A finite state has a row to an infinite one only under a minimum, which avoids it.
+mpq_class Fractions::improve(Index state) {
+  const Index chosen = policy[state];
+  mpq_class best = value_of(chosen);
+  for (const Index row : graph_.rows_of(state)) {
+    const auto is_endless = [&](Index next) -> bool { return is_infinite[next]; };
+    if (row == chosen || std::ranges::any_of(graph_.successors_of_row(row), is_endless)) continue;
+    mpq_class value = value_of(row);
+    if (goal.maximize ? value <= best : value >= best) continue;
+    best = std::move(value);
+    policy[state] = row;
+  }
+  return best;
+}
+
+void Fractions::take_steps(std::span<const std::uint8_t> is_held, std::int64_t count) {
+  for (std::vector<mpq_class> next = values; count > 0; --count) {
+    for (Index state = 0; state < graph_.states(); ++state) {
+      if (is_held.empty() || is_held[state] == 0) next[state] = improve(state);
+    }
+    if (next == values) return;
+    values.swap(next);
+  }
+}
+
+// Eliminates the state that fills in least, again and again.
+void Fractions::evaluate() {
+  const Index states = graph_.states();
+  std::vector<std::map<Index, mpq_class>> rows(states);
+  std::vector<std::set<Index>> readers(states);
+  for (Index state = 0; state < states; ++state) {
+    if (!is_open_[state]) continue;
+    values[state] = rewards[policy[state]];
+    for (const Index k : graph_.transitions_of(policy[state])) {
+      const Index next = graph_.next[k];
+      if (is_open_[next]) readers[next].insert(state);
+      charge(is_open_[next] ? rows[state][next] += probabilities_[k]
+                            : values[state] += probabilities_[k] * values[next]);
+    }
+  }
+  const auto key_of = [&](Index state) {
+    return std::pair{rows[state].size() * readers[state].size(), state};
+  };
+  std::set<std::pair<std::size_t, Index>> queue;
+  for (Index state = 0; state < states; ++state) {
+    if (is_open_[state]) queue.insert(key_of(state));
+  }
+  std::vector<Index> order;
+  while (!queue.empty()) {
+    const auto key = queue.extract(queue.begin()).value();
+    const Index pivot = key.second;
+    if (key_of(pivot) > key) {
+      queue.insert(key_of(pivot));
+      continue;
+    }
+    order.push_back(pivot);
+    const mpq_class leaving = 1 - rows[pivot][pivot];
+    rows[pivot].erase(pivot);
+    readers[pivot].erase(pivot);
+    // A policy stays for ever only where that is free and finite.
+    values[pivot] = leaving == 0 ? mpq_class(goal.staying == 1 ? 1 : 0) : values[pivot] / leaving;
+    for (auto& [next, weight] : rows[pivot]) {
+      charge(weight /= leaving);
+      readers[next].erase(pivot);
+    }
+    for (const Index reader : readers[pivot]) {
+      const mpq_class share = std::move(rows[reader].extract(pivot).mapped());
+      charge(values[reader] += share * values[pivot]);
+      for (const auto& [next, weight] : rows[pivot]) {
+        charge(rows[reader][next] += share * weight);
+        readers[next].insert(reader);
+      }
+    }
+  }
+  std::ranges::reverse(order);
+  for (const Index state : order) {
+    for (const auto& [next, weight] : rows[state]) charge(values[state] += weight * values[next]);
+  }
+}
+
+// The graph's policy is finite wherever one is, and a strict improvement keeps it so.
+void Fractions::solve() {
+  std::vector<Bounds> known(graph_.states());
+  for (Index state = 0; state < graph_.states(); ++state)
+    known[state] = is_open_[state] ? open_value : exactly(values[state].get_d());
+  std::vector<double> pays(graph_.rows());
+  std::ranges::transform(rewards, pays.begin(), [](const mpq_class& x) { return sgn(x); });
+  Goal by_graph = goal;
+  by_graph.graph_only = true;
+  solve_alone({graph_, by_graph, known, pays, 0, policy}, effort_);
+  for (Index state = 0; state < graph_.states(); ++state)
+    set(state, known[state].width() == 0 ? known[state] : open_value);
+
+  for (std::vector<Index> before; before != policy;) {
+    before = policy;
+    evaluate();
+    for (Index state = 0; state < graph_.states(); ++state) {
+      if (is_open_[state] && graph_.rows_of(state).size() > 1) improve(state);
+    }
+  }
+}
+
+// A closed class gains the reward of a return to one of its states, divided by its length.
+void Fractions::solve_long_run() {
+  Comm alone = solo_comm();
+  const Index states = graph_.states();
+  const std::vector<Index> anchor_of = closed_classes(alone, graph_, effort_);
+  const auto recurs = [&](Index state) {
+    const auto is_loop = [&](Index next) { return next == state; };
+    return anchor_of[state] >= 0 || std::ranges::all_of(graph_.successors(state), is_loop);
+  };
+  const auto anchor = [&](Index state) { return anchor_of[state] >= 0 ? anchor_of[state] : state; };
+  const auto of_a_return = [&] {
+    for (Index state = 0; state < states; ++state)
+      set(state, anchor(state) == state ? exactly(0) : open_value);
+    evaluate();
+    std::vector<mpq_class> sums(states);
+    for (Index state = 0; state < states; ++state) {
+      if (recurs(state) && anchor(state) == state) sums[state] = value_of(state);
+    }
+    return sums;
+  };
+  const std::vector<mpq_class> paid = of_a_return();
+  rewards.assign(states, 1);
+  const std::vector<mpq_class> length = of_a_return();
+  rewards.assign(states, 0);
+  for (Index state = 0; state < states; ++state) {
+    is_open_[state] = !recurs(state);
+    if (recurs(state)) charge(values[state] = paid[anchor(state)] / length[anchor(state)]);
+  }
+  evaluate();
+}
+
+}  // namespace dist::check

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "markov/check/equations.hpp"
+#include "markov/input/prism/expr.hpp"
+
+namespace dist::check {
+
+// What each P, R, T and S operator asks of a solver, which has a `goal`, and set(), take_steps(),
+// solve() and solve_long_run(). It holds the rewards; under I=k, it starts from them instead.
+template <class Solver>
+void apply_operator(Solver& solver, const prism::Query& query, std::span<const std::uint8_t> left,
+                    std::span<const std::uint8_t> right) {
+  using Kind = prism::Query::Kind;
+  const auto states = static_cast<Index>(right.size());
+  const auto start_from = [&](const auto& value) {
+    for (Index state = 0; state < states; ++state) solver.set(state, value(state));
+  };
+  // A negated formula swaps these, and so needs no 1 - p, which would lose a small answer.
+  const Bounds success = exactly(query.negated ? 0 : 1), failure = exactly(query.negated ? 1 : 0);
+  solver.goal.maximize = query.maximize;
+  solver.goal.is_probability = query.rewards == prism::Query::no_rewards;
+
+  const auto until = [&] {
+    const Bounds unknown = query.last_step ? failure : open_value;
+    start_from([&](Index state) {
+      return right[state] != 0 ? success : left[state] != 0 ? unknown : failure;
+    });
+    std::vector<std::uint8_t> is_held(query.last_step || query.first_step > 0 ? states : 0);
+    if (query.last_step) {
+      for (Index state = 0; state < states; ++state)
+        is_held[state] = right[state] | (1 - left[state]);
+      solver.take_steps(is_held, *query.last_step - query.first_step);
+    } else {
+      solver.goal.staying = failure.low;
+      solver.solve();
+    }
+    if (query.first_step == 0) return;
+
+    // Before the first step that counts, only `left` matters.
+    solver.take_steps({}, 1);
+    for (Index state = 0; state < states; ++state) {
+      is_held[state] = 1 - left[state];
+      if (is_held[state] != 0) solver.set(state, failure);
+    }
+    solver.take_steps(is_held, query.first_step - 1);
+  };
+
+  switch (query.kind) {
+    case Kind::next:
+      start_from([&](Index state) { return right[state] != 0 ? success : failure; });
+      return solver.take_steps({}, 1);
+    case Kind::until: return until();
+    case Kind::reach_reward:
+      start_from([&](Index state) { return right[state] != 0 ? exactly(0) : open_value; });
+      solver.goal.staying = infinity;
+      return solver.solve();
+    case Kind::cumulative:
+      start_from([&](Index) { return query.last_step ? exactly(0) : open_value; });
+      return query.last_step ? solver.take_steps({}, *query.last_step) : solver.solve();
+    case Kind::instant: return solver.take_steps({}, *query.last_step);
+    case Kind::long_run: return solver.solve_long_run();
+  }
+}
+
+}  // namespace dist::check

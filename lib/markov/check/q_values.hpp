@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "markov/check/q_backup.hpp"
+
+namespace dist::analysis {
+
+// The value of taking a row's action once, and of following the solution after that. In continuous
+// time, the action is held until the state changes. Under `average` they are relative, as the bias.
+class QValues {
+ public:
+  // Collective. The arguments must outlive it, and the solution must have its values.
+  QValues(Comm& comm, const Subject& subject, const Request& request, const vi::Solution& solution);
+
+  // Collective. One for each row of the block, until the next call. Stages count from 0.
+  std::span<const double> at_stage(std::int64_t stage);
+  // The probability that the solution takes each of those rows at that stage.
+  std::vector<double> choice_probabilities() const;
+  // Collective. Of all that at_stage() has returned; infinite under `average`.
+  double error_bound();
+
+  const Backup& backup() const { return backup_; }
+
+ private:
+  void hold_until_jump(std::span<const double> values, double discount);
+
+  Subject subject_;
+  const Request& request_;
+  const vi::Solution& solution_;
+  graph::Group group_;
+  Backup backup_;
+  std::vector<double> values_;
+  std::span<double> q_values_;
+  std::span<const Index> actions_;
+  double rounding_ = 0;
+};
+
+}  // namespace dist::analysis

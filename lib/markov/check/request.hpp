@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "markov/model/builder.hpp"
+#include "markov/solve/types.hpp"
+
+namespace dist::analysis {
+
+using mdp::Index;
+
+// A rank's block of a model, with the payoffs to use for it.
+struct Subject {
+  const mdp::Model& model;
+  std::span<const double> payoffs;  // for each row
+  double uniform_rate = 0;          // positive for a continuous-time model
+};
+
+// A policy to evaluate, in place of the best one.
+struct GivenPolicy {
+  // For each state of the block. Under a finite horizon there may be one such run for each stage,
+  // from the last stage to the first.
+  std::vector<Index> actions;
+  std::int64_t stages = 1;
+  std::function<mdp::FaultSite(Index state, std::optional<Index> action)> locate;
+};
+
+// What is asked of a model. All but the policy and the goal is the same on every rank.
+struct Request {
+  vi::Problem problem;
+  vi::Options options;
+  double temperature = 0;    // positive for the logit model
+  double discount_rate = 0;  // takes the discount's place in continuous time
+  std::optional<Index> initial;
+  std::optional<GivenPolicy> policy;
+  // For each state of the block. If given, the value is the probability of reaching these states,
+  // and of `problem` only the objective counts.
+  std::optional<std::vector<bool>> goal;
+};
+
+}  // namespace dist::analysis

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "markov/graph/group.hpp"
+#include "markov/graph/partition_limits.hpp"
+#include "markov/model/model.hpp"
+
+namespace dist::graph {
+
+using mdp::Index;
+
+// Other numbers for a model's states, and other blocks. It is the same on every rank.
+struct Partition {
+  Buffer<Index> order;             // the given numbers, in the new order
+  std::vector<Index> first_state;  // of each rank's new block, and one past the last
+};
+
+// Collective. A transition is far if it leads to another rank, or out of the cache. If many are,
+// this orders the states by the levels of a breadth-first search from a peripheral one (Cuthill and
+// McKee, 1969), on rank 0. It gives nothing unless that halves them.
+std::optional<Partition> partition_by_graph(Group& group, const mdp::Model& model,
+                                            const PartitionLimits& limits);
+
+}  // namespace dist::graph

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/text/options.hpp"
+#include "markov/input/labels.hpp"
+#include "markov/model/builder.hpp"
+#include "parallel/comm/comm.hpp"
+
+namespace dist::formats {
+
+struct ModelRequest {
+  std::string path;
+  std::vector<std::string> terminal;  // labels; any actions that these states have are dropped
+  bool normalize = false;
+  // Called before memory is taken, and may throw. It gets the whole model's size, as far as that is
+  // known, and the bytes that all ranks together need while they read it.
+  std::function<void(const mdp::ModelSize&, double reading_bytes)> admit = [](auto&&...) {};
+  std::function<void()> pause = [] {};  // as in mdp::BuildOptions
+
+  // For a table only.
+  TableOptions layout;
+  std::map<std::string, std::string> columns;  // for a role, its column
+  bool needs_payoffs = true;                   // if not, a table without them has costs of 0
+
+  std::vector<std::string> goal;  // labels, like `terminal`
+
+  // For the PRISM language only, where a terminal or goal state is given by a label or a condition.
+  std::map<std::string, std::string> constants;
+  std::string rewards;  // a structure's name or number; empty for the first
+  // Sees this rank's count of states many times a second, and may throw.
+  std::function<void(std::int64_t)> on_exploring = [](std::int64_t) {};
+};
+
+struct NamedModel {
+  mdp::Model block;
+  Names states;                                         // of the block
+  Names actions;                                        // all of them
+  mdp::Objective objective = mdp::Objective::minimize;  // for costs; maximize for rewards
+  // Positive for a model given by rates. The block is then its chain, uniformised at this rate,
+  // and payoffs are for a unit of time.
+  double uniform_rate = 0;
+  std::optional<TableReading> reading;
+  std::vector<std::string> warnings;
+  std::vector<bool> is_goal;          // for each state of the block, if the request has a goal
+  std::optional<mdp::Index> initial;  // if the file names exactly one
+};
+
+// Collective. Which states of the block have these labels. `key` is "terminal" or "goal".
+std::vector<bool> find_states(Comm& comm, const std::string& path, std::string_view key,
+                              const std::vector<std::string>& labels, const Names& states,
+                              Range block);
+
+// Collective. How to build a block of this model: which of its states are terminal, and what a
+// message calls its states and actions. The result refers to `model`.
+mdp::BuildOptions build_options(Comm& comm, const ModelRequest& request, const NamedModel& model,
+                                Range block);
+
+}  // namespace dist::formats

@@ -1,0 +1,43 @@
+#include "markov/input/prism/expr.hpp"
+
+#include <fmt/core.h>
+
+#include "base/units.hpp"
+
+namespace dist::prism {
+
+ExprPtr make(Expr expr) {
+  expr.needs_checker = expr.op >= Op::initial;
+  expr.depth = 0;
+  expr.size = 1;
+  for (const ExprPtr& operand : expr.operands) {
+    if (!operand) continue;
+    expr.needs_checker |= operand->needs_checker;
+    expr.depth = std::max(expr.depth, operand->depth);
+    expr.size += operand->size;
+  }
+  int depth = expr.depth++;
+  const Nesting check(depth, expr.at);
+  if (expr.size > max_expression_size) {
+    fail(expr.at,
+         fmt::format("with its formulas expanded, this expression has over {} terms",
+                     format_count(max_expression_size)),
+         "use formulas less often within each other");
+  }
+  return std::make_shared<const Expr>(std::move(expr));
+}
+
+ExprPtr make(Op op, const Position& at, std::vector<ExprPtr> operands) {
+  return make({.op = op, .at = at, .operands = std::move(operands)});
+}
+
+ExprPtr literal(Type type, double value, const Position& at) {
+  return make({.at = at, .type = type, .value = value});
+}
+
+std::string_view name_of(Type type) {
+  if (type == Type::boolean) return "a Boolean";
+  return type == Type::integer ? "an integer" : "a real number";
+}
+
+}  // namespace dist::prism

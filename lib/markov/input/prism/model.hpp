@@ -1,0 +1,47 @@
+#pragma once
+
+#include "markov/input/prism/program.hpp"
+
+namespace dist::prism {
+
+struct Property {
+  std::string name;  // its own, or else its number in the file, or else its text
+  std::string text;
+  ExprPtr expr;
+};
+
+// A model with its properties file, read and checked.
+class Model {
+ public:
+  using Constants = std::map<std::string, std::string>;
+
+  Model(const Source& model, const std::optional<Source>& properties, const Constants& constants);
+
+  const Program& program() const { return program_; }
+  // Each of `asked` is a name, a number from 1, or a property's text. With none, the whole file.
+  std::vector<Property> properties(std::span<const std::string> asked);
+  // A label's name, or a condition on a state's variables. `where` names the flag that gave it.
+  ExprPtr condition(const std::string& text, const std::string& where);
+  int reward_structure(const std::string& name_or_number) const;
+
+ private:
+  Property resolve(const PropertySyntax& property, const std::string& fallback_name);
+  Property find(const std::string& asked);
+
+  Scope scope_;
+  Program program_;
+  Position start_;
+  std::string file_name_;
+  std::vector<PropertySyntax> file_;
+};
+
+// The reward structures that must be known for every step.
+std::vector<int> rewards_needed(std::span<const Property> properties);
+
+// The states beyond which no answer at an initial state can change; null if there are none.
+ExprPtr settled_states(std::span<const Property> properties);
+
+// Whether the file's name says that it is in the PRISM language.
+bool is_prism_file(std::string_view path);
+
+}  // namespace dist::prism

@@ -1,0 +1,250 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "markov/input/prism/parser.hpp"
+
+namespace dist::prism {
+namespace {
+
+enum Operand { first_step = 2, last_step = 3 };
+
+std::optional<Op> relation_of(std::string_view symbol) {
+  if (symbol == "<") return Op::less;
+  if (symbol == "<=") return Op::at_most;
+  if (symbol == ">") return Op::greater;
+  if (symbol == ">=") return Op::at_least;
+  return std::nullopt;
+}
+
+bool is_optimum(std::string_view word) { return word == "min" || word == "max"; }
+
+bool is_function(std::string_view word) {
+  return is_optimum(word) || word == "floor" || word == "ceil" || word == "round" ||
+         word == "pow" || word == "mod" || word == "log" || word == "func";
+}
+
+// After a fault, a property ends at a semicolon, or at the end of a line outside all brackets.
+void skip_property(Tokens& tokens) {
+  for (int open = 0; !tokens.sees(Token::Kind::end);) {
+    const Token& token = tokens.take();
+    if (token.text == "(" || token.text == "[" || token.text == "{") ++open;
+    if (token.text == ")" || token.text == "]" || token.text == "}") --open;
+    const bool goes_on = token.text == ":" || token.text == "&" || token.text == "|" ||
+                         tokens.sees("&") || tokens.sees("|") || tokens.sees("[");
+    if (tokens.sees(";") || (open <= 0 && !goes_on && tokens.peek().line > token.line)) return;
+  }
+}
+
+PropertySyntax read_property(Parser& parser) {
+  Tokens& tokens = parser.tokens;
+  PropertySyntax property{{.at = tokens.here()}};
+  if (tokens.sees(Token::Kind::quoted) && tokens.sees(":", 1)) {
+    property.name = tokens.take().unquoted();
+    tokens.take();
+  }
+  const std::size_t start = tokens.place();
+  try {
+    property.value = parser.expression(Parser::Mode::property);
+    const bool has_ended = tokens.sees(";") || tokens.sees(Token::Kind::end) ||
+                           tokens.peek().line > tokens.previous().line;
+    if (!has_ended) tokens.expected("an operator or ';'", "put a path formula within P=? [ ]");
+  } catch (const Error& fault) {
+    property.fault = fault;
+    tokens.go_to(start);
+    skip_property(tokens);
+  }
+  property.text = tokens.text_since(start);
+  return property;
+}
+
+}  // namespace
+
+void refuse_property(const Position& at, std::string_view kind) {
+  fail(at, fmt::format("{} are not supported", kind),
+       "ask only for other properties, with --property; PRISM or Storm can check this one");
+}
+
+// P, R, S and T may be names too, as in T>5.
+bool Parser::sees_operator() const {
+  const std::string_view word = tokens.peek().text;
+  if (word.empty() || std::string_view("PRST").find(word[0]) == word.npos) return false;
+  if (word.size() > 1 && !is_optimum(word.substr(1))) return false;
+  if (tokens.sees("{", 1) || is_optimum(tokens.peek(1).text)) return true;
+  if (tokens.sees("=", 1)) return tokens.sees("?", 2);
+  if (!relation_of(tokens.peek(1).text)) return false;
+  for (std::size_t ahead = 2; ahead < max_nesting; ++ahead) {
+    const Token& token = tokens.peek(ahead);
+    const bool is_symbol = token.kind == Token::Kind::symbol || token.kind == Token::Kind::end;
+    if (is_symbol && token.text.find_first_of("+-*/^(),") != 0) return token.text == "[";
+  }
+  return false;
+}
+
+ExprPtr Parser::accept_operator() {
+  const Position at = tokens.here();
+  if (tokens.sees("filter") && tokens.sees("(", 1)) return filter();
+  if (tokens.sees("multi") && tokens.sees("(", 1))
+    refuse_property(at, "multi-objective properties");
+  if (tokens.sees("quantile") && tokens.sees("(", 1)) refuse_property(at, "quantiles");
+  if (tokens.sees("<") && tokens.sees("<", 1)) refuse_property(at, "properties of games");
+  if ((tokens.sees("A") || tokens.sees("E")) && tokens.sees("[", 1)) {
+    refuse_property(at, "the CTL operators A and E");
+  }
+  if (tokens.peek().text.starts_with("LRA") && tokens.sees("?", 2)) {
+    fail(at, "Storm's LRA operator is not supported", "on a dtmc, write S or R [ S ]");
+  }
+  if (!sees_operator()) return nullptr;
+
+  Expr node{.at = at, .operands = {nullptr, nullptr, nullptr}};
+  const char letter = tokens.peek().text[0];
+  node.op = letter == 'P'   ? Op::probability
+            : letter == 'R' ? Op::reward
+            : letter == 'S' ? Op::steady
+                            : Op::steps;
+  read_question(node);
+  tokens.expect("[");
+  node.operands[0] = letter == 'R' || letter == 'T' ? reward_path() : expression(Mode::path);
+  if (tokens.sees("|") || tokens.sees(",")) refuse_property(at, "conditional properties");
+  ExprPtr whole = with_old_filter(make(std::move(node)));
+  tokens.expect("]");
+  return whole;
+}
+
+// From the operator's letter up to its bracket.
+void Parser::read_question(Expr& node) {
+  std::string_view optimum = tokens.take().text.substr(1);
+  if (node.op == Op::reward && tokens.accept("{")) {
+    if (tokens.sees(Token::Kind::quoted)) {
+      node.name = tokens.take().unquoted();
+    } else {
+      node.operands[2] = expression();
+    }
+    tokens.expect("}");
+    if (tokens.sees("/")) refuse_property(node.at, "ratios of rewards");
+  }
+  if (optimum.empty() && is_optimum(tokens.peek().text)) optimum = tokens.take().text;
+  node.names_optimum = !optimum.empty();
+  const Query question{.maximize = optimum == "max", .relation = relation_of(tokens.peek().text)};
+  if (question.relation) {
+    tokens.take();
+    node.operands[1] = bound();
+  } else if (!tokens.accept("=") || !tokens.accept("?")) {
+    tokens.expected("=? or a threshold such as >=0.9");
+  }
+  node.query = std::make_shared<const Query>(question);
+}
+
+ExprPtr Parser::reward_path() {
+  Expr node{.at = tokens.here(), .operands = {nullptr, nullptr, nullptr, nullptr}};
+  if (tokens.accept("C")) {
+    node.op = Op::cumulative;
+    read_steps(node);
+  } else if (tokens.accept("I")) {
+    node.op = Op::instant;
+    tokens.expect("=");
+    node.operands[last_step] = bound();
+  } else if (tokens.accept("S") || tokens.accept("LRA")) {
+    node.op = Op::long_run;
+  } else {
+    return expression(Mode::path);
+  }
+  return make(std::move(node));
+}
+
+ExprPtr Parser::accept_temporal(ExprPtr left) {
+  const std::string_view word = tokens.peek().text;
+  const std::string_view letters = left ? "UWR" : "FGX";
+  if (word.size() != 1 || letters.find(word) == letters.npos) return nullptr;
+  const std::array ops = left ? std::array{Op::until, Op::weak_until, Op::release}
+                              : std::array{Op::eventually, Op::always, Op::next};
+  Expr node{.op = ops[letters.find(word)], .at = tokens.here()};
+  const Nesting nesting(depth, node.at);
+  tokens.take();
+  node.operands = {std::move(left), nullptr, nullptr, nullptr};
+  read_steps(node);
+  node.operands[1] = node.operands[0] ? expression(Mode::path) : conditional(Mode::path);
+  return make(std::move(node));
+}
+
+void Parser::read_steps(Expr& node) {
+  if (tokens.sees("{") && tokens.sees("discount", 1)) {
+    fail(node.at, "discounted properties are not supported",
+         "ask no property, and give --rewards and --discount");
+  }
+  if (tokens.sees("^") || tokens.sees("{")) {
+    if (node.op == Op::cumulative) return;
+    refuse_property(node.at, "reward-bounded properties");
+  }
+  const auto steps = [&](int offset) {
+    // In F<=k (a), k is no function.
+    const bool is_name =
+        tokens.sees(Token::Kind::word) && tokens.sees("(", 1) && !is_function(tokens.peek().text);
+    const Position at = tokens.here();
+    ExprPtr count =
+        is_name ? make({.op = Op::name, .at = at, .name = tokens.name("a constant")}) : bound();
+    return offset == 0 ? count : make(Op::add, at, {count, literal(Type::integer, offset)});
+  };
+  if (tokens.sees("<=") || tokens.sees("<")) {
+    node.operands[last_step] = steps(tokens.take().text == "<" ? -1 : 0);
+  } else if (node.op == Op::cumulative) {
+    return;
+  } else if (tokens.sees(">=") || tokens.sees(">")) {
+    node.operands[first_step] = steps(tokens.take().text == ">" ? 1 : 0);
+  } else if (tokens.accept("=")) {
+    node.operands[first_step] = node.operands[last_step] = steps(0);
+  } else if (tokens.accept("[")) {
+    node.operands[first_step] = expression();
+    tokens.expect(",");
+    node.operands[last_step] = expression();
+    tokens.expect("]");
+  }
+}
+
+ExprPtr Parser::filter() {
+  Expr node{.op = Op::filter, .at = tokens.here()};
+  tokens.go_to(tokens.place() + 2);
+  node.name = tokens.accept("+")   ? "sum"
+              : tokens.accept("&") ? "forall"
+              : tokens.accept("|") ? "exists"
+                                   : tokens.name("a filter's name");
+  tokens.expect(",");
+  node.operands.push_back(expression(Mode::property));
+  node.operands.push_back(tokens.accept(",") ? expression(Mode::property)
+                                             : literal(Type::boolean, 1, node.at));
+  tokens.expect(")");
+  return make(std::move(node));
+}
+
+// P=? [ F done {x=0}{max} ] is filter(max, P=? [ F done ], x=0).
+ExprPtr Parser::with_old_filter(ExprPtr node) {
+  const Position at = tokens.here();
+  if (tokens.sees("{") && tokens.sees("discount", 1)) {
+    Expr path{.at = at};
+    read_steps(path);
+  }
+  if (!tokens.accept("{")) return node;
+  ExprPtr states = expression(Mode::property);
+  tokens.expect("}");
+  std::string name = "state";
+  while (tokens.accept("{")) {
+    if (!is_optimum(tokens.peek().text)) tokens.expected("min or max");
+    const std::string_view optimum = tokens.take().text;
+    name = name == "state" ? optimum : "range";
+    tokens.expect("}");
+  }
+  if (node->query->relation) name = "forall";
+  return make({Op::filter, at, {std::move(node), std::move(states)}, name});
+}
+
+PropertiesSyntax parse_properties(const Source& source) {
+  Parser parser(source);
+  PropertiesSyntax file;
+  while (!parser.tokens.sees(Token::Kind::end)) {
+    if (parser.tokens.accept(";") || parser.accept_definition(file)) continue;
+    file.properties.push_back(read_property(parser));
+  }
+  return file;
+}
+
+}  // namespace dist::prism

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "markov/input/prism/scope.hpp"
+
+namespace dist::prism {
+
+struct Variable {
+  std::string name;
+  Type type = Type::integer;
+  std::int64_t low = 0, high = 1;
+  std::int64_t initial = 0;
+  int module = -1;  // -1 for a global
+  Field field;
+
+  std::int64_t value_in(const Word* state) const {
+    return low + static_cast<std::int64_t>(field.of(state));
+  }
+  std::string text_in(const Word* state) const;  // "3" or "true"
+};
+
+// Commands that fire together: one with the given action from each of these modules.
+struct Synchronisation {
+  struct Part {
+    int module;
+    std::string action;
+  };
+
+  std::string action;  // after hiding and renaming
+  std::vector<Part> parts;
+};
+
+// A model whose names are resolved, whose types are checked, and whose modules are written out.
+struct Program {
+  bool is_chain = false;
+  // Earlier variables take higher bits, so states sort as their tuples of values do.
+  std::vector<Variable> variables;
+  int words = 1;
+  std::vector<Module> modules;
+  std::vector<Synchronisation> synchronisations;
+  std::vector<Rewards> rewards;
+  ExprPtr initial;  // null if the variables give the only initial state
+
+  std::string describe(const Word* state) const;  // "(x=3, done=false)"
+};
+
+// The scope must hold the model's definitions, and gains its variables.
+Program compile(const ModelSyntax& syntax, Scope& scope);
+
+// What the `system` block, or else the parallel composition of all modules, lets fire together.
+std::vector<Synchronisation> compose(const ModelSyntax& syntax, const std::vector<Module>& modules);
+
+// Calls add(state) for each initial state, and pause() now and then while it searches for them.
+void enumerate_initial_states(const Program& program, const std::function<void(const Word*)>& add,
+                              const std::function<void()>& pause);
+
+// The operands of a conjunction, and theirs in turn.
+std::vector<const Expr*> conjuncts_of(const Expr& expr);
+
+// Throws the error again, with the state in which it happened.
+[[noreturn]] void rethrow_in_state(const Error& error, const Program& program, const Word* state);
+
+}  // namespace dist::prism

@@ -1,0 +1,148 @@
+#include <fmt/core.h>
+
+#include "markov/input/prism/parser.hpp"
+#include "markov/input/prism/precise.hpp"
+#include "markov/input/prism/scope.hpp"
+
+namespace dist::prism {
+namespace {
+
+ExprPtr negation(const ExprPtr& expr) { return typed(Op::logical_not, expr->at, {expr}); }
+
+bool is_temporal(const Expr& expr) { return Op::next <= expr.op && expr.op <= Op::long_run; }
+
+}  // namespace
+
+ExprPtr Scope::resolve_query(const Expr& expr) {
+  Query query = *expr.query;
+  std::vector<ExprPtr> operands(2, literal(Type::boolean, 1, expr.at));
+  const Expr& path = *expr.operands[0];
+  if (expr.op == Op::probability) {
+    resolve_path(path, query, operands);
+  } else if (expr.op == Op::steady) {
+    query.kind = Query::Kind::long_run;
+    operands[1] = resolve(path, Type::boolean, "the operand of S");
+  } else {
+    std::string structure = expr.name.empty() ? "1" : expr.name;
+    if (const ExprPtr& number = expr.operands[2]) {
+      structure = fmt::format("{}", constant(*number, Type::integer, "a reward structure")->value);
+    }
+    query.rewards = expr.op == Op::steps ? Query::one_a_step : reward_structure(structure, expr.at);
+    resolve_reward_path(path, query, operands);
+  }
+
+  if (query.kind == Query::Kind::long_run && !is_chain_) {
+    fail(expr.at, "long-run properties (S) of an mdp are not supported",
+         "ask no property, and give --criterion average and --rewards");
+  }
+  if (query.relation) {
+    query.threshold = constant(*expr.operands[1], Type::real, "a threshold");
+    const double low = lower_bound_of(*query.threshold, nullptr),
+                 high = upper_bound_of(*query.threshold, nullptr);
+    if (query.rewards == Query::no_rewards && !(0 <= low && high <= 1)) {
+      fail(expr.operands[1]->at,
+           fmt::format("the threshold {} is no probability", low < 0 ? low : high),
+           "give a number from 0 to 1");
+    }
+    if (std::isnan(low)) fail(expr.operands[1]->at, "the threshold is not a number", "avoid 0/0");
+    // The bound must hold under every policy.
+    if (!expr.names_optimum)
+      query.maximize = query.relation == Op::less || query.relation == Op::at_most;
+  } else if (!expr.names_optimum && !is_chain_) {
+    fail(expr.at, "in an mdp this depends on the policy",
+         R"(ask for the least or the most, as in Pmin=? or R{"time"}max=?)");
+  }
+  if (is_chain_) query.maximize = true;
+  return make({.op = Op::query,
+               .at = expr.at,
+               .operands = std::move(operands),
+               .type = query.relation ? Type::boolean : Type::real,
+               .query = std::make_shared<const Query>(query)});
+}
+
+// Every path formula becomes X or U, perhaps negated.
+void Scope::resolve_path(const Expr& path, Query& query, std::vector<ExprPtr>& operands) {
+  if (path.op == Op::logical_not) {
+    query.negated = !query.negated;
+    resolve_path(*path.operands[0], query, operands);
+    return;
+  }
+  ExprPtr& left = operands[0];
+  ExprPtr& right = operands[1];
+  if (!is_temporal(path)) {
+    right = resolve(path, Type::boolean, "a path formula");
+    query.last_step = 0;
+    return;
+  }
+  if (path.operands[0]) left = resolve(*path.operands[0], Type::boolean, "a path's condition");
+  right = resolve(*path.operands[1], Type::boolean, "a path's condition");
+  resolve_steps(path, query);
+  if (path.op == Op::next) {
+    if (path.operands[2] || path.operands[3]) fail(path.at, "X takes no bound", "write F=k");
+    query.kind = Query::Kind::next;
+  } else if (path.op == Op::weak_until) {
+    const ExprPtr neither = negation(typed(Op::any, path.at, {left, right}));
+    left = typed(Op::all, path.at, {left, negation(right)});
+    right = neither;
+  } else if (path.op == Op::always || path.op == Op::release) {
+    if (path.op == Op::release) left = negation(left);
+    right = negation(right);
+  }
+  query.negated ^= path.op == Op::weak_until || path.op == Op::always || path.op == Op::release;
+}
+
+void Scope::resolve_reward_path(const Expr& path, Query& query, std::vector<ExprPtr>& operands) {
+  using enum Query::Kind;
+  if (path.op == Op::eventually && !path.operands[2] && !path.operands[3]) {
+    query.kind = reach_reward;
+    operands[1] = resolve(*path.operands[1], Type::boolean, "the target");
+  } else if (path.op == Op::cumulative || path.op == Op::instant || path.op == Op::long_run) {
+    query.kind = path.op == Op::cumulative ? cumulative
+                 : path.op == Op::instant  ? instant
+                                           : long_run;
+    resolve_steps(path, query);
+  } else {
+    refuse_property(path.at, "rewards of LTL formulas (all but F target, C, C<=k, I=k and S)");
+  }
+}
+
+void Scope::resolve_steps(const Expr& path, Query& query) {
+  const auto steps = [&](const Expr& bound) {
+    const double count = constant(bound, Type::integer, "a step bound")->value;
+    if (count < 0)
+      fail(bound.at, "this step bound allows no count of steps",
+           "give one of 0 or more, or of 1 or more after <");
+    return static_cast<std::int64_t>(count);
+  };
+  if (path.operands[2]) query.first_step = steps(*path.operands[2]);
+  if (path.operands[3]) query.last_step = steps(*path.operands[3]);
+  if (query.last_step && query.last_step < query.first_step) {
+    fail(path.at, "this range of steps is empty", "write the smaller bound first");
+  }
+}
+
+ExprPtr Scope::resolve_filter(const Expr& expr) {
+  const std::string& name = expr.name;
+  const auto is_among = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::find(names, name) != names.end();
+  };
+  ExprPtr property = resolve(*expr.operands[0]);
+  const ExprPtr states = resolve(*expr.operands[1], Type::boolean, "a filter's set of states");
+  if (is_among({"print", "printall", "store"})) return property;
+
+  Type type = property->type;
+  if (is_among({"count", "forall", "exists"})) {
+    require_type(*property, Type::boolean, "the operand of " + name, expr.at);
+    if (name == "count") type = Type::integer;
+  } else if (is_among({"min", "max", "sum", "avg", "range", "argmin", "argmax"})) {
+    require_type(*property, Type::real, "the operand of " + name, expr.at);
+    if (name == "avg") type = Type::real;
+    if (name.starts_with("arg")) type = Type::boolean;
+  } else if (!is_among({"first", "state"})) {
+    fail(expr.at, fmt::format("there is no filter {}", name),
+         "use min, max, sum, avg, count, forall, exists, first, state, argmin or argmax");
+  }
+  return make({Op::filter, expr.at, {property, states}, name, type});
+}
+
+}  // namespace dist::prism

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "markov/input/prism/syntax.hpp"
+
+namespace dist::prism {
+
+// Thrown for a constant that is left open and was given no value.
+class OpenConstant : public InputError {
+  using InputError::InputError;
+};
+
+// What names mean. Turns parsed expressions into typed ones, in which constants are folded, and
+// formulas and labels expanded. A name is resolved when it is first used, so order does not matter.
+class Scope {
+ public:
+  enum class Kind { constant, formula, variable, label, property };
+
+  void define(Kind kind, const Definition& definition);
+  void define(const Definitions& definitions);
+  // Gives a value, as the user typed it, to a constant that is left open.
+  void set_constant(const std::string& name, const std::string& text);
+  // Gives a variable that was defined its meaning.
+  void place_variable(const std::string& name, ExprPtr variable);
+  void define_property(const PropertySyntax& property);
+  void describe_model(bool is_chain, std::vector<std::string> reward_names);
+
+  bool knows(std::string_view name) const { return entries_.contains(name); }
+  ExprPtr resolve(const Expr& expr);
+  // `role` is "a guard". An integer passes for a real number.
+  ExprPtr resolve(const Expr& expr, Type type, std::string_view role);
+  // The same for what must not depend on the state. The result is a literal.
+  ExprPtr constant(const Expr& expr, Type type, std::string_view role);
+
+  // Applies to all that is resolved from now on.
+  void rename(const Renaming& renaming);
+  const std::string& renamed(const std::string& name) const;
+
+  // The number, from 0, of the reward structure that has this name or number.
+  int reward_structure(const std::string& name_or_number, const Position& at) const;
+
+ private:
+  struct Entry {
+    Kind kind;
+    Definition definition;
+    std::optional<Error> fault;
+    ExprPtr meaning;
+    bool is_being_resolved = false;
+  };
+
+  ExprPtr resolve_name(const Expr& expr);
+  ExprPtr resolve_label(const Expr& expr);
+  ExprPtr meaning_of(Entry& entry, const Position& use);
+  ExprPtr resolve_definition(const Entry& entry);
+
+  // In resolve_query.cpp.
+  ExprPtr resolve_query(const Expr& expr);
+  void resolve_path(const Expr& path, Query& query, std::vector<ExprPtr>& operands);
+  void resolve_reward_path(const Expr& path, Query& query, std::vector<ExprPtr>& operands);
+  void resolve_steps(const Expr& path, Query& query);
+  ExprPtr resolve_filter(const Expr& expr);
+
+  std::map<std::string, Entry, std::less<>> entries_;  // labels and properties are in quotes
+  Renaming renaming_;
+  std::map<std::string, ExprPtr, std::less<>> renamed_formulas_;
+  bool is_chain_ = false;
+  std::vector<std::string> reward_names_;
+  int depth_ = 0;
+  std::int64_t resolved_terms_ = 0;
+};
+
+// Checks the types of an operator's resolved operands, and folds what is constant.
+ExprPtr typed(Op op, const Position& at, std::vector<ExprPtr> operands);
+// The same for a function.
+ExprPtr typed_call(std::string_view function, const Position& at, std::vector<ExprPtr> operands);
+void require_type(const Expr& expr, Type type, std::string_view role, const Position& at);
+
+}  // namespace dist::prism

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "markov/input/prism/effects.hpp"
+#include "markov/input/prism/guards.hpp"
+#include "markov/input/prism/precise.hpp"
+
+namespace dist::prism {
+
+struct ExactChoice;
+
+// A program as a successor function. The program must outlive it.
+class Successors : public explore::System {
+ public:
+  struct Options {
+    std::vector<int> rewards;  // the structures whose rewards are wanted; one kind of payoff each
+    bool allow_negative_rewards = false;
+    ExprPtr stop;  // states that satisfy it are not explored further; may be null
+    bool number_actions = false;
+    std::function<void()> pause = [] {};  // called during a long search for initial states
+  };
+
+  Successors(const Program& program, Options options);
+
+  int words() const override { return program_.words; }
+  int payoff_kinds() const override { return static_cast<int>(options_.rewards.size()); }
+  void initial_states(const std::function<void(const Word*)>& add) override;
+  void expand(const Word* state, explore::Choices& choices) override;
+
+  // The same choices in fractions, with that kind of payoff, or with none for -1. Empty if one of
+  // their numbers is irrational. The state must be one that expand() has accepted.
+  std::optional<std::vector<ExactChoice>> exact_choices(const Word* state, int kind);
+
+  // The expanded states in which no command could fire, and which were given a self-loop.
+  std::int64_t deadlocks() const { return deadlocks_; }
+  bool is_deadlock(const Word* state);
+
+  // A choice is named after its action, or else its module and the command's number in it, as in
+  // "sender.2". A state's second choice of the same name is "send#2".
+  std::string action_name(mdp::Index action) const;
+  // One more than the highest action so far.
+  mdp::Index actions() const { return actions_; }
+
+ private:
+  // The commands of a module that have the same action.
+  struct Group {
+    std::vector<int> leads;  // the moves whose first part it is
+  };
+  struct Move {
+    std::vector<int> others;  // the groups after the first
+    int action;               // 0 for none
+  };
+  struct Span {
+    int first = 0, count = 0;
+    std::int64_t visit = 0;  // they hold only in the state with this count
+  };
+  struct Reward {
+    int action;  // -1 for a state reward
+    int kind;
+    Term value;
+    const Expr* expr;
+  };
+
+  std::vector<const Expr*> compile();
+  void find_enabled(const Word* state);
+  template <class Visit>
+  void for_each_move(const Visit& visit);
+  template <int fixed_words>
+  void expand_as(const Word* state, explore::Choices& choices);
+  template <int fixed_words>
+  void fire(const Move& move, const Word* state, explore::Choices& choices);
+  void require_distinct_globals(const Move& move) const;
+  void add_rewards(int action, const Word* state);
+  void total_rewards(const Word* state);
+  void end_choice(int name, explore::Choices& choices);
+
+  const Program& program_;
+  Options options_;
+  Terms terms_;
+  std::vector<Effects> effects_;  // for each command; those of a group follow each other
+  std::vector<int> group_of_;     // for each command
+  std::vector<Group> groups_;
+  std::vector<Move> moves_;
+  std::vector<Reward> rewards_;     // their guards follow the commands'
+  std::vector<std::string> names_;  // of the actions, the commands, and the two special choices
+  int first_command_name_ = 0;
+  bool shares_globals_ = false;
+  Guards guards_;
+  std::optional<Term> stop_;
+
+  // Of the state at hand.
+  std::int64_t visit_ = 0;
+  std::vector<int> enabled_;  // commands, then rewards
+  int enabled_commands_ = 0, enabled_guards_ = 0;
+  std::vector<Span> enabled_in_;  // for each group: its part of enabled_
+  std::vector<Span> name_uses_;
+  std::vector<int> picks_;  // for each part of the move: a place in enabled_
+  std::vector<double> chances_, part_chances_, payoffs_;
+  std::vector<RewardSum> sums_;
+  std::vector<Word> flips_, part_flips_;
+  std::size_t fired_transitions_ = 0;
+
+  std::int64_t deadlocks_ = 0;
+  mdp::Index actions_ = 0;
+};
+
+}  // namespace dist::prism

@@ -1,0 +1,111 @@
+#include "markov/input/prism_file.hpp"
+
+#include <fmt/core.h>
+
+#include "base/units.hpp"
+#include "markov/input/prism/evaluate.hpp"
+#include "parallel/collective/agree.hpp"
+#include "parallel/collective/allreduce.hpp"
+
+namespace dist::formats {
+namespace {
+
+using mdp::Index;
+
+// Sorting and building hold the transitions about this many times more.
+constexpr double memory_to_build = 3;
+
+prism::ExprPtr any_of(prism::Model& model, const std::vector<std::string>& conditions,
+                      const std::string& flag) {
+  std::vector<prism::ExprPtr> operands;
+  operands.reserve(conditions.size());
+  for (const std::string& text : conditions) operands.push_back(model.condition(text, flag));
+  return prism::typed(prism::Op::any, {}, std::move(operands));
+}
+
+// A criterion's bound is relative to the largest value, so it covers a least weight beside a
+// larger.
+void require_rewards_in_range(Comm& comm, std::span<const double> rewards,
+                              const std::string& path) {
+  std::array<double, 2> found{};  // the largest size, and 1 for a least weight
+  for (const double reward : rewards) {
+    found[0] = std::max(found[0], std::abs(reward));
+    if (std::abs(reward) == explore::least_weight) found[1] = 1;
+  }
+  allreduce(comm, std::span{found}, Max{});
+  if (found[1] == 0 || found[0] > 0x1p64 * explore::least_weight) return;
+  throw AgreedError(
+      InputError(path, "the rewards are too small for float64", "use a smaller unit"));
+}
+
+}  // namespace
+
+NamedModel read_prism(Comm& comm, const ModelRequest& request) {
+  std::optional<prism::Model> model;
+  std::optional<prism::Successors> successors;
+  prism::ExprPtr goal;
+  agree(comm, [&] {
+    model.emplace(prism::read_source(request.path), std::nullopt, request.constants);
+    goal = any_of(*model, request.goal, "--goal");
+    prism::Successors::Options options{
+        .allow_negative_rewards = true,
+        .stop = prism::typed(prism::Op::any, {},
+                             {goal, any_of(*model, request.terminal, "--terminal")}),
+        .number_actions = true,
+        .pause = [&] { request.on_exploring(0); }};
+    if (request.needs_payoffs)
+      options.rewards = {model->reward_structure(request.rewards.empty() ? "1" : request.rewards)};
+    successors.emplace(model->program(), std::move(options));
+  });
+  explore::Space space = explore::explore(
+      comm, *successors, {.on_progress = request.on_exploring, .later_memory = memory_to_build});
+  agree(comm, [&] { request.admit(space.whole, 0); });
+  if (request.needs_payoffs) require_rewards_in_range(comm, space.rows.payoffs[0], request.path);
+  const explore::SortedStates sorted(comm, space);
+
+  NamedModel named{.states = state_names(comm, model->program(), sorted),
+                   .actions = action_names(comm, *successors),
+                   .objective = mdp::Objective::maximize};
+  if (const auto warning = deadlock_warning(comm, *successors)) named.warnings.push_back(*warning);
+  if (allreduce(comm, std::int64_t{space.initial_states}, Sum{}) == 1) {
+    named.initial = allreduce(comm, space.initial_states > 0 ? sorted.number_of(0) : 0, Max{});
+  }
+  agree(comm, [&] {
+    for (std::size_t first = 0; !request.goal.empty() && first < sorted.states().size();
+         first += space.words) {
+      named.is_goal.push_back(prism::evaluate(*goal, &sorted.states()[first]) != 0);
+    }
+  });
+  named.block = to_model(comm, std::move(space), sorted, {.objective = named.objective});
+  return named;
+}
+
+Names state_names(Comm& comm, const prism::Program& program, const explore::SortedStates& sorted) {
+  Names names{.first = sorted.blocks().first(comm.rank())};
+  for (const prism::Variable& variable : program.variables)
+    names.variables.push_back(variable.name);
+  names.value_of = [variables = program.variables, words = std::int64_t{program.words},
+                    first = names.first,
+                    states = std::make_shared<const std::vector<prism::Word>>(sorted.states())](
+                       Index number, std::size_t variable) {
+    return variables[variable].text_in(states->data() + (number - first) * words);
+  };
+  return names;
+}
+
+Names action_names(Comm& comm, const prism::Successors& successors) {
+  Names names{.integers = false};
+  const Index count = allreduce(comm, successors.actions(), Max{});
+  for (Index action = 0; action < std::max(count, 1); ++action)
+    names.list.push_back(successors.action_name(action));
+  return names;
+}
+
+std::optional<std::string> deadlock_warning(Comm& comm, const prism::Successors& successors) {
+  const std::int64_t count = allreduce(comm, successors.deadlocks(), Sum{});
+  if (count == 0) return std::nullopt;
+  return fmt::format(R"(no command can fire in {}; each stays put, and has the label "deadlock")",
+                     counted(count, "state"));
+}
+
+}  // namespace dist::formats

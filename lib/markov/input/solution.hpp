@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "markov/input/labels.hpp"
+#include "parallel/comm/comm.hpp"
+
+namespace dist::formats {
+
+// A rank's block of the states, and what they are called.
+struct StateBlock {
+  Range range;
+  std::int64_t total_states = 0;
+  Names names;
+};
+
+struct SolutionBlock {
+  const StateBlock& states;
+  const Names& action_names;
+  std::int64_t horizon = 0;  // 0 where there are no stages
+  // For each state of the block; with a horizon, stage after stage from the last to the first.
+  std::span<const double> values;
+  std::span<const mdp::Index> actions;
+};
+
+enum class SolutionFormat { csv, npy };
+
+// Collective. Each file appears whole or not at all.
+// Returns the files' names: solution.csv; or values.npy and policy.npy, with states.csv and
+// actions.csv for the labels of a table.
+std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
+                                        const SolutionBlock& solution, SolutionFormat format);
+
+// The path itself, or of a run folder, its solution.csv or else its file named `array`.
+std::string solution_file(const std::string& path, const std::string& array);
+
+// Collective. The state with this label, which is the value of `key`.
+mdp::Index find_state(Comm& comm, const StateBlock& states, const std::string& label,
+                      std::string_view key);
+
+struct EarlierValues {
+  std::vector<double> values;  // for each state of the block; 0 for one that the file lacks
+  std::int64_t missing = 0;    // such states, on all ranks
+};
+
+// Collective. Reads a run folder, a .npy of values, or a table, which is matched by label.
+EarlierValues read_values(Comm& comm, const std::string& path, const StateBlock& states);
+
+}  // namespace dist::formats

@@ -1,0 +1,140 @@
+#include "markov/service/request.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.hpp"
+#include "markov/check/solve.hpp"
+#include "markov/input/policy.hpp"
+#include "parallel/collective/collective.hpp"
+
+namespace dist::problem {
+namespace {
+
+using vi::Stop;
+
+std::string message(const std::string& cause, std::string_view remedy) {
+  return Error(ExitStatus::not_converged, "", cause, remedy).what();
+}
+
+// Collective.
+std::string state_name(Comm& comm, const formats::StateBlock& states, mdp::Index state) {
+  return allgather_joined(comm, states.range.contains(state) ? states.names.shown(state) : "");
+}
+
+}  // namespace
+
+analysis::Request request_for(Comm& comm, const Settings& settings, const Instance& instance) {
+  analysis::Request request{.problem = settings.problem(instance.natural),
+                            .options = settings.solver,
+                            .temperature = settings.temperature.value_or(0),
+                            .discount_rate = settings.discount_rate.value_or(0),
+                            .initial = instance.initial};
+  if (!settings.initial.empty()) {
+    request.initial = find_state(comm, instance.states, settings.initial, "model.initial");
+  }
+  if (settings.criterion == Criterion::reach) {
+    const bool is_known = allreduce(comm, std::ssize(instance.is_goal), Sum{}) > 0;
+    if (!is_known && instance.reading &&
+        std::ranges::count(instance.reading->columns, "done",
+                           &formats::TableReading::Column::role) > 0) {
+      throw AgreedError(InputError("model.goal", "where episodes end depends on the goal",
+                                   "give the goal when the table is read"));
+    }
+    request.goal = is_known ? instance.is_goal
+                            : find_states(comm, settings.path, "goal", settings.goal,
+                                          instance.states.names, instance.states.range);
+  }
+  if (!settings.policy.empty()) {
+    formats::StoredPolicy stored = read_policy(comm, settings.policy, instance.states,
+                                               instance.actions, settings.horizon.value_or(1));
+    request.policy =
+        given_policy(instance, std::move(stored.actions), stored.stages, settings.policy);
+  }
+  agree(comm, [&] { analysis::check_time(instance.uniform_rate, request); });
+  return request;
+}
+
+analysis::GivenPolicy given_policy(const Instance& instance, std::vector<mdp::Index> actions,
+                                   std::int64_t stages, const std::string& source) {
+  const auto locate = [&instance, source](mdp::Index state, std::optional<mdp::Index> action) {
+    const mdp::Index number = action.value_or(0);
+    const bool has_label = 0 <= number && number < instance.actions.list.size();
+    return mdp::FaultSite{instance.states.names.shown(state),
+                          has_label ? instance.actions.shown(number) : std::to_string(number),
+                          source};
+  };
+  return {std::move(actions), stages, locate};
+}
+
+std::string describe(const analysis::Request& request, mdp::Objective natural) {
+  const vi::Problem& problem = request.problem;
+  const char* whose = request.policy                                  ? "the given policy's"
+                      : problem.objective == mdp::Objective::minimize ? "minimum"
+                                                                      : "maximum";
+  if (request.goal) return fmt::format("{} probability of reaching the goal", whose);
+  const char* payoff = natural == mdp::Objective::minimize ? "cost" : "reward";
+  std::string text =
+      problem.criterion == vi::Criterion::finite
+          ? fmt::format("{} {} over {} stages", whose, payoff, format_count(problem.horizon))
+          : fmt::format("{} {} {}", whose, name_of(problem.criterion), payoff);
+  if (problem.discount != 1) text += fmt::format(" (discount {})", problem.discount);
+  if (request.discount_rate > 0) text += fmt::format(" (discount rate {})", request.discount_rate);
+  if (request.temperature > 0)
+    text += fmt::format(", logit at temperature {}", request.temperature);
+  return text;
+}
+
+std::string shown_bound(double bound) {
+  std::string nearest = fmt::format("{:.1e}", bound);
+  if (!(bound > 0) || parse_real(nearest).value_or(bound) >= bound) return nearest;
+  return fmt::format("{:.1e}", bound + 0.05 * std::pow(10.0, std::floor(std::log10(bound))));
+}
+
+std::string explain_shortfall(Comm& comm, const Instance& instance, const vi::Solution& solution) {
+  const std::string shortfall =
+      std::isfinite(solution.error_bound)
+          ? fmt::format("the error bound is {}, and {:.1e} was asked for",
+                        shown_bound(solution.error_bound), solution.target)
+          : "no error bound is proven yet";
+  switch (solution.stop) {
+    case Stop::converged:
+    case Stop::interrupted: break;
+    case Stop::iteration_cap:
+      return message(fmt::format("stopped at the cap of {} iterations: {}",
+                                 format_count(solution.iterations), shortfall),
+                     "go on with --resume and a higher --max-iterations, or loosen --tolerance");
+    case Stop::precision_limit:
+      return message("float64 cannot prove the tolerance for this model: " + shortfall,
+                     "loosen solver.tolerance, or set solver.absolute_tolerance above that bound");
+    case Stop::unbounded:
+      return message(
+          fmt::format(
+              "the total of state {} is unbounded or undefined: payoffs never stop from there, "
+              "or a policy can gain on a cycle or swing on it for ever",
+              state_name(comm, instance.states, solution.witness)),
+          R"(check that it can reach a goal in model.terminal, and the signs of the payoffs around )"
+          R"(it; or use the "discounted" or "average" criterion)");
+    case Stop::no_single_gain: {
+      const std::string first = state_name(comm, instance.states, solution.witness);
+      const std::string second = state_name(comm, instance.states, solution.other_witness);
+      return message(
+          fmt::format(
+              "the model has no single gain: states {} and {} have different long-run averages",
+              first, second),
+          R"(solve each closed class of states by itself, or use the "discounted" criterion)");
+    }
+  }
+  return {};
+}
+
+std::string explain_shortfall(const analysis::Distribution& distribution) {
+  if (distribution.stop != Stop::precision_limit) return {};
+  return message(fmt::format("the long-run distribution did not settle: its residual is {:.1e}",
+                             distribution.residual),
+                 "the chain mixes too slowly for its size; try a smaller model");
+}
+
+}  // namespace dist::problem

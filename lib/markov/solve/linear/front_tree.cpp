@@ -1,0 +1,85 @@
+#include "markov/solve/linear/front_tree.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "markov/graph/dissection.hpp"
+
+namespace dist::linear {
+namespace {
+
+// Whether a search from one row soon meets a level of more than `width` rows, as in a random graph.
+// That costs far less to find out than a dissection that fails. Very long rows are hubs, which a
+// dissection sets aside, so the search does not follow them.
+bool spreads_beyond(const System& pattern, std::size_t width) {
+  constexpr int most_levels = 20;
+  constexpr Index hub_entries = 1000;
+  std::vector<bool> is_found(pattern.rows());
+  std::vector<Index> level{pattern.rows() / 2}, next;
+  for (int depth = 0; depth < most_levels && level.size() <= width; ++depth) {
+    for (const Index row : level) {
+      if (pattern.entries_of(row).size() > hub_entries) continue;
+      for (const Index k : pattern.entries_of(row)) {
+        if (!is_found[pattern.column[k]]) next.push_back(pattern.column[k]);
+        is_found[pattern.column[k]] = true;
+      }
+    }
+    level = std::exchange(next, {});
+  }
+  return level.size() > width;
+}
+
+}  // namespace
+
+std::optional<FrontTree> plan_fronts(graph::Group& alone, const System& pattern,
+                                     FactorBudget budget) {
+  // A separator's own front takes a third of its size cubed, and its children several times that.
+  const auto largest_separator = static_cast<Index>(std::min(std::cbrt(budget.work / 2), 1e6));
+  if (spreads_beyond(pattern, std::size_t{4} * largest_separator)) return std::nullopt;
+  const graph::UndirectedGraph graph(pattern.first_entry, pattern.column);
+  std::optional<graph::Dissection> dissection =
+      graph::dissect(graph, largest_separator, [&](Index work) { alone.allow_stop(work); });
+  if (!dissection) return std::nullopt;
+
+  const Index rows = graph.vertices();
+  FrontTree tree{std::move(dissection->order), Scratch<Index>(rows), Scratch<Index>(rows)};
+  for (Index at = 0; at < rows; ++at) tree.position[tree.order[at]] = at;
+  Scratch<Index> last_front(rows, -1);  // that had each position on its boundary
+  std::vector<Index> waiting;           // fronts whose parent is still to come
+  for (Index f = 0; f + 1 < std::ssize(dissection->first); ++f) {
+    const mdp::Indices own{dissection->first[f], dissection->first[f + 1]};
+    FrontTree::Front front{.first = own.first,
+                           .pivots = own.size(),
+                           .subtree_rows = own.size(),
+                           .first_boundary = std::ssize(tree.boundaries),
+                           .first_factor_entry = tree.factor_entries};
+    const auto touch = [&](Index at) {
+      if (at >= own.last && std::exchange(last_front[at], f) != f) tree.boundaries.push_back(at);
+    };
+    for (const Index at : own) {
+      tree.front_at[at] = f;
+      for (const Index next : graph.neighbours(tree.order[at])) touch(tree.position[next]);
+    }
+    for (; !waiting.empty(); waiting.pop_back(), ++front.children) {
+      FrontTree::Front& child = tree.fronts[waiting.back()];
+      if (tree.boundaries[child.first_boundary] >= own.last) break;
+      child.parent = f;
+      front.subtree_rows += child.subtree_rows;
+      for (Index i = 0; i < child.boundary_size; ++i)
+        touch(tree.boundaries[child.first_boundary + i]);
+    }
+    std::sort(tree.boundaries.begin() + front.first_boundary, tree.boundaries.end());
+    front.boundary_size = static_cast<Index>(std::ssize(tree.boundaries) - front.first_boundary);
+    if (front.boundary_size > 0) waiting.push_back(f);
+
+    tree.factor_entries += front.shape().factor_entries();
+    const double size = front.pivots + front.boundary_size, rest = front.boundary_size;
+    tree.work += (size * size * size - rest * rest * rest) / 3;
+    if (tree.work > budget.work || 2 * tree.factor_entries > budget.entries) return std::nullopt;
+    tree.fronts.push_back(front);
+    alone.allow_stop(front.pivots);
+  }
+  return tree;
+}
+
+}  // namespace dist::linear

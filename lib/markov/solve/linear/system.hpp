@@ -1,0 +1,48 @@
+#pragma once
+
+#include "markov/graph/group.hpp"
+#include "markov/model/model.hpp"
+
+namespace dist::linear {
+
+using mdp::Index;
+
+// A rank's rows of a nonsingular M-matrix A, such as I - discount * P. Row i of A x is
+//
+//   leak[i] * x[i] + the sum over its entries of weight * (x[i] - x[column]).
+//
+// This form holds the row's sum, `leak`, exactly, however small it is beside the diagonal. For a
+// Markov chain it is the probability of being discounted away or of stopping. Weights are positive.
+// The ranks' rows follow each other, and columns are numbered over all ranks.
+struct System {
+  Scratch<Index> first_entry{0};  // for each row, and one past the last
+  Scratch<Index> column;
+  Scratch<double> weight;
+  Scratch<double> leak;
+
+  Index rows() const { return static_cast<Index>(leak.size()); }
+  Index entries() const { return static_cast<Index>(column.size()); }
+  mdp::Indices entries_of(Index row) const { return {first_entry[row], first_entry[row + 1]}; }
+
+  void reserve(std::size_t row_count, std::size_t entry_count);
+  // An entry in the row's own column has no effect, and may be left out.
+  void add(Index to, double amount) {
+    column.push_back(to);
+    weight.push_back(amount);
+  }
+  void end_row(double row_leak) {
+    leak.push_back(row_leak);
+    first_entry.push_back(entries());
+  }
+};
+
+// Collective. The same rows of the transposed matrix. Their leaks may be negative.
+System transposed(Comm& comm, const System& system);
+
+// Collective. Every rank's rows.
+System gathered(Comm& comm, const System& system);
+
+// Collective. The system in which this rank's row order[i], and its column, have become row i.
+System reordered(graph::Group& group, const System& system, std::span<const Index> order);
+
+}  // namespace dist::linear

@@ -1,0 +1,157 @@
+#include "runner/run/child.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+#include "base/machine.hpp"
+#include "base/strings.hpp"
+#include "parallel/collective/collective.hpp"
+#include "runner/launch/signals.hpp"
+#include "runner/record/claim.hpp"
+
+namespace dist::run {
+namespace {
+
+using config::Words;
+
+constexpr std::string_view plan_format = "dist plan 1";
+
+// Words with a NUL after each, as paths and a program's arguments are bytes, which JSON cannot
+// hold.
+std::string encode(const RunPlan& plan) {
+  std::string text;
+  const auto put = [&](const auto&... fields) {
+    ((text += fmt::format("{}{}", fields, '\0')), ...);
+  };
+  const auto put_list = [&](const Words& words) {
+    put(words.size());
+    for (const std::string& word : words) put(word);
+  };
+  const Invocation& how = plan.invocation;
+  put(plan_format, how.resume, how.json, static_cast<int>(how.verbosity));
+  put_list(how.command_line);
+  for (const auto& [key, setting] : plan.settings) {
+    put(key, setting.is_list, setting.where);
+    put_list(setting.words);
+  }
+  return text;
+}
+
+RunPlan decode(const std::string& text, const JobType& type, Invocation how) {
+  const Words fields = split(text, '\0');
+  std::size_t next = 1;
+  const auto take = [&] { return fields.at(next++); };
+  const auto take_list = [&] {
+    Words words(std::stoul(take()));
+    for (std::string& word : words) word = take();
+    return words;
+  };
+  how.resume = take() == "true";
+  how.json = take() == "true";
+  how.verbosity = static_cast<record::Level>(std::stoi(take()));
+  how.command_line = take_list();
+  config::Settings settings;
+  while (next + 1 < fields.size()) {
+    config::Setting& setting = settings[take()];
+    setting.is_list = take() == "true";
+    setting.where = take();
+    setting.words = take_list();
+  }
+  return {type, std::move(settings), std::move(how)};
+}
+
+class PlanFile {
+ public:
+  explicit PlanFile(const RunPlan& plan)
+      : path_(record::path_in(plan.folder(), fmt::format(".plan-{}-{}", host_name(), getpid()))) {
+    record::make_folder(plan.folder());
+    OutputFile(path_).write(encode(plan));
+  }
+  PlanFile(const PlanFile&) = delete;
+  PlanFile& operator=(const PlanFile&) = delete;
+  ~PlanFile() { std::remove(path_.c_str()); }
+
+  const std::string& path() const { return path_; }
+  bool was_received() const { return !is_file(path_); }
+
+ private:
+  std::string path_;
+};
+
+std::string death_by_signal(std::string_view victim, int signal) {
+  return fmt::format(
+      "{} was killed by signal {} ({}){}", victim, signal, strsignal(signal),
+      signal == SIGKILL
+          ? "\n  fix: if nobody did that, memory ran out. --resume goes on from the last checkpoint"
+          : "");
+}
+
+// Ranks that got as far as the plan have told the user of their own failure.
+Ending ending_without_summary(const RunPlan& plan, const launch::Ended& ended, bool has_started) {
+  if (launch::stop_requested() && (!has_started || ended.exit_code != 1))
+    return {ExitStatus::interrupted, "", how_to_resume(plan.type.name, plan.folder())};
+  Ending ending{ExitStatus::failed};
+  if (ended.signal != 0) {
+    ending.message = death_by_signal(plan.needs_mpi() ? "mpirun" : "the run", ended.signal);
+  } else if (const int signal = launch::signal_of_rank(ended.exit_code); signal != 0) {
+    ending.message = death_by_signal("a rank", signal);
+  } else if (!has_started) {
+    ending.message = fmt::format(
+        "mpirun ended with status {}, and the run did not start\n"
+        "  fix: `dist doctor` checks the launcher",
+        ended.exit_code);
+  } else if (ended.exit_code != 1) {
+    ending.message = fmt::format("the ranks ended with status {}", ended.exit_code);
+  }
+  return ending;
+}
+
+}  // namespace
+
+Ending run_in_child(const RunPlan& plan) {
+  const std::string& folder = plan.folder();
+  const record::Value earlier_summary = read_summary(folder);
+  const PlanFile file(plan);
+  const Words words{launch::own_program(), plan.type.name, "--plan", file.path()};
+  const auto listening = [&] { return record::FolderLock::is_held(folder); };
+  const launch::Ended ended = plan.needs_mpi()
+                                  ? launch::run_mpirun(plan.options().ranks, words, listening)
+                                  : launch::run_supervised(words);
+  if (ended.exit_code == static_cast<int>(ExitStatus::bad_input))
+    return {ExitStatus::bad_input, ended.output};
+
+  // A summary from the ranks beats mpirun's status, which a late signal can spoil.
+  const record::Value summary = read_summary(folder);
+  if (!summary.is_null() && file.was_received() &&
+      (summary != earlier_summary || summary["exit_status"] == ended.exit_code)) {
+    return {record::exit_status_of(summary), ended.output,
+            ended.output.empty() ? "" : summary["reason"].text()};
+  }
+  Ending ending = ending_without_summary(plan, ended, file.was_received());
+  if (summary.is_null()) {
+    record_failure(
+        folder, ending.status,
+        ending.message.empty() ? "a rank failed, and said why on standard error" : ending.message);
+  }
+  return ending;
+}
+
+RunPlan receive_plan(Comm& comm, const JobType& type, const std::string& file,
+                     const std::optional<launch::Launcher>& launcher) {
+  std::string text;
+  on_first_rank(comm, [&] {
+    text = read_file(file);
+    if (!text.starts_with(std::string(plan_format) + '\0'))
+      throw InputError(file, "is not a plan of this dist", "only dist itself passes --plan");
+    std::remove(file.c_str());
+  });
+  broadcast_resizing(comm, text);
+  return agree_naming_rank(
+      comm, [&] { return decode(text, type, {.launcher = launcher, .has_parent = true}); });
+}
+
+}  // namespace dist::run

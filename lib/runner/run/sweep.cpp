@@ -1,0 +1,168 @@
+#include "runner/run/sweep.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "base/strings.hpp"
+#include "base/units.hpp"
+#include "parallel/collective/collective.hpp"
+#include "runner/launch/signals.hpp"
+#include "runner/record/claim.hpp"
+#include "runner/run/attempt.hpp"
+#include "runner/run/child.hpp"
+#include "runner/run/resume.hpp"
+#include "runner/run/sweep_folder.hpp"
+#include "runner/run/terminal.hpp"
+
+namespace dist::run {
+namespace {
+
+using record::path_in;
+using record::Value;
+
+using Statuses = std::vector<std::optional<ExitStatus>>;  // unset for a point that has not run
+
+constexpr double table_every_seconds = 5;
+
+// Every point once, then every point again. A machine's speed drifts, so repeats that ran back to
+// back would agree with each other more than they should.
+std::vector<std::size_t> running_order(const Plan& plan) {
+  std::vector<std::size_t> order(plan.run_count());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return plan.points()[i].repeat; });
+  return order;
+}
+
+Ending run_point(Comm& comm, const RunPlan& run) {
+  if (run.invocation.launcher && run.needs_mpi()) return attempt(comm, run);
+  // A finished point is not worth starting ranks that would only find the same.
+  if (is_complete(comm, run)) return {record::exit_status_of(read_summary(run.folder()))};
+  return agree(comm, [&] { return run_in_child(run); });
+}
+
+ExitStatus run_and_show_point(Comm& comm, const Plan& plan, std::size_t index,
+                              const std::string& folder) {
+  try {
+    const Ending ending =
+        run_point(comm, agree_naming_rank(comm, [&] { return plan.run_at(index, folder); }));
+    // A benchmark's figures are the reason to run it; a solver's are in sweep.csv.
+    if (plan.type.is_benchmark && !plan.invocation.json) agree(comm, [&] { print(ending.output); });
+    if (!ending.message.empty() && ending.status != ExitStatus::interrupted)
+      complain(ending.message);
+    return ending.status;
+  } catch (const AgreedError& error) {
+    if (comm.rank() == 0) complain(error.what());
+    return error.status();
+  }
+}
+
+// An edited input of a program is refused once, and before any point runs. Such a sweep has one
+// rank.
+void require_same_files(Comm& comm, const Plan& plan, const std::string& folder) {
+  if (!plan.type.starts_own_ranks || !plan.invocation.resume) return;
+  for (std::size_t i = 0; i < plan.run_count(); ++i) {
+    const std::string point = path_in(folder, plan.points()[i].folder);
+    if (plan.points()[i].repeat == 1 && record::is_run_folder(point) &&
+        !record::FolderLock::is_held(point))
+      is_complete(comm, plan.run_at(i, folder));
+  }
+}
+
+// Of the points that finished, the one with the least of the job's figure of merit; null if none.
+Value best_point(const Plan& plan, const std::string& folder) {
+  const std::string& figure = plan.type.best_by;
+  Value best;
+  for (const record::SweepPoint& point : plan.points()) {
+    const Value merit = read_summary(path_in(folder, point.folder))["result"][figure];
+    if (merit.is_number() && (best.is_null() || merit.number() < best[figure].number()))
+      best = Value::object({{"folder", point.folder}, {"values", point.values}, {figure, merit}});
+  }
+  return best;
+}
+
+std::string describe_sweep(const Plan& plan, const std::string& folder, ExitStatus overall,
+                           const Statuses& statuses) {
+  std::map<std::string_view, int> counts;
+  Value points = Value::list();
+  for (std::size_t i = 0; i < plan.run_count(); ++i) {
+    const std::string_view name = statuses[i] ? record::status_name(*statuses[i]) : "not-started";
+    ++counts[name];
+    points.push(Value::object({{"folder", plan.points()[i].folder}, {"status", name}}));
+  }
+  const Value best = plan.type.best_by.empty() ? Value() : best_point(plan, folder);
+  if (plan.invocation.json) {
+    Value summary = Value::object({{"format", record::folder_format},
+                                   {"job", plan.type.name},
+                                   {"name", plan.name()},
+                                   {"status", record::status_name(overall)},
+                                   {"folder", folder},
+                                   {"points", points}});
+    return record::to_indented_json(best.is_null() ? summary : summary.set("best", best)) + "\n";
+  }
+  std::vector<std::string> tally;
+  tally.reserve(counts.size());
+  for (const auto& [name, count] : counts) tally.push_back(fmt::format("{} {}", count, name));
+  std::string text = fmt::format("{} points: {}\n", plan.run_count(), joined(tally, ", "));
+  if (!best.is_null()) {
+    text += fmt::format("best: {}, with {} {:.6g}\n", best["folder"].text(), plan.type.best_by,
+                        best[plan.type.best_by].number());
+  }
+  return text + fmt::format("table: {}\nplots: dist report {}\n",
+                            shown_path(path_in(folder, record::sweep_table_file)),
+                            launch::shell_quoted(shown_path(folder)));
+}
+
+}  // namespace
+
+Ending run_sweep(Comm& comm, const Plan& plan) {
+  std::string folder;
+  std::optional<record::FolderLock> lock;
+  on_first_rank(comm, [&] {
+    folder = plan.choose_folder(true);
+    lock = record::FolderLock::take(folder);
+    require_same_files(comm, plan, folder);
+    open_sweep(plan, folder);
+  });
+  broadcast_resizing(comm, folder);
+  launch::catch_stop_signals(!plan.invocation.launcher);
+
+  Statuses statuses(plan.run_count());
+  std::size_t ended = 0;
+  Stopwatch since_table;
+  for (const std::size_t i : running_order(plan)) {
+    if (allreduce(comm, launch::stop_requested() ? 1 : 0, Max{}) != 0) break;
+    const Stopwatch clock;
+    statuses[i] = run_and_show_point(comm, plan, i, folder);
+    ++ended;
+    on_first_rank(comm, [&] {
+      if (plan.invocation.verbosity <= record::Level::notice || statuses[i] != ExitStatus::done) {
+        record::tell(fmt::format("[{}/{}] {}: {}, {}\n", ended, plan.run_count(),
+                                 plan.points()[i].folder, record::status_name(*statuses[i]),
+                                 format_duration(clock.seconds())));
+      }
+      if (since_table.seconds() < table_every_seconds) return;
+      write_sweep_table(folder);
+      since_table.restart();
+    });
+    if (statuses[i] == ExitStatus::interrupted) break;
+  }
+
+  Ending ending;
+  for (const ExitStatus status : {ExitStatus::not_converged, ExitStatus::bad_input,
+                                  ExitStatus::failed, ExitStatus::interrupted}) {
+    if (std::ranges::count(statuses, std::optional(status)) > 0) ending.status = status;
+  }
+  if (ended < plan.run_count()) ending.status = ExitStatus::interrupted;
+  on_first_rank(comm, [&] {
+    write_sweep_table(folder);
+    ending.output = describe_sweep(plan, folder, ending.status, statuses);
+    if (ending.status == ExitStatus::interrupted)
+      ending.message = how_to_resume(plan.type.name, folder);
+  });
+  return ending;
+}
+
+}  // namespace dist::run

@@ -1,0 +1,177 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "markov/input/prism/evaluate.hpp"
+#include "markov/input/prism/model.hpp"
+#include "markov/input/prism/successors.hpp"
+#include "support/catch.hpp"
+
+namespace dist::prism {
+namespace {
+
+double value_of(const std::string& text) {
+  return evaluate(*Scope().resolve(*parse_expression({"text", text})), nullptr);
+}
+
+// The choices of each initial state, as "action payoff: probability (state) ...".
+std::multiset<std::string> first_choices(const std::string& text,
+                                         const Model::Constants& constants = {}) {
+  const Model model({"m.prism", text}, std::nullopt, constants);
+  const Program& program = model.program();
+  Successors system(program, {.rewards = std::vector<int>(program.rewards.empty() ? 0 : 1),
+                              .number_actions = true});
+  explore::Graph graph;
+  explore::RowData rows{.payoffs = std::vector<explore::Array<double>>(system.payoff_kinds())};
+  explore::Array<Word> next;
+  explore::Choices choices(program.words, true, graph, rows, next);
+  system.initial_states([&](const Word* state) { system.expand(state, choices); });
+
+  std::multiset<std::string> lines;
+  for (mdp::Index row = 0; row < graph.rows(); ++row) {
+    std::string line = system.action_name(rows.actions[row]);
+    line += rows.payoffs.empty() ? ":" : fmt::format(" {}:", rows.payoffs[0][row]);
+    for (const std::size_t k : graph.transitions_of(row)) {
+      line +=
+          fmt::format(" {} {}", graph.probability[k], program.describe(&next[k * program.words]));
+    }
+    lines.insert(line);
+  }
+  return lines;
+}
+
+using Lines = std::multiset<std::string>;
+
+TEST_CASE("operators bind and compute as the language says") {
+  const auto [text, value] = GENERATE(table<std::string, double>({{"22/8", 2.75},
+                                                                  {"1-2-3", -4},
+                                                                  {"-2^2", 4},
+                                                                  {"2^3^2", 512},
+                                                                  {"2*3^2", 18},
+                                                                  {"2^-1.0", 0.5},
+                                                                  {"mod(-7,3)", 2},
+                                                                  {"round(-1.5)", -1},
+                                                                  {"round(2.5)", 3},
+                                                                  {"ceil(-0.5)", 0},
+                                                                  {"log(8,2)", 3},
+                                                                  {"func(floor,2.9)", 2},
+                                                                  {"min(3)", 3},
+                                                                  {"max(1,2.5,2)", 2.5},
+                                                                  {".5e1", 5},
+                                                                  {"!1=2", 1},
+                                                                  {"true=!false&false", 0},
+                                                                  {"false=>false=>false", 1},
+                                                                  {"true|false<=>false", 0},
+                                                                  {"false?1:true?2:3", 2},
+                                                                  {"1<2=true", 1},
+                                                                  {"0=0|pow(2,-1)>0", 1},
+                                                                  {"0>0?mod(1,0):7", 7}}));
+  CAPTURE(text);
+  CHECK(value_of(text) == value);
+}
+
+TEST_CASE("a probability is right to its last digit, and may cancel to nothing") {
+  CHECK(first_choices("module m x:[0..3]; [] true -> 0.999:(x'=1) + 1-0.999:(x'=2) + "
+                      "1-0.7-0.3:(x'=9); endmodule") == Lines{"m.1: 0.999 (x=1) 0.001 (x=2)"});
+}
+
+TEST_CASE("synchronised commands multiply, and read the old state") {
+  CHECK(first_choices(R"(
+    module a x:[0..2]; [go] true -> 0.5:(x'=y) + 0.5:(x'=2); [go] x=0 -> true; [no] true -> true; endmodule
+    module b y:[-1..1] init 1; [go] true -> (y'=x-1); [no] false -> true; endmodule
+    rewards true:1; [go] true:2; [go] x=0:4; [] true:8; endrewards)") ==
+        Lines{"go 7: 0.5 (x=1, y=-1) 0.5 (x=2, y=-1)", "go#2 7: 1 (x=0, y=-1)"});
+}
+
+TEST_CASE("a chain averages its choices and their rewards") {
+  CHECK(first_choices(
+            "probabilistic module m x:[0..2]; [a] true -> (x'=1); [] true -> (x'=2); endmodule "
+            "rewards [a] true:4; true:1; endrewards") == Lines{"(mixed) 3: 0.5 (x=2) 0.5 (x=1)"});
+}
+
+TEST_CASE("a deadlock stays put, with its state reward alone") {
+  CHECK(first_choices(
+            "module m x:bool; [] x -> true; endmodule rewards [] true:4; true:1; endrewards") ==
+        Lines{"(deadlock) 1: 1 (x=false)"});
+}
+
+TEST_CASE("a renaming is simultaneous, and reaches into formulas but not labels") {
+  CHECK(first_choices(R"(formula ahead = x>y; label "top" = x=2; const A = 1; const B;
+    module a x:[0..2] init 2*A; [p] !ahead & "top" -> (x'=y-1); endmodule
+    module b = a [x=y, y=x, A=B, p=q] endmodule)",
+                      {{"B", "0"}}) == Lines{"q: 1 (x=2, y=1)"});
+}
+
+TEST_CASE("a system block decides what synchronises") {
+  const std::string modules =
+      "module a x:bool; [s] true -> (x'=true); endmodule "
+      "module b = a [x=y] endmodule module c = a [x=z, s=t] endmodule ";
+  const auto with = [&](const char* system) {
+    return first_choices(modules + "system " + system + " endsystem");
+  };
+  CHECK(with("a ||| b || c{t<-s}") ==
+        Lines{"s: 1 (x=true, y=false, z=false)", "s#2: 1 (x=false, y=true, z=true)"});
+  CHECK(with("(a || b)/{s} |[t]| c") == Lines{"a.1: 1 (x=true, y=true, z=false)"});
+}
+
+TEST_CASE("an init block is searched without walking through wide ranges") {
+  CHECK(first_choices(
+            "global n:int; module m x:[0..3]; w:[0..2000000000]; [] true -> true; endmodule "
+            "init n=-5 & w=7 & (x=1|x=3) endinit") ==
+        Lines{"m.1: 1 (n=-5, x=1, w=7)", "m.1: 1 (n=-5, x=3, w=7)"});
+}
+
+TEST_CASE("a fault names its place and cause") {
+  const auto [text, message] = GENERATE(table<std::string, std::string>(
+      {{"ctmc module m endmodule", "m.prism:1:1: ctmc models"},
+       {"const N=1;\nsmg player p m endplayer", "2:1: smg models"},
+       {"module m x:clock; endmodule", "(pta) models"},
+       {"module m x:[0..1]\n[] true -> true; endmodule", "1:18: expected ';'"},
+       {"module m x:[0..1]; [] y=0 -> true; endmodule",
+        "1:23: there is no variable, constant or formula y"},
+       {"module m x:[0..1]; [] x -> true; endmodule", "a guard must be a Boolean"},
+       {"module m x:[0..1]; [] true -> (x'=x/1); endmodule", "must be an integer"},
+       {"module m x:[0..1]; [] true -> (x'=x+2); endmodule",
+        "to 2, outside its range [0..1], in state (x=0)"},
+       {"module m x:bool; [] true -> 0.5:true + 0.4:true; endmodule",
+        "sum to 0.9, not 1, in state (x=false)"},
+       {"module m x:[0..K]; endmodule const K;", "--constants K=VALUE"},
+       {"const a=b; const b=a; module m endmodule", "in terms of itself"},
+       {"module m x:bool; endmodule module n=m[a=b] endmodule", "must rename every variable"},
+       {"module m x:bool; endmodule module n [] true -> (x'=true); endmodule",
+        "belongs to module m"},
+       {"global g:bool; module m [a] true -> (g'=true); endmodule module n=m[u=v] endmodule",
+        "both set the global g"},
+       {"module m x:bool; endmodule init x & !x endinit", "no state satisfies"},
+       {"const a=" + std::string(5000, '(') + "1", "nested more than 1000"}}));
+  CAPTURE(text.substr(0, 100));
+  CHECK_THROWS_WITH(first_choices(text), mentions(message));
+}
+
+TEST_CASE("formulas that double cannot blow up") {
+  std::string text = "module m x:[0..1]; [] f60>0 -> true; endmodule formula f0=x;";
+  for (int k = 0; k < 60; ++k) text += fmt::format("formula f{}=f{}+f{};", k + 1, k, k);
+  CHECK_THROWS_WITH(first_choices(text), mentions("over 1,000,000 terms"));
+}
+
+TEST_CASE("only the properties that are asked need be supported") {
+  Model model(
+      {"m.prism", "module m x:[0..1]; endmodule rewards true:1; endrewards"},
+      Source{"m.props",
+             "\"ltl\": Pmax=? [ G F x=1 ]\nmulti(Pmax=? [ F x=1 ],\n Pmax=? [ F x=0 ])\n"
+             "const T=2;\nPmin=? [ F^{rew{1}<=T} x=1 ];\n\"fine\": Rmin=? [ // why\n C<=T ]\nT>1"},
+      {});
+  const auto ask = [&](const std::string& name) { return model.properties(std::vector{name})[0]; };
+  CHECK_THROWS_WITH(ask("ltl"), mentions("m.props:1:19: LTL"));
+  CHECK_THROWS_WITH(ask("2"), mentions("multi-objective"));
+  CHECK_THROWS_WITH(ask("3"), mentions("reward-bounded"));
+  CHECK_THROWS_WITH(ask("fien"), mentions("choose among ltl, 2, 3, fine, 5"));
+  CHECK_THROWS_WITH(ask("P=? [ F x=1 ]"), mentions("depends on the policy"));
+  CHECK_THROWS_WITH(ask("Smax=? [ x=1 ]"), mentions("of an mdp"));
+  CHECK(ask("4").name == "fine");
+  CHECK(ask("fine").text == "Rmin=? [ C<=T ]");
+  CHECK(ask("5").expr->value == 1);
+}
+
+}  // namespace
+}  // namespace dist::prism
