@@ -2,6 +2,9 @@
 # of this project at run time.
 set(public_headers ${CMAKE_CURRENT_SOURCE_DIR}/include)
 target_include_directories(dist_library PUBLIC ${public_headers})
+# The services' tables of keys name the members of the public options.
+target_include_directories(dist_markov_service PUBLIC ${public_headers})
+target_include_directories(dist_learn_service PUBLIC ${public_headers})
 
 file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/shared.cpp CONTENT "")
 add_library(dist_shared SHARED ${CMAKE_CURRENT_BINARY_DIR}/shared.cpp)
@@ -43,7 +46,7 @@ target_compile_options(pydist_core PRIVATE -O1)
 set(package_copy ${PROJECT_BINARY_DIR}/python/pydist)
 set_target_properties(pydist_core PROPERTIES OUTPUT_NAME _core
   LIBRARY_OUTPUT_DIRECTORY ${package_copy} INSTALL_RPATH_USE_LINK_PATH ON)
-set_property(GLOBAL APPEND PROPERTY DIST_LAYERS "python:python:")
+set_property(GLOBAL APPEND PROPERTY DIST_LAYERS "python:python:library")
 
 set(package_source ${CMAKE_CURRENT_SOURCE_DIR}/python/pydist)
 add_custom_target(pydist ALL

@@ -63,11 +63,19 @@ def test_each_source_belongs_to_a_layer(root, layers):
     assert [path for path in sources if not layer_of(unit_of(path), layers)] == []
 
 
-def test_the_command_reaches_the_solvers_through_the_public_calls(root):
+def test_the_command_reaches_the_solvers_through_the_services(root):
     inner = {"markov/check/solve.hpp", "markov/solve/solve.hpp", "learn/server/train.hpp"}
     assert all((root / "lib" / header).exists() for header in inner)
     strays = [f"{path} includes {header}" for path, _, header in includes(root)
               if header in inner and str(path).startswith(("lib/runner/", "cmd/"))]
+    assert strays == []
+
+
+def test_the_command_and_the_public_interface_are_siblings(root, layers):
+    assert "library" not in layers["jobs"] and "jobs" not in layers["library"]
+    assert {"markov/service", "learn/service"} <= layers["jobs"] & layers["library"]
+    strays = [f"{path} includes {header}" for path, _, header in includes(root)
+              if path.parts[0] == "cmd" and header.startswith(("dist/", "library/"))]
     assert strays == []
 
 

@@ -1,4 +1,4 @@
-dist_layer(jobs USES library run bench PRIVATE PkgConfig::pcre2)
+dist_layer(jobs USES markov_service learn_service run bench PRIVATE PkgConfig::pcre2)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
   OUTPUT_VARIABLE library_from_binary)
 set_property(SOURCE jobs/exec/options.cpp PROPERTY

@@ -38,7 +38,7 @@ class OrderedBlock : public Block {
     latest_ = state;
     actions_ = std::max(actions_, std::int64_t{action} + 1);
     try {
-      if (++rows_ % rows_between_stop_checks == 0) call_.throw_if_stopped();
+      if (++rows_ % rows_between_stop_checks == 0) throw_if_stop(call_.poll());
       take(state, action, payoff, next_states, weights);
     } catch (const Error& error) {
       library::throw_public(error);
@@ -192,9 +192,9 @@ Model Model::from_blocks(std::int64_t states, const std::function<void(Block&)>&
       options.rates ? call.call_back([&] { rates.pass_to(block); }) : ask(block);
       model.block = block.finish();
     });
-    return library::without_unavailable_rows(
-        group, library::publish(group, comm, problem::take_model(group, std::move(model)),
-                                {.actions = block.actions()}));
+    const problem::Model offered = problem::take_model(group, std::move(model));
+    return library::publish(group, without_unavailable_rows(group, offered),
+                            {.communicator = comm, .actions = block.actions()});
   });
 }
 

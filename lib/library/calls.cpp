@@ -1,6 +1,6 @@
 #include "library/calls.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -29,11 +29,6 @@ std::string without_flags(std::string message, std::string_view before_remedy = 
   }
   return message;
 }
-
-template <class Public>
-struct Caused : Public, Cause {
-  explicit Caused(const std::string& message) : Public(message), Cause{std::current_exception()} {}
-};
 
 }  // namespace
 
@@ -69,12 +64,36 @@ void check_threads(int ranks, const Communicator& communicator) {
   }
 }
 
+void assign_keys(config::Schema& schema, const FileKeys& keys, std::string_view others,
+                 config::Settings given) {
+  for (const auto& [name, word] : keys) {
+    const config::Option* option = nullptr;
+    config::Words names;
+    for (const config::Option& known : schema.options()) {
+      if (!known.is_for_reading) continue;
+      names.push_back(known.name);
+      // It may name an entry, as in columns.state.
+      if (known.name == name.substr(0, name.find('.'))) option = &known;
+    }
+    if (option == nullptr) {
+      throw InputError(name, "this is no key for reading a file",
+                       fmt::format("use {}; {}", fmt::join(names, ", "), others));
+    }
+    config::Setting& setting = given[option->table + "." + name];
+    setting.words.push_back(word);
+    setting.is_list = setting.words.size() > 1;
+    if (setting.is_list && !option->is_list)
+      throw InputError(name, "this key takes one value", "give it once");
+  }
+  schema.assign(given);
+}
+
 void throw_public(const Error& error) {
   switch (error.status()) {
-    case ExitStatus::bad_input: throw Caused<BadInput>(without_flags(error.what()));
-    case ExitStatus::not_converged: throw Caused<NotConverged>(without_flags(error.what()));
-    case ExitStatus::interrupted: throw Caused<Interrupted>("stopped on request");
-    default: throw Caused<Failure>(without_flags(error.what()));
+    case ExitStatus::bad_input: throw BadInput(without_flags(error.what()));
+    case ExitStatus::not_converged: throw NotConverged(without_flags(error.what()));
+    case ExitStatus::interrupted: throw Interrupted("stopped on request");
+    default: throw Failure(without_flags(error.what()));
   }
 }
 
@@ -102,10 +121,6 @@ void Call::call_back(const std::function<void()>& callback) {
     raised_ = std::current_exception();
     throw current_error();
   }
-}
-
-void Call::throw_if_stopped() {
-  if (poll() != Demand::carry_on) throw interruption();
 }
 
 Demand Call::poll() {

@@ -3,13 +3,13 @@
 // What every entry point of the library shares: the way into the public classes, and the way out
 // for exceptions.
 
-#include <dist/communicator.hpp>
+#include <dist/model.hpp>
 #include <exception>
 #include <mutex>
 #include <optional>
 
+#include "base/config/schema.hpp"
 #include "base/control.hpp"
-#include "base/error.hpp"
 #include "parallel/comm/comm.hpp"
 
 namespace dist {
@@ -61,12 +61,11 @@ void require_same(Comm& comm, std::string_view what, const std::string& mine);
 // Refuses a count of threads that cannot be used with this communicator.
 void check_threads(int ranks, const Communicator& communicator);
 
-// A second base of a public exception: the internal one that it stands for.
-struct Cause {
-  std::exception_ptr original;
-};
+// Checks the keys and stores them in the schema's members. One that is given several times is a
+// list. `others` says where keys go that are not for reading a file.
+void assign_keys(config::Schema& schema, const FileKeys& keys, std::string_view others,
+                 config::Settings given = {});
 
-// Inside the block that caught `error`.
 [[noreturn]] void throw_public(const Error& error);
 
 // With keys in place of the command's flags.
@@ -90,11 +89,15 @@ class Call {
     }
   }
 
-  // Both are for steps whose errors the ranks agree on.
+  // For a step whose errors the ranks agree on.
   void call_back(const std::function<void()>& callback);
-  void throw_if_stopped();
 
   Demand poll();
+  // The StopCheck as a service takes it: vi::Hooks or ps::Hooks.
+  template <class Hooks>
+  Hooks hooks() {
+    return {.poll = [this] { return poll(); }};
+  }
 
  private:
   StopCheck should_stop_;

@@ -143,7 +143,7 @@ Model Model::explore(std::span<const std::int64_t> start, const Step& step, Payo
     if (start.empty()) throw BadInput("a state must have at least one integer");
     StepSystem system(start, step, costs ? INFINITY : -INFINITY, call);
     dist::explore::Space space = dist::explore::explore(
-        group, system, {.on_progress = [&](std::int64_t) { call.throw_if_stopped(); }});
+        group, system, {.on_progress = [&](std::int64_t) { throw_if_stop(call.poll()); }});
     const dist::explore::SortedStates sorted(group, space);
 
     formats::NamedModel model{
@@ -156,7 +156,7 @@ Model Model::explore(std::span<const std::int64_t> start, const Step& step, Payo
     const Range block{model.states.first, model.states.first + model.states.list.size()};
     model.block =
         to_model(group, std::move(space), sorted, formats::build_options(group, {}, model, block));
-    return library::publish(group, comm, problem::take_model(group, std::move(model)));
+    return library::publish(group, problem::take_model(group, std::move(model)), {comm});
   });
 }
 

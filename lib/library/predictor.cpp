@@ -3,7 +3,6 @@
 #include "learn/service/prediction.hpp"
 #include "library/archive.hpp"
 #include "library/calls.hpp"
-#include "library/keys.hpp"
 
 namespace dist {
 namespace {
@@ -46,12 +45,12 @@ Predictions Predictor::predict(const std::string& path, const FileKeys& keys,
   return call.run([&] {
     formats::DataOptions options;
     config::Schema schema = problem::prediction_schema(options);
-    library::assign_keys(schema, keys, library::prediction_keys);
+    library::assign_keys(schema, keys, "the model remembers the rest");
     Predictions found;
     const auto keep = [&](learn::Predictor& predictor, double prediction, double /*target*/) {
       found.values.push_back(prediction);
       std::ranges::copy(predictor.probabilities(), std::back_inserter(found.probabilities));
-      if (found.values.size() % rows_between_polls == 0) call.throw_if_stopped();
+      if (found.values.size() % rows_between_polls == 0) throw_if_stop(call.poll());
     };
     found.warnings = library::public_warnings(
         problem::predict_file(state_->saved, path, options, keep).warnings);

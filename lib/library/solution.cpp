@@ -1,10 +1,7 @@
-#include "library/solution.hpp"
-
 #include <cmath>
 
 #include "base/machine.hpp"
-#include "markov/check/q_values.hpp"
-#include "markov/service/request.hpp"
+#include "library/model.hpp"
 #include "parallel/collective/agree.hpp"
 
 namespace dist {
@@ -26,9 +23,9 @@ std::vector<T> by_stage(const Communicator& communicator, const std::vector<T>& 
 }
 
 std::vector<std::int32_t> policy_over(const Communicator& communicator,
-                                      const library::Found& state) {
-  const vi::Table& table = state.solution.table;
-  const library::ActionNumbers& numbers = state.held().description().action_numbers;
+                                      const Internals::State<Solution>& state) {
+  const vi::Table& table = state.solved.solution.table;
+  const library::ActionNumbers& numbers = state.description->action_numbers;
   std::vector<std::int32_t> policy = by_stage(communicator, table.actions, table.stages);
   for (std::int32_t& action : policy) action = numbers.number_of(action);
   return policy;
@@ -36,20 +33,20 @@ std::vector<std::int32_t> policy_over(const Communicator& communicator,
 
 // Spreads figures_of(q_values, stage), one for each row, over all states and actions.
 template <class Figures>
-std::vector<double> by_action(const library::Found& state, double if_unavailable,
+std::vector<double> by_action(const Internals::State<Solution>& state, double if_unavailable,
                               const Figures& figures_of) {
   return library::Call().run([&] {
-    library::Ranks ranks(state.communicator());
-    const mdp::Model& block = state.held().block();
-    const library::ActionNumbers& numbers = state.held().description().action_numbers;
-    const std::int64_t actions = state.model.actions();
-    const std::int64_t stages = state.solution.table.stages;
+    library::Ranks ranks(state.description->communicator);
+    const mdp::Model& block = state.solved.model.block();
+    const library::ActionNumbers& numbers = state.description->action_numbers;
+    const std::int64_t actions = state.description->actions;
+    const std::int64_t stages = state.solved.solution.table.stages;
     constexpr double bytes_worth_checking = 1e8;
     if (const double bytes = 16.0 * block.total_states * static_cast<double>(actions * stages);
         bytes > bytes_worth_checking) {
       agree(ranks.comm(), [&] { require_memory(bytes, "a table of all states and actions"); });
     }
-    analysis::QValues q_values(ranks.comm(), state.subject(), state.request, state.solution);
+    analysis::QValues q_values = state.solved.q_values(ranks.comm());
     std::vector<double> table(stages * block.states() * actions, if_unavailable);
     auto line = table.begin();
     for (std::int64_t stage = stages - 1; stage >= 0; --stage) {
@@ -64,37 +61,37 @@ std::vector<double> by_action(const library::Found& state, double if_unavailable
         }
       }
     }
-    return by_stage(state.communicator(), table, stages);
+    return by_stage(state.description->communicator, table, stages);
   });
 }
 
 }  // namespace
 
-double Solution::error_bound() const { return state_->solution.error_bound; }
-std::optional<double> Solution::gain() const { return state_->solution.gain; }
-std::int64_t Solution::iterations() const { return state_->solution.iterations; }
-std::int64_t Solution::stages() const { return state_->request.problem.horizon; }
+double Solution::error_bound() const { return state_->solved.solution.error_bound; }
+std::optional<double> Solution::gain() const { return state_->solved.solution.gain; }
+std::int64_t Solution::iterations() const { return state_->solved.solution.iterations; }
+std::int64_t Solution::stages() const { return state_->solved.request.problem.horizon; }
 const std::vector<std::string>& Solution::warnings() const { return state_->warnings; }
-std::int64_t Solution::first_state() const { return state_->held().block().first_state; }
+std::int64_t Solution::first_state() const { return state_->solved.model.block().first_state; }
 
 std::vector<double> Solution::values() const {
-  const vi::Table& table = state_->solution.table;
-  return by_stage(state_->communicator(), table.values, table.stages);
+  const vi::Table& table = state_->solved.solution.table;
+  return by_stage(state_->description->communicator, table.values, table.stages);
 }
 
 std::vector<std::int32_t> Solution::policy() const {
-  return policy_over(state_->communicator(), *state_);
+  return policy_over(state_->description->communicator, *state_);
 }
 
 std::vector<double> Solution::block_values() const {
-  return by_stage({}, state_->solution.table.values, state_->solution.table.stages);
+  return by_stage({}, state_->solved.solution.table.values, state_->solved.solution.table.stages);
 }
 
 std::vector<std::int32_t> Solution::block_policy() const { return policy_over({}, *state_); }
 
 std::vector<double> Solution::q_values() const {
-  if (state_->request.goal) throw BadInput("the reach criterion has no Q-values");
-  const bool minimizes = state_->request.problem.objective == mdp::Objective::minimize;
+  if (state_->solved.request.goal) throw BadInput("the reach criterion has no Q-values");
+  const bool minimizes = state_->solved.request.problem.objective == mdp::Objective::minimize;
   return by_action(*state_, minimizes ? INFINITY : -INFINITY,
                    [](analysis::QValues& q, std::int64_t stage) { return q.at_stage(stage); });
 }
@@ -110,13 +107,12 @@ std::vector<double> Solution::distribution(const StopCheck& should_stop) const {
   if (stages() > 0) throw BadInput("a finite horizon has no long run");
   library::Call call(should_stop);
   return call.run([&] {
-    library::Ranks ranks(state_->communicator());
+    library::Ranks ranks(state_->description->communicator);
     const analysis::Distribution found =
-        long_run_distribution(ranks.comm(), state_->subject(), state_->request, state_->solution,
-                              {.poll = [&] { return call.poll(); }});
+        state_->solved.distribution(ranks.comm(), call.hooks<vi::Hooks>());
     if (found.stop == vi::Stop::interrupted) throw library::interruption();
     if (found.stop != vi::Stop::converged) throw NotConverged(problem::explain_shortfall(found));
-    return by_stage(state_->communicator(), found.probabilities, 1);
+    return by_stage(state_->description->communicator, found.probabilities, 1);
   });
 }
 

@@ -1,17 +1,11 @@
 #include <fmt/core.h>
 
-#include "base/units.hpp"
-#include "library/keys.hpp"
-#include "library/solution.hpp"
-#include "library/solve_supervisor.hpp"
-#include "library/solver_run.hpp"
-#include "markov/service/request.hpp"
+#include "library/model.hpp"
 #include "parallel/collective/agree.hpp"
 
 namespace dist {
 namespace {
 
-using HeldModel = Internals::State<Model>;
 using PolicyArray = std::optional<std::span<const std::int32_t>>;
 
 void check_arrays(const Model& model, PolicyArray policy, const SolveOptions& options) {
@@ -34,46 +28,21 @@ void check_arrays(const Model& model, PolicyArray policy, const SolveOptions& op
   }
 }
 
-library::Keys keys_of(const SolveOptions& options) {
-  library::Keys keys;
-  keys.set("model.objective", options.objective);
-  keys.set("model.criterion", options.criterion);
-  keys.set("model.discount", options.discount);
-  keys.set("model.discount_rate", options.discount_rate);
-  keys.set("model.horizon", options.horizon);
-  keys.set("model.temperature", options.temperature);
-  keys.set("model.initial", options.initial);
-  keys.set("model.terminal", options.terminal);
-  keys.set("model.goal", options.goal);
-  keys.set("solver.method", options.method);
-  keys.set("solver.tolerance", options.tolerance);
-  keys.set("solver.absolute_tolerance", options.absolute_tolerance);
-  keys.set("solver.max_iterations", options.max_iterations);
-  keys.set("solver.comm_period", options.comm_period);
-  keys.set("solver.exchange", options.exchange);
-  return keys;
-}
-
 // Collective. A rank's files may be its own copies, so only their presence counts.
 void require_same_options(Comm& comm, const SolveOptions& options, PolicyArray policy) {
   if (comm.size() == 1) return;
   library::require_same(comm, "the options",
-                        fmt::format("{}{} {} {} {}", keys_of(options).text(), options.init.empty(),
-                                    options.init_file.empty(), options.policy_file.empty(),
-                                    policy ? policy->size() : 0));
+                        fmt::format("{}{} {} {} {}", problem::SolveFields::text(options),
+                                    options.init.empty(), options.init_file.empty(),
+                                    options.policy_file.empty(), policy ? policy->size() : 0));
 }
 
 problem::Settings settings_of(const SolveOptions& options, bool has_policy) {
-  // Declaring the keys takes longer than solving a small model.
-  thread_local problem::Settings settings;
-  thread_local config::Schema schema;
-  if (schema.options().empty()) settings.declare(schema);
-  settings = {};
-  schema.assign(keys_of(options).given);
+  problem::Settings settings = problem::SolveFields::read(options);
   // The checks ask only whether these two are set.
   settings.init = options.init.empty() ? options.init_file : "given";
   settings.policy = has_policy ? "given" : options.policy_file;
-  settings.check_problem(schema);
+  settings.check_problem();
   settings.init = options.init_file;
   settings.policy = options.policy_file;
   return settings;
@@ -90,9 +59,9 @@ std::vector<T> part_of(std::span<const T> all, std::int64_t states, Range block)
   return part;
 }
 
-analysis::GivenPolicy policy_of(std::span<const std::int32_t> all, const HeldModel& model) {
-  const problem::Instance& instance = model.instance();
-  const library::ActionNumbers& numbers = model.description().action_numbers;
+analysis::GivenPolicy policy_of(std::span<const std::int32_t> all,
+                                const problem::Instance& instance,
+                                const library::ActionNumbers& numbers) {
   const std::int64_t states = instance.states.total_states;
   analysis::GivenPolicy policy = given_policy(instance, part_of(all, states, instance.states.range),
                                               std::ssize(all) / states, "");
@@ -108,43 +77,16 @@ analysis::GivenPolicy policy_of(std::span<const std::int32_t> all, const HeldMod
 }
 
 // Collective.
-vi::Snapshot starting_point(Comm& comm, const formats::StateBlock& states,
-                            const SolveOptions& options, std::vector<std::string>& warnings) {
-  if (options.supervisor != nullptr) {
-    if (auto checkpoint = options.supervisor->resume(states.range)) return std::move(*checkpoint);
-  }
-  if (!options.init.empty())
-    return {.table = {1, part_of(options.init, states.total_states, states.range)}};
-  if (options.init_file.empty()) return {};
-  formats::EarlierValues earlier = read_values(comm, options.init_file, states);
-  if (earlier.missing > 0) {
-    warnings.push_back(fmt::format("{} lacks {} of the states; they start from 0",
-                                   options.init_file, format_count(earlier.missing)));
-    if (options.supervisor != nullptr) options.supervisor->warn(warnings.back());
-  }
-  return {.table = {1, std::move(earlier.values)}};
-}
-
-library::Keep keep_for(const SolveSupervisor* supervisor) {
-  if (supervisor == nullptr) return library::Keep::solver;
-  return supervisor->needs_model_afterwards() ? library::Keep::rows : library::Keep::nothing;
-}
-
-// Collective.
 void require_convergence(Comm& comm, const problem::Instance& instance,
                          const vi::Solution& solution) {
   if (solution.stop == vi::Stop::converged) return;
   if (solution.stop == vi::Stop::interrupted) throw library::interruption();
-  std::string reason = explain_shortfall(comm, instance, solution);
-  if (solution.stop == vi::Stop::iteration_cap) {  // which the command would resume
-    reason = reason.substr(0, reason.find('\n')) + "\n  fix: raise max_iterations or tolerance";
-  }
-  throw NotConverged(reason);
+  throw NotConverged(explain_shortfall(comm, instance, solution, /*can_resume=*/false));
 }
 
 Solution answer(const Model& given, PolicyArray policy, const SolveOptions& options) {
-  const Communicator& communicator = Internals::state(given)->dynamics->communicator;
-  const library::Description& description = Internals::state(given)->description();
+  const auto& [description, whole] = *Internals::state(given);
+  const Communicator& communicator = description->communicator;
   library::Call call(options.should_stop);
   return call.run([&] {
     library::Ranks ranks(communicator);
@@ -152,36 +94,31 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
     problem::Settings settings = agree(comm, [&] {
       library::check_threads(options.ranks, communicator);
       check_arrays(given, policy, options);
-      if (!description.goal.empty() && options.goal != description.goal) {
+      if (!description->goal.empty() && options.goal != description->goal) {
         throw InputError("model.goal", "the model was read with another goal", "read it again");
       }
       return settings_of(options, policy.has_value());
     });
     require_same_options(comm, options, policy);
-    settings.path = description.path;
-    const Model model = settings.terminal.empty()
-                            ? given
-                            : library::with_terminal_states(comm, given, settings.terminal);
-    const HeldModel& held = *Internals::state(model);
-    // The command has checked this before it loaded the model.
-    if (options.supervisor == nullptr && settings.horizon.value_or(0) * model.states() > 1 << 24) {
-      agree(comm, [&] { admit_if_it_fits(comm, settings)({.states = model.states()}, 0); });
-    }
-    analysis::Request request = request_for(comm, settings, held.instance());
-    if (policy) request.policy = policy_of(*policy, held);
+    settings.path = description->path;
+    const problem::Model model = with_terminal_states(comm, whole, settings.terminal);
+    const problem::Instance& instance = model.instance();
+    const std::int64_t states = given.states();
+    if (settings.horizon.value_or(0) * states > 1 << 24)
+      agree(comm, [&] { require_fit(comm, settings, {.states = states}); });
+    analysis::Request request = request_for(comm, settings, instance);
+    if (policy) request.policy = policy_of(*policy, instance, description->action_numbers);
     std::vector<std::string> warnings;
-    vi::Snapshot start = starting_point(comm, held.instance().states, options, warnings);
+    vi::Snapshot start = read_start(comm, settings, instance, warnings);
+    if (!options.init.empty())
+      start.table = {1, part_of(options.init, states, instance.states.range)};
 
-    SolveSupervisor* const supervisor = options.supervisor;
-    const vi::Hooks hooks = supervisor != nullptr ? supervisor->begin()
-                                                  : vi::Hooks{.poll = [&] { return call.poll(); }};
-    const library::SolverRun run{held, request, hooks};
-    vi::Solution solution = options.ranks > 1
-                                ? run.on_threads(options.ranks, start)
-                                : run.on_own_ranks(comm, std::move(start), keep_for(supervisor));
-    if (supervisor == nullptr) require_convergence(comm, held.instance(), solution);
-    return Internals::make<Solution>(std::make_shared<library::Found>(
-        model, std::move(request), std::move(solution), std::move(warnings)));
+    problem::Solved solved =
+        problem::solve(comm, model, std::move(request), call.hooks<vi::Hooks>(), std::move(start),
+                       problem::Keep::solver, options.ranks);
+    require_convergence(comm, instance, solved.solution);
+    return Internals::make<Solution>(std::make_shared<Internals::State<Solution>>(
+        description, std::move(solved), std::move(warnings)));
   });
 }
 

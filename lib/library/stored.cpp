@@ -2,7 +2,7 @@
 // the kind, and a reader for the old one.
 
 #include "library/archive.hpp"
-#include "library/solution.hpp"
+#include "library/model.hpp"
 
 namespace dist {
 namespace {
@@ -18,8 +18,7 @@ void block_fields(auto& archive, auto& block) {
           block.next_state, block.probability, block.distribution, block.is_validated);
 }
 
-void description_fields(auto& archive, auto& description) {
-  auto& instance = description.instance;
+void description_fields(auto& archive, auto& description, auto& instance) {
   archive(description.actions, description.path, description.goal, instance.natural,
           instance.size.states, instance.size.rows, instance.size.transitions,
           instance.uniform_rate, description.warnings, instance.is_goal, instance.initial);
@@ -27,8 +26,8 @@ void description_fields(auto& archive, auto& description) {
 
 // What the methods of a Solution read.
 void solution_fields(auto& archive, auto& found) {
-  auto& request = found.request;
-  auto& solution = found.solution;
+  auto& request = found.solved.request;
+  auto& solution = found.solved.solution;
   archive(request.problem.objective, request.problem.criterion, request.problem.discount,
           request.problem.horizon, request.temperature, request.discount_rate, request.initial,
           request.goal, solution.table.stages, solution.table.values, solution.table.actions,
@@ -55,20 +54,22 @@ formats::Names read_names(Reader& reader) {
   return names;
 }
 
-void write_stored_model(Writer& writer, const Model& model) {
-  const auto& state = *Internals::state(model);
-  const library::Dynamics& dynamics = *state.dynamics;
-  if (state.block().states() < state.block().total_states || dynamics.communicator.size() > 1) {
+void write_stored_model(Writer& writer, const library::Description& description,
+                        const problem::Model& model) {
+  const problem::Dynamics& dynamics = *model.dynamics;
+  if (model.block().states() < model.block().total_states || description.communicator.size() > 1) {
     throw BadInput(
         "each rank holds only a block of this model, so neither it nor its solution can be stored\n"
         "  fix: store the values and the policy, which every rank must read");
   }
-  const problem::Instance& instance = state.instance();
-  block_fields(writer, state.block());
-  writer(state.own_payoffs, dynamics.transitions, dynamics.offered != dynamics.block);
+  const problem::Instance& instance = model.instance();
+  block_fields(writer, model.block());
+  writer(model.own_payoffs != nullptr);
+  if (model.own_payoffs) writer(*model.own_payoffs);
+  writer(dynamics.transitions, dynamics.offered != dynamics.block);
   if (dynamics.offered != dynamics.block) block_fields(writer, *dynamics.offered);
-  description_fields(writer, state.description());
-  write_names(writer, instance.states.names, state.block().states());
+  description_fields(writer, description, instance);
+  write_names(writer, instance.states.names, model.block().states());
   write_names(writer, instance.actions, 0);
   // A solve asks of a table only which roles its columns had.
   std::vector<std::string> roles;
@@ -78,21 +79,23 @@ void write_stored_model(Writer& writer, const Model& model) {
   writer(roles);
 }
 
-Model read_stored_model(Reader& reader) {
+Internals::State<Model> read_stored_model(Reader& reader) {
   const auto next_block = [&] {
     auto block = std::make_shared<mdp::Model>();
     block_fields(reader, *block);
     return block;
   };
-  const auto dynamics = std::make_shared<library::Dynamics>();
-  const auto state = std::make_shared<Internals::State<Model>>(dynamics);
+  const auto dynamics = std::make_shared<problem::Dynamics>();
+  problem::Model model{dynamics};
   dynamics->block = next_block();
-  reader(state->own_payoffs, dynamics->transitions);
+  if (reader.next<bool>())
+    model.own_payoffs = std::make_shared<Buffer<double>>(reader.next<Buffer<double>>());
+  reader(dynamics->transitions);
   dynamics->offered = reader.next<bool>() ? next_block() : dynamics->block;
 
   const auto description = std::make_shared<library::Description>();
-  problem::Instance& instance = description->instance;
-  description_fields(reader, *description);
+  problem::Instance instance;
+  description_fields(reader, *description, instance);
   instance.states = {dynamics->block->block(), dynamics->block->total_states, read_names(reader)};
   instance.actions = read_names(reader);
   for (const std::string& role : reader.next<std::vector<std::string>>()) {
@@ -100,33 +103,34 @@ Model read_stored_model(Reader& reader) {
     instance.reading->columns.push_back({.role = role});
   }
   description->action_numbers = library::ActionNumbers(instance.actions);
-  dynamics->description = description;
-  return Internals::make<Model>(state);
+  dynamics->instance = std::make_shared<problem::Instance>(std::move(instance));
+  return {description, model};
 }
 
 }  // namespace
 
 std::string Model::to_bytes() const {
   Writer writer(model_kind);
-  write_stored_model(writer, *this);
+  write_stored_model(writer, *state_->description, state_->model);
   return std::move(writer).finish();
 }
 
 Model Model::from_bytes(std::string_view bytes) {
   Reader reader(model_kind, bytes);
-  return read_stored_model(reader);
+  return Model(std::make_shared<State>(read_stored_model(reader)));
 }
 
 std::string Solution::to_bytes() const {
   Writer writer(solution_kind);
-  write_stored_model(writer, state_->model);
+  write_stored_model(writer, *state_->description, state_->solved.model);
   solution_fields(writer, *state_);
   return std::move(writer).finish();
 }
 
 Solution Solution::from_bytes(std::string_view bytes) {
   Reader reader(solution_kind, bytes);
-  const auto found = std::make_shared<State>(read_stored_model(reader));
+  const auto [description, model] = read_stored_model(reader);
+  const auto found = std::make_shared<State>(description, problem::Solved{model});
   solution_fields(reader, *found);
   return Solution(found);
 }

@@ -63,7 +63,7 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
   const std::int64_t width = allreduce(comm, has_rows ? rows.width : 0, Max{});
   if (!has_rows) rows.width = width;
   ps::Task task{.width = width,
-                .penalty = training.penalty,
+                .penalty = {training.l2, training.l1},
                 .standardize = standardizes ? ps::Standardize::all : ps::Standardize::none,
                 .balance_classes = given.class_weight.has_value()};
   labels = labels.subspan(share.begin, share.size());
@@ -96,9 +96,9 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
   problem::TrainingInput input{.data = {.row_numbers = {{before, before + share.size()}}},
                                .task = std::move(task)};
   input.warn_of_chosen_loss(training);
-  library::Unattended supervisor(training.solver, call);
+  problem::Trainer trainer(comm, training, input);
   const Trained trained =
-      run_trainer(comm, input, training, start, supervisor, [&](const learn::Model& piece) {
+      run_trainer(comm, trainer, start, call, "", [&](const learn::Model& piece) {
         const learn::Model model = ps::gather_model(comm, piece);
         fit.weights = model.dense_weights();
         fit.intercept = model.intercept;

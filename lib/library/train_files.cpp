@@ -1,7 +1,6 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "learn/service/saved_model.hpp"
-#include "library/keys.hpp"
 #include "library/trainer_run.hpp"
 #include "parallel/collective/agree.hpp"
 #include "runner/record/claim.hpp"
@@ -9,33 +8,8 @@
 namespace dist {
 namespace {
 
-// Claims the folder once the input is known to be good, so that a refusal leaves nothing behind.
-class IntoNewFolder final : public library::Unattended {
- public:
-  IntoNewFolder(Comm& comm, const std::string& folder, const ps::Options& options,
-                library::Call& call)
-      : Unattended(options, call, folder), comm_(comm) {}
-
-  void check_folder() const {
-    on_first_rank(comm_, [&] { record::require_no_results(folder()); });
-  }
-
-  ps::Hooks begin() override {
-    on_first_rank(comm_, [&] {
-      lock_ = record::FolderLock::take(folder());
-      record::require_no_results(folder());  // another process may have ended meanwhile
-    });
-    agree(comm_, [&] { record::wait_for_folder(folder()); });
-    return Unattended::begin();
-  }
-
- private:
-  Comm& comm_;
-  std::optional<record::FolderLock> lock_;
-};
-
-problem::DataSettings data_of(const TrainingFiles& files, const TrainOptions& options,
-                              int workers) {
+problem::Training training_on(const TrainingFiles& files, const TrainOptions& options, int ranks) {
+  problem::Training training = library::training_of(options, ranks);
   if (!options.row_weights.empty()) {
     throw InputError("row_weights", "they are for rows in arrays",
                      R"(name a table's column with the key "weight")");
@@ -49,40 +23,38 @@ problem::DataSettings data_of(const TrainingFiles& files, const TrainOptions& op
   }
   if (files.out.empty()) throw InputError("out", "the model has no folder", "name a new one");
 
-  problem::DataSettings data;
   config::Schema schema;
-  data.declare(schema);
-  library::Keys paths;
-  paths.set("data.train", files.paths);
-  library::assign_keys(schema, files.keys, library::training_file_keys, paths.given);
-  data.standardize = options.standardize;
-  data.check(schema, workers);
-  return data;
+  training.declare(schema);
+  config::Settings paths;
+  if (!files.paths.empty()) paths["data.train"] = {files.paths, true};
+  library::assign_keys(schema, files.keys,
+                       "the TrainOptions say how to train, and a Predictor scores other files",
+                       paths);
+  training.init = files.init;
+  training.check_data(ranks);
+  return training;
 }
 
 // Collective.
 Trained train_share(Comm& comm, const TrainingFiles& files, const TrainOptions& options,
                     library::Call& call) {
-  problem::Training training =
-      agree(comm, [&] { return library::training_of(options, comm.size()); });
-  const int workers = ps::Roles(comm.size(), training.solver.servers).workers;
-  problem::DataSettings data = agree(comm, [&] { return data_of(files, options, workers); });
-  IntoNewFolder unattended(comm, files.out, training.solver, call);
-  if (files.supervisor == nullptr) unattended.check_folder();
-  TrainSupervisor& supervisor = files.supervisor != nullptr ? *files.supervisor : unattended;
-  supervisor.amend(data, training);
+  const problem::Training training =
+      agree(comm, [&] { return training_on(files, options, comm.size()); });
+  on_first_rank(comm, [&] { record::require_no_results(files.out); });
+  problem::TrainingInput input = load_input(comm, training, call.hooks<ps::Hooks>());
+  const auto start = agree(comm, [&] { return read_init(comm, training, input); });
+  problem::Trainer trainer(comm, training, input);
 
-  problem::TrainingInput input = load_input(comm, data, training, [&] { call.throw_if_stopped(); });
-  const std::optional<ps::Snapshot> start = agree(comm, [&]() -> std::optional<ps::Snapshot> {
-    if (auto checkpoint = supervisor.resume(input.task)) return checkpoint;
-    if (files.init.empty()) return {};
-    return ps::Snapshot{.model = read_init(comm, files.init, input)};
+  // The folder is claimed once the input is known to be good, so that a refusal leaves nothing.
+  std::optional<record::FolderLock> lock;
+  on_first_rank(comm, [&] {
+    lock = record::FolderLock::take(files.out);
+    record::require_no_results(files.out);  // another process may have ended meanwhile
   });
-  supervisor.on_input(input);
-  return library::run_trainer(comm, input, training, start, supervisor,
-                              [&](const learn::Model& piece) {
-                                problem::write_model(comm, files.out, piece, input.data.form);
-                              });
+  agree(comm, [&] { record::wait_for_folder(files.out); });
+  return run_trainer(comm, trainer, start, call, files.out, [&](const learn::Model& piece) {
+    problem::write_model(comm, files.out, piece, input.data.form);
+  });
 }
 
 }  // namespace
@@ -92,9 +64,9 @@ Trained train(const TrainingFiles& files, const TrainOptions& options, const Com
   return call.run([&] {
     library::check_trainers(options, comm);
     library::Ranks ranks(comm);
-    library::require_same(ranks.comm(), "the files or their keys",
-                          fmt::format("{} {} {}", library::text_of(files.keys), files.paths.size(),
-                                      files.init.empty()));
+    library::require_same(
+        ranks.comm(), "the files or their keys",
+        fmt::format("{} {} {}", files.keys, files.paths.size(), files.init.empty()));
     return on_trainers(ranks.comm(), options.ranks, call, [&](Comm& trainers, library::Call& own) {
       return train_share(trainers, files, options, own);
     });

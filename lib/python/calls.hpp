@@ -10,6 +10,7 @@
 #include <exception>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "python/arrays.hpp"
@@ -79,6 +80,12 @@ class Keywords {
     } catch (const py::cast_error&) {
       throw dist::BadInput(std::string(name) + " cannot be " + std::string(py::repr(value)));
     }
+  }
+
+  void take_fields(const auto& fields, auto& options) {
+    for (const auto& field : fields)
+      std::visit([&](auto member) { take(field.option->name.c_str(), options.*member); },
+                 field.given);
   }
 
   void refuse_others() const {

@@ -2,6 +2,8 @@
 
 #include <dist/mpi.hpp>
 
+#include "learn/service/settings.hpp"
+#include "markov/service/settings.hpp"
 #include "python/models.hpp"
 
 namespace pydist {
@@ -36,22 +38,8 @@ std::vector<py::bytes> allgather(const dist::Communicator& comm, std::string_vie
 dist::SolveOptions solve_options(const py::dict& given) {
   dist::SolveOptions options;
   Keywords keys(given);
-  keys.take("discount", options.discount);
+  keys.take_fields(dist::problem::SolveFields::all(), options);
   keys.take("init", options.init);
-  keys.take("temperature", options.temperature);
-  keys.take("objective", options.objective);
-  keys.take("criterion", options.criterion);
-  keys.take("discount_rate", options.discount_rate);
-  keys.take("horizon", options.horizon);
-  keys.take("initial", options.initial);
-  keys.take("terminal", options.terminal);
-  keys.take("goal", options.goal);
-  keys.take("method", options.method);
-  keys.take("tolerance", options.tolerance);
-  keys.take("absolute_tolerance", options.absolute_tolerance);
-  keys.take("max_iterations", options.max_iterations);
-  keys.take("comm_period", options.comm_period);
-  keys.take("exchange", options.exchange);
   keys.take("ranks", options.ranks);
   keys.take("init_file", options.init_file);
   keys.refuse_others();
@@ -89,20 +77,7 @@ struct Features {
 dist::TrainOptions train_options(const py::dict& given) {
   dist::TrainOptions options;
   Keywords keys(given);
-  keys.take("loss", options.loss);
-  keys.take("l2", options.l2);
-  keys.take("l1", options.l1);
-  keys.take("class_weight", options.class_weight);
-  keys.take("folds", options.folds);
-  keys.take("staleness", options.staleness);
-  keys.take("servers", options.servers);
-  keys.take("optimizer", options.optimizer);
-  keys.take("learning_rate", options.learning_rate);
-  keys.take("batch", options.batch);
-  keys.take("epochs", options.epochs);
-  keys.take("max_updates", options.max_updates);
-  keys.take("tolerance", options.tolerance);
-  keys.take("standardize", options.standardize);
+  keys.take_fields(dist::problem::TrainFields::all(), options);
   keys.take("seed", options.seed);
   keys.take("row_weights", options.row_weights);
   keys.take("ranks", options.ranks);

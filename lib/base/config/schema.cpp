@@ -7,7 +7,6 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "base/error.hpp"
 #include "base/strings.hpp"
 #include "base/units.hpp"
 
@@ -85,44 +84,14 @@ Option Option::entry(const std::string& entry_name) const {
   return one;
 }
 
-Option& Option::flag(std::string flag) {
-  flag_name = std::move(flag);
-  return *this;
-}
-
-Option& Option::example(std::string toml) {
-  example_toml = std::move(toml);
-  return *this;
-}
-
-Option& Option::starter(std::string toml) {
-  in_starter = true;
-  return example(std::move(toml));
-}
-
-Option& Option::may_change() {
-  changeable = true;
-  return *this;
-}
-
-Option& Option::file_folder_by_default() {
-  is_file_folder = true;
-  return *this;
-}
-
-Option& Option::listed_by_job() {
-  is_listed_by_job = true;
-  return *this;
-}
-
-Option& Option::with_fields(Words fields) {
-  entry_fields = std::move(fields);
-  return *this;
-}
-
-Option& Option::excludes(std::string other_key) {
-  excluded_keys.push_back(std::move(other_key));
-  return *this;
+void Option::check(const Settings& settings) const {
+  const Setting& setting = settings.at(key);
+  check_words(*this, setting);
+  for (const std::string& other : excluded_keys) {
+    if (!settings.contains(other)) continue;
+    throw InputError(setting.where, fmt::format("{} and {} are both set", key, other),
+                     "keep one of the two");
+  }
 }
 
 void Schema::table(std::string name, std::string help) {
@@ -159,12 +128,7 @@ void Schema::keep_out_of_sweeps(const Words& names) {
 void Schema::assign(const Settings& settings) {
   for (const auto& [key, setting] : settings) {
     const Option option = at(key, setting.where);
-    check_words(option, setting);
-    for (const std::string& other : option.excluded_keys) {
-      if (!settings.contains(other)) continue;
-      throw InputError(setting.where, fmt::format("{} and {} are both set", key, other),
-                       "keep one of the two");
-    }
+    option.check(settings);
     option.store(setting.words);
     places_[key] = setting.where;
   }
@@ -173,6 +137,14 @@ void Schema::assign(const Settings& settings) {
 void Schema::refuse(std::string_view key, std::string_view cause, std::string_view remedy) const {
   const auto place = places_.find(key);
   throw InputError(place == places_.end() ? "" : place->second, cause, remedy);
+}
+
+void Schema::locate_errors(const std::function<void()>& check) const {
+  try {
+    check();
+  } catch (const KeyError& error) {
+    refuse(error.key, error.what(), "");
+  }
 }
 
 std::optional<Option> Schema::find(std::string_view key) const {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/config/kinds.hpp"
+#include "base/error.hpp"
 
 namespace dist::config {
 
@@ -26,6 +27,14 @@ using Settings = std::map<std::string, Setting, std::less<>>;
 
 // The value of a key that holds a table, such as model.constants = { K = 4, p = 0.7 }.
 using Entries = std::map<std::string, std::string>;
+
+// A value that does not suit those of other keys. Its thrower need not know where the key was set.
+struct KeyError : InputError {
+  KeyError(std::string_view at_key, std::string_view cause, std::string_view remedy)
+      : InputError("", cause, remedy), key(at_key) {}
+
+  std::string key;
+};
 
 // One key, bound to the member that holds its value.
 struct Option {
@@ -43,6 +52,7 @@ struct Option {
   bool sweepable = true;
   bool is_file_folder = false;
   bool is_listed_by_job = false;
+  bool is_for_reading = false;
   Words excluded_keys;
   Words entry_fields;
 
@@ -53,25 +63,39 @@ struct Option {
 
   // One entry of a table, as a key of its own: model.constants.K.
   Option entry(const std::string& entry_name) const;
+  // Refuses this key's value in `settings`, if it is bad or excludes another one there.
+  void check(const Settings& settings) const;
 
   // Each of these returns the option, so that they chain after Schema::add.
 
   // A flag other than the key's name: "model" for model.path.
-  Option& flag(std::string flag);
+  Option& flag(std::string flag) { return set(flag_name, std::move(flag)); }
   // A value in TOML syntax, which `dist init` shows in a comment when there is no default.
-  Option& example(std::string toml);
+  Option& example(std::string toml) { return set(example_toml, std::move(toml)); }
   // A value in TOML syntax, which `dist init` sets so that its file runs as it is.
-  Option& starter(std::string toml);
+  Option& starter(std::string toml) { return set(in_starter, true).example(std::move(toml)); }
   // The key does not define the problem, so --resume accepts another value.
-  Option& may_change();
+  Option& may_change() { return set(changeable, true); }
   // A path that is the experiment file's folder by default, or else the working directory.
-  Option& file_folder_by_default();
+  Option& file_folder_by_default() { return set(is_file_folder, true); }
   // Inputs whose paths may hold placeholders. The job checks them, and lists them for the manifest.
-  Option& listed_by_job();
+  Option& listed_by_job() { return set(is_listed_by_job, true); }
+  // The key says how a file is read, so the library takes it among its FileKeys.
+  Option& for_reading() { return set(is_for_reading, true); }
   // An entry of the table may be a table of these fields, which are then entries NAME.FIELD.
-  Option& with_fields(Words fields);
+  Option& with_fields(Words fields) { return set(entry_fields, std::move(fields)); }
   // The two keys cannot both be set. A flag for either drops the other from the file.
-  Option& excludes(std::string other_key);
+  Option& excludes(std::string other_key) {
+    excluded_keys.push_back(std::move(other_key));
+    return *this;
+  }
+
+ private:
+  template <class T>
+  Option& set(T& member, T value) {
+    member = std::move(value);
+    return *this;
+  }
 };
 
 struct Table {
@@ -104,6 +128,8 @@ class Schema {
   // Throws an InputError that points at the line or flag that set `key`.
   [[noreturn]] void refuse(std::string_view key, std::string_view cause,
                            std::string_view remedy) const;
+  // Calls `check`, and passes its KeyError to refuse().
+  void locate_errors(const std::function<void()>& check) const;
   // For choosing a default. Every key that has a value counts as given in a run's config.toml,
   // so to refuse a key that makes no sense, give it an optional member and test that.
   bool given(std::string_view key) const { return places_.contains(key); }
@@ -142,6 +168,17 @@ struct Holder<std::vector<T>> {
   using Item = T;
 };
 
+template <class Member, class Parse>
+void store(Member& member, const Words& words, const Parse& parse) {
+  using Item = typename Holder<Member>::Item;
+  if constexpr (std::is_same_v<Member, std::vector<Item>>) {
+    member.clear();
+    for (const std::string& word : words) member.push_back(static_cast<Item>(*parse(word)));
+  } else {
+    member = static_cast<Item>(*parse(words.front()));
+  }
+}
+
 }  // namespace detail
 
 template <class Member, class T>
@@ -158,12 +195,7 @@ Option& Schema::add(const std::string& name, Member& member, const Kind<T>& kind
     return value.has_value();
   };
   option.store = [&member, parse = kind.parse](const Words& words) {
-    if constexpr (is_list) {
-      member.clear();
-      for (const std::string& word : words) member.push_back(static_cast<Item>(*parse(word)));
-    } else {
-      member = static_cast<Item>(*parse(words.front()));
-    }
+    detail::store(member, words, parse);
   };
   option.load = [&member, spell = kind.spell]() -> std::optional<Words> {
     Words words;

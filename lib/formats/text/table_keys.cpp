@@ -30,27 +30,34 @@ void declare_table_keys(config::Schema& schema, TableOptions& options) {
   const auto may_separate = [](char c) {
     return c == '\t' || c == ' ' || (std::ispunct(static_cast<unsigned char>(c)) != 0 && c != '"');
   };
-  schema.add(
-      "separator", options.separator,
-      character(R"(one character, "tab", "space" or "auto")",
-                {{"auto", TableOptions::automatic}, {"tab", '\t'}, {"space", ' '}}, may_separate),
-      "What separates a table's cells: one character, tab or space");
-  schema.add("decimal", options.decimal,
-             character(R"(".", "," or "auto")", {{"auto", TableOptions::automatic}},
-                       [](char c) { return c == '.' || c == ','; }),
-             "A table's decimal mark; once it is given, the other mark may group thousands");
+  schema
+      .add("separator", options.separator,
+           character(R"(one character, "tab", "space" or "auto")",
+                     {{"auto", TableOptions::automatic}, {"tab", '\t'}, {"space", ' '}},
+                     may_separate),
+           "What separates a table's cells: one character, tab or space")
+      .for_reading();
+  schema
+      .add("decimal", options.decimal,
+           character(R"(".", "," or "auto")", {{"auto", TableOptions::automatic}},
+                     [](char c) { return c == '.' || c == ','; }),
+           "A table's decimal mark; once it is given, the other mark may group thousands")
+      .for_reading();
   using enum TableOptions::Header;
-  schema.add("header", options.header,
-             config::choice<TableOptions::Header>(
-                 {{"auto", automatic}, {"true", present}, {"false", absent}}),
-             "Whether a table has a line of column names");
+  schema
+      .add("header", options.header,
+           config::choice<TableOptions::Header>(
+               {{"auto", automatic}, {"true", present}, {"false", absent}}),
+           "Whether a table has a line of column names")
+      .for_reading();
 }
 
 void declare_missing(config::Schema& schema, TableOptions& options) {
   schema
       .add("missing", options.missing, config::text(),
            "Further marks for a missing cell; a model remembers them")
-      .example(R"(["-", "None"])");
+      .example(R"(["-", "None"])")
+      .for_reading();
 }
 
 }  // namespace dist::problem

@@ -11,8 +11,6 @@
 
 namespace dist {
 
-class SolveSupervisor;
-
 // The [model] and [solver] keys of `dist vi-solve`, with its meanings and defaults.
 struct SolveOptions {
   std::optional<std::string> objective = {};  // "min" or "max"
@@ -40,8 +38,6 @@ struct SolveOptions {
   // States that `init_file` lacks start from 0.
   std::string init_file = {};
   std::string policy_file = {};
-
-  SolveSupervisor* supervisor = nullptr;  // the command's, for its run folder; leave it null
 };
 
 // An answer within the tolerance. Its arrays cover the whole model, stage after stage under a

@@ -12,8 +12,6 @@
 
 namespace dist {
 
-class TrainSupervisor;
-
 // A view of some rows of features. Row i has values[k] in column columns[k], for k from starts[i]
 // up to starts[i + 1]. With no starts, the values are a dense matrix, row after row. A rank with
 // no rows may give Features{}.
@@ -79,8 +77,6 @@ struct TrainingFiles {
   FileKeys keys = {};
   std::string init = {};  // train.init: the folder of an earlier model, or a .npy of weights
   std::string out = {};   // gets the model, for a Predictor; it must hold no results yet
-
-  TrainSupervisor* supervisor = nullptr;  // the command's, for its run folder; leave it null
 };
 
 // The figures are those of a Fit.

@@ -10,7 +10,8 @@ config::Schema prediction_schema(formats::DataOptions& options) {
   config::Schema schema;
   schema.table("data", "");
   declare_table_keys(schema, options.layout);
-  schema.add("ignore", options.ignore, config::text(), "Columns to leave out, by name or from 1");
+  schema.add("ignore", options.ignore, config::text(), "Columns to leave out, by name or from 1")
+      .for_reading();
   declare_missing(schema, options.layout);
   return schema;
 }

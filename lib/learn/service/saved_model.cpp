@@ -6,7 +6,7 @@
 
 #include "base/files.hpp"
 #include "learn/data/weights_file.hpp"
-#include "learn/service/training.hpp"
+#include "learn/service/settings.hpp"
 #include "parallel/collective/agree.hpp"
 #include "runner/record/folder.hpp"
 

@@ -21,26 +21,25 @@ bool labels_are_classes(const Training& training) {
 }
 
 // With no examples yet. `entries` is a bound, as a row may draw a word twice.
-formats::TrainingData describe_generated(const DataSettings& settings, const Training& training) {
-  formats::TrainingData data{.rows = *settings.rows,
-                             .entries = *settings.rows * *settings.words,
-                             .width = *settings.features + 1};
+formats::TrainingData describe_generated(const Training& training) {
+  formats::TrainingData data{.rows = *training.rows,
+                             .entries = *training.rows * *training.words,
+                             .width = *training.features + 1};
   if (labels_are_classes(training)) data.classes = {"0", "1"};
   return data;
 }
 
-void generate(Comm& comm, const DataSettings& settings, const Training& training,
-              const std::function<void()>& pause, formats::TrainingData& data) {
-  const ps::Roles roles(comm.size(), training.solver.servers);
+void generate(Comm& comm, const Training& training, const std::function<void()>& pause,
+              formats::TrainingData& data) {
+  const ps::Roles roles(comm.size(), training.servers);
   const Range rows = roles.works(comm.rank())
                          ? block_of(data.rows, comm.rank() - roles.first_worker, roles.workers)
                          : Range{};
   data.row_numbers = {rows};
   data.examples = agree(comm, [&] {
-    require_memory(bytes_of_rows(rows.size(), 1.0 * rows.size() * *settings.words, 0, false),
+    require_memory(bytes_of_rows(rows.size(), 1.0 * rows.size() * *training.words, 0, false),
                    format_count(data.rows) + " generated rows", comm.ranks_on_my_node());
-    return learn::generate_sparse(rows, *settings.features, *settings.words, training.solver.seed,
-                                  pause);
+    return learn::generate_sparse(rows, *training.features, *training.words, training.seed, pause);
   });
   const auto& targets = data.examples.targets;
   const double ones = allreduce(comm, std::reduce(targets.begin(), targets.end()), Sum{});
@@ -51,13 +50,12 @@ void generate(Comm& comm, const DataSettings& settings, const Training& training
   });
 }
 
-const learn::Loss* choose_loss(const DataSettings& settings, const Training& training,
-                               const std::vector<std::string>& classes) {
+const learn::Loss* choose_loss(const Training& training, const std::vector<std::string>& classes) {
   if (!training.loss) return &learn::loss_named(classes.size() > 2 ? "softmax" : "logistic");
   if (classes.size() <= 2 || (*training.loss)->labels() == learn::Labels::classes) {
     return *training.loss;
   }
-  throw InputError(settings.train.front(),
+  throw InputError(training.train.front(),
                    fmt::format("the {} loss takes two classes, and there are {}: {}, {}, {}{}",
                                (*training.loss)->name(), classes.size(),
                                formats::in_quotes(classes[0]), formats::in_quotes(classes[1]),
@@ -84,31 +82,29 @@ const char* difference(const SavedModel& saved, const formats::TrainingData& dat
 }
 
 // All of the input but the generated rows. `how` says how to read the files.
-TrainingInput read_input(Comm& comm, const DataSettings& settings, const Training& training,
-                         formats::DataFiles how) {
-  how.paths = settings.train;
-  how.first_reader = ps::Roles(comm.size(), training.solver.servers).first_worker;
-  how.options = settings.tables;
-  how.options.width = settings.features;
+TrainingInput read_input(Comm& comm, const Training& training, formats::DataFiles how) {
+  how.paths = training.train;
+  how.first_reader = ps::Roles(comm.size(), training.servers).first_worker;
+  how.options = training.tables;
+  how.options.width = training.features;
   if (how.count_only) how.first_reader = 0;
   TrainingInput input{.data =
-                          settings.generator.empty()
+                          training.generator.empty()
                               ? formats::read_training_data(comm, how, labels_are_classes(training))
-                              : describe_generated(settings, training)};
+                              : describe_generated(training)};
   formats::TrainingData& data = input.data;
-  const learn::Loss* loss =
-      agree(comm, [&] { return choose_loss(settings, training, data.classes); });
+  const learn::Loss* loss = agree(comm, [&] { return choose_loss(training, data.classes); });
   const ps::Standardize columns = data.form ? ps::Standardize::dense_columns : ps::Standardize::all;
   input.task = {.width = data.width,
                 .loss = loss,
                 .classes = data.classes,
-                .penalty = training.penalty,
-                .standardize = settings.standardize.value_or(data.form.has_value())
+                .penalty = {training.l2, training.l1},
+                .standardize = training.standardize.value_or(data.form.has_value())
                                    ? columns
                                    : ps::Standardize::none,
                 .balance_classes = training.class_weight == "balanced"};
-  if (!settings.test.empty()) {
-    how.paths = settings.test;
+  if (!training.test.empty()) {
+    how.paths = training.test;
     how.first_reader = 0;
     input.test = formats::read_test_data(comm, how, data);
   }
@@ -134,31 +130,34 @@ void TrainingInput::warn_of_chosen_loss(const Training& training) {
   }
 }
 
-TrainingInput load_input(Comm& comm, const DataSettings& settings, const Training& training,
-                         const std::function<void()>& pause) {
-  TrainingInput input = read_input(comm, settings, training, {.check_for_stop = pause});
-  if (!settings.generator.empty()) generate(comm, settings, training, pause, input.data);
+TrainingInput load_input(Comm& comm, const Training& training, const ps::Hooks& hooks) {
+  const auto pause = [&] { throw_if_stop(hooks.poll()); };
+  TrainingInput input = read_input(comm, training, {.check_for_stop = pause});
+  if (!training.generator.empty()) generate(comm, training, pause, input.data);
   input.task.examples = std::move(input.data.examples);
   return input;
 }
 
-TrainingInput survey_input(Comm& comm, const DataSettings& settings, const Training& training) {
-  return read_input(comm, settings, training, {.count_only = true});
+TrainingInput survey_input(Comm& comm, const Training& training) {
+  return read_input(comm, training, {.count_only = true});
 }
 
-learn::Model read_init(const Comm& comm, const std::string& path, const TrainingInput& input) {
+std::optional<ps::Snapshot> read_init(const Comm& comm, const Training& training,
+                                      const TrainingInput& input) {
+  const std::string& path = training.init;
+  if (path.empty()) return {};
   if (lowercase(path).ends_with(".npy")) {
     learn::Model piece = input.task.blank_model();
     formats::read_weights_npy(path, comm.rank(), comm.size(), piece);
     piece.intercept.assign(piece.outputs(), 0.0);
-    return piece;
+    return ps::Snapshot{.model = std::move(piece)};
   }
   SavedModel saved = read_model(path, comm.rank(), comm.size());
   if (const char* other = difference(saved, input.data)) {
     throw InputError(path, fmt::format("that model has other {} than the training data", other),
                      "start from a model of the same kind of data, or leave out train.init");
   }
-  return std::move(saved.model);
+  return ps::Snapshot{.model = std::move(saved.model)};
 }
 
 double bytes_of_rows(double rows, double entries, int dense_columns, bool has_residues) {

@@ -3,8 +3,7 @@
 #include <optional>
 
 #include "learn/data/dataset.hpp"
-#include "learn/service/data_settings.hpp"
-#include "learn/service/training.hpp"
+#include "learn/service/settings.hpp"
 
 namespace dist::problem {
 
@@ -20,15 +19,15 @@ struct TrainingInput {
   void warn_of_chosen_loss(const Training& training);
 };
 
-// Collective. `pause` is called now and then, and may throw.
-TrainingInput load_input(Comm& comm, const DataSettings& settings, const Training& training,
-                         const std::function<void()>& pause);
+// Collective.
+TrainingInput load_input(Comm& comm, const Training& training, const ps::Hooks& hooks = {});
 
 // Collective. Checks the input, and keeps no rows.
-TrainingInput survey_input(Comm& comm, const DataSettings& settings, const Training& training);
+TrainingInput survey_input(Comm& comm, const Training& training);
 
-// This rank's piece of the model that train.init names.
-learn::Model read_init(const Comm& comm, const std::string& path, const TrainingInput& input);
+// This rank's piece of the model that train.init names, if any. It does not communicate.
+std::optional<ps::Snapshot> read_init(const Comm& comm, const Training& training,
+                                      const TrainingInput& input);
 
 double bytes_of_rows(double rows, double entries, int dense_columns, bool has_residues);
 

@@ -28,7 +28,7 @@ std::string state_name(Comm& comm, const formats::StateBlock& states, mdp::Index
 
 analysis::Request request_for(Comm& comm, const Settings& settings, const Instance& instance) {
   analysis::Request request{.problem = settings.problem(instance.natural),
-                            .options = settings.solver,
+                            .options = settings,
                             .temperature = settings.temperature.value_or(0),
                             .discount_rate = settings.discount_rate.value_or(0),
                             .initial = instance.initial};
@@ -93,7 +93,8 @@ std::string shown_bound(double bound) {
   return fmt::format("{:.1e}", bound + 0.05 * std::pow(10.0, std::floor(std::log10(bound))));
 }
 
-std::string explain_shortfall(Comm& comm, const Instance& instance, const vi::Solution& solution) {
+std::string explain_shortfall(Comm& comm, const Instance& instance, const vi::Solution& solution,
+                              bool can_resume) {
   const std::string shortfall =
       std::isfinite(solution.error_bound)
           ? fmt::format("the error bound is {}, and {:.1e} was asked for",
@@ -105,7 +106,9 @@ std::string explain_shortfall(Comm& comm, const Instance& instance, const vi::So
     case Stop::iteration_cap:
       return message(fmt::format("stopped at the cap of {} iterations: {}",
                                  format_count(solution.iterations), shortfall),
-                     "go on with --resume and a higher --max-iterations, or loosen --tolerance");
+                     can_resume ? "go on with --resume and a higher --max-iterations, or loosen "
+                                  "--tolerance"
+                                : "raise max_iterations or tolerance");
     case Stop::precision_limit:
       return message("float64 cannot prove the tolerance for this model: " + shortfall,
                      "loosen solver.tolerance, or set solver.absolute_tolerance above that bound");

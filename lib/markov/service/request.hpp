@@ -3,7 +3,7 @@
 #include <string>
 
 #include "markov/check/distribution.hpp"
-#include "markov/service/instance.hpp"
+#include "markov/service/model.hpp"
 
 namespace dist::problem {
 
@@ -22,7 +22,8 @@ std::string describe(const analysis::Request& request, mdp::Objective natural);
 std::string shown_bound(double bound);
 
 // Collective. Why a solution is no answer, with a remedy; empty if it is one, or was interrupted.
-std::string explain_shortfall(Comm& comm, const Instance& instance, const vi::Solution& solution);
+std::string explain_shortfall(Comm& comm, const Instance& instance, const vi::Solution& solution,
+                              bool can_resume);
 std::string explain_shortfall(const analysis::Distribution& distribution);
 
 }  // namespace dist::problem

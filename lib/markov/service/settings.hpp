@@ -4,23 +4,31 @@
 #include <string>
 #include <vector>
 
-#include "base/config/schema.hpp"
+#include "base/config/fields.hpp"
 #include "formats/text/options.hpp"
 #include "markov/input/generators.hpp"
 #include "markov/input/solution.hpp"
 #include "markov/solve/types.hpp"
+
+namespace dist {
+struct SolveOptions;
+}
 
 namespace dist::problem {
 
 // The solver's own, in their order, and one more.
 enum class Criterion { discounted, total, average, finite, reach };
 
-// The keys of vi-solve, which the library takes too.
-struct Settings {
-  void declare(config::Schema& schema);
-  void check(const config::Schema& schema) const;
+struct Settings;
+using SolveFields = config::Fields<Settings, SolveOptions>;
+
+// The keys of vi-solve.
+struct Settings : vi::Options {
+  SolveFields declare(config::Schema& keys);
+  // Throws a KeyError for keys that do not go together.
+  void check() const;
   // The same for a model that is already there.
-  void check_problem(const config::Schema& schema) const;
+  void check_problem() const;
 
   // `natural` is what the model's payoffs call for: costs are minimised, and rewards maximised.
   vi::Problem problem(mdp::Objective natural) const;
@@ -49,7 +57,6 @@ struct Settings {
   std::vector<std::string> property;
   std::string rewards;
 
-  vi::Options solver;
   std::string init;
   std::string policy;
 

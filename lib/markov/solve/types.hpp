@@ -94,6 +94,9 @@ struct Hooks {
   std::function<void(std::string_view)> on_decision = [](std::string_view) {};
   std::function<Demand()> poll = [] { return Demand::carry_on; };
   std::function<void(const Snapshot&)> save = [](const Snapshot&) {};
+  // Where there are no iterations: this rank's explored states, or its sweeps for a property. It is
+  // called many times a second, at no common point, so it must not communicate.
+  std::function<void(std::int64_t)> on_progress = [](std::int64_t) {};
 };
 
 enum class Stop {

@@ -123,10 +123,10 @@ def _action_numbers(model: Model, policy: Any) -> NDArray[np.int32]:
 def solve(model: Model, **keys: Any) -> Solution:
     """Find the optimal values and a policy.
 
-    The keywords are the [model] and [solver] keys of `dist vi-solve`: objective, criterion,
-    discount, discount_rate, horizon, temperature, initial, terminal, goal, method, tolerance,
-    absolute_tolerance, max_iterations, comm_period and exchange. Besides those, `init` takes the
-    values to start from, a Solution, or a file as --init does; and `ranks` a number of threads.
+    The keywords are the [model] and [solver] keys of `dist vi-solve` that state the problem and the
+    method, such as objective, criterion, discount, horizon, terminal, goal, method and tolerance.
+    An unknown one is refused with a list of all. Besides those, `init` takes the values to start
+    from, a Solution, or a file as --init does; and `ranks` a number of threads.
     """
     _require_model(model)
     return _answer(model, keys, lambda: None)

@@ -78,10 +78,10 @@ def train(X: Any, y: ArrayLike, *, row_weights: ArrayLike | None = None, init: F
           comm: Any = None, **keys: Any) -> Fit:
     """Minimise the mean loss + l2/2 * |w|^2 + l1 * |w|_1 over the rows of X, dense or sparse.
 
-    The keywords are the [train] keys of `dist ps-train`: loss, l2, l1, class_weight, folds,
-    staleness, servers, optimizer, learning_rate, batch, epochs, max_updates and tolerance. Besides
-    those, there are `standardize`, `seed`, and `ranks` for a number of threads. With `comm`, each
-    rank gives its own rows, which may be none.
+    The keywords are the [train] keys of `dist ps-train`, such as loss, l2, l1, class_weight, folds,
+    optimizer, epochs and tolerance. An unknown one is refused with a list of all. Besides those,
+    there are `standardize`, `seed`, and `ranks` for a number of threads. With `comm`, each rank
+    gives its own rows, which may be none.
     """
     ranks = Ranks(comm)
     names = next(filter(None, ranks.gather(lambda: columns_of(X))), None)

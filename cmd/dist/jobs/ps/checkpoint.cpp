@@ -1,7 +1,7 @@
 #include "jobs/ps/checkpoint.hpp"
 
 #include "learn/data/weights_file.hpp"
-#include "learn/service/training.hpp"
+#include "learn/service/settings.hpp"
 #include "runner/record/folder.hpp"
 
 namespace dist::jobs {

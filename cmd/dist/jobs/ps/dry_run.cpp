@@ -31,19 +31,18 @@ double bytes_of_a_rank(const formats::TrainingData& data, const problem::Trainin
 
 }  // namespace
 
-std::string plan_training(Comm& comm, const problem::DataSettings& data,
-                          const problem::Training& training, int ranks) {
-  const problem::TrainingInput input = survey_input(comm, data, training);
-  if (!training.init.empty()) agree(comm, [&] { read_init(comm, training.init, input); });
-  const ps::Roles roles(ranks, training.solver.servers);
+std::string plan_training(Comm& comm, const problem::Training& training, int ranks) {
+  const problem::TrainingInput input = survey_input(comm, training);
+  agree(comm, [&] { read_init(comm, training, input); });
+  const ps::Roles roles(ranks, training.servers);
   // Generated values are floats.
-  const bool has_residues = data.generator.empty() || data.standardize.value_or(false);
+  const bool has_residues = training.generator.empty() || training.standardize.value_or(false);
   std::string text;
   for (const formats::TableReading& reading : input.data.readings) text += reading.line() + '\n';
   for (const std::string& warning : input.data.warnings) text += "warning: " + warning + '\n';
   return text + input.describe() +
          fmt::format("workers: {}, servers: {}, optimizer: {}\n", roles.workers, roles.servers,
-                     problem::optimizer_kind().spell(training.solver.method)) +
+                     problem::optimizer_kind().spell(training.method)) +
          fmt::format(
              "each rank needs up to about {} of memory\n",
              format_size(std::llround(bytes_of_a_rank(input.data, training, roles, has_residues))));

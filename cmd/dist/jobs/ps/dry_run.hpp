@@ -1,13 +1,11 @@
 #pragma once
 
-#include "learn/service/data_settings.hpp"
-#include "learn/service/training.hpp"
+#include "learn/service/settings.hpp"
 #include "parallel/comm/comm.hpp"
 
 namespace dist::jobs {
 
 // Collective. Checks the input and keeps no rows. Says what a run on `ranks` ranks would do.
-std::string plan_training(Comm& comm, const problem::DataSettings& data,
-                          const problem::Training& training, int ranks);
+std::string plan_training(Comm& comm, const problem::Training& training, int ranks);
 
 }  // namespace dist::jobs

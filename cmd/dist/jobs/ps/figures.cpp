@@ -4,7 +4,7 @@
 
 #include "base/strings.hpp"
 #include "base/units.hpp"
-#include "learn/service/training.hpp"
+#include "learn/service/settings.hpp"
 #include "parallel/collective/collective.hpp"
 
 namespace dist::jobs {
@@ -35,6 +35,39 @@ std::string describe_gap(const ps::Result& result) {
   if (!std::isfinite(result.gap)) return "at an unknown distance from the optimum";
   return fmt::format("{} within {:.2g} of the optimum",
                      result.gap_is_proven ? "proven" : "estimated", result.gap);
+}
+
+std::string describe_shortfall(const ps::Result& result, const ps::Options& options) {
+  const bool has_rate = takes_gradient_steps(result.progress.method);
+  if (result.stop == ps::Stop::diverged) {
+    return fmt::format("training diverged in epoch {}, and no new model was saved\n  fix: {}",
+                       epochs_begun(result.progress),
+                       has_rate ? "lower --learning-rate or --staleness, or use --optimizer auto, "
+                                  "which needs no learning rate"
+                                : "use --optimizer auto and --standardize, and check --init");
+  }
+  if (is_answer(result.stop, options)) return "";
+
+  const std::string reached = fmt::format("the saved model is {}, and the tolerance is {:g}",
+                                          describe_gap(result), options.tolerance);
+  if (result.stop == ps::Stop::out_of_memory) {
+    return fmt::format(
+        "the lbfgs optimiser does not fit in memory; {}\n  fix: add --resume, with more memory, "
+        "more nodes or --optimizer sdca",
+        reached);
+  }
+  if (result.stop == ps::Stop::precision_limit) {
+    return fmt::format(
+        "rounding stopped all progress; {}\n  fix: raise --tolerance or --l2, or "
+        "use --standardize",
+        reached);
+  }
+  const char* cap = result.stop == ps::Stop::epoch_cap ? "epochs" : "max-updates";
+  return fmt::format(
+      "stopped at the cap on {0}; {1}\n  fix: raise --{0} and add --resume, raise --tolerance, or "
+      "{2}",
+      cap, reached,
+      options.method == ps::Method::automatic ? "raise --l2" : "use --optimizer auto");
 }
 
 std::string describe_metrics(const ps::Metrics& metrics) {

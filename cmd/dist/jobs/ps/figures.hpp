@@ -14,6 +14,9 @@ namespace dist::jobs {
 // "proven within 3e-05 of the optimum"
 std::string describe_gap(const ps::Result& result);
 
+// Why the run is no answer; empty if it is one.
+std::string describe_shortfall(const ps::Result& result, const ps::Options& options);
+
 // "accuracy 0.849825, log loss 0.324061, AUC 0.902213"
 std::string describe_metrics(const ps::Metrics& metrics);
 

@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "base/units.hpp"
 #include "formats/text/csv.hpp"
 
 namespace dist::jobs {
@@ -44,16 +43,16 @@ std::string shown(const prism::Property& property, const check::Answer& answer) 
 
 }  // namespace
 
-Value Answers::list() const {
+Value answers_list(const problem::Properties& all) {
   Value entries = Value::list();
-  for (std::size_t k = 0; k < answers.size(); ++k)
-    entries.push(entry_of(properties[k], answers[k]));
+  for (std::size_t k = 0; k < all.answers().size(); ++k)
+    entries.push(entry_of(all.questions().properties[k], all.answers()[k]));
   return entries;
 }
 
-std::string Answers::table() const {
+std::string answers_table(const problem::Properties& all) {
   std::string rows = "name,text,value,lower,upper\n";
-  const Value entries = list();
+  const Value entries = answers_list(all);
   for (const Value& entry : entries.items()) {
     formats::append_text_cell(rows, entry["name"].text());
     formats::append_text_cell(rows += ',', entry["text"].text());
@@ -64,43 +63,15 @@ std::string Answers::table() const {
   return rows;
 }
 
-std::string Answers::text() const {
+std::string answers_text(const problem::Properties& all) {
   std::string lines;
-  for (std::size_t k = 0; k < answers.size(); ++k) {
-    const prism::Property& property = properties[k];
+  for (std::size_t k = 0; k < all.answers().size(); ++k) {
+    const prism::Property& property = all.questions().properties[k];
     lines += fmt::format("\n  {}{}\n    {}\n",
                          property.name == property.text ? "" : property.name + ": ", property.text,
-                         shown(property, answers[k]));
+                         shown(property, all.answers()[k]));
   }
   return lines;
-}
-
-std::string Answers::shortfall() const {
-  const auto answer = std::ranges::find(answers, false, &check::Answer::is_proven);
-  if (answer == answers.end()) return {};
-  const prism::Property& property = properties[answer - answers.begin()];
-  if (answer->value) {
-    return Error(
-               ExitStatus::not_converged, property.name,
-               fmt::format("float64 cannot prove the tolerance in {}, whose values are left empty",
-                           counted(answer->open_states, "state")),
-               "set solver.absolute_tolerance, or ask without output.solution")
-        .what();
-  }
-  if (property.expr->type == prism::Type::boolean) {
-    return Error(ExitStatus::not_converged, property.name,
-                 "undecided: a value is equal to its threshold, or too close to it for float64, "
-                 "and fractions cannot settle this model",
-                 "write the threshold in the operator, as in P>=0.5 [ ... ], move it a little, or "
-                 "ask with =?")
-        .what();
-  }
-  return Error(ExitStatus::not_converged, property.name,
-               fmt::format("float64 cannot prove the tolerance: the value lies from {} to {}",
-                           answer->bounds.low, answer->bounds.high),
-               "loosen solver.tolerance, or set solver.absolute_tolerance; if a nested P or R has "
-               "a value equal to its threshold, move that a little")
-      .what();
 }
 
 }  // namespace dist::jobs

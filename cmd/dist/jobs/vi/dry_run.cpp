@@ -47,7 +47,8 @@ Survey survey_model(Comm& comm, const problem::Settings& settings, const RunOpti
     if (is_too_large != 0) throw InputError("", "too large to check here", "");
   };
   try {
-    survey.instance = load_model(comm, settings, run.seed, admit, on_exploring).instance;
+    survey.instance =
+        load_model(comm, settings, run.seed, {.on_progress = on_exploring}, admit).instance();
     survey.is_whole = true;
   } catch (const AgreedError&) {
     if (allreduce(comm, is_too_large, Max{}) == 0) throw;
@@ -77,14 +78,13 @@ std::string plan_vi(Comm& comm, const problem::Settings& settings, const RunOpti
   if (instance.reading) model += "\ntable    " + instance.reading->line();
   for (const std::string& warning : instance.warnings) model += "\nwarning  " + warning;
 
-  const vi::Options& solver = settings.solver;
   return fmt::format(
       "model    {}\ngoal     {}\nsolver   {}, {} exchange, to an error of {}\n"
       "memory   about {} a rank; this machine has {} free\n",
-      model, problem::describe(request, instance.natural), name_of(solver.method),
-      name_of(solver.exchange),
-      solver.absolute_tolerance ? fmt::format("{:g}", *solver.absolute_tolerance)
-                                : fmt::format("{:g} of the answer's size", solver.tolerance),
+      model, problem::describe(request, instance.natural), name_of(settings.method),
+      name_of(settings.exchange),
+      settings.absolute_tolerance ? fmt::format("{:g}", *settings.absolute_tolerance)
+                                  : fmt::format("{:g} of the answer's size", settings.tolerance),
       format_size(std::llround(memory_for_a_rank(settings, size, reading_bytes, run.ranks))),
       format_size(available_memory()));
 }

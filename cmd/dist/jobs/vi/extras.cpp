@@ -6,8 +6,6 @@
 
 #include "formats/text/cells.hpp"
 #include "formats/text/numbers.hpp"
-#include "markov/check/q_values.hpp"
-#include "markov/service/request.hpp"
 #include "parallel/collective/shared_output.hpp"
 
 namespace dist::jobs {
@@ -18,12 +16,12 @@ using formats::append_text_cell;
 using mdp::Index;
 
 // Returns the error bound of the values.
-double write_q_values(Comm& comm, const std::string& path, const library::Found& found) {
-  const mdp::Model& block = found.held().block();
-  const problem::Instance& instance = found.held().instance();
+double write_q_values(Comm& comm, const std::string& path, const problem::Solved& found) {
+  const mdp::Model& block = found.model.block();
+  const problem::Instance& instance = found.model.instance();
   const analysis::Request& request = found.request;
   const vi::Solution& solution = found.solution;
-  analysis::QValues q_values(comm, found.subject(), request, solution);
+  analysis::QValues q_values = found.q_values(comm);
   const bool has_stages = request.problem.horizon > 0;
   const bool has_shocks = request.temperature > 0;
   SharedOutput::write(comm, path, [&](SharedOutput& output) {
@@ -68,7 +66,7 @@ void write_distribution(Comm& comm, const std::string& path, const formats::Stat
 }  // namespace
 
 void write_extras(Comm& comm, Context& context, const problem::Settings& settings,
-                  const library::Found& found, Outcome& outcome) {
+                  const problem::Solved& found, Outcome& outcome) {
   if (settings.q_values) {
     const double bound = write_q_values(comm, context.path("q_values.csv"), found);
     outcome.result.set("q_error_bound", bound);
@@ -80,15 +78,14 @@ void write_extras(Comm& comm, Context& context, const problem::Settings& setting
   if (!settings.distribution) return;
   context.progress("finding the long-run distribution");
   const analysis::Distribution distribution =
-      analysis::long_run_distribution(comm, found.subject(), found.request, found.solution,
-                                      {.poll = [&] { return context.poll(); }});
+      found.distribution(comm, {.poll = [&] { return context.poll(); }});
   if (distribution.stop == vi::Stop::interrupted) {
     outcome.status = ExitStatus::interrupted;
     return;
   }
   outcome.result.set("distribution_residual", distribution.residual);
   if (distribution.stop == vi::Stop::converged) {
-    write_distribution(comm, context.path("distribution.csv"), found.held().instance().states,
+    write_distribution(comm, context.path("distribution.csv"), found.model.instance().states,
                        distribution.probabilities);
     outcome.text += "         distribution.csv\n";
   } else if (outcome.status == ExitStatus::done) {

@@ -1,66 +1,38 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <dist/solve.hpp>
-
 #include "jobs/registry.hpp"
 #include "jobs/tables.hpp"
 #include "jobs/vi/dry_run.hpp"
-#include "jobs/vi/extras.hpp"
+#include "jobs/vi/monitor.hpp"
 #include "jobs/vi/outcome.hpp"
 #include "jobs/vi/properties.hpp"
-#include "jobs/vi/supervisor.hpp"
-#include "library/command.hpp"
-#include "library/keys.hpp"
-#include "runner/launch/signals.hpp"
+#include "parallel/collective/agree.hpp"
 
 namespace dist::jobs {
 namespace {
 
-FileKeys file_keys_of(problem::Settings settings) {
-  config::Schema schema;
-  settings.declare(schema);
-  return library::keys_in(schema, library::model_file_keys);
-}
-
-// The terminal states are among the file's keys.
-SolveOptions solve_options_of(const problem::Settings& settings, SolveSupervisor& supervisor) {
-  using problem::name_of;
-  const vi::Options& solver = settings.solver;
-  SolveOptions options{.criterion = name_of(settings.criterion),
-                       .discount = settings.discount,
-                       .discount_rate = settings.discount_rate,
-                       .horizon = settings.horizon,
-                       .temperature = settings.temperature,
-                       .goal = settings.goal,
-                       .method = name_of(solver.method),
-                       .tolerance = solver.tolerance,
-                       .absolute_tolerance = solver.absolute_tolerance,
-                       .max_iterations = solver.max_iterations,
-                       .comm_period = solver.comm_period,
-                       .exchange = name_of(solver.exchange),
-                       .init_file = settings.init,
-                       .policy_file = settings.policy,
-                       .supervisor = &supervisor};
-  if (settings.objective) options.objective = name_of(*settings.objective);
-  if (!settings.initial.empty()) options.initial = settings.initial;
-  return options;
-}
-
-void record_model(Context& context, const Model& model) {
-  const problem::Instance& instance = Internals::state(model)->instance();
-  const mdp::Model& block = Internals::state(model)->block();
+void record_model(Context& context, const problem::Model& model) {
+  const problem::Instance& instance = model.instance();
+  const mdp::Model& block = model.block();
   if (instance.reading) record_reading(context, *instance.reading);
   for (const std::string& warning : instance.warnings) context.warn(warning);
   context.log(fmt::format("this rank holds {} states from state {} on, and {} transitions",
                           block.states(), block.first_state, block.nominal_transitions()));
 }
 
+vi::Snapshot read_values_checkpoint(const record::Checkpoint& checkpoint, Range block) {
+  vi::Snapshot snapshot{checkpoint.scalars()["iterations"].integer(),
+                        {checkpoint.rows("values"), checkpoint.read<double>("values", block)}};
+  if (checkpoint.has("actions"))
+    snapshot.table.actions = checkpoint.read<mdp::Index>("actions", block);
+  return snapshot;
+}
+
 class ViSolve : public Job {
  public:
   void declare(config::Schema& schema) override { settings_.declare(schema); }
   void check(const config::Schema& schema, const RunOptions& /*run*/) override {
-    settings_.check(schema);
+    schema.locate_errors([&] { settings_.check(); });
   }
   std::string plan(Comm& comm, const RunOptions& run) const override {
     return settings_.asks_properties() ? plan_properties(comm, settings_)
@@ -70,45 +42,52 @@ class ViSolve : public Job {
   Outcome run(Comm& comm, Context& context) const override {
     context.progress("loading the model");
     if (settings_.asks_properties()) return answer_properties(comm, context, settings_);
-    return library::as_command(comm, [&](const Communicator& ranks) {
-      const Model model = load(ranks, context);
-      record_model(context, model);
-      ViSupervisor supervisor(comm, context, settings_);
-      const Solution solution = solve(model, solve_options_of(settings_, supervisor));
-      const library::Found& found = *Internals::state(solution);
-      supervisor.end(found.solution);
-      return write(comm, context, found);
-    });
+    const problem::Model model =
+        load_model(comm, settings_, context.options().seed, loading_hooks(context, comm.size()));
+    record_model(context, model);
+    analysis::Request request = request_for(comm, settings_, model.instance());
+    vi::Snapshot start = starting_point(comm, context, model.instance());
+
+    context.begin(Phase::work);
+    ViMonitor monitor(context, settings_.horizon.value_or(0));
+    vi::Hooks hooks{
+        .poll = [&] { return context.poll(); },
+        .save = [&](const vi::Snapshot& now) { save(context, now.iterations, now.table); }};
+    if (comm.rank() == 0) {
+      hooks.on_iteration = [&](const vi::IterationEvent& event) { monitor.observe(event); };
+      hooks.on_decision = [&](std::string_view decision) { context.log(decision); };
+    }
+    const bool needs_rows = settings_.q_values || settings_.distribution;
+    const problem::Solved solved = solve(comm, model, std::move(request), hooks, std::move(start),
+                                         needs_rows ? problem::Keep::rows : problem::Keep::nothing);
+    monitor.flush();
+
+    context.begin(Phase::write);
+    // The distribution can take long, and a signal during it must not cost the solution.
+    const vi::Solution& found = solved.solution;
+    if ((found.stop != vi::Stop::converged || settings_.distribution) && found.table.stages > 0)
+      save(context, found.iterations, found.table);
+    return write_outcome(comm, context, settings_, solved);
   }
 
  private:
-  Model load(const Communicator& ranks, Context& context) const {
-    if (settings_.generator) {
-      return library::load(settings_, context.options().seed, ranks, launch::stop_requested);
-    }
-    return Model::read(
-        settings_.path, file_keys_of(settings_), ranks, launch::stop_requested,
-        [&](std::int64_t states) { show_exploration(context, ranks.size(), states); });
+  vi::Snapshot starting_point(Comm& comm, Context& context,
+                              const problem::Instance& instance) const {
+    if (const auto& checkpoint = context.checkpoint())
+      return agree(comm,
+                   [&] { return read_values_checkpoint(*checkpoint, instance.states.range); });
+    std::vector<std::string> warnings;
+    vi::Snapshot start = read_start(comm, settings_, instance, warnings);
+    for (const std::string& warning : warnings) context.warn(warning);
+    return start;
   }
 
-  // Values that fall short of the tolerance are written too, with their true bound.
-  Outcome write(Comm& comm, Context& context, const library::Found& found) const {
-    const problem::Instance& instance = found.held().instance();
-    const vi::Table& table = found.solution.table;
-    const std::int64_t horizon = found.request.problem.horizon;
-    if (table.stages < std::max<std::int64_t>(horizon, 1)) {
-      return describe_solution(comm, instance, found.request, found.solution, std::nullopt);
-    }
-    std::vector<std::string> files;
-    if (settings_.writes_solution()) {
-      files =
-          write_solution(comm, context.options().out,
-                         {instance.states, instance.actions, horizon, table.values, table.actions},
-                         settings_.format);
-    }
-    Outcome outcome = describe_solution(comm, instance, found.request, found.solution, files);
-    write_extras(comm, context, settings_, found, outcome);
-    return outcome;
+  void save(Context& context, std::int64_t iterations, const vi::Table& table) const {
+    record::CheckpointData data;
+    data.scalars.set("iterations", iterations);
+    data.add("values", table.values, table.stages);
+    if (settings_.horizon) data.add("actions", table.actions, table.stages);
+    context.save_checkpoint(data);
   }
 
   problem::Settings settings_;

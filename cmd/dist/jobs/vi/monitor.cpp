@@ -17,6 +17,14 @@ constexpr std::int64_t thinning_step = 5000;
 
 }  // namespace
 
+vi::Hooks loading_hooks(Context& context, int ranks) {
+  const auto show = [&context, ranks](std::int64_t own_states) {
+    context.progress(fmt::format("exploring: {}{} states", ranks > 1 ? "about " : "",
+                                 format_count(own_states * ranks)));
+  };
+  return {.poll = [&context] { return context.poll(); }, .on_progress = show};
+}
+
 void ViMonitor::observe(const vi::IterationEvent& event) {
   const vi::IterationEvent earlier = unrecorded_.value_or(vi::IterationEvent{});
   unrecorded_ = event;

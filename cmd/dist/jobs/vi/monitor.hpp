@@ -7,6 +7,9 @@
 
 namespace dist::jobs {
 
+// Signals and the progress line, while a model is read or explored.
+vi::Hooks loading_hooks(Context& context, int ranks);
+
 // Turns the solver's iterations into metrics and the progress line.
 class ViMonitor {
  public:

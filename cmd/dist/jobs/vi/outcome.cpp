@@ -8,8 +8,8 @@
 
 #include "base/strings.hpp"
 #include "base/units.hpp"
+#include "jobs/vi/extras.hpp"
 #include "markov/check/value_at.hpp"
-#include "markov/service/request.hpp"
 #include "parallel/collective/collective.hpp"
 
 namespace dist::jobs {
@@ -78,9 +78,20 @@ std::string answer_text(Comm& comm, const problem::Instance& instance,
 
 }  // namespace
 
-Outcome describe_solution(Comm& comm, const problem::Instance& instance,
-                          const analysis::Request& request, const vi::Solution& solution,
-                          const std::optional<std::vector<std::string>>& files) {
+Outcome write_outcome(Comm& comm, Context& context, const problem::Settings& settings,
+                      const problem::Solved& solved) {
+  const auto& [model, request, solution] = solved;
+  const problem::Instance& instance = model.instance();
+  const vi::Table& table = solution.table;
+  const std::int64_t horizon = request.problem.horizon;
+  const bool has_values = table.stages >= std::max<std::int64_t>(horizon, 1);
+  std::vector<std::string> files;
+  if (has_values && settings.writes_solution()) {
+    files = write_solution(
+        comm, context.options().out,
+        {instance.states, instance.actions, horizon, table.values, table.actions}, settings.format);
+  }
+
   Outcome outcome;
   if (solution.stop != Stop::converged) {
     outcome.status =
@@ -94,7 +105,7 @@ Outcome describe_solution(Comm& comm, const problem::Instance& instance,
                                           {"error_bound", solution.error_bound}});
   if (solution.gain) outcome.result.set("gain", *solution.gain);
   std::optional<double> initial_value;
-  if (request.initial && files) {
+  if (request.initial && has_values) {
     initial_value = solution.gain.value_or(
         analysis::value_at(comm, instance.states.range, solution.table, *request.initial));
     const double infinity = std::numeric_limits<double>::infinity();
@@ -107,8 +118,10 @@ Outcome describe_solution(Comm& comm, const problem::Instance& instance,
     outcome.result.set("lower", bounds.low).set("upper", bounds.high);
   }
   outcome.result.set("communication_seconds", solution.communication_seconds);
-  if (files) outcome.text = answer_text(comm, instance, request, solution, *files, initial_value);
-  outcome.reason = problem::explain_shortfall(comm, instance, solution);
+  outcome.reason = explain_shortfall(comm, instance, solution, /*can_resume=*/true);
+  if (!has_values) return outcome;
+  outcome.text = answer_text(comm, instance, request, solution, files, initial_value);
+  write_extras(comm, context, settings, solved, outcome);
   return outcome;
 }
 

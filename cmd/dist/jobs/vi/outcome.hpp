@@ -1,17 +1,13 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "jobs/job.hpp"
-#include "markov/check/request.hpp"
-#include "markov/service/instance.hpp"
+#include "markov/service/solve.hpp"
 
 namespace dist::jobs {
 
-// Collective. What the user is told; `files` are the solution's, and unset if there is none.
-Outcome describe_solution(Comm& comm, const problem::Instance& instance,
-                          const analysis::Request& request, const vi::Solution& solution,
-                          const std::optional<std::vector<std::string>>& files);
+// Collective. Writes the solution's files, and says what the user is told. Values that fall short
+// of the tolerance are written too, with their true bound.
+Outcome write_outcome(Comm& comm, Context& context, const problem::Settings& settings,
+                      const problem::Solved& solved);
 
 }  // namespace dist::jobs

@@ -15,7 +15,4 @@ std::string plan_properties(Comm& comm, const problem::Settings& settings);
 // Collective.
 Outcome answer_properties(Comm& comm, Context& context, const problem::Settings& settings);
 
-// The progress line. It does not communicate.
-void show_exploration(Context& context, int ranks, std::int64_t own_states);
-
 }  // namespace dist::jobs

@@ -15,10 +15,10 @@ analysis::Request request_with(const std::map<std::string, std::string>& keys, i
   config::Settings given;
   for (const auto& [key, word] : keys) given[key] = {{word}};
   schema.assign(given);
-  settings.check(schema);
+  settings.check();
   const auto requests = run_ranks(ranks, [&](Comm& comm) {
-    const auto model = load_model(comm, settings, 1, admit_if_it_fits(comm, settings));
-    return request_for(comm, settings, model.instance);
+    const auto model = load_model(comm, settings, 1);
+    return request_for(comm, settings, model.instance());
   });
   analysis::Request whole = requests[0];
   for (int rank = 1; whole.policy && rank < ranks; ++rank) {

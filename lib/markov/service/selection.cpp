@@ -1,8 +1,8 @@
-#include "library/selection.hpp"
+#include "markov/service/selection.hpp"
 
 #include <cmath>
 
-namespace dist::library {
+namespace dist::problem {
 
 using mdp::Index;
 
@@ -47,4 +47,4 @@ mdp::Model select_rows(const mdp::Model& model, Range states, std::span<const do
   return part;
 }
 
-}  // namespace dist::library
+}  // namespace dist::problem

@@ -5,7 +5,7 @@
 
 #include "markov/model/model.hpp"
 
-namespace dist::library {
+namespace dist::problem {
 
 // A copy of some of a block's states, with these payoffs for its rows. It leaves out the rows whose
 // payoff is not finite, and the states that `terminal` marks in the block get their self-loop. The
@@ -13,4 +13,4 @@ namespace dist::library {
 mdp::Model select_rows(const mdp::Model& model, Range states, std::span<const double> payoffs,
                        const std::vector<bool>& terminal = {});
 
-}  // namespace dist::library
+}  // namespace dist::problem

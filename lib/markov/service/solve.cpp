@@ -1,12 +1,26 @@
-#include "library/solver_run.hpp"
+#include "markov/service/solve.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
-#include "library/selection.hpp"
+#include "base/units.hpp"
 #include "markov/check/solve.hpp"
+#include "markov/service/selection.hpp"
+#include "markov/solve/solve.hpp"
 #include "parallel/comm/threads.hpp"
 
-namespace dist::library {
+namespace dist::problem {
+
+// A solver with all that it has prepared for one model. A group of one may end with its call.
+struct PreparedSolver {
+  PreparedSolver(Comm& comm, std::shared_ptr<const mdp::Model> block)
+      : solver(comm.size() == 1 ? alone.emplace(solo_comm()) : comm, std::move(block)) {}
+
+  std::optional<Comm> alone;
+  vi::Solver solver;
+};
+
 namespace {
 
 using Slices = std::vector<std::shared_ptr<const mdp::Model>>;
@@ -47,11 +61,10 @@ vi::Table joined_table(const std::vector<vi::Solution>& parts, const Slices& sli
   return whole;
 }
 
-}  // namespace
-
-vi::Solution SolverRun::on_own_ranks(Comm& comm, vi::Snapshot start, Keep keep) const {
+vi::Solution on_own_ranks(Comm& comm, const Model& model, const analysis::Request& request,
+                          const vi::Hooks& hooks, vi::Snapshot start, Keep keep) {
   Dynamics& dynamics = *model.dynamics;
-  std::unique_ptr<PreparedSolver> prepared;
+  std::shared_ptr<PreparedSolver> prepared;
   const auto optimize = [&](const auto&... arguments) {
     if (keep == Keep::nothing && !model.own_payoffs && !analysis::rereads_model(request)) {
       return vi::Solver(comm, std::move(*dynamics.block)).solve(arguments...);
@@ -60,8 +73,7 @@ vi::Solution SolverRun::on_own_ranks(Comm& comm, vi::Snapshot start, Keep keep) 
       prepared = std::move(dynamics.idle_solver);
     }
     const bool has_other_payoffs = prepared || model.own_payoffs;
-    if (!prepared)
-      prepared = std::make_unique<PreparedSolver>(dynamics.communicator, dynamics.block);
+    if (!prepared) prepared = std::make_shared<PreparedSolver>(comm, dynamics.block);
     if (has_other_payoffs) prepared->solver.set_payoffs(model.payoffs());
     vi::Solution solution = prepared->solver.solve(arguments...);
     if (keep != Keep::solver) prepared.reset();
@@ -74,10 +86,11 @@ vi::Solution SolverRun::on_own_ranks(Comm& comm, vi::Snapshot start, Keep keep) 
   return solution;
 }
 
-vi::Solution SolverRun::on_threads(int ranks, const vi::Snapshot& start) const {
+vi::Solution on_threads(int ranks, const Model& model, const analysis::Request& request,
+                        const vi::Hooks& hooks, const vi::Snapshot& start) {
   const Slices slices = slices_of(*model.dynamics, ranks);
   std::vector<vi::Solution> parts = run_ranks(ranks, [&](Comm& comm) {
-    silence(comm);
+    comm.on_warning([](std::string_view) {});  // only when out of memory anyway
     const mdp::Model& slice = *slices[comm.rank()];
     const std::span<const double> payoffs =
         model.payoffs().subspan(model.block().first_row[slice.first_state], slice.rows());
@@ -97,4 +110,25 @@ vi::Solution SolverRun::on_threads(int ranks, const vi::Snapshot& start) const {
   return std::move(parts[0]);
 }
 
-}  // namespace dist::library
+}  // namespace
+
+vi::Snapshot read_start(Comm& comm, const Settings& settings, const Instance& instance,
+                        std::vector<std::string>& warnings) {
+  if (settings.init.empty()) return {};
+  formats::EarlierValues earlier = read_values(comm, settings.init, instance.states);
+  if (earlier.missing > 0) {
+    warnings.push_back(fmt::format("{} lacks {} of the states; they start from 0", settings.init,
+                                   format_count(earlier.missing)));
+  }
+  return {.table = {1, std::move(earlier.values)}};
+}
+
+Solved solve(Comm& comm, Model model, analysis::Request request, const vi::Hooks& hooks,
+             vi::Snapshot start, Keep keep, int threads) {
+  vi::Solution solution = threads > 1
+                              ? on_threads(threads, model, request, hooks, start)
+                              : on_own_ranks(comm, model, request, hooks, std::move(start), keep);
+  return {std::move(model), std::move(request), std::move(solution)};
+}
+
+}  // namespace dist::problem

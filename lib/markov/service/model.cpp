@@ -1,0 +1,160 @@
+#include "markov/service/model.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/machine.hpp"
+#include "base/units.hpp"
+#include "markov/input/model_file.hpp"
+#include "markov/service/selection.hpp"
+#include "markov/solve/solve.hpp"
+#include "parallel/collective/collective.hpp"
+
+namespace dist::problem {
+namespace {
+
+using mdp::Index;
+
+// Collective. The model with only those of the offered rows whose payoff is finite.
+Model narrowed(Comm& comm, const Dynamics& from, std::shared_ptr<const mdp::Model> offered,
+               std::span<const double> payoffs, const std::vector<bool>& terminal = {}) {
+  const auto dynamics = std::make_shared<Dynamics>(from.instance);
+  const formats::Names& states = from.instance->states.names;
+  agree(comm, [&] {
+    mdp::Model block = select_rows(*offered, offered->block(), payoffs, terminal);
+    const auto empty = std::ranges::adjacent_find(block.first_row);
+    if (empty != block.first_row.end()) {
+      const Index state = block.first_state + static_cast<Index>(empty - block.first_row.begin());
+      throw InputError(
+          "", fmt::format("state {} has no action", states.shown(state)),
+          "give one a finite payoff, or list it in model.terminal if the process ends there");
+    }
+    dynamics->block = std::make_shared<mdp::Model>(std::move(block));
+  });
+  dynamics->offered = std::move(offered);
+  dynamics->transitions = allreduce(comm, dynamics->block->nominal_transitions(), Sum{});
+  return {dynamics};
+}
+
+// Drops the payoffs that are not finite, if those leave just the rows that the block has.
+bool fit_to_block(const Dynamics& dynamics, Buffer<double>& payoffs) {
+  const mdp::Model& offered = *dynamics.offered;
+  const mdp::Model& block = *dynamics.block;
+  Index kept = 0;
+  for (Index state = 0; state < offered.states(); ++state) {
+    for (const Index row : offered.rows_of(state)) {
+      if (!std::isfinite(payoffs[row])) continue;
+      if (kept == block.rows() || block.action[kept] != offered.action[row]) return false;
+      payoffs[kept++] = payoffs[row];
+    }
+    if (kept != block.first_row[state + 1]) return false;
+  }
+  payoffs.resize(kept);
+  return true;
+}
+
+}  // namespace
+
+Model load_model(Comm& comm, const Settings& settings, std::uint64_t seed, const vi::Hooks& hooks,
+                 const decltype(formats::ModelRequest::admit)& admit) {
+  const auto pause = [&] { throw_if_stop(hooks.poll()); };
+  const auto check_size = [&](const mdp::ModelSize& whole, double reading_bytes) {
+    pause();  // a long table comes here again and again
+    admit ? admit(whole, reading_bytes) : require_fit(comm, settings, whole, reading_bytes);
+  };
+  const auto on_exploring = [&](std::int64_t states) {
+    pause();
+    hooks.on_progress(states);
+  };
+  if (!settings.generator) {
+    return take_model(
+        comm, formats::read_model(comm, {.path = settings.path,
+                                         .terminal = settings.terminal,
+                                         .normalize = settings.normalize,
+                                         .admit = check_size,
+                                         .pause = pause,
+                                         .layout = settings.layout,
+                                         .columns = settings.columns,
+                                         .needs_payoffs = settings.criterion != Criterion::reach,
+                                         .goal = settings.goal,
+                                         .constants = settings.constants,
+                                         .rewards = settings.rewards,
+                                         .on_exploring = on_exploring}));
+  }
+  const mdp::Recipe recipe{*settings.generator, *settings.states, seed};
+  mdp::Model block = agree(comm, [&] {
+    check_size(mdp::estimate_size(recipe), 0);
+    mdp::check_index_limits("", mdp::estimate_size(recipe), comm.size());
+    return mdp::generate(recipe, comm.rank(), comm.size(), pause);
+  });
+  return take_model(comm, {std::move(block)});
+}
+
+Model take_model(Comm& comm, formats::NamedModel model) {
+  const mdp::Model& block = model.block;
+  const auto total = [&](std::int64_t mine) { return allreduce(comm, mine, Sum{}); };
+  Instance instance{
+      .natural = model.objective,
+      .size = {block.total_states, total(block.rows()), total(block.nominal_transitions())},
+      .uniform_rate = model.uniform_rate,
+      .states = {block.block(), block.total_states, std::move(model.states)},
+      .actions = std::move(model.actions),
+      .reading = std::move(model.reading),
+      .warnings = std::move(model.warnings),
+      .is_goal = std::move(model.is_goal),
+      .initial = model.initial};
+  const std::int64_t transitions = instance.size.transitions;
+  const auto rows = std::make_shared<mdp::Model>(std::move(model.block));
+  return {std::make_shared<Dynamics>(std::make_shared<Instance>(std::move(instance)), transitions,
+                                     rows, rows)};
+}
+
+Model with_payoffs(Comm& comm, const Model& model, const Buffer<double>& payoffs) {
+  const auto fitted = std::make_shared<Buffer<double>>(payoffs);
+  if (allreduce(comm, int{fit_to_block(*model.dynamics, *fitted)}, Min{}) == 1)
+    return {model.dynamics, fitted};
+  return narrowed(comm, *model.dynamics, model.dynamics->offered, payoffs);
+}
+
+Model without_unavailable_rows(Comm& comm, const Model& model) {
+  const int has_all =
+      std::ranges::all_of(model.payoffs(), [](double x) { return std::isfinite(x); });
+  if (allreduce(comm, has_all, Min{}) == 1) return model;
+  return narrowed(comm, *model.dynamics, model.dynamics->block, model.payoffs());
+}
+
+Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std::string>& labels) {
+  if (labels.empty()) return model;
+  const formats::StateBlock& states = model.instance().states;
+  return narrowed(comm, *model.dynamics, model.dynamics->block, model.payoffs(),
+                  find_states(comm, "", "terminal", labels, states.names, states.range));
+}
+
+double memory_for_a_rank(const Settings& settings, const mdp::ModelSize& whole,
+                         double reading_bytes, int ranks) {
+  const auto share = [&](std::int64_t items) { return block_of(items, 0, ranks).size(); };
+  const std::int64_t solving =
+      vi::memory_needed({share(whole.states), share(whole.rows), share(whole.transitions)},
+                        whole.states, settings.problem(mdp::Objective::minimize));
+  return std::max(static_cast<double>(solving), reading_bytes / ranks);
+}
+
+void require_fit(const Comm& comm, const Settings& settings, const mdp::ModelSize& whole,
+                 double reading_bytes) {
+  const std::string stages =
+      settings.horizon ? fmt::format(", over {} stages,", format_count(*settings.horizon)) : "";
+  // A model that is already in memory is admitted by its states alone.
+  const std::string counts =
+      whole.transitions == 0 ? format_count(whole.states) + " states" : counts_of(whole);
+  require_memory(memory_for_a_rank(settings, whole, reading_bytes, comm.size()),
+                 fmt::format("a model of {}{}", counts, stages), comm.ranks_on_my_node());
+}
+
+std::string counts_of(const mdp::ModelSize& size) {
+  return fmt::format("{} states and {} transitions", format_count(size.states),
+                     format_count(size.transitions));
+}
+
+}  // namespace dist::problem
