@@ -79,7 +79,8 @@ std::vector<double> Formulas::state_rewards(int structure) {
     for (const Item& item : items) {
       if (item.applies(state) != 0) sum.add(*item.expr, item.amount(state));
     }
-    if (!std::isfinite(rewards[number] = sum.total(state)))
+    rewards[number] = sum.total(state);
+    if (!std::isfinite(rewards[number]))
       prism::fail(sum.shares()[0].expr->at, "this reward is not finite",
                   "keep rewards within float64");
   });

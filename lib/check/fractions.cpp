@@ -32,7 +32,8 @@ void Fractions::charge(const mpq_class& result) {
                                                mpz_size(result.get_den_mpz_t()));
   const std::int64_t work = 2 + words + words * words / 128;
   effort_.spend(32 * work);
-  if ((work_ += work) > most_work) throw TooCostly();
+  work_ += work;
+  if (work_ > most_work) throw TooCostly();
 }
 
 mpq_class Fractions::value_of(Index row) {

@@ -134,6 +134,7 @@ using namespace dist::preload;
 
 // Fortran's three interfaces convert their handles and special addresses, and then call PMPI_NAME.
 // So those calls are served too, whatever the compiler's names. Any other caller means the library.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define DIST_ENTRY_POINTS(name, parameters, arguments)                                   \
   extern "C" [[gnu::visibility("default")]] int MPI_##name parameters {                  \
     return on_##name arguments;                                                          \
@@ -142,6 +143,7 @@ using namespace dist::preload;
     if (is_in_fortran_bindings(__builtin_return_address(0))) return on_##name arguments; \
     return DIST_LIBRARY(name) arguments;                                                 \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The libraries name the parameters of these functions in different ways.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)

@@ -112,11 +112,13 @@ class InitialSearch {
 
   void spend(std::int64_t terms) {
     constexpr std::int64_t terms_between_pauses = 1 << 20, most_fruitless_terms = 1'000'000'000;
-    if ((unpaused_terms_ += terms) > terms_between_pauses) {
+    unpaused_terms_ += terms;
+    if (unpaused_terms_ > terms_between_pauses) {
       unpaused_terms_ = 0;
       pause_();
     }
-    if ((fruitless_terms_ += terms) < most_fruitless_terms) return;
+    fruitless_terms_ += terms;
+    if (fruitless_terms_ < most_fruitless_terms) return;
     fail(program_.initial->at,
          "the search for a state that satisfies the init block gave up after a billion steps",
          "narrow each variable in the block, as in x<=10, or give the variables initial values");

@@ -30,7 +30,7 @@ Lines read_lines(const std::string& path, int parts) {
   return lines;
 }
 
-Numbers read_numbers(const std::string& path, int parts = 1, TableOptions options = {}) {
+Numbers read_numbers(const std::string& path, int parts = 1, const TableOptions& options = {}) {
   const CsvLayout layout = read_layout(path, options);
   Numbers numbers;
   for (int part = 0; part < parts; ++part) {
@@ -155,7 +155,7 @@ TEST_CASE("a bad table is refused at its line, in any part") {
 TEST_CASE("a key settles what the table leaves open") {
   using enum TableOptions::Header;
   const ScratchFolder scratch;
-  const auto read = [&](const std::string& text, TableOptions options) {
+  const auto read = [&](const std::string& text, const TableOptions& options) {
     return read_numbers(scratch.write("table.csv", text), 2, options);
   };
   CHECK(read("a;b\n1.250;1.234.567,5\n", {.decimal = ','}) == Numbers{1250, 1234567.5});

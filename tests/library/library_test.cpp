@@ -109,10 +109,10 @@ TEST_CASE("options that are bad or different on one rank are refused on all") {
   const auto [odd, cause] = GENERATE(
       std::pair{dist::SolveOptions{.discount = 0.9}, "options differ between rank 0 and rank 1"},
       std::pair{dist::SolveOptions{.discount = 0.5, .ranks = 2}, "ranks starts threads"});
-  const auto message = [&odd = odd](const dist::Communicator& comm) -> std::string {
+  const auto message = [&other = odd](const dist::Communicator& comm) -> std::string {
     const auto model = dist::Model::from_blocks(4, fill_ladder, {}, comm);
     try {
-      dist::solve(model, comm.rank() == 1 ? odd : dist::SolveOptions{.discount = 0.5});
+      dist::solve(model, comm.rank() == 1 ? other : dist::SolveOptions{.discount = 0.5});
     } catch (const dist::BadInput& error) {
       return error.what();
     }

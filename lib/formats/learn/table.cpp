@@ -8,8 +8,9 @@ constexpr std::int64_t chunk_bytes = 256 << 10;
 double target_of(const CsvReader& reader, std::optional<std::size_t> label, RowSink& sink) {
   if (!label || (sink.labels_are_optional && is_missing(reader.cell(*label)))) return no_target;
   if (!sink.labels_are_classes) return bounded_number(reader, *label);
-  return sink.class_target(reader.text(*label), reader.as_written(*label), reader.offset(),
-                           [&](auto cause, auto remedy) { reader.refuse(*label, cause, remedy); });
+  return sink.class_target(
+      reader.text(*label), reader.as_written(*label), reader.offset(),
+      [&](const auto& cause, const auto& remedy) { reader.refuse(*label, cause, remedy); });
 }
 
 double row_weight_of(const CsvReader& reader, std::size_t cell) {

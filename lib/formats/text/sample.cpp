@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "core/error.hpp"
@@ -81,12 +82,12 @@ Cut best_cut(const std::string& path) {
 // The first line such as 2,5, if the lines are each one number, below at most one name.
 const SampleRow* find_lone_comma(const std::vector<SampleRow>& lines) {
   const SampleRow* found = nullptr;
-  for (auto row = lines.rbegin(); row != lines.rend(); ++row) {
-    const std::string& text = row->cells[0];
-    if (row->is_comment || text.starts_with('#') || is_missing(text)) continue;
+  for (const SampleRow& row : std::views::reverse(lines)) {
+    const std::string& text = row.cells[0];
+    if (row.is_comment || text.starts_with('#') || is_missing(text)) continue;
     const bool has_comma = text.find(',') != std::string::npos;
     if (!parse_cell_number(text)) return has_comma ? nullptr : found;
-    if (has_comma) found = &*row;
+    if (has_comma) found = &row;
   }
   return found;
 }
