@@ -64,6 +64,29 @@ def test_only_rank_0_reads_stdin_and_every_rank_has_the_environment(dist):
             "0 t2 [] a,b", "0 t2 [] a,b", "30000000 t2 [] a,b"]
 
 
+@pytest.mark.parametrize("program, key, source, copy, said", [
+    ("./run.sh", "templates", "run.sh", "run.sh", "2"),
+    ("{out}/run.sh", "templates", "run.sh", "run.sh", "2"),
+    ("./run.sh", "templates", "bin/run.sh", "run.sh", "2"),
+    ("bin/run.sh", "templates", "bin/run.sh", "run.sh", "2"),
+    ("./run.sh", "inputs", "run.sh", "run.sh", "{n}"),
+    ("bin/run.sh", "inputs", "bin", "bin/run.sh", "{n}"),
+])
+def test_a_staged_program_runs_as_its_copy(dist, program, key, source, copy, said):
+    (dist.folder / "bin").mkdir()
+    script = dist.folder / (source if source.endswith(".sh") else copy)
+    script.write_text('#!/bin/sh\necho "$0" {n}')
+    (dist.folder / "e.toml").write_text(f'[exec]\ncommand = ["{program}"]\n{key} = ["{source}"]')
+    words = ["exec", "e.toml", "--parameters", "n=1,2", "--out", "s"]
+    assert f"{script} is not executable" in dist(*words, status=2).stderr
+    script.chmod(0o755)
+    dist(*words)
+    assert text(dist, "s/n-2/stdout.txt") == f"{dist.folder}/s/n-2/{copy} {said}\n"
+    dist(*words, "--resume")
+    script.write_text("#!/bin/sh")
+    assert "has changed" in dist(*words, "--resume", status=2).stderr
+
+
 def test_a_parameter_chooses_the_input(dist):
     file = shell(dist, "cat", 'inputs = ["{here}/in{n}"]\nstdin = "in{n}"', in1="a", in2="b")
     dist("exec", file, "--parameters", "n=1,2", "--out", "s")

@@ -184,7 +184,7 @@ class Exec : public Job {
 
   launch::Program program_for(const Context& context) const {
     launch::Program program{options_.words, context.options().out, {}, context.options().ranks};
-    program.words.front() = options_.program_path();
+    if (options_.program_source.empty()) program.words.front() = options_.program_path();
     if (options_.timeout > 0.0) program.time_limit = options_.timeout;
     if (!options_.preload) return program;
     const auto others = launch::environment_variable("LD_PRELOAD");

@@ -83,13 +83,13 @@ std::string template_text(const StagedFile& file) {
 }
 
 void add_staged(ExecOptions& options, const std::string& key, const std::string& typed,
-                Filler& filler, const std::string& run_folder) {
+                Filler& filler) {
   // The folders above the experiment may have braces in their names.
   const bool is_literal = typed.starts_with('/') && (is_file(typed) || is_folder(typed));
   const fs::path source = is_literal ? typed : filler.word(typed, "the path");
   std::string path = (options.here / source).lexically_normal();
   if (path.size() > 1 && path.ends_with('/')) path.pop_back();
-  const std::vector<StagedFile> files = files_to_stage(key, path, run_folder);
+  const std::vector<StagedFile> files = files_to_stage(key, path, options.run_folder);
   const std::string& name = files.front().name;
   if (is_reserved_name(name)) {
     throw InputError("", fmt::format("dist needs the name {} in the run folder", name),
@@ -105,17 +105,15 @@ void add_staged(ExecOptions& options, const std::string& key, const std::string&
   options.staged.insert(options.staged.end(), files.begin(), files.end());
 }
 
-void check_files(ExecOptions& options, const config::Schema& schema, Filler& filler,
-                 const std::string& run_folder) {
+void check_files(ExecOptions& options, const config::Schema& schema, Filler& filler) {
   blaming_key(schema, "exec.inputs", [&] {
-    for (const std::string& path : options.inputs)
-      add_staged(options, "exec.inputs", path, filler, run_folder);
+    for (const std::string& path : options.inputs) add_staged(options, "exec.inputs", path, filler);
   });
   for (const std::string& path : options.templates) {
     const std::size_t place = options.staged.size();
     std::string text;
     blaming_key(schema, "exec.templates", [&] {
-      add_staged(options, "exec.templates", path, filler, run_folder);
+      add_staged(options, "exec.templates", path, filler);
       text = template_text(options.staged[place]);
     });
     StagedFile& file = options.staged[place];
@@ -132,6 +130,22 @@ void check_files(ExecOptions& options, const config::Schema& schema, Filler& fil
         "", fmt::format("stdin is {}, which is no file of the run folder", options.input_name),
         "list it under exec.inputs or exec.templates, and give stdin its name there");
   });
+}
+
+// A staged program may be named by its source or by its copy. It is the copy that runs.
+void check_program_path(ExecOptions& options) {
+  std::string& word = options.words.front();
+  const std::string path = (fs::path(options.here) / word).lexically_normal();
+  const fs::path run_folder = options.run_folder;
+  const auto by_source = std::ranges::find(options.staged, path, &StagedFile::source);
+  const StagedFile* file =
+      by_source != options.staged.end() ? &*by_source : options.staged_at(path);
+  // ./run.sh is by now a path beside the experiment, though it may be staged from elsewhere.
+  if (file == nullptr && !is_file(path))
+    file = options.staged_at(run_folder / fs::path(path).lexically_relative(options.here));
+  word = file == nullptr ? path : (run_folder / file->name).string();
+  if (file != nullptr) options.program_source = file->source;
+  options.program_path();
 }
 
 void check_environment(ExecOptions& options, const config::Schema& schema, Filler& filler) {
@@ -233,6 +247,7 @@ void ExecOptions::check(const config::Schema& schema, const RunOptions& run) {
   }
   if (run.transport != TransportKind::mpi)
     schema.refuse("run.transport", "a program's ranks are processes", "leave run.transport out");
+  run_folder = run.out;
   Filler filler(*this, schema, run);
   for (const auto& entry : metrics) {
     blaming_key(schema, "exec.metrics." + entry.first,
@@ -244,17 +259,22 @@ void ExecOptions::check(const config::Schema& schema, const RunOptions& run) {
         return fill_placeholders(word, values, "the command");
       }));
     }
-    if (words.front().find('/') == std::string::npos) return;
-    words.front() = (fs::path(here) / words.front()).lexically_normal();
-    program_path();
   });
-  check_files(*this, schema, filler, run.out);
+  check_files(*this, schema, filler);
+  if (words.front().find('/') != std::string::npos)
+    blaming_key(schema, "exec.command", [&] { check_program_path(*this); });
   check_environment(*this, schema, filler);
   if (preload) blaming_key(schema, "exec.preload", preload_library);
 }
 
+const StagedFile* ExecOptions::staged_at(const std::string& path) const {
+  const std::string name = fs::path(path).lexically_normal().lexically_relative(run_folder);
+  const auto file = std::ranges::find(staged, name, &StagedFile::name);
+  return file == staged.end() ? nullptr : &*file;
+}
+
 std::string ExecOptions::program_path() const {
-  const std::string& name = words.front();
+  const std::string& name = program_source.empty() ? words.front() : program_source;
   if (const auto path = launch::find_program(name)) return fs::absolute(*path);
   const bool is_path = name.starts_with('/');
   if (is_path && is_file(name))
