@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "launch/signals.hpp"
 #include "record/claim.hpp"
+#include "record/shared_checksum.hpp"
 #include "run/summary.hpp"
 
 namespace dist::run {
@@ -51,7 +53,8 @@ void learn_from(const record::RunFolder& run, std::vector<FileHistory>& historie
     };
     if (const auto input = inputs.find(file.path); input != inputs.end()) {
       // A program that was cut short, or is still running, may not have come to its writing.
-      history.is_input = file.role == Role::input || has_finished(run);
+      history.is_input =
+          file.role == Role::input || (has_finished(run) && !(*input->second)["touched"].boolean());
       history.is_on_trial |= run.summary.is_null() && record::FolderLock::is_held(run.path);
       note(*input->second);
     } else if (file.role == Role::input_or_output) {
@@ -121,34 +124,70 @@ void refuse_changed_input(const std::string& path, const std::string& folder) {
 FileStamp stamp_of(const std::string& path) {
   struct stat facts{};
   if (stat(path.c_str(), &facts) != 0) return {};
-  return {static_cast<std::int64_t>(facts.st_ino), facts.st_size, facts.st_ctim.tv_sec,
-          facts.st_ctim.tv_nsec};
+  const auto ns = [](const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
+  return {static_cast<std::int64_t>(facts.st_ino), facts.st_size, ns(facts.st_mtim),
+          ns(facts.st_ctim)};
 }
 
-OutputWatch::OutputWatch(const std::vector<JobFile>& files, Context& context) : context_(context) {
+std::string checksum_of_start(const std::string& path, std::int64_t bytes) {
+  if (!is_file(path)) return "";
+  const InputFile file(path);
+  if (file.size() < bytes) return "";
+  record::StreamChecksum sum;
+  for (std::int64_t at = 0; at < bytes; at += record::piece_size)
+    sum.add(bytes_of(file.read_at(at, std::min(record::piece_size, bytes - at))));
+  return fmt::format("{:016x}", sum.value());
+}
+
+OutputWatch::OutputWatch(const std::vector<JobFile>& files, Context& context)
+    : context_(context), at_start_{context.manifest()["inputs"], context.manifest()["outputs"]} {
   for (const JobFile& file : files) {
-    if (file.role == Role::input_or_output) untouched_[file.path] = stamp_of(file.path);
+    if (file.role == Role::input_or_output) stamps_[file.path] = stamp_of(file.path);
   }
 }
 
 bool OutputWatch::look() {
-  if (std::erase_if(untouched_,
-                    [](const auto& file) { return stamp_of(file.first) != file.second; }) == 0)
-    return false;
-  Value& manifest = context_.manifest();
-  RunFiles files{.outputs = manifest["outputs"].items()};
-  for (const Value& input : manifest["inputs"].items()) {
+  const std::size_t known = written_.size();
+  for (const auto& [path, stamp] : stamps_) {
+    if (!written_.contains(path) && stamp_of(path).shows_write_since(stamp)) written_.insert(path);
+  }
+  if (written_.size() == known) return false;
+  const Value inputs = context_.manifest()["inputs"];
+  take_for_outputs(written_);
+  return inputs != context_.manifest()["inputs"];
+}
+
+void OutputWatch::finish() {
+  look();
+  std::set<std::string> changed;
+  for (const Value& input : at_start_.inputs.items()) {
     const std::string& path = input["path"].text();
-    if (!input["may_be_output"].boolean() || untouched_.contains(path)) {
-      files.inputs.push(input);
-      continue;
-    }
-    files.outputs.push(Value::object({{"path", path}, {"checksum", input["checksum"]}}));
+    if (!input["may_be_output"].boolean() || !stamps_.contains(path)) continue;
+    const FileStamp now = stamp_of(path);
+    if (now == stamps_.at(path)) continue;
+    const bool is_as_it_was = launch::stop_requested() ? !written_.contains(path)
+                                                       : now.bytes == input["bytes"].integer() &&
+                                                             checksum_of_start(path, now.bytes) ==
+                                                                 input["checksum"].text();
+    if (is_as_it_was) continue;
+    changed.insert(path);
+    written_.insert(path);
     context_.warn(path + " changed while the program ran, so it is taken for an output");
   }
-  const bool has_changed = files.inputs != manifest["inputs"];
-  if (has_changed) manifest.set("inputs", files.inputs).set("outputs", files.outputs);
-  return has_changed;
+  take_for_outputs(changed);
+}
+
+void OutputWatch::take_for_outputs(const std::set<std::string>& paths) {
+  RunFiles files{.outputs = at_start_.outputs.items()};
+  for (Value input : at_start_.inputs.items()) {
+    const std::string path = input["path"].text();
+    if (written_.contains(path)) input.set("touched", true);
+    if (paths.contains(path))
+      files.outputs.push(Value::object({{"path", path}, {"checksum", input["checksum"]}}));
+    else
+      files.inputs.push(input);
+  }
+  context_.manifest().set("inputs", files.inputs).set("outputs", files.outputs);
 }
 
 void OutputWatch::forget_absent() {
@@ -163,7 +202,7 @@ std::string OutputWatch::find_edit() {
   std::vector<Value> outputs = context_.manifest()["outputs"].items();
   for (Value& output : outputs) {
     const std::string path = output["path"].text();
-    if (output["checksum"].is_null() || !untouched_.contains(path)) continue;
+    if (output["checksum"].is_null() || written_.contains(path)) continue;
     output.set("edited", true);
     context_.manifest().set("outputs", outputs);
     return fmt::format(

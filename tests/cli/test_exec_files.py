@@ -209,6 +209,28 @@ def test_an_output_named_through_here_breaks_no_sweep(dist, files):
     assert len(read_json(dist.folder / "s/n-1/manifest.json")["inputs"]) == 1
 
 
+@pytest.mark.parametrize("script", ["ln {here}/data", "chmod 600 {here}/data", "touch {here}/data"])
+def test_an_input_with_the_same_contents_stays_an_input(dist, script):
+    file = shell(dist, script + "; sleep 0.3 # {n}", data="one")
+    assert "warning" not in dist("exec", file, *SWEEP).stderr
+    manifest = read_json(dist.folder / "s/n-5/manifest.json")
+    assert (manifest["inputs"][1]["name"], manifest["outputs"]) == ("data", [])
+    (dist.folder / "data").write_text("two")
+    assert "has changed" in dist("exec", "s", "--resume", status=2).stderr
+
+
+def test_a_new_link_hides_no_edit_and_an_old_time_no_write(dist):
+    edit = "touch -r data old; printf two >data; touch -r old data"
+    file = shell(dist, f"ln {{here}}/data; test {{n}} != 1 || ({edit})", data="one")
+    assert "the input has changed" in dist("exec", file, *SWEEP, status=1).stderr
+    assert list(pandas.read_csv(dist.folder / "s/sweep.csv")["status"]).count("ok") == 1
+
+
+def test_an_old_output_may_be_what_the_first_point_writes(dist):
+    dist("exec", shell(dist, "echo {n} >{here}/result", result="1\n"), *SWEEP)
+    dist("exec", "s", "--resume")
+
+
 def test_a_run_of_the_last_release_resumes(dist, root):
     shutil.copytree(root / "tests/fixtures/exec-1", dist.folder / "run")
     (dist.folder / "run/summary.json").unlink()

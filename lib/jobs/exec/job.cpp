@@ -150,7 +150,7 @@ class Exec : public Job {
     if (end.cause != Cause::stopped) found.merge(metric_files.scan());
     const config::Entries file_faults = metric_files.faults();
     own_files.restore();
-    watch.look();
+    watch.finish();
     const bool has_ended_well = end.cause == Cause::exited && end.exit_code == 0;
     const std::string edit = has_ended_well ? watch.find_edit() : "";
     if (!has_ended_well) watch.forget_absent();
