@@ -146,6 +146,21 @@ def test_a_metric_file_elsewhere_must_be_written_and_may_be_long(dist):
     assert dist.summary("exec", file, *flags)["result"]["metrics"] == {"t": 3}
 
 
+@pytest.mark.parametrize("path, rest", [("{here}/r", ""), ("r", 'inputs = ["r"]')])
+@pytest.mark.parametrize("old, script, figure", [
+    ("t=1\n", "echo done >>FILE", None), ("t=1", "echo ' done' >>FILE", None),
+    ("t=1\n", "chmod 600 FILE", None), ("t=1\n", "echo t=1 >>FILE", 1),
+    ("t=1\n", "echo t=1 >FILE", 1), ("t=1", "printf t=12 >FILE", 12),
+    ("t=1\n", "(echo t=2; echo done) >FILE", 2),
+])
+def test_a_metric_is_never_left_over_in_a_file(dist, path, rest, old, script, figure):
+    rest += f"\nmetrics.t = {{file = '{path}', pattern = 't=(\\d+)'}}"
+    done = dist("exec", shell(dist, script.replace("FILE", path), rest, r=old), "--out", "run",
+                status=0 if figure else 1)
+    assert read_json(dist.folder / "run/summary.json")["result"]["metrics"].get("t") == figure
+    assert figure or "the metric t is missing" in done.stderr
+
+
 WAYS = [("cat data", 'inputs = ["data"]'), ("cat data", 'templates = ["data"]'),
         ("cat {here}/data | cat", ""), ("echo --in={here}/data,x", ""),
         ('cat "$F"', 'environment.F = "{here}/data"')]

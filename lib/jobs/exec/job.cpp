@@ -147,8 +147,8 @@ class Exec : public Job {
     context.begin(Phase::write);
     config::Entries found = output.finish();
     found.merge(errors.finish());
-    if (end.cause != Cause::stopped) found.merge(metric_files.scan());
-    const config::Entries file_faults = metric_files.faults();
+    auto in_files = end.cause == Cause::stopped ? MetricFiles::Findings() : metric_files.scan();
+    found.merge(in_files.matches);
     own_files.restore();
     watch.finish();
     const bool has_ended_well = end.cause == Cause::exited && end.exit_code == 0;
@@ -159,7 +159,7 @@ class Exec : public Job {
     Outcome outcome{.text = fmt::format("ran      {}\n", command_line()),
                     .peak_memory = end.peak_memory};
     outcome.result.set("exit_status", end.cause == Cause::exited ? end.exit_code : Value());
-    std::string missing = add_metrics(found, file_faults, outcome);
+    std::string missing = add_metrics(found, in_files.faults, outcome);
     if (!edit.empty()) missing = edit;
     if (options_.preload) add_profile(context, end, outcome);
     if (end.cause == Cause::stopped)

@@ -14,18 +14,18 @@ class MetricFiles {
  public:
   MetricFiles(const ExecOptions& options, const Context& context);
 
-  // The last match of each metric that has a file.
-  config::Entries scan() const;
-  // For each metric whose file could not be searched, why not.
-  config::Entries faults() const;
+  struct Findings {
+    config::Entries matches;  // the last of each metric that has a file
+    config::Entries faults;   // for a metric whose file has nothing from this attempt, why not
+  };
+  Findings scan() const;
 
  private:
   struct File {
     std::string path;
     run::FileStamp before;
+    std::string checksum_before;
     config::Entries patterns;
-
-    bool is_written() const { return is_file(path) && run::stamp_of(path) != before; }
   };
   std::map<std::string, File> files_;  // by Metric::file
 };
