@@ -24,7 +24,7 @@ constexpr int enough_writers = 3;
 struct FileHistory {
   const JobFile* file = nullptr;
   Value now;            // its fingerprint; null if it is absent
-  Value first;          // its checksum when some run began
+  Value first;          // its checksum, or a folder's names, when some run began
   std::string witness;  // the folder of that run
   bool is_input = false;
   bool is_output = false;
@@ -43,15 +43,19 @@ std::map<std::string, const Value*> by_path(const Value& list) {
 void learn_from(const record::RunFolder& run, std::vector<FileHistory>& histories) {
   const auto inputs = by_path(run.manifest["inputs"]);
   const auto outputs = by_path(run.manifest["outputs"]);
+  const auto folders = by_path(run.manifest["input_folders"]);
   for (FileHistory& history : histories) {
     if (history.is_settled()) continue;
     const JobFile& file = *history.file;
     const auto note = [&](const Value& entry) {
       if (!history.first.is_null() && !history.is_input) return;
-      history.first = entry["checksum"];
+      history.first = entry[file.role == Role::folder ? "names" : "checksum"];
       history.witness = run.path;
     };
-    if (const auto input = inputs.find(file.path); input != inputs.end()) {
+    if (file.role == Role::folder) {
+      history.is_input = folders.contains(file.path);
+      if (history.is_input) note(*folders.at(file.path));
+    } else if (const auto input = inputs.find(file.path); input != inputs.end()) {
       // A program that was cut short, or is still running, may not have come to its writing.
       history.is_input =
           file.role == Role::input || (has_finished(run) && !(*input->second)["touched"].boolean());
@@ -86,6 +90,26 @@ void learn_from_sweep(const std::string& folder, std::vector<FileHistory>& histo
   }
 }
 
+using Names = std::set<std::string>;
+
+std::map<std::string, Names> names_by_folder(const std::vector<JobFile>& files) {
+  std::map<std::string, Names> names;
+  for (const JobFile& file : files) {
+    const std::filesystem::path path = file.path;
+    if (file.role != Role::input_or_output) names[path.parent_path()].insert(path.filename());
+  }
+  return names;
+}
+
+void require_same_names(const FileHistory& folder, Names odd) {
+  if (folder.first.is_null()) return;
+  for (const Value& name : folder.first.items()) {
+    if (odd.erase(name.text()) == 0) odd.insert(name.text());
+  }
+  if (!odd.empty())
+    refuse_changed_input(record::path_in(folder.file->path, *odd.begin()), folder.witness);
+}
+
 }  // namespace
 
 RunFiles sort_files(const std::vector<JobFile>& files, const Value& fingerprints,
@@ -100,9 +124,15 @@ RunFiles sort_files(const std::vector<JobFile>& files, const Value& fingerprints
   learn_from_sweep(folder, histories);
 
   RunFiles sorted;
+  std::map<std::string, Names> listed = names_by_folder(files);
   for (const FileHistory& history : histories) {
     const std::string& path = history.file->path;
-    if (history.is_output || (history.now.is_null() && history.first.is_null())) {
+    if (history.file->role == Role::folder) {
+      const Names& names = listed[path];
+      require_same_names(history, names);
+      sorted.folders.push(
+          Value::object({{"path", path}, {"names", std::vector(names.begin(), names.end())}}));
+    } else if (history.is_output || (history.now.is_null() && history.first.is_null())) {
       sorted.outputs.push(Value::object({{"path", path}}));
     } else if (!history.first.is_null() && history.first != history.now["checksum"]) {
       if (history.is_input || !history.is_on_trial) refuse_changed_input(path, history.witness);

@@ -23,6 +23,7 @@ namespace dist::run {
 struct RunFiles {
   record::Value inputs = record::Value::list();
   record::Value outputs = record::Value::list();
+  record::Value folders = record::Value::list();  // each with its `path` and the `names` in it
 };
 
 // Splits the fingerprints of the job's `files`. Refuses one that is not as `earlier`, or another

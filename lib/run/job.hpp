@@ -25,6 +25,7 @@ struct JobFile {
   enum class Role {
     input,
     installed,        // a program on the PATH, of which each node may have its own
+    folder,           // the files that it holds are listed too, and are all that it may hold
     input_or_output,  // it need not exist; see run/inputs.hpp
   };
   std::string key;

@@ -45,6 +45,7 @@ Value list_inputs(const RunPlan& plan, const std::vector<JobFile>& further) {
     }
   }
   for (const JobFile& file : further) {
+    if (file.role == JobFile::Role::folder) continue;
     if (file.role != JobFile::Role::input_or_output || is_file(file.path)) add(file);
   }
   return inputs;
@@ -124,6 +125,7 @@ Value make_manifest(const Comm& comm, const RunPlan& plan, const RunFiles& files
                         {"slurm", slurm_job()},
                         {"inputs", files.inputs},
                         {"outputs", files.outputs},
+                        {"input_folders", files.folders},
                         {"settings", settings},
                         {"earlier_attempts", earlier}});
 }

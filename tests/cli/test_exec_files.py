@@ -213,6 +213,17 @@ def test_no_point_ends_well_on_an_input_that_is_edited_during_the_sweep(dist, sc
     assert text(dist, "s/n-3/stdout.txt") == "one"
 
 
+@pytest.mark.parametrize("edit, name", [("touch new", "new"), ("rm x", "x"), ("rm -r sub", "sub"),
+                                        ("touch sub/new", "sub/new")])
+def test_a_folder_keeps_its_names_during_the_sweep(dist, edit, name):
+    (dist.folder / "case/sub").mkdir(parents=True)
+    file = shell(dist, f"test {{n}} != 2 || (cd ../../case; {edit})", 'inputs = ["case"]',
+                 **{"case/x": "1"})
+    assert f"case/{name}: the input has changed" in dist("exec", file, *SWEEP, status=2).stderr
+    statuses = pandas.read_csv(dist.folder / "s/sweep.csv")["status"]
+    assert list(statuses == "ok") == [True, True, False, False, False]
+
+
 @pytest.mark.parametrize("files", [{}, {"log": "earlier\n"}], ids=["new", "existing"])
 def test_an_output_named_through_here_breaks_no_sweep(dist, files):
     file = shell(dist, "test {n} != 2 -o -e ../../go && echo {n} >>{here}/log", **files)

@@ -88,9 +88,9 @@ class Exec : public Job {
       if (word.starts_with('/') && std::ranges::any_of(script_suffixes, ends_it) && is_file(word))
         files.push_back({"exec.command", word});
     }
-    for (const StagedFile& file : options_.staged) {
-      if (!file.is_folder) files.push_back({file.key, file.source, file.name});
-    }
+    for (const StagedFile& file : options_.staged)
+      files.push_back(
+          {file.key, file.source, file.name, file.is_folder ? Role::folder : Role::input});
     std::set<std::string> listed;
     for (const run::JobFile& file : files) listed.insert(file.path);
     for (const auto& [key, text] : options_.marked_texts) {
