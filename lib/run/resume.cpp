@@ -29,15 +29,21 @@ void require_submitted_problem(const RunPlan& plan) {
   require_same_problem(plan.schema(), settings_of(submitted.schema), plan.folder());
 }
 
-void require_same_inputs(const config::Schema& schema, const Value& inputs,
+void require_same_inputs(const RunPlan& plan, const Value& inputs,
                          const record::RunFolder& earlier) {
+  // Those that may be outputs were held against the earlier run when they were sorted. An older
+  // manifest does not mark them.
+  std::set<std::string> sorted;
+  for (const JobFile& file : plan.job().further_inputs()) {
+    if (file.role == JobFile::Role::input_or_output) sorted.insert(file.path);
+  }
   std::vector<Value> now = inputs.items();
   std::vector<Value> before = earlier.manifest["inputs"].items();
   for (std::vector<Value>* list : {&now, &before}) {
     std::erase_if(*list, [&](const Value& input) {
-      const auto option = schema.find(input["key"].text());
-      // Those that may be outputs were held against the earlier run when they were sorted.
-      return (option && option->changeable) || input["may_be_output"].boolean();
+      const auto option = plan.schema().find(input["key"].text());
+      return (option && option->changeable) || input["may_be_output"].boolean() ||
+             sorted.contains(input["path"].text());
     });
     std::ranges::stable_sort(*list, {}, [](const Value& input) { return input["name"].text(); });
   }
@@ -85,7 +91,7 @@ bool is_complete(const RunPlan& plan, const Value& inputs, const record::RunFold
   if (earlier.manifest.is_null()) return false;
   const bool unchanged =
       require_same_problem(plan.schema(), earlier.manifest["settings"], plan.folder());
-  require_same_inputs(plan.schema(), inputs, earlier);
+  require_same_inputs(plan, inputs, earlier);
   return unchanged && has_finished(earlier);
 }
 

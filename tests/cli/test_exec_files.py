@@ -257,6 +257,46 @@ def test_an_old_output_may_be_what_the_first_point_writes(dist):
     dist("exec", "s", "--resume")
 
 
+def with_script(dist, line, script, rest=""):
+    """Writes e.toml, whose shell runs `line` with `script` as $0."""
+    command = json.dumps(["sh", "-c", line, script])
+    (dist.folder / "e.toml").write_text(f"[exec]\ncommand = {command}\n{rest}")
+    return "e.toml"
+
+
+@pytest.mark.parametrize("script, rest", [
+    ("{out}/run.sh", 'templates = ["run.sh"]'), ("{out}/gen.sh", ""), ("{here}/gen.sh", ""),
+    ("{here}/run.sh", ""), ("FOLDER/gen.sh", "")])
+def test_a_script_that_the_run_makes_is_no_edited_input(dist, script, rest):
+    (dist.folder / "run.sh").write_text("echo {n}")
+    line = ("" if rest else 'echo echo {n} >"$0"; ') + 'sh "$0"; test {n} != 4 -o -e ../../go'
+    file = with_script(dist, line, script.replace("FOLDER", str(dist.folder)), rest)
+    dist("exec", file, *SWEEP, status=1)
+    (dist.folder / "go").touch()
+    dist("exec", "s", "--resume")
+    dist("exec", "s", "--resume")
+    assert [text(dist, f"s/n-{n}/stdout.txt") for n in (3, 4, 5)] == ["3\n", "4\n", "5\n"]
+
+
+def test_a_script_is_checked_against_a_manifest_that_does_not_mark_it(dist):
+    (dist.folder / "run.sh").write_text("false")
+    dist("exec", with_script(dist, 'sh "$0"', "{here}/run.sh"), "--out", "run", status=1)
+    manifest = read_json(dist.folder / "run/manifest.json")
+    del manifest["inputs"][1]["may_be_output"]
+    (dist.folder / "run/manifest.json").write_text(json.dumps(manifest))
+    (dist.folder / "run.sh").write_text("true")
+    assert "has changed" in dist("exec", "run", "--resume", status=2).stderr
+    (dist.folder / "run.sh").write_text("false")
+    assert "exited with status 1" in dist("exec", "run", "--resume", status=1).stderr
+
+
+def test_a_script_that_is_gone_is_not_resumed(dist):
+    (dist.folder / "run.sh").write_text("true")
+    dist("exec", with_script(dist, 'sh "$0"', "{here}/run.sh"), "--out", "run")
+    (dist.folder / "run.sh").unlink()
+    assert "has changed" in dist("exec", "run", "--resume", status=2).stderr
+
+
 def test_a_run_of_the_last_release_resumes(dist, root):
     shutil.copytree(root / "tests/fixtures/exec-1", dist.folder / "run")
     (dist.folder / "run/summary.json").unlink()

@@ -70,6 +70,13 @@ std::string last_lines(const std::string& errors) {
   return text;
 }
 
+// With a space and no such file, it is rather a line for a shell.
+bool names_script(const std::string& word) {
+  const auto ends_it = [&](const char* suffix) { return word.ends_with(suffix); };
+  return word.starts_with('/') && std::ranges::any_of(script_suffixes, ends_it) &&
+         (is_file(word) || word.find(' ') == word.npos);
+}
+
 class Exec : public Job {
  public:
   void declare(config::Schema& schema) override { options_.declare(schema); }
@@ -82,17 +89,16 @@ class Exec : public Job {
         {.key = "exec.command",
          .path = options_.program_path(),
          .role = options_.words.front().starts_with('/') ? Role::input : Role::installed}};
-    // An interpreter's script is the real program.
-    for (const std::string& word : options_.words | std::views::drop(1)) {
-      const auto ends_it = [&](const char* suffix) { return word.ends_with(suffix); };
-      if (word.starts_with('/') && std::ranges::any_of(script_suffixes, ends_it) && is_file(word))
-        files.push_back({"exec.command", word});
-    }
     for (const StagedFile& file : options_.staged)
       files.push_back(
           {file.key, file.source, file.name, file.is_folder ? Role::folder : Role::input});
     std::set<std::string> listed;
     for (const run::JobFile& file : files) listed.insert(file.path);
+    // An interpreter's script is the real program, unless the run itself makes it.
+    for (const std::string& word : options_.words | std::views::drop(1)) {
+      if (names_script(word) && options_.staged_at(word) == nullptr && listed.insert(word).second)
+        files.push_back({"exec.command", word, "", Role::input_or_output});
+    }
     for (const auto& [key, text] : options_.marked_texts) {
       for (run::JobFile& file : files_named_in(text, options_.here, key)) {
         if (listed.insert(file.path).second) files.push_back(std::move(file));
