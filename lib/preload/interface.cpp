@@ -105,11 +105,12 @@ int on_Barrier(MPI_Comm comm) {
                    [&] { return DIST_LIBRARY(Barrier)(comm); });
 }
 
-// A tool that comes first would pass this rank's calls straight to the library.
+// A tool that comes first, or wraps Fortran's calls, would pass this rank's calls straight to the
+// library.
 bool gets_every_call() {
   return std::ranges::all_of(
       std::array{"MPI_Allreduce", "MPI_Bcast", "MPI_Allgather", "MPI_Barrier"},
-      is_first_definition);
+      [](const char* name) { return is_first_definition(name) && !is_wrapped_for_fortran(name); });
 }
 
 int on_Init(int* argc, char*** argv) {

@@ -7,6 +7,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <locale>
+#include <string>
 #include <string_view>
 
 namespace dist::preload {
@@ -51,6 +53,19 @@ bool is_in_fortran_bindings(const void* address) {
     slot.store(entry, std::memory_order_relaxed);
   }
   return entry % 2 != 0;
+}
+
+bool is_wrapped_for_fortran(const char* name) {
+  const std::string mixed = name;
+  std::string lower = name, upper = name;
+  for (char& letter : lower) letter = std::tolower(letter, std::locale::classic());
+  for (char& letter : upper) letter = std::toupper(letter, std::locale::classic());
+  return std::ranges::any_of(std::array{lower, lower + "_", lower + "__", upper, lower + "_f08_",
+                                        lower + "_f08ts_", mixed + "_f08", mixed + "_f08ts"},
+                             [](const std::string& symbol) {
+                               const void* address = dlsym(RTLD_DEFAULT, symbol.c_str());
+                               return address != nullptr && !is_in_fortran_bindings(address);
+                             });
 }
 
 bool has_gpu_runtime() {

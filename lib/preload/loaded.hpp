@@ -13,6 +13,9 @@ bool is_first_definition(const char* name);
 // Whether this code belongs to the MPI library's Fortran bindings.
 bool is_in_fortran_bindings(const void* address);
 
+// Whether anything but those bindings defines Fortran's form of this function, such as MPI_Bcast.
+bool is_wrapped_for_fortran(const char* name);
+
 // Whether CUDA, ROCm or Level Zero is loaded. An MPI library that takes buffers on a GPU has loaded
 // it by the end of MPI_Init.
 bool has_gpu_runtime();

@@ -62,6 +62,16 @@ def test_a_rank_that_does_not_take_part_leaves_all_to_the_library(ranks):
             assert ranks.run(*pair) == (["0 wrong"] * 2, set())
 
 
+@pytest.mark.parametrize("interface, wrapped", [(0, "ALLREDUCE=mpi_allreduce_"),
+                                                (1, "BARRIER=mpi_barrier_"),
+                                                (2, "BARRIER=mpi_barrier_f08_")])
+def test_a_tool_that_wraps_fortran_leaves_all_to_the_library(ranks, interface, wrapped):
+    tool = ranks.build("fortran_tool.c", "-shared", "-fPIC", f"-D{wrapped}")
+    fortran = ranks.preloaded(ranks.build("partner.F90", f"-DINTERFACE={interface}"), tool)
+    c = ranks.preloaded(ranks.build("partner.c"))
+    assert ranks.run(c, fortran) == (["0 wrong"] * 2, set())
+
+
 def test_a_rank_that_may_use_a_gpu_leaves_all_to_the_library(ranks):
     runtime = ranks.folder / "libcuda.so.1"
     subprocess.run(["mpicc", "-shared", "-o", runtime, "-x", "c", "-"], input=b"int x;", check=True)
