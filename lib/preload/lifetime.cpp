@@ -35,8 +35,8 @@ int start(bool takes_part, const std::function<int()>& init) {
   int ranks = 0;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (!roll.are_all_present(ranks)) {
-    if (rank == 0) {
+  if (const RollCall::Verdict verdict = roll.verdict(rank, ranks); !verdict.are_all_present) {
+    if (verdict.is_ours) {
       fmt::print(stderr,
                  "dist preload: not every rank is known to take part, so the MPI library makes all "
                  "calls\n  fix: preload every rank, before any other tool; across nodes, set "

@@ -36,9 +36,9 @@ std::string own_rank() {
 
 }  // namespace
 
-RollCall::RollCall(bool takes_part) {
+RollCall::RollCall(bool takes_part) : takes_part_(takes_part) {
   const std::string given = variable("DIST_PRELOAD_FOLDER"), rank = own_rank();
-  if (!takes_part || rank.empty()) return;
+  if (rank.empty()) return;
   std::error_code ignored;
   const fs::path folder = fs::absolute(given.empty() ? "/dev/shm" : given, ignored) /
                           fmt::format(".dist-preload-{}-{:x}", geteuid(),
@@ -48,18 +48,19 @@ RollCall::RollCall(bool takes_part) {
   if (lstat(folder.c_str(), &facts) != 0 || !S_ISDIR(facts.st_mode) || facts.st_uid != geteuid())
     return;
   folder_ = folder;
-  fs::create_symlink("present", folder_ / rank, ignored);
+  if (takes_part) fs::create_symlink("present", folder_ / rank, ignored);
 }
 
-bool RollCall::are_all_present(int ranks) const {
-  if (ranks == 1 || folder_.empty()) return ranks == 1;
+RollCall::Verdict RollCall::verdict(int rank, int ranks) const {
+  if (ranks == 1 || folder_.empty()) return {ranks == 1, rank == 0};
   std::error_code error;
   int present = 0;
   for (fs::directory_iterator entry(folder_, error), end; entry != end; entry.increment(error))
     present += entry->path().filename() == verdict_name ? 0 : 1;
   // Making a link is atomic, on NFS too, and fails if it is there.
   fs::create_symlink(present == ranks ? "yes" : "no", folder_ / verdict_name, error);
-  return fs::read_symlink(folder_ / verdict_name, error) == "yes";
+  const bool is_ours = !error;
+  return {takes_part_ && fs::read_symlink(folder_ / verdict_name, error) == "yes", is_ours};
 }
 
 void RollCall::clear() const {

@@ -16,12 +16,17 @@ class RollCall {
   // Before MPI_Init.
   explicit RollCall(bool takes_part);
 
+  struct Verdict {
+    bool are_all_present = false;
+    bool is_ours = false;  // true on one of the ranks that share a folder
+  };
   // After MPI_Init.
-  bool are_all_present(int ranks) const;
+  Verdict verdict(int rank, int ranks) const;
   // Removes the files. After a yes, every rank must have had its answer; after a no, it need not.
   void clear() const;
 
  private:
+  bool takes_part_;
   std::filesystem::path folder_;  // empty if it cannot be used
 };
 

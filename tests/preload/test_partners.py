@@ -36,6 +36,7 @@ class Ranks:
         done = subprocess.run(["mpirun", *words], capture_output=True, text=True, timeout=120,
                               env=os.environ | LAUNCHER | {"DIST_PRELOAD_PROFILE": str(profile)})
         assert done.returncode == 0, done.stderr
+        self.notes = done.stderr.count("the MPI library makes all calls")
         assert not [name for name in set(os.listdir("/dev/shm")) - before if "dist" in name]
         rows = read_json(profile)["collectives"] if profile.exists() else []
         return done.stdout.splitlines(), {row["collective"] for row in rows if row["our_calls"]}
@@ -60,6 +61,9 @@ def test_a_rank_that_does_not_take_part_leaves_all_to_the_library(ranks):
     for other in ([plain], with_tool):
         for pair in ((ranks.preloaded(plain), other), (other, ranks.preloaded(plain))):
             assert ranks.run(*pair) == (["0 wrong"] * 2, set())
+            assert ranks.notes == 1
+    for pair in (([plain], with_tool), (with_tool, with_tool)):
+        assert (ranks.run(*pair), ranks.notes) == ((["0 wrong"] * 2, set()), 1)
 
 
 @pytest.mark.parametrize("interface, wrapped", [(0, "ALLREDUCE=mpi_allreduce_"),
