@@ -191,8 +191,15 @@ void deliver_script(const Plan& plan, const Delivery& delivery) {
   std::optional<std::string> path = delivery.script_path;
   if (path) require_place_for_script(*path, batch.folder);
   const bool will_submit = delivery.submit && !delivery.dry_run;
-  const auto lease =
-      will_submit && is_folder(batch.folder) ? sole_submitter(batch.folder) : nullptr;
+  // SLURM does not make the folder of its log, and fails the job without a word if there is none.
+  const auto make_folder = [&] { record::make_folder(batch.folder = plan.choose_folder(true)); };
+  std::unique_ptr<record::Lease> lease;
+  if (will_submit) {
+    // The lease needs the folder, and a plan that is refused must leave none.
+    if (!is_folder(batch.folder)) unfinished_jobs(plan, batch.folder, {});
+    make_folder();
+    lease = sole_submitter(batch.folder);
+  }
   Queues queues;
   Scheduler scheduler(batch.folder, queues, will_submit, batch.options.extra);
   const bool resume = plan.invocation.resume;
@@ -200,9 +207,8 @@ void deliver_script(const Plan& plan, const Delivery& delivery) {
                                resume ? scheduler.points_in_queue() : std::set<std::string>());
   if (delivery.dry_run) return print(batch_script(batch));
 
-  // SLURM does not make the folder of its log, and fails the job without a word if there is none.
-  const std::string& folder = batch.folder = plan.choose_folder(true);
-  record::make_folder(folder);
+  if (!will_submit) make_folder();
+  const std::string& folder = batch.folder;
   const Value submission = describe_submission(plan, folder, scheduler);
   if (plan.is_sweep()) run::open_sweep(plan, folder);
   record::write_json(path_in(folder, record::submission_file), submission);

@@ -172,11 +172,12 @@ def test_arrays_that_wait_for_each_other_go_to_one_cluster(dist, slurm, by_hand)
     assert state(dist, environment) == "queued"
 
 
-def test_of_two_submissions_at_once_one_is_refused(dist, slurm):
+@pytest.mark.parametrize("is_first", [False, True])
+def test_of_two_submissions_at_once_one_is_refused(dist, slurm, is_first):
     environment = fake_tools(dist, sbatch="echo >>calls; until [[ -e go ]]; do sleep 0.01; done; "
                                           "echo 7")
     slurm("--out", "q")
-    words = ["slurm", "q", "--resume", "--submit"]
+    words = ["slurm", "q", *(["--out", "new"] if is_first else ["--resume"]), "--submit"]
     with subprocess.Popen([dist.binary, *words], cwd=dist.folder, env=environment) as first:
         try:
             until((dist.folder / "calls").exists)
