@@ -5,7 +5,7 @@ namespace dist::launch {
 // What waits on this process's standard input.
 enum class OwnInput {
   nothing,    // a terminal, an idle pipe, or a file that the caller is in the middle of
-  inherited,  // text in a pipe that the caller reads too, such as the rest of a loop's list
+  inherited,  // text that is the caller's input too, such as the rest of a loop's list
   redirected,
 };
 

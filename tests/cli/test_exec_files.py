@@ -316,6 +316,10 @@ def test_a_run_of_the_last_release_resumes(dist, root):
      2, 1),
     ("run <&-", 0, 1), ("while read -r _; do run; done <list", 0, 2),
     ("cat list | while read -r _; do run; done", 0, 2),
+    ('cat list | timeout 60 "$0" exec e.toml', 2, 0),
+    ('timeout 60 "$0" exec e.toml <list; exit', 2, 0),
+    ("""sh -c '"$0" exec e.toml <list; exit' "$0" """, 2, 0),
+    ('cat list | while read -r _; do timeout 60 "$0" exec e.toml || exit; done', 0, 2),
 ])
 def test_dists_own_input_is_never_dropped_without_a_word(dist, line, status, runs):
     wait = "until test -e ../../sent; do sleep 0.1; done; " if "sent" in line else ""
@@ -326,6 +330,15 @@ def test_dists_own_input_is_never_dropped_without_a_word(dist, line, status, run
     assert done.returncode == status, done.stderr
     assert status == 0 or "exec.stdin" in done.stderr
     assert len(list(dist.folder.glob("runs/*"))) == runs
+
+
+@pytest.mark.parametrize("interpreter", ["bash", "sh"])
+def test_a_drivers_input_is_left_for_the_driver(dist, interpreter):
+    shell(dist, "cat", list="a\n", driver='"$1" exec e.toml >log && cat')
+    with open(dist.folder / "list") as lines:
+        done = subprocess.run([interpreter, "driver", dist.binary], stdin=lines, cwd=dist.folder,
+                              capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "a\n") and "left unread" in done.stderr
 
 
 def test_an_idle_pipe_holds_nothing_up(dist):
