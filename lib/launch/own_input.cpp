@@ -41,8 +41,9 @@ struct stat open_file_of(pid_t process, int descriptor) {
 // script is at 10.
 bool is_redirecting(pid_t shell) {
   const auto holds_stream = [&](int descriptor) {
-    const mode_t mode = open_file_of(shell, descriptor).st_mode;
-    return mode != 0 && !S_ISREG(mode);
+    struct stat link{};  // its permissions say how the file was opened
+    lstat(fmt::format("/proc/{}/fd/{}", shell, descriptor).c_str(), &link);
+    return (link.st_mode & S_IRUSR) != 0 && !S_ISREG(open_file_of(shell, descriptor).st_mode);
   };
   return holds_stream(10) || holds_stream(11);
 }
