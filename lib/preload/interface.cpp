@@ -4,6 +4,9 @@
 #include <fmt/core.h>
 #include <mpi.h>
 
+#include <algorithm>
+#include <array>
+
 #include "core/error.hpp"
 #include "core/stopwatch.hpp"
 #include "preload/datatypes.hpp"
