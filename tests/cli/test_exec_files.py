@@ -64,6 +64,29 @@ def test_only_rank_0_reads_stdin_and_every_rank_has_the_environment(dist):
             "0 t2 [] a,b", "0 t2 [] a,b", "30000000 t2 [] a,b"]
 
 
+@pytest.mark.parametrize("program, key, source, copy, said", [
+    ("./run.sh", "templates", "run.sh", "run.sh", "2"),
+    ("{out}/run.sh", "templates", "run.sh", "run.sh", "2"),
+    ("./run.sh", "templates", "bin/run.sh", "run.sh", "2"),
+    ("bin/run.sh", "templates", "bin/run.sh", "run.sh", "2"),
+    ("./run.sh", "inputs", "run.sh", "run.sh", "{n}"),
+    ("bin/run.sh", "inputs", "bin", "bin/run.sh", "{n}"),
+])
+def test_a_staged_program_runs_as_its_copy(dist, program, key, source, copy, said):
+    (dist.folder / "bin").mkdir()
+    script = dist.folder / (source if source.endswith(".sh") else copy)
+    script.write_text('#!/bin/sh\necho "$0" {n}')
+    (dist.folder / "e.toml").write_text(f'[exec]\ncommand = ["{program}"]\n{key} = ["{source}"]')
+    words = ["exec", "e.toml", "--parameters", "n=1,2", "--out", "s"]
+    assert f"{script} is not executable" in dist(*words, status=2).stderr
+    script.chmod(0o755)
+    dist(*words)
+    assert text(dist, "s/n-2/stdout.txt") == f"{dist.folder}/s/n-2/{copy} {said}\n"
+    dist(*words, "--resume")
+    script.write_text("#!/bin/sh")
+    assert "has changed" in dist(*words, "--resume", status=2).stderr
+
+
 def test_a_parameter_chooses_the_input(dist):
     file = shell(dist, "cat", 'inputs = ["{here}/in{n}"]\nstdin = "in{n}"', in1="a", in2="b")
     dist("exec", file, "--parameters", "n=1,2", "--out", "s")
@@ -123,6 +146,21 @@ def test_a_metric_file_elsewhere_must_be_written_and_may_be_long(dist):
     assert dist.summary("exec", file, *flags)["result"]["metrics"] == {"t": 3}
 
 
+@pytest.mark.parametrize("path, rest", [("{here}/r", ""), ("r", 'inputs = ["r"]')])
+@pytest.mark.parametrize("old, script, figure", [
+    ("t=1\n", "echo done >>FILE", None), ("t=1", "echo ' done' >>FILE", None),
+    ("t=1\n", "chmod 600 FILE", None), ("t=1\n", "echo t=1 >>FILE", 1),
+    ("t=1\n", "echo t=1 >FILE", 1), ("t=1", "printf t=12 >FILE", 12),
+    ("t=1\n", "(echo t=2; echo done) >FILE", 2),
+])
+def test_a_metric_is_never_left_over_in_a_file(dist, path, rest, old, script, figure):
+    rest += f"\nmetrics.t = {{file = '{path}', pattern = 't=(\\d+)'}}"
+    done = dist("exec", shell(dist, script.replace("FILE", path), rest, r=old), "--out", "run",
+                status=0 if figure else 1)
+    assert read_json(dist.folder / "run/summary.json")["result"]["metrics"].get("t") == figure
+    assert figure or "the metric t is missing" in done.stderr
+
+
 WAYS = [("cat data", 'inputs = ["data"]'), ("cat data", 'templates = ["data"]'),
         ("cat {here}/data | cat", ""), ("echo --in={here}/data,x", ""),
         ('cat "$F"', 'environment.F = "{here}/data"')]
@@ -175,6 +213,17 @@ def test_no_point_ends_well_on_an_input_that_is_edited_during_the_sweep(dist, sc
     assert text(dist, "s/n-3/stdout.txt") == "one"
 
 
+@pytest.mark.parametrize("edit, name", [("touch new", "new"), ("rm x", "x"), ("rm -r sub", "sub"),
+                                        ("touch sub/new", "sub/new")])
+def test_a_folder_keeps_its_names_during_the_sweep(dist, edit, name):
+    (dist.folder / "case/sub").mkdir(parents=True)
+    file = shell(dist, f"test {{n}} != 2 || (cd ../../case; {edit})", 'inputs = ["case"]',
+                 **{"case/x": "1"})
+    assert f"case/{name}: the input has changed" in dist("exec", file, *SWEEP, status=2).stderr
+    statuses = pandas.read_csv(dist.folder / "s/sweep.csv")["status"]
+    assert list(statuses == "ok") == [True, True, False, False, False]
+
+
 @pytest.mark.parametrize("files", [{}, {"log": "earlier\n"}], ids=["new", "existing"])
 def test_an_output_named_through_here_breaks_no_sweep(dist, files):
     file = shell(dist, "test {n} != 2 -o -e ../../go && echo {n} >>{here}/log", **files)
@@ -184,6 +233,68 @@ def test_an_output_named_through_here_breaks_no_sweep(dist, files):
     dist("exec", "s", "--resume")
     assert text(dist, "log").split()[-5:] == ["1", "3", "4", "5", "2"]
     assert len(read_json(dist.folder / "s/n-1/manifest.json")["inputs"]) == 1
+
+
+@pytest.mark.parametrize("script", ["ln {here}/data", "chmod 600 {here}/data", "touch {here}/data"])
+def test_an_input_with_the_same_contents_stays_an_input(dist, script):
+    file = shell(dist, script + "; sleep 0.3 # {n}", data="one")
+    assert "warning" not in dist("exec", file, *SWEEP).stderr
+    manifest = read_json(dist.folder / "s/n-5/manifest.json")
+    assert (manifest["inputs"][1]["name"], manifest["outputs"]) == ("data", [])
+    (dist.folder / "data").write_text("two")
+    assert "has changed" in dist("exec", "s", "--resume", status=2).stderr
+
+
+def test_a_new_link_hides_no_edit_and_an_old_time_no_write(dist):
+    edit = "touch -r data old; printf two >data; touch -r old data"
+    file = shell(dist, f"ln {{here}}/data; test {{n}} != 1 || ({edit})", data="one")
+    assert "the input has changed" in dist("exec", file, *SWEEP, status=1).stderr
+    assert list(pandas.read_csv(dist.folder / "s/sweep.csv")["status"]).count("ok") == 1
+
+
+def test_an_old_output_may_be_what_the_first_point_writes(dist):
+    dist("exec", shell(dist, "echo {n} >{here}/result", result="1\n"), *SWEEP)
+    dist("exec", "s", "--resume")
+
+
+def with_script(dist, line, script, rest=""):
+    """Writes e.toml, whose shell runs `line` with `script` as $0."""
+    command = json.dumps(["sh", "-c", line, script])
+    (dist.folder / "e.toml").write_text(f"[exec]\ncommand = {command}\n{rest}")
+    return "e.toml"
+
+
+@pytest.mark.parametrize("script, rest", [
+    ("{out}/run.sh", 'templates = ["run.sh"]'), ("{out}/gen.sh", ""), ("{here}/gen.sh", ""),
+    ("{here}/run.sh", ""), ("FOLDER/gen.sh", "")])
+def test_a_script_that_the_run_makes_is_no_edited_input(dist, script, rest):
+    (dist.folder / "run.sh").write_text("echo {n}")
+    line = ("" if rest else 'echo echo {n} >"$0"; ') + 'sh "$0"; test {n} != 4 -o -e ../../go'
+    file = with_script(dist, line, script.replace("FOLDER", str(dist.folder)), rest)
+    dist("exec", file, *SWEEP, status=1)
+    (dist.folder / "go").touch()
+    dist("exec", "s", "--resume")
+    dist("exec", "s", "--resume")
+    assert [text(dist, f"s/n-{n}/stdout.txt") for n in (3, 4, 5)] == ["3\n", "4\n", "5\n"]
+
+
+def test_a_script_is_checked_against_a_manifest_that_does_not_mark_it(dist):
+    (dist.folder / "run.sh").write_text("false")
+    dist("exec", with_script(dist, 'sh "$0"', "{here}/run.sh"), "--out", "run", status=1)
+    manifest = read_json(dist.folder / "run/manifest.json")
+    del manifest["inputs"][1]["may_be_output"]
+    (dist.folder / "run/manifest.json").write_text(json.dumps(manifest))
+    (dist.folder / "run.sh").write_text("true")
+    assert "has changed" in dist("exec", "run", "--resume", status=2).stderr
+    (dist.folder / "run.sh").write_text("false")
+    assert "exited with status 1" in dist("exec", "run", "--resume", status=1).stderr
+
+
+def test_a_script_that_is_gone_is_not_resumed(dist):
+    (dist.folder / "run.sh").write_text("true")
+    dist("exec", with_script(dist, 'sh "$0"', "{here}/run.sh"), "--out", "run")
+    (dist.folder / "run.sh").unlink()
+    assert "has changed" in dist("exec", "run", "--resume", status=2).stderr
 
 
 def test_a_run_of_the_last_release_resumes(dist, root):
@@ -205,6 +316,10 @@ def test_a_run_of_the_last_release_resumes(dist, root):
      2, 1),
     ("run <&-", 0, 1), ("while read -r _; do run; done <list", 0, 2),
     ("cat list | while read -r _; do run; done", 0, 2),
+    ('cat list | timeout 60 "$0" exec e.toml', 2, 0),
+    ('timeout 60 "$0" exec e.toml <list; exit', 2, 0),
+    ("""sh -c '"$0" exec e.toml <list; exit' "$0" """, 2, 0),
+    ('cat list | while read -r _; do timeout 60 "$0" exec e.toml || exit; done', 0, 2),
 ])
 def test_dists_own_input_is_never_dropped_without_a_word(dist, line, status, runs):
     wait = "until test -e ../../sent; do sleep 0.1; done; " if "sent" in line else ""
@@ -215,6 +330,15 @@ def test_dists_own_input_is_never_dropped_without_a_word(dist, line, status, run
     assert done.returncode == status, done.stderr
     assert status == 0 or "exec.stdin" in done.stderr
     assert len(list(dist.folder.glob("runs/*"))) == runs
+
+
+@pytest.mark.parametrize("interpreter", ["bash", "sh"])
+def test_a_drivers_input_is_left_for_the_driver(dist, interpreter):
+    shell(dist, "cat", list="a\n", driver='"$1" exec e.toml >log && cat')
+    with open(dist.folder / "list") as lines:
+        done = subprocess.run([interpreter, "driver", dist.binary], stdin=lines, cwd=dist.folder,
+                              capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "a\n") and "left unread" in done.stderr
 
 
 def test_an_idle_pipe_holds_nothing_up(dist):

@@ -4,6 +4,9 @@
 #include <fmt/core.h>
 #include <mpi.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "parallel/preload/datatypes.hpp"
@@ -105,11 +108,12 @@ int on_Barrier(MPI_Comm comm) {
                    [&] { return DIST_LIBRARY(Barrier)(comm); });
 }
 
-// A tool that comes first would pass this rank's calls straight to the library.
+// A tool that comes first, or wraps Fortran's calls, would pass this rank's calls straight to the
+// library.
 bool gets_every_call() {
   return std::ranges::all_of(
       std::array{"MPI_Allreduce", "MPI_Bcast", "MPI_Allgather", "MPI_Barrier"},
-      is_first_definition);
+      [](const char* name) { return is_first_definition(name) && !is_wrapped_for_fortran(name); });
 }
 
 int on_Init(int* argc, char*** argv) {
@@ -134,6 +138,7 @@ using namespace dist::preload;
 
 // Fortran's three interfaces convert their handles and special addresses, and then call PMPI_NAME.
 // So those calls are served too, whatever the compiler's names. Any other caller means the library.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define DIST_ENTRY_POINTS(name, parameters, arguments)                                   \
   extern "C" [[gnu::visibility("default")]] int MPI_##name parameters {                  \
     return on_##name arguments;                                                          \
@@ -142,6 +147,7 @@ using namespace dist::preload;
     if (is_in_fortran_bindings(__builtin_return_address(0))) return on_##name arguments; \
     return DIST_LIBRARY(name) arguments;                                                 \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The libraries name the parameters of these functions in different ways.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)

@@ -70,6 +70,13 @@ std::string last_lines(const std::string& errors) {
   return text;
 }
 
+// With a space and no such file, it is rather a line for a shell.
+bool names_script(const std::string& word) {
+  const auto ends_it = [&](const char* suffix) { return word.ends_with(suffix); };
+  return word.starts_with('/') && std::ranges::any_of(script_suffixes, ends_it) &&
+         (is_file(word) || word.find(' ') == word.npos);
+}
+
 class Exec : public Job {
  public:
   void declare(config::Schema& schema) override { options_.declare(schema); }
@@ -82,17 +89,16 @@ class Exec : public Job {
         {.key = "exec.command",
          .path = options_.program_path(),
          .role = options_.words.front().starts_with('/') ? Role::input : Role::installed}};
-    // An interpreter's script is the real program.
-    for (const std::string& word : options_.words | std::views::drop(1)) {
-      const auto ends_it = [&](const char* suffix) { return word.ends_with(suffix); };
-      if (word.starts_with('/') && std::ranges::any_of(script_suffixes, ends_it) && is_file(word))
-        files.push_back({"exec.command", word});
-    }
-    for (const StagedFile& file : options_.staged) {
-      if (!file.is_folder) files.push_back({file.key, file.source, file.name});
-    }
+    for (const StagedFile& file : options_.staged)
+      files.push_back(
+          {file.key, file.source, file.name, file.is_folder ? Role::folder : Role::input});
     std::set<std::string> listed;
     for (const run::JobFile& file : files) listed.insert(file.path);
+    // An interpreter's script is the real program, unless the run itself makes it.
+    for (const std::string& word : options_.words | std::views::drop(1)) {
+      if (names_script(word) && options_.staged_at(word) == nullptr && listed.insert(word).second)
+        files.push_back({"exec.command", word, "", Role::input_or_output});
+    }
     for (const auto& [key, text] : options_.marked_texts) {
       for (run::JobFile& file : files_named_in(text, options_.here, key)) {
         if (listed.insert(file.path).second) files.push_back(std::move(file));
@@ -147,10 +153,10 @@ class Exec : public Job {
     context.begin(Phase::write);
     config::Entries found = output.finish();
     found.merge(errors.finish());
-    if (end.cause != Cause::stopped) found.merge(metric_files.scan());
-    const config::Entries file_faults = metric_files.faults();
+    auto in_files = end.cause == Cause::stopped ? MetricFiles::Findings() : metric_files.scan();
+    found.merge(in_files.matches);
     own_files.restore();
-    watch.look();
+    watch.finish();
     const bool has_ended_well = end.cause == Cause::exited && end.exit_code == 0;
     const std::string edit = has_ended_well ? watch.find_edit() : "";
     if (!has_ended_well) watch.forget_absent();
@@ -159,7 +165,7 @@ class Exec : public Job {
     Outcome outcome{.text = fmt::format("ran      {}\n", command_line()),
                     .peak_memory = end.peak_memory};
     outcome.result.set("exit_status", end.cause == Cause::exited ? end.exit_code : Value());
-    std::string missing = add_metrics(found, file_faults, outcome);
+    std::string missing = add_metrics(found, in_files.faults, outcome);
     if (!edit.empty()) missing = edit;
     if (options_.preload) add_profile(context, end, outcome);
     if (end.cause == Cause::stopped)
@@ -184,7 +190,7 @@ class Exec : public Job {
 
   launch::Program program_for(const Context& context) const {
     launch::Program program{options_.words, context.options().out, {}, context.options().ranks};
-    program.words.front() = options_.program_path();
+    if (options_.program_source.empty()) program.words.front() = options_.program_path();
     if (options_.timeout > 0.0) program.time_limit = options_.timeout;
     if (!options_.preload) return program;
     const auto others = launch::environment_variable("LD_PRELOAD");
