@@ -64,7 +64,7 @@ def test_each_source_belongs_to_a_layer(root, layers):
 
 
 def test_the_command_reaches_the_solvers_through_the_services(root):
-    inner = {"markov/check/solve.hpp", "markov/solve/solve.hpp", "learn/server/train.hpp"}
+    inner = {"markov/check/criterion.hpp", "markov/solve/solver.hpp", "learn/server/train.hpp"}
     assert all((root / "lib" / header).exists() for header in inner)
     strays = [f"{path} includes {header}" for path, _, header in includes(root)
               if header in inner and str(path).startswith(("lib/runner/", "cmd/"))]

@@ -9,7 +9,7 @@
 
 #include "base/stopwatch.hpp"
 #include "markov/input/model_file.hpp"
-#include "markov/solve/bellman.hpp"
+#include "markov/solve/bellman/bellman.hpp"
 #include "parallel/comm/threads.hpp"
 
 namespace {
@@ -17,9 +17,9 @@ namespace {
 using namespace dist;
 
 // Stops when discount / (1 - discount) * max|change|, which bounds the error, is 1e-6 of max|V|.
-bool iterate_until(const mdp::Model& model, double discount, double cap_seconds) {
+bool iterate_until(const markov::Model& model, double discount, double cap_seconds) {
   const Stopwatch watch;
-  const Eigen::Map<const Eigen::SparseMatrix<double, Eigen::RowMajor, mdp::Index>> transitions(
+  const Eigen::Map<const Eigen::SparseMatrix<double, Eigen::RowMajor, Index>> transitions(
       std::ssize(model.first_transition) - 1, model.states(), model.transitions(),
       model.first_transition.data(), model.next_state.data(), model.probability.data());
   const Eigen::Map<const Eigen::VectorXd> costs(model.payoff.data(), model.rows());
@@ -32,8 +32,8 @@ bool iterate_until(const mdp::Model& model, double discount, double cap_seconds)
       q += (discount * (transitions * values)).eval()(model.distribution);
     }
     double change = 0;
-    for (mdp::Index state = 0; state < model.states(); ++state) {
-      const mdp::Index first = model.first_row[state];
+    for (Index state = 0; state < model.states(); ++state) {
+      const Index first = model.first_row[state];
       const double best = q.segment(first, model.first_row[state + 1] - first).minCoeff();
       change = std::max(change, std::abs(best - values[state]));
       values[state] = best;
@@ -45,7 +45,7 @@ bool iterate_until(const mdp::Model& model, double discount, double cap_seconds)
 
 template <class Work>
 double best_seconds(const Work& work) {
-  double best = mdp::infinity;
+  double best = infinity;
   for (int repeat = 0; repeat < 5; ++repeat) {
     const Stopwatch watch;
     work();
@@ -55,9 +55,9 @@ double best_seconds(const Work& work) {
 }
 
 // With every action read.
-double kernel_bytes_per_second(const mdp::Model& model, double discount) {
-  const mdp::Block block(model);
-  mdp::Bellman bellman(block, discount);
+double kernel_bytes_per_second(const markov::Model& model, double discount) {
+  const markov::Block block(model);
+  markov::Bellman bellman(block, discount);
   const Buffer<double> values(model.states(), 1.0);
   const double bytes = 12.0 * model.transitions() + 12.0 * model.rows() + 32.0 * model.states();
   return bytes / best_seconds([&] { bellman.back_up(block.all_states(), values, {}, 0); });
@@ -76,7 +76,7 @@ double memory_bytes_per_second() {
 int main(int argc, char** argv) try {
   if (argc != 4) return 2;
   Comm comm = solo_comm();
-  const mdp::Model model = formats::read_model(comm, {.path = argv[1]}).block;
+  const markov::Model model = formats::read_model(comm, {.path = argv[1]}).block;
   const double discount = std::stod(argv[2]);
   const Stopwatch watch;
   const bool ended = iterate_until(model, discount, std::stod(argv[3]));

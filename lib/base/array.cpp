@@ -5,28 +5,27 @@
 #include <cstring>
 #include <new>
 
-namespace dist::explore {
+#include "base/pages.hpp"
+
+namespace dist {
 namespace {
 
-constexpr std::size_t huge_page = std::size_t{2} << 20;
-
-bool is_mapped(std::size_t bytes) { return bytes >= huge_page; }
+bool is_mapped(std::size_t bytes) { return bytes >= huge_page / 4; }
 
 }  // namespace
 
 Pages::~Pages() {
   if (is_mapped(bytes_)) {
-    munmap(start_, bytes_);
+    unmap_huge_pages(start_, bytes_);
   } else {
     ::operator delete(start_);
   }
 }
 
-void Pages::grow_to(std::size_t least_bytes) {
-  std::size_t bytes = std::max({least_bytes, bytes_ * 4, std::size_t{256}});
-  if (is_mapped(bytes))
-    bytes = (std::max(least_bytes, bytes_ + bytes_ / 4) + huge_page - 1) / huge_page * huge_page;
-
+void Pages::grow_to(std::size_t least_bytes, bool has_headroom) {
+  const std::size_t roomy = is_mapped(4 * bytes_) ? bytes_ + bytes_ / 4 : 4 * bytes_ + 256;
+  std::size_t bytes = std::max(least_bytes, has_headroom ? roomy : 0);
+  if (is_mapped(bytes) || (has_headroom && is_mapped(4 * bytes_))) bytes = whole_pages(bytes);
   if (is_mapped(bytes_)) {
     void* moved = mremap(start_, bytes_, bytes, MREMAP_MAYMOVE);
     if (moved == MAP_FAILED) throw std::bad_alloc();
@@ -35,15 +34,10 @@ void Pages::grow_to(std::size_t least_bytes) {
     return;
   }
   Pages larger;
-  void* start = is_mapped(bytes) ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                                 : ::operator new(bytes);
-  if (start == MAP_FAILED) throw std::bad_alloc();
-  larger.start_ = start;
+  larger.start_ = is_mapped(bytes) ? map_huge_pages(bytes) : ::operator new(bytes);
   larger.bytes_ = bytes;
-  if (is_mapped(bytes)) madvise(start, bytes, MADV_HUGEPAGE);
-  if (bytes_ > 0) std::memcpy(start, start_, bytes_);
+  if (bytes_ > 0) std::memcpy(larger.start_, start_, bytes_);
   *this = std::move(larger);
 }
 
-}  // namespace dist::explore
+}  // namespace dist

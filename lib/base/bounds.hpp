@@ -19,4 +19,7 @@ inline Bounds hull(Bounds a, Bounds b) {
   return {std::min(a.low, b.low), std::max(a.high, b.high)};
 }
 
+// Two float64 in one vector register.
+using Pair [[gnu::vector_size(16)]] = double;
+
 }  // namespace dist

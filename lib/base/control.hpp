@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/error.hpp"
 
 namespace dist {
@@ -12,5 +14,8 @@ enum class Demand : int { carry_on, checkpoint, checkpoint_and_stop };
 inline void throw_if_stop(Demand demand) {
   if (demand == Demand::checkpoint_and_stop) throw Error(ExitStatus::interrupted, "");
 }
+
+// Called many times a second. It must not communicate, and may throw to end the job.
+using Poll = std::function<Demand()>;
 
 }  // namespace dist

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-namespace dist::mdp {
+namespace dist {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
 // The least and the greatest of some numbers; empty at first.
 struct Interval {
@@ -26,4 +28,4 @@ inline Interval hull(Interval a, Interval b) {
   return {std::min(a.low, b.low), std::max(a.high, b.high)};
 }
 
-}  // namespace dist::mdp
+}  // namespace dist

@@ -12,10 +12,6 @@
 namespace dist {
 namespace {
 
-constexpr std::size_t huge_page = std::size_t{2} << 20;
-
-std::size_t whole_pages(std::size_t bytes) { return (bytes + huge_page - 1) & ~(huge_page - 1); }
-
 // One mapping of the pool. It gives out the first gap that fits, so pages at its end stay
 // untouched.
 class Region {

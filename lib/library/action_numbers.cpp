@@ -4,8 +4,6 @@
 
 namespace dist::library {
 
-using mdp::Index;
-
 ActionNumbers::ActionNumbers(const formats::Names& actions) {
   constexpr std::int64_t largest_number = 1 << 16;
   const formats::LabelList& labels = actions.list;

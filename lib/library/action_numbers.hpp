@@ -14,19 +14,19 @@ class ActionNumbers {
   explicit ActionNumbers(const formats::Names& actions);
 
   // One more than the largest label; 0 if the positions are the numbers.
-  mdp::Index size() const { return static_cast<mdp::Index>(numbers_.size()); }
+  Index size() const { return static_cast<Index>(numbers_.size()); }
 
   // Each undoes the other. A number that is no label has a position past those of the labels.
-  mdp::Index number_of(mdp::Index position) const { return look_up(numbers_, position); }
-  mdp::Index position_of(mdp::Index number) const { return look_up(positions_, number); }
+  Index number_of(Index position) const { return look_up(numbers_, position); }
+  Index position_of(Index number) const { return look_up(positions_, number); }
 
  private:
-  mdp::Index look_up(const std::vector<mdp::Index>& table, mdp::Index i) const {
+  Index look_up(const std::vector<Index>& table, Index i) const {
     return 0 <= i && i < size() ? table[i] : i;
   }
 
-  std::vector<mdp::Index> numbers_;
-  std::vector<mdp::Index> positions_;
+  std::vector<Index> numbers_;
+  std::vector<Index> positions_;
 };
 
 }  // namespace dist::library

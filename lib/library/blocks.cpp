@@ -11,8 +11,6 @@
 namespace dist {
 namespace {
 
-using mdp::Index;
-
 constexpr std::int64_t rows_between_stop_checks = 1 << 14;
 // Smaller blocks are built in less time than it takes to ask for the free memory.
 constexpr std::int64_t transitions_worth_checking = 1 << 22;
@@ -60,7 +58,7 @@ class OrderedBlock : public Block {
 // that with_payoff() can make it available.
 class BuildingBlock final : public OrderedBlock {
  public:
-  BuildingBlock(Index total, Range states, mdp::BuildOptions options, library::Call& call)
+  BuildingBlock(Index total, Range states, markov::BuildOptions options, library::Call& call)
       : OrderedBlock(states, call), total_(total), options_(std::move(options)) {}
 
   void reserve(std::int64_t rows, std::int64_t transitions) override {
@@ -73,18 +71,18 @@ class BuildingBlock final : public OrderedBlock {
     });
   }
 
-  mdp::Model finish() {
+  markov::Model finish() {
     end_states_before(last());
-    mdp::Model model = std::move(*builder_).finish();
+    markov::Model model = std::move(*builder_).finish();
     auto is_unavailable = unavailable_.begin();
     for (Index row = 0; row < model.rows(); ++row) {
-      if (model.action[row] != mdp::no_action && *is_unavailable++) model.payoff[row] = worst_;
+      if (model.action[row] != markov::no_action && *is_unavailable++) model.payoff[row] = worst_;
     }
     return model;
   }
 
  private:
-  void start(const mdp::ModelSize& size) {
+  void start(const markov::ModelSize& size) {
     if (!builder_) builder_.emplace(total_, static_cast<Index>(first()), size, options_);
   }
 
@@ -98,7 +96,7 @@ class BuildingBlock final : public OrderedBlock {
     return std::ranges::all_of(next_states,
                                [&](Index next) { return 0 <= next && next < total_; }) &&
            std::ranges::all_of(weights, [](double weight) { return weight >= 0; }) &&
-           (options_.normalize ? std::isfinite(sum) : std::abs(sum - 1) <= mdp::row_sum_slack);
+           (options_.normalize ? std::isfinite(sum) : std::abs(sum - 1) <= markov::row_sum_slack);
   }
 
   void take(std::int64_t state, Index action, double payoff, std::span<const Index> next_states,
@@ -114,9 +112,9 @@ class BuildingBlock final : public OrderedBlock {
   }
 
   Index total_;
-  mdp::BuildOptions options_;
-  double worst_ = options_.objective == mdp::Objective::minimize ? INFINITY : -INFINITY;
-  std::optional<mdp::ModelBuilder> builder_;
+  markov::BuildOptions options_;
+  double worst_ = options_.objective == markov::Sense::minimize ? INFINITY : -INFINITY;
+  std::optional<markov::ModelBuilder> builder_;
   std::int64_t current_ = first();
   std::vector<bool> unavailable_;  // for each row that was built, but those of terminal states
 };
@@ -170,12 +168,12 @@ Model Model::from_blocks(std::int64_t states, const std::function<void(Block&)>&
     library::require_same(group, "the model's options",
                           fmt::format("{} {} {} {}", options.payoff == Payoff::cost, options.rates,
                                       options.normalize, options.terminal));
-    mdp::check_index_limits("", {.states = states}, 1);
+    markov::check_index_limits("", {.states = states}, 1);
     const Range range = block_of(states, group.rank(), group.size());
     formats::NamedModel model{.objective = options.payoff == Payoff::cost
-                                               ? mdp::Objective::minimize
-                                               : mdp::Objective::maximize};
-    mdp::BuildOptions how = formats::build_options(
+                                               ? markov::Sense::minimize
+                                               : markov::Sense::maximize};
+    markov::BuildOptions how = formats::build_options(
         group, {.terminal = options.terminal, .normalize = options.normalize}, model, range);
     const auto ask = [&](Block& block) {
       if (range.size() > 0) call.call_back([&] { fill(block); });
@@ -184,7 +182,7 @@ Model Model::from_blocks(std::int64_t states, const std::function<void(Block&)>&
     RateBlock rates(range, call);
     if (options.rates) {
       agree(group, [&] { ask(rates); });
-      model.uniform_rate = mdp::uniform_rate_above(allreduce(group, rates.fastest(), Max{}));
+      model.uniform_rate = markov::uniform_rate_above(allreduce(group, rates.fastest(), Max{}));
       how.uniform_rate = model.uniform_rate;
     }
     BuildingBlock block(static_cast<Index>(states), range, std::move(how), call);

@@ -93,7 +93,7 @@ class Call {
   void call_back(const std::function<void()>& callback);
 
   Demand poll();
-  // The StopCheck as a service takes it: vi::Hooks or ps::Hooks.
+  // The StopCheck as a service takes it: markov::Hooks or ps::Hooks.
   template <class Hooks>
   Hooks hooks() {
     return {.poll = [this] { return poll(); }};

@@ -13,8 +13,7 @@
 namespace dist {
 namespace {
 
-using explore::Word;
-using mdp::Index;
+using markov::Word;
 
 // With its sign bit flipped, an integer sorts as a word.
 constexpr Word sign_bit = Word{1} << 63;
@@ -29,7 +28,7 @@ std::string label_of(std::span<const Word> state) {
 }
 
 // The caller's step function, as a system to explore.
-class StepSystem final : public explore::System, private Choices {
+class StepSystem final : public markov::System, private Choices {
  public:
   StepSystem(std::span<const std::int64_t> start, const Model::Step& step, double worst,
              library::Call& call)
@@ -44,7 +43,7 @@ class StepSystem final : public explore::System, private Choices {
     add(packed.data());
   }
 
-  void expand(const Word* state, explore::Choices& choices) override {
+  void expand(const Word* state, markov::Choices& choices) override {
     words_ = {state, start_.size()};
     for (std::size_t i = 0; i < state_.size(); ++i) {
       state_[i] = static_cast<std::int64_t>(state[i] ^ sign_bit);
@@ -99,7 +98,7 @@ class StepSystem final : public explore::System, private Choices {
 
   std::span<const Word> words_;
   std::vector<std::int64_t> state_;
-  explore::Choices* out_ = nullptr;
+  markov::Choices* out_ = nullptr;
   std::optional<Index> action_;
   double payoff_ = 0;
   bool has_available_action_ = false;
@@ -107,7 +106,7 @@ class StepSystem final : public explore::System, private Choices {
 
 // Collective. Numbers the actions that the ranks met: whole numbers by value, and words
 // alphabetically, so that the order does not depend on the rank count.
-formats::Names agree_on_actions(Comm& comm, const formats::LabelList& mine, explore::Space& space) {
+formats::Names agree_on_actions(Comm& comm, const formats::LabelList& mine, markov::Space& space) {
   const formats::LabelList all(allgather_joined(comm, mine.text()));
   formats::Names names;
   std::vector<std::pair<std::int64_t, std::string_view>> sorted;
@@ -123,8 +122,8 @@ formats::Names agree_on_actions(Comm& comm, const formats::LabelList& mine, expl
   names.list = numbered.list();
   std::vector<Index> numbers(mine.size());
   for (Index i = 0; i < mine.size(); ++i) numbers[i] = numbered.add(mine[i]);
-  for (Index& action : space.rows.actions) {
-    if (action != mdp::no_action) action = numbers[action];
+  for (Index& action : space.graph.model().action) {
+    if (action != markov::no_action) action = numbers[action];
   }
   return names;
 }
@@ -142,14 +141,14 @@ Model Model::explore(std::span<const std::int64_t> start, const Step& step, Payo
                           fmt::format("{} {}", fmt::join(start, ","), costs));
     if (start.empty()) throw BadInput("a state must have at least one integer");
     StepSystem system(start, step, costs ? INFINITY : -INFINITY, call);
-    dist::explore::Space space = dist::explore::explore(
+    dist::markov::Space space = dist::markov::explore(
         group, system, {.on_progress = [&](std::int64_t) { throw_if_stop(call.poll()); }});
-    const dist::explore::SortedStates sorted(group, space);
+    const dist::markov::SortedStates sorted(group, space);
 
     formats::NamedModel model{
         .states = {.first = sorted.blocks().first(group.rank()), .integers = false},
         .actions = agree_on_actions(group, system.actions(), space),
-        .objective = costs ? mdp::Objective::minimize : mdp::Objective::maximize};
+        .objective = costs ? markov::Sense::minimize : markov::Sense::maximize};
     for (std::size_t at = 0; at < sorted.states().size(); at += start.size()) {
       model.states.list.push_back(label_of(std::span(sorted.states()).subspan(at, start.size())));
     }

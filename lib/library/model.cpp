@@ -12,8 +12,6 @@
 namespace dist {
 namespace {
 
-using mdp::Index;
-
 // Collective. Ranks may have their own copies, by any path. The reader tells of one that is absent.
 void require_same_file(Comm& comm, const std::string& path) {
   if (comm.size() == 1) return;
@@ -26,15 +24,15 @@ void require_same_file(Comm& comm, const std::string& path) {
 // Asks for the payoff of each offered row.
 Buffer<double> ask_payoffs(const problem::Model& model, const library::ActionNumbers& numbers,
                            const std::function<double(std::int64_t, std::int32_t)>& payoff_of) {
-  const mdp::Model& offered = *model.dynamics->offered;
+  const markov::Model& offered = *model.dynamics->offered;
   const problem::Instance& instance = model.instance();
-  const bool costs = instance.natural == mdp::Objective::minimize;
+  const bool costs = instance.natural == markov::Sense::minimize;
   Buffer<double> payoffs(offered.rows());
   for (Index state = 0; state < offered.states(); ++state) {
     for (const Index row : offered.rows_of(state)) {
       const Index action = offered.action[row];
       const double payoff = payoffs[row] =
-          action == mdp::no_action
+          action == markov::no_action
               ? 0
               : payoff_of(offered.first_state + state, numbers.number_of(action));
       if (std::isfinite(payoff) || (costs ? payoff > 0 : payoff < 0)) continue;
@@ -76,7 +74,7 @@ Model Model::read(const std::string& path, const FileKeys& keys, const Communica
     library::require_same(ranks.comm(), "the keys", fmt::format("{}", keys));
     require_same_file(ranks.comm(), path);
     settings.path = path;
-    auto hooks = call.hooks<vi::Hooks>();
+    auto hooks = call.hooks<markov::Hooks>();
     if (on_explored)
       hooks.on_progress = [&](std::int64_t states) {
         call.call_back([&] { on_explored(states); });
@@ -107,7 +105,7 @@ const std::vector<std::string>& Model::warnings() const { return state_->descrip
 std::vector<std::string> Model::state_labels() const {
   const formats::StateBlock& block = state_->model.instance().states;
   std::string lines;
-  for (auto state = static_cast<mdp::Index>(block.range.begin); state < block.range.end; ++state) {
+  for (auto state = static_cast<Index>(block.range.begin); state < block.range.end; ++state) {
     lines.append(block.names[state]) += '\n';
   }
   const std::vector<char> all = state_->description->communicator.allgather(std::span(lines));
@@ -117,7 +115,7 @@ std::vector<std::string> Model::state_labels() const {
 std::vector<std::string> Model::action_labels() const {
   std::vector<std::string> labels(actions());
   const bool are_numbers = state_->description->action_numbers.size() > 0;
-  for (mdp::Index action = 0; action < actions(); ++action) {
+  for (Index action = 0; action < actions(); ++action) {
     labels[action] =
         are_numbers ? std::to_string(action) : state_->model.instance().actions[action];
   }

@@ -24,7 +24,7 @@ std::vector<T> by_stage(const Communicator& communicator, const std::vector<T>& 
 
 std::vector<std::int32_t> policy_over(const Communicator& communicator,
                                       const Internals::State<Solution>& state) {
-  const vi::Table& table = state.solved.solution.table;
+  const markov::Table& table = state.solved.solution.table;
   const library::ActionNumbers& numbers = state.description->action_numbers;
   std::vector<std::int32_t> policy = by_stage(communicator, table.actions, table.stages);
   for (std::int32_t& action : policy) action = numbers.number_of(action);
@@ -37,7 +37,7 @@ std::vector<double> by_action(const Internals::State<Solution>& state, double if
                               const Figures& figures_of) {
   return library::Call().run([&] {
     library::Ranks ranks(state.description->communicator);
-    const mdp::Model& block = state.solved.model.block();
+    const markov::Model& block = state.solved.model.block();
     const library::ActionNumbers& numbers = state.description->action_numbers;
     const std::int64_t actions = state.description->actions;
     const std::int64_t stages = state.solved.solution.table.stages;
@@ -46,14 +46,14 @@ std::vector<double> by_action(const Internals::State<Solution>& state, double if
         bytes > bytes_worth_checking) {
       agree(ranks.comm(), [&] { require_memory(bytes, "a table of all states and actions"); });
     }
-    analysis::QValues q_values = state.solved.q_values(ranks.comm());
+    markov::QValues q_values = state.solved.q_values(ranks.comm());
     std::vector<double> table(stages * block.states() * actions, if_unavailable);
     auto line = table.begin();
     for (std::int64_t stage = stages - 1; stage >= 0; --stage) {
       const auto figures = figures_of(q_values, stage);
-      for (mdp::Index own = 0; own < block.states(); ++own, line += actions) {
-        for (const mdp::Index row : block.rows_of(own)) {
-          if (block.action[row] == mdp::no_action) {
+      for (Index own = 0; own < block.states(); ++own, line += actions) {
+        for (const Index row : block.rows_of(own)) {
+          if (block.action[row] == markov::no_action) {
             std::fill_n(line, actions, 0.0);
           } else {
             line[numbers.number_of(block.action[row])] = figures[row];
@@ -75,7 +75,7 @@ const std::vector<std::string>& Solution::warnings() const { return state_->warn
 std::int64_t Solution::first_state() const { return state_->solved.model.block().first_state; }
 
 std::vector<double> Solution::values() const {
-  const vi::Table& table = state_->solved.solution.table;
+  const markov::Table& table = state_->solved.solution.table;
   return by_stage(state_->description->communicator, table.values, table.stages);
 }
 
@@ -91,13 +91,13 @@ std::vector<std::int32_t> Solution::block_policy() const { return policy_over({}
 
 std::vector<double> Solution::q_values() const {
   if (state_->solved.request.goal) throw BadInput("the reach criterion has no Q-values");
-  const bool minimizes = state_->solved.request.problem.objective == mdp::Objective::minimize;
+  const bool minimizes = state_->solved.request.problem.objective == markov::Sense::minimize;
   return by_action(*state_, minimizes ? INFINITY : -INFINITY,
-                   [](analysis::QValues& q, std::int64_t stage) { return q.at_stage(stage); });
+                   [](markov::QValues& q, std::int64_t stage) { return q.at_stage(stage); });
 }
 
 std::vector<double> Solution::choice_probabilities() const {
-  return by_action(*state_, 0, [](analysis::QValues& q, std::int64_t stage) {
+  return by_action(*state_, 0, [](markov::QValues& q, std::int64_t stage) {
     q.at_stage(stage);
     return q.choice_probabilities();
   });
@@ -108,10 +108,11 @@ std::vector<double> Solution::distribution(const StopCheck& should_stop) const {
   library::Call call(should_stop);
   return call.run([&] {
     library::Ranks ranks(state_->description->communicator);
-    const analysis::Distribution found =
-        state_->solved.distribution(ranks.comm(), call.hooks<vi::Hooks>());
-    if (found.stop == vi::Stop::interrupted) throw library::interruption();
-    if (found.stop != vi::Stop::converged) throw NotConverged(problem::explain_shortfall(found));
+    const markov::Distribution found =
+        state_->solved.distribution(ranks.comm(), call.hooks<markov::Hooks>());
+    if (found.stop == markov::Stop::interrupted) throw library::interruption();
+    if (found.stop != markov::Stop::converged)
+      throw NotConverged(problem::explain_shortfall(found));
     return by_stage(state_->description->communicator, found.probabilities, 1);
   });
 }

@@ -59,17 +59,16 @@ std::vector<T> part_of(std::span<const T> all, std::int64_t states, Range block)
   return part;
 }
 
-analysis::GivenPolicy policy_of(std::span<const std::int32_t> all,
-                                const problem::Instance& instance,
-                                const library::ActionNumbers& numbers) {
+markov::GivenPolicy policy_of(std::span<const std::int32_t> all, const problem::Instance& instance,
+                              const library::ActionNumbers& numbers) {
   const std::int64_t states = instance.states.total_states;
-  analysis::GivenPolicy policy = given_policy(instance, part_of(all, states, instance.states.range),
-                                              std::ssize(all) / states, "");
+  markov::GivenPolicy policy = given_policy(instance, part_of(all, states, instance.states.range),
+                                            std::ssize(all) / states, "");
   if (numbers.size() == 0) return policy;
-  for (mdp::Index& action : policy.actions) action = numbers.position_of(action);
-  policy.locate = [&numbers, by_position = policy.locate](mdp::Index state,
-                                                          std::optional<mdp::Index> action) {
-    mdp::FaultSite site = by_position(state, action);
+  for (Index& action : policy.actions) action = numbers.position_of(action);
+  policy.locate = [&numbers, by_position = policy.locate](Index state,
+                                                          std::optional<Index> action) {
+    markov::FaultSite site = by_position(state, action);
     site.action = std::to_string(numbers.number_of(action.value_or(0)));
     return site;
   };
@@ -78,9 +77,9 @@ analysis::GivenPolicy policy_of(std::span<const std::int32_t> all,
 
 // Collective.
 void require_convergence(Comm& comm, const problem::Instance& instance,
-                         const vi::Solution& solution) {
-  if (solution.stop == vi::Stop::converged) return;
-  if (solution.stop == vi::Stop::interrupted) throw library::interruption();
+                         const markov::Solution& solution) {
+  if (solution.stop == markov::Stop::converged) return;
+  if (solution.stop == markov::Stop::interrupted) throw library::interruption();
   throw NotConverged(explain_shortfall(comm, instance, solution, /*can_resume=*/false));
 }
 
@@ -106,16 +105,16 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
     const std::int64_t states = given.states();
     if (settings.horizon.value_or(0) * states > 1 << 24)
       agree(comm, [&] { require_fit(comm, settings, {.states = states}); });
-    analysis::Request request = request_for(comm, settings, instance);
+    markov::Request request = request_for(comm, settings, instance);
     if (policy) request.policy = policy_of(*policy, instance, description->action_numbers);
     std::vector<std::string> warnings;
-    vi::Snapshot start = read_start(comm, settings, instance, warnings);
+    markov::Snapshot start = read_start(comm, settings, instance, warnings);
     if (!options.init.empty())
       start.table = {1, part_of(options.init, states, instance.states.range)};
 
     problem::Solved solved =
-        problem::solve(comm, model, std::move(request), call.hooks<vi::Hooks>(), std::move(start),
-                       problem::Keep::solver, options.ranks);
+        problem::solve(comm, model, std::move(request), call.hooks<markov::Hooks>(),
+                       std::move(start), problem::Keep::solver, options.ranks);
     require_convergence(comm, instance, solved.solution);
     return Internals::make<Solution>(std::make_shared<Internals::State<Solution>>(
         description, std::move(solved), std::move(warnings)));

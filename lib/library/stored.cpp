@@ -29,16 +29,17 @@ void solution_fields(auto& archive, auto& found) {
   auto& request = found.solved.request;
   auto& solution = found.solved.solution;
   archive(request.problem.objective, request.problem.criterion, request.problem.discount,
-          request.problem.horizon, request.temperature, request.discount_rate, request.initial,
-          request.goal, solution.table.stages, solution.table.values, solution.table.actions,
-          solution.iterations, solution.error_bound, solution.gain, found.warnings);
+          request.problem.horizon, request.problem.temperature, request.discount_rate,
+          request.initial, request.goal, solution.table.stages, solution.table.values,
+          solution.table.actions, solution.iterations, solution.error_bound, solution.gain,
+          found.warnings);
 }
 
-void write_names(Writer& writer, const formats::Names& names, mdp::Index count) {
+void write_names(Writer& writer, const formats::Names& names, Index count) {
   writer(names.list.text(), names.integers, names.variables);
   for (std::size_t variable = 0; variable < names.variables.size(); ++variable) {
     std::string lines;
-    for (mdp::Index i = 0; i < count; ++i) lines.append(names.value_of(i, variable)) += '\n';
+    for (Index i = 0; i < count; ++i) lines.append(names.value_of(i, variable)) += '\n';
     writer(lines);
   }
 }
@@ -48,7 +49,7 @@ formats::Names read_names(Reader& reader) {
   reader(names.integers, names.variables);
   const auto values = std::make_shared<std::vector<formats::LabelList>>(names.variables.size());
   for (formats::LabelList& list : *values) list = formats::LabelList(reader.next<std::string>());
-  names.value_of = [values](mdp::Index number, std::size_t variable) {
+  names.value_of = [values](Index number, std::size_t variable) {
     return std::string((*values)[variable][number]);
   };
   return names;
@@ -81,7 +82,7 @@ void write_stored_model(Writer& writer, const library::Description& description,
 
 Internals::State<Model> read_stored_model(Reader& reader) {
   const auto next_block = [&] {
-    auto block = std::make_shared<mdp::Model>();
+    auto block = std::make_shared<markov::Model>();
     block_fields(reader, *block);
     return block;
   };

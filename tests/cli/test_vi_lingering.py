@@ -13,7 +13,8 @@ def chance_to_win(top, odds):
 
 
 def assert_holds(found, exact):
-    assert found["lower"] <= exact <= found["upper"] <= found["lower"] + 2e-6, found
+    """For a property, and for these totals, the tolerance is relative to the value."""
+    assert found["lower"] <= exact <= found["upper"] <= found["lower"] + 2e-6 * abs(exact), found
 
 
 @pytest.mark.parametrize("top, odds, ranks", [(150, "0.6", 1), (1000, "0.51", 2),

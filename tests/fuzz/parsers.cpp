@@ -58,15 +58,15 @@ std::string write_npz(const std::string& path,
   return path;
 }
 
-void check_invariants(const mdp::Model& block) {
-  for (mdp::Index state = 0; state < block.states(); ++state) {
+void check_invariants(const markov::Model& block) {
+  for (Index state = 0; state < block.states(); ++state) {
     require(block.first_row[state] < block.first_row[state + 1], "a state has no row");
   }
-  for (mdp::Index row = 0; row < block.rows(); ++row) {
+  for (Index row = 0; row < block.rows(); ++row) {
     double sum = 0;
-    mdp::Index previous = -1;
-    for (const mdp::Index i : block.transitions_of(row)) {
-      const mdp::Index next = block.next_state[i];
+    Index previous = -1;
+    for (const Index i : block.transitions_of(row)) {
+      const Index next = block.next_state[i];
       require(previous < next && next < block.total_states, "next states are out of order");
       require(block.probability[i] > 0, "a probability is not positive");
       previous = next;
@@ -131,14 +131,17 @@ void check_prism(Comm& comm, std::string_view bytes) {
   };
   prism::Successors successors(model.program(),
                                {.rewards = rewards, .pause = [&] { give_up_after(0); }});
-  const explore::Space space = explore::explore(
+  const markov::Space space = markov::explore(
       comm, successors,
       {.on_progress = [&](std::int64_t states) { give_up_after(states > 2000 ? 0 : 100); }});
-  check::Effort effort = check::effort_for(comm, space.graph);
-  effort.pause = [&] { give_up_after(100); };
+  markov::SolverContext context = context_for(space.graph, {}, 1'000'000);
+  space.group->listen([&] {
+    give_up_after(100);
+    return Demand::carry_on;
+  });
   for (const prism::Property& property : properties) {
     const Bounds bounds = check_property(comm, {model.program(), successors, space, rewards},
-                                         *property.expr, {}, effort)
+                                         *property.expr, {}, context)
                               .bounds;
     require(bounds.low <= bounds.high, "an answer's bounds are out of order");
   }

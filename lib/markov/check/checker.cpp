@@ -5,10 +5,9 @@
 #include <cmath>
 
 #include "base/units.hpp"
-#include "markov/check/flood.hpp"
 #include "markov/check/formulas.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 namespace {
 
 // The number with the fewest digits near the middle.
@@ -24,26 +23,9 @@ double representative(Bounds value) {
 
 }  // namespace
 
-bool narrow_down(Comm& comm, const Tolerance& tolerance, Effort& effort,
-                 const std::function<double()>& attempt) {
-  // The first margin is enough for paths of this many steps within cycles.
-  constexpr double expected_steps = 1e4;
-  // A threshold gives no hint of how much is missing.
-  constexpr double blind_factor = 1e3;
-  effort.margin = std::min(tolerance.relative, 1e-4) / expected_steps;
-  while (true) {
-    effort.has_used_margin = false;
-    const double excess = attempt();
-    if (excess <= 1) return true;
-    if (!on_any_rank(comm, effort.has_used_margin) || effort.margin <= 4 * effort.rounding)
-      return false;
-    effort.margin /= std::isfinite(excess) ? 8 * excess : blind_factor;
-  }
-}
-
 Answer check_property(Comm& comm, const Explored& model, const prism::Expr& property,
-                      const Tolerance& tolerance, Effort& effort, bool for_every_state) {
-  const Graph& graph = model.space.graph;
+                      const Tolerance& tolerance, SolverContext& context, bool for_every_state) {
+  const Block& graph = model.space.graph;
   Answer answer;
   // How many times too far `value` may be from the exact one.
   const auto excess_of = [&](Bounds bounds, double value) {
@@ -52,11 +34,12 @@ Answer check_property(Comm& comm, const Explored& model, const prism::Expr& prop
     return 2 * std::max(bounds.high - value, value - bounds.low) /
            tolerance.widest(std::abs(value));
   };
+  bool may_use_fractions = false;
   const auto attempt = [&] {
     if (for_every_state && property.op == prism::Op::query) {
       answer.policy.assign(graph.first_row.begin(), graph.first_row.end() - 1);
     }
-    Formulas formulas(comm, model, effort);
+    Formulas formulas(comm, model, context, may_use_fractions);
     const Formulas::Node& root = formulas.prepare(property, answer.policy);
     Pair least{infinity, infinity}, most = -least;
     formulas.for_states(model.space.initial_states, [&](Index state) {
@@ -94,11 +77,11 @@ Answer check_property(Comm& comm, const Explored& model, const prism::Expr& prop
     return allreduce(comm, excess, Max{});
   };
 
-  effort.may_use_fractions = false;
-  if (narrow_down(comm, tolerance, effort, attempt) || !suits_fractions(model.space)) return answer;
-  effort.may_use_fractions = true;
+  if (narrow_down(graph.group(), tolerance, context, attempt) || !suits_fractions(model.space))
+    return answer;
+  may_use_fractions = true;
   attempt();
   return answer;
 }
 
-}  // namespace dist::check
+}  // namespace dist::markov

@@ -5,10 +5,10 @@
 #include "markov/check/request.hpp"
 #include "parallel/comm/comm.hpp"
 
-namespace dist::analysis {
+namespace dist::markov {
 
 struct Distribution {
-  vi::Stop stop = vi::Stop::converged;
+  Stop stop = Stop::converged;
   std::vector<double> probabilities;  // of the block's states
   double residual = 0;                // the sum of |probabilities P - probabilities|
 };
@@ -17,6 +17,6 @@ struct Distribution {
 // from the initial state, or else from a uniform start. The chain may be periodic, and may have
 // several recurrent classes.
 Distribution long_run_distribution(Comm& comm, const Subject& subject, const Request& request,
-                                   const vi::Solution& solution, const vi::Hooks& hooks = {});
+                                   const Solution& solution, const Hooks& hooks = {});
 
-}  // namespace dist::analysis
+}  // namespace dist::markov

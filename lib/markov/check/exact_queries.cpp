@@ -10,7 +10,7 @@
 #include "parallel/collective/agree.hpp"
 #include "parallel/collective/allgather.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 namespace {
 
 using prism::Word;
@@ -18,8 +18,7 @@ using prism::Word;
 // All ranks' states, each with its number among them.
 class AllStates {
  public:
-  AllStates(Comm& comm, const explore::Space& space, const Question& question)
-      : words_(space.words) {
+  AllStates(Comm& comm, const Space& space, const Question& question) : words_(space.words) {
     std::vector<Word> mine;
     for (Index state = 0; state < space.graph.states(); ++state) {
       mine.insert(mine.end(), space.state(state), space.state(state) + words_);
@@ -58,19 +57,19 @@ std::optional<mpq_class> exact_state_reward(const prism::Rewards& rewards, const
 }
 
 std::optional<Fractions> fractions_for(const Explored& model, const prism::Query& query,
-                                       const AllStates& all, Effort& effort) {
+                                       const AllStates& all, SolverContext& context) {
   const bool is_instant = query.kind == prism::Query::Kind::instant;
   const int kind = query.rewards < 0 || is_instant ? -1 : model.payoff_kind(query.rewards);
-  Graph graph;
+  Model graph;
   std::vector<mpq_class> probabilities, rewards;
   for (const std::vector<Word>& state : all.states) {
-    effort.spend(256);
+    model.space.group->spend(256);
     const auto choices = model.successors.exact_choices(state.data(), kind);
     if (!choices) return std::nullopt;
     for (const prism::ExactChoice& choice : *choices) {
       for (const auto& [next, probability] : choice.outcomes) {
         graph.add_transition(all.number_of(next.data()),
-                             std::max(probability.get_d(), explore::least_weight));
+                             std::max(probability.get_d(), least_weight));
         probabilities.push_back(probability);
       }
       graph.end_row();
@@ -78,8 +77,9 @@ std::optional<Fractions> fractions_for(const Explored& model, const prism::Query
     }
     graph.end_state();
   }
-  std::optional<Fractions> solver(std::in_place, std::move(graph), std::move(probabilities),
-                                  effort);
+  std::optional<Fractions> solver(std::in_place,
+                                  Subdomain(model.space.group->alone(), std::move(graph)),
+                                  std::move(probabilities), context);
   if (is_instant) {
     for (std::size_t state = 0; state < all.states.size(); ++state) {
       const std::optional<mpq_class> reward =
@@ -101,9 +101,9 @@ std::optional<Fractions> fractions_for(const Explored& model, const prism::Query
 }  // namespace
 
 std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const Explored& model,
-                                             const Question& question, Effort& effort,
+                                             const Question& question, SolverContext& context,
                                              std::span<Index> policy) {
-  const explore::Space& space = model.space;
+  const Space& space = model.space;
   const prism::Query& query = question.query;
   if (!suits_fractions(space)) return std::nullopt;
   const AllStates all(comm, space, question);
@@ -111,7 +111,7 @@ std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const Explored& model,
     prism::Exact threshold;
     if (query.relation)
       threshold = sum_exactly(std::array{prism::Share{query.threshold.get()}}, nullptr);
-    std::optional<Fractions> solver = fractions_for(model, query, all, effort);
+    std::optional<Fractions> solver = fractions_for(model, query, all, context);
     if (!solver || !threshold.is_rational()) return std::nullopt;
     try {
       apply_operator(*solver, query, all.left, all.right);
@@ -139,4 +139,4 @@ std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const Explored& model,
   });
 }
 
-}  // namespace dist::check
+}  // namespace dist::markov

@@ -3,13 +3,13 @@
 #include "markov/explore/explore.hpp"
 #include "markov/input/prism/successors.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 
 // A model in the PRISM language, explored.
 struct Explored {
   const prism::Program& program;
   prism::Successors& successors;
-  const explore::Space& space;
+  const Space& space;
   std::span<const int> rewards;  // the structure of each kind of payoff
 
   int payoff_kind(int structure) const {
@@ -17,4 +17,4 @@ struct Explored {
   }
 };
 
-}  // namespace dist::check
+}  // namespace dist::markov

@@ -6,7 +6,7 @@
 #include "parallel/collective/allgather.hpp"
 #include "parallel/collective/allreduce.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 namespace {
 
 // What any filter needs to know of the values in its states.
@@ -72,7 +72,7 @@ Bounds result_of(const prism::Expr& filter, const Tally& tally) {
 Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
   const prism::Expr& filter = *node.expr;
   const Node &property = *node.operands[0], &states = *node.operands[1];
-  const explore::Space& space = model_.space;
+  const Space& space = model_.space;
   const bool is_arg = filter.name.starts_with("arg");
   // Which states attain an extreme is a condition, and so is decided as a guard is.
   const auto property_in = [&](Index state) {
@@ -124,4 +124,4 @@ Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
   return attains;
 }
 
-}  // namespace dist::check
+}  // namespace dist::markov

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "markov/check/flood.hpp"
 #include "markov/input/prism/intervals.hpp"
+#include "markov/solve/types.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 
 using prism::Op;
 using prism::Query;
@@ -90,18 +90,19 @@ std::vector<double> Formulas::state_rewards(int structure) {
 Buffer<Bounds> Formulas::solve(const Question& question, std::span<Index> policy) {
   Buffer<Bounds> values;
   try {
-    values = answer(comm_, model_, question, effort_, policy);
+    values = answer(comm_, model_, question, context_, policy);
   } catch (const AgreedError& error) {
-    // A cap that the user has lowered limits all effort.
-    if (error.status() != ExitStatus::not_converged || effort_.max_sweeps < Effort{}.max_sweeps)
+    // A cap that the user has lowered limits all work.
+    if (error.status() != ExitStatus::not_converged ||
+        context_.max_sweeps < Options{}.max_iterations)
       throw;
-    auto exact = answer_exactly(comm_, model_, question, effort_, policy);
+    auto exact = answer_exactly(comm_, model_, question, context_, policy);
     if (!exact) throw;
     return std::move(*exact);
   }
   const auto is_wide = [](Bounds value) { return value.width() > 0; };
-  if (effort_.may_use_fractions && on_any_rank(comm_, std::ranges::any_of(values, is_wide))) {
-    if (auto exact = answer_exactly(comm_, model_, question, effort_, policy))
+  if (may_use_fractions_ && model_.space.group->any(std::ranges::any_of(values, is_wide))) {
+    if (auto exact = answer_exactly(comm_, model_, question, context_, policy))
       return std::move(*exact);
   }
   return values;
@@ -114,11 +115,11 @@ Buffer<Bounds> Formulas::solve_query(const Node& node, std::span<Index> policy) 
   if (query.rewards >= 0 && query.kind == Query::Kind::instant) {
     rewards = of_states = state_rewards(query.rewards);
   } else if (query.rewards >= 0) {
-    rewards = model_.space.rows.payoffs[model_.payoff_kind(query.rewards)];
+    rewards = model_.space.graph.model().rewards[model_.payoff_kind(query.rewards)];
   }
   const States left = states_where(*node.operands[0]), right = states_where(*node.operands[1]);
   Buffer<Bounds> values = solve({query, left.certain, right.certain, rewards}, policy);
-  if (!on_any_rank(comm_, !left.possible.empty() || !right.possible.empty())) return values;
+  if (!model_.space.group->any(!left.possible.empty() || !right.possible.empty())) return values;
 
   // Every operator is monotone in its operands, so the truth lies between the two extremes.
   const auto most = [](const States& states) {
@@ -130,4 +131,4 @@ Buffer<Bounds> Formulas::solve_query(const Node& node, std::span<Index> policy) 
   return values;
 }
 
-}  // namespace dist::check
+}  // namespace dist::markov

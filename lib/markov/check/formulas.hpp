@@ -4,7 +4,7 @@
 #include "markov/check/queries.hpp"
 #include "parallel/collective/agree.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 
 inline void require_number(const prism::Expr& expr, Bounds value) {
   if (std::isnan(value.low)) prism::fail(expr.at, "this is not a number", "avoid 0/0 and the like");
@@ -21,8 +21,12 @@ class Formulas {
     Buffer<Bounds> table;  // of an operator or a filter: for each state, or one for all
   };
 
-  Formulas(Comm& comm, const Explored& model, Effort& effort)
-      : comm_(comm), model_(model), effort_(effort), terms_(model.program.words) {}
+  Formulas(Comm& comm, const Explored& model, SolverContext& context, bool may_use_fractions)
+      : comm_(comm),
+        model_(model),
+        context_(context),
+        may_use_fractions_(may_use_fractions),
+        terms_(model.program.words) {}
 
   // Collective. Solves the operators and filters in the expression, innermost first. If it is an
   // operator itself, that fills `policy`.
@@ -49,7 +53,8 @@ class Formulas {
 
   Comm& comm_;
   const Explored& model_;
-  Effort& effort_;
+  SolverContext& context_;
+  bool may_use_fractions_;
   prism::Terms terms_;
   std::map<const prism::Expr*, Node> nodes_;
 };
@@ -60,7 +65,7 @@ void Formulas::for_states(Index count, const Visit& visit) const {
     Index state = 0;
     try {
       for (; state < count; ++state) {
-        effort_.spend(4);
+        model_.space.group->spend(4);
         visit(state);
       }
     } catch (const InputError& error) {
@@ -69,4 +74,4 @@ void Formulas::for_states(Index count, const Visit& visit) const {
   });
 }
 
-}  // namespace dist::check
+}  // namespace dist::markov

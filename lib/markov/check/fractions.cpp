@@ -4,19 +4,20 @@
 #include <queue>
 #include <set>
 
-#include "markov/check/end_components.hpp"
-#include "parallel/comm/threads.hpp"
+#include "markov/graph/end_components.hpp"
+#include "markov/solve/components/order.hpp"
+#include "markov/solve/linear/state_elimination.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 
-Fractions::Fractions(Graph graph, std::vector<mpq_class> probabilities, Effort& effort)
+Fractions::Fractions(Subdomain graph, std::vector<mpq_class> probabilities, SolverContext& context)
     : rewards(graph.rows()),
       values(graph.states()),
       is_infinite(graph.states()),
       policy(graph.first_row.begin(), graph.first_row.end() - 1),
       graph_(std::move(graph)),
       probabilities_(std::move(probabilities)),
-      effort_(effort),
+      context_(context),
       is_open_(graph_.states()) {}
 
 void Fractions::set(Index state, Bounds value) {
@@ -31,7 +32,7 @@ void Fractions::charge(const mpq_class& result) {
   const auto words = static_cast<std::int64_t>(mpz_size(result.get_num_mpz_t()) +
                                                mpz_size(result.get_den_mpz_t()));
   const std::int64_t work = 2 + words + words * words / 128;
-  effort_.spend(32 * work);
+  graph_.group().spend(32 * work);
   work_ += work;
   if (work_ > most_work) throw TooCostly();
 }
@@ -39,7 +40,7 @@ void Fractions::charge(const mpq_class& result) {
 mpq_class Fractions::value_of(Index row) {
   mpq_class sum = rewards[row];
   for (const Index k : graph_.transitions_of(row))
-    charge(sum += probabilities_[k] * values[graph_.next[k]]);
+    charge(sum += probabilities_[k] * values[graph_.next_slot[k]]);
   return sum;
 }
 
@@ -51,7 +52,7 @@ mpq_class Fractions::improve(Index state) {
     const auto is_endless = [&](Index next) -> bool { return is_infinite[next]; };
     if (row == chosen || std::ranges::any_of(graph_.successors_of_row(row), is_endless)) continue;
     mpq_class value = value_of(row);
-    if (goal.maximize ? value <= best : value >= best) continue;
+    if (objective.maximize ? value <= best : value >= best) continue;
     best = std::move(value);
     policy[state] = row;
   }
@@ -68,59 +69,41 @@ void Fractions::take_steps(std::span<const std::uint8_t> is_held, std::int64_t c
   }
 }
 
-// Eliminates the state that fills in least, again and again.
 void Fractions::evaluate() {
-  const Index states = graph_.states();
-  std::vector<std::map<Index, mpq_class>> rows(states);
-  std::vector<std::set<Index>> readers(states);
-  for (Index state = 0; state < states; ++state) {
+  linear::StateElimination<mpq_class, mpq_class> system;
+  system.reset(graph_.states());
+  for (const Index state : graph_.all_states()) {
+    auto& row = system[state];
+    row.exit = is_open_[state] ? 0 : 1;
+    row.known = is_open_[state] ? rewards[policy[state]] : values[state];
     if (!is_open_[state]) continue;
-    values[state] = rewards[policy[state]];
     for (const Index k : graph_.transitions_of(policy[state])) {
-      const Index next = graph_.next[k];
-      if (is_open_[next]) readers[next].insert(state);
-      charge(is_open_[next] ? rows[state][next] += probabilities_[k]
-                            : values[state] += probabilities_[k] * values[next]);
-    }
-  }
-  const auto key_of = [&](Index state) {
-    return std::pair{rows[state].size() * readers[state].size(), state};
-  };
-  std::set<std::pair<std::size_t, Index>> queue;
-  for (Index state = 0; state < states; ++state) {
-    if (is_open_[state]) queue.insert(key_of(state));
-  }
-  std::vector<Index> order;
-  while (!queue.empty()) {
-    const auto key = queue.extract(queue.begin()).value();
-    const Index pivot = key.second;
-    if (key_of(pivot) > key) {
-      queue.insert(key_of(pivot));
-      continue;
-    }
-    order.push_back(pivot);
-    const mpq_class leaving = 1 - rows[pivot][pivot];
-    rows[pivot].erase(pivot);
-    readers[pivot].erase(pivot);
-    // A policy stays for ever only where that is free and finite.
-    values[pivot] = leaving == 0 ? mpq_class(goal.staying == 1 ? 1 : 0) : values[pivot] / leaving;
-    for (auto& [next, weight] : rows[pivot]) {
-      charge(weight /= leaving);
-      readers[next].erase(pivot);
-    }
-    for (const Index reader : readers[pivot]) {
-      const mpq_class share = std::move(rows[reader].extract(pivot).mapped());
-      charge(values[reader] += share * values[pivot]);
-      for (const auto& [next, weight] : rows[pivot]) {
-        charge(rows[reader][next] += share * weight);
-        readers[next].insert(reader);
+      const Index next = graph_.next_slot[k];
+      if (is_open_[next]) {
+        system.add(state, next, probabilities_[k]);
+      } else {
+        row.exit += probabilities_[k];
+        charge(row.known += probabilities_[k] * values[next]);
       }
     }
+    system.end_row(state);
   }
-  std::ranges::reverse(order);
-  for (const Index state : order) {
-    for (const auto& [next, weight] : rows[state]) charge(values[state] += weight * values[next]);
-  }
+  const auto on_pivot = [&](auto& row) {
+    if (row.moving != 0) return true;
+    // A policy stays for ever only where that is free and finite.
+    row.moving = row.exit = 1;
+    row.known = objective.staying == 1 ? 1 : 0;
+    return true;
+  };
+  const auto on_merge = [&](const auto& pivot, const auto& reader) {
+    for (const auto& entry : pivot.entries) charge(entry.weight);
+    charge(reader.known);
+    charge(reader.exit);
+    return true;
+  };
+  system.solve(on_pivot, on_merge);
+  for (const Index state : graph_.all_states())
+    charge(values[state] = std::move(system[state].known));
 }
 
 // The graph's policy is finite wherever one is, and a strict improvement keeps it so.
@@ -130,9 +113,9 @@ void Fractions::solve() {
     known[state] = is_open_[state] ? open_value : exactly(values[state].get_d());
   std::vector<double> pays(graph_.rows());
   std::ranges::transform(rewards, pays.begin(), [](const mpq_class& x) { return sgn(x); });
-  Goal by_graph = goal;
+  Objective by_graph = objective;
   by_graph.graph_only = true;
-  solve_alone({graph_, by_graph, known, pays, 0, policy}, effort_);
+  solve_serial_components({graph_, by_graph, known, pays, 0, policy}, context_);
   for (Index state = 0; state < graph_.states(); ++state)
     set(state, known[state].width() == 0 ? known[state] : open_value);
 
@@ -147,9 +130,8 @@ void Fractions::solve() {
 
 // A closed class gains the reward of a return to one of its states, divided by its length.
 void Fractions::solve_long_run() {
-  Comm alone = solo_comm();
   const Index states = graph_.states();
-  const std::vector<Index> anchor_of = closed_classes(alone, graph_, effort_);
+  const std::vector<Index> anchor_of = closed_classes(graph_);
   const auto recurs = [&](Index state) {
     const auto is_loop = [&](Index next) { return next == state; };
     return anchor_of[state] >= 0 || std::ranges::all_of(graph_.successors(state), is_loop);
@@ -176,4 +158,4 @@ void Fractions::solve_long_run() {
   evaluate();
 }
 
-}  // namespace dist::check
+}  // namespace dist::markov

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "markov/check/equations.hpp"
 #include "markov/input/prism/exact.hpp"
+#include "markov/model/subdomain.hpp"
+#include "markov/solve/equations.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 
 // Equations in exact fractions, on one rank, for what float64 cannot decide. The graph gives the
 // values 0, 1 and infinity, and policy iteration the others.
@@ -12,15 +13,15 @@ class Fractions {
   // Thrown once the arithmetic has taken a few seconds' worth of operations.
   struct TooCostly : std::exception {};
 
-  Fractions(Graph graph, std::vector<mpq_class> probabilities, Effort& effort);
+  Fractions(Subdomain graph, std::vector<mpq_class> probabilities, SolverContext& context);
 
-  Goal goal;
+  Objective objective;
   std::vector<mpq_class> rewards;  // for each row
   std::vector<mpq_class> values;   // for each state; 0 where `is_infinite`
   std::vector<bool> is_infinite;
   std::vector<Index> policy;
 
-  const Graph& graph() const { return graph_; }
+  const Block& graph() const { return graph_; }
 
   // These are as in equations.hpp. A value is 0, 1 or open_value.
   void set(Index state, Bounds value);
@@ -36,11 +37,11 @@ class Fractions {
   // Gives the open states the values of the policy.
   void evaluate();
 
-  Graph graph_;
+  Subdomain graph_;
   std::vector<mpq_class> probabilities_;
-  Effort& effort_;
+  SolverContext& context_;
   std::vector<bool> is_open_;
   std::int64_t work_ = 0;
 };
 
-}  // namespace dist::check
+}  // namespace dist::markov

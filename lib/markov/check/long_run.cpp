@@ -1,126 +1,225 @@
-// In a closed class of a chain, the mean reward is that of a return to one of its states, divided
-// by the return's length. Both are rewards until a target, and get bounds like any other.
+// Each closed class of a chain has one gain, and any other state has the mean of those that it
+// reaches. A class is solved as under the average criterion, and Odoni's bounds prove its gain.
+//
+// Those bounds are absolute, and cannot resolve a rare event. Such a gain, and that of a small
+// class, is proven as the reward of a return to one state divided by the return's length.
+
+#include "markov/check/long_run.hpp"
 
 #include <map>
 
-#include "markov/check/end_components.hpp"
-#include "parallel/collective/allgather.hpp"
+#include "markov/check/bounded.hpp"
+#include "markov/graph/end_components.hpp"
+#include "markov/model/builder.hpp"
+#include "markov/model/subdomain.hpp"
+#include "markov/solve/linear/stationary.hpp"
+#include "markov/solve/solver.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 namespace {
 
-constexpr Index no_class = graph::EndComponents::none;
-
-// Collective. Where the chain is after a few steps from everywhere. Returns to a state that it
-// favours are short, and so quick to solve for.
-std::vector<double> likely_places(Comm& comm, const Graph& graph, Effort& effort) {
-  constexpr int steps = 32;
-  std::vector<double> mass(graph.slots(), 1), moved;
-  for (int step = 0; step < steps; ++step) {
-    moved.assign(graph.slots(), 0);
-    for (Index state = 0; state < graph.states(); ++state) {
-      for (const Index k : graph.transitions_of(state))
-        moved[graph.next[k]] += mass[state] * graph.probability[k];
-    }
-    if (comm.size() > 1) {
-      std::vector<std::vector<double>> outgoing(comm.size());
-      for (int rank = 0; rank < comm.size(); ++rank) {
-        outgoing[rank].assign(moved.begin() + graph.first_ghost[rank],
-                              moved.begin() + graph.first_ghost[rank + 1]);
-      }
-      for (int rank = 0;
-           const std::vector<double>& arrived : all_to_all(comm, std::move(outgoing))) {
-        for (std::size_t k = 0; k < arrived.size(); ++k)
-          moved[graph.read_by[rank][k]] += arrived[k];
-        ++rank;
-      }
-    }
-    // Half stays put, or a periodic chain would swing.
-    for (Index state = 0; state < graph.states(); ++state)
-      mass[state] = (mass[state] + moved[state]) / 2;
-    effort.spend(comm, graph.transitions());
-  }
-  return mass;
-}
-
+// What one rank, or all, know of a closed class.
 struct ClosedClass {
   Index name;
-  Index anchor;  // the state to return to
-  double anchor_mass;
   Bounds gain;
+  std::int64_t states = 0;
+  Index anchor = 0;  // its likeliest state, to which returns are short
+  double anchor_share = -1;
 };
+using Classes = std::map<Index, ClosedClass>;
 
-// Keeps one entry for each name.
-void merge_into(std::map<Index, ClosedClass>& classes, const ClosedClass& more) {
-  ClosedClass& known = classes.try_emplace(more.name, more).first->second;
+void merge_into(Classes& classes, const ClosedClass& more) {
+  const auto [entry, is_new] = classes.try_emplace(more.name, more);
+  if (is_new) return;
+  ClosedClass& known = entry->second;
   known.gain = hull(known.gain, more.gain);
-  if (more.anchor_mass > known.anchor_mass)
-    known = {more.name, more.anchor, more.anchor_mass, known.gain};
+  known.states += more.states;
+  if (more.anchor_share > known.anchor_share)
+    std::tie(known.anchor, known.anchor_share) = std::pair{more.anchor, more.anchor_share};
 }
 
 // Collective.
-std::map<Index, ClosedClass> on_all_ranks(Comm& comm, const std::map<Index, ClosedClass>& mine) {
+Classes on_all_ranks(Comm& comm, const Classes& mine) {
   std::vector<ClosedClass> list;
   list.reserve(mine.size());
   for (const auto& [name, entry] : mine) list.push_back(entry);
-  std::map<Index, ClosedClass> all;
+  Classes all;
   for (const ClosedClass& entry : allgather_joined(comm, list)) merge_into(all, entry);
   return all;
 }
 
-}  // namespace
-
-void solve_long_run(Comm& comm, const Equations& equations, Effort& effort,
-                    std::span<const Index> levels) {
-  const Graph& graph = equations.graph;
-  const explore::Blocks blocks(comm, graph.states());
-  const Index first = blocks.first(comm.rank());
-  const std::vector<Index> class_of = closed_classes(comm, graph, effort);
-  const std::vector<double> mass = likely_places(comm, graph, effort);
-  // At first a gain is only known to lie among its class's rewards.
-  std::map<Index, ClosedClass> classes, anchored_here;
-  for (Index state = 0; state < graph.states(); ++state) {
-    if (class_of[state] == no_class) continue;
-    merge_into(classes,
-               {class_of[state], first + state, mass[state], equations.reward_bounds(state)});
-  }
-  classes = on_all_ranks(comm, classes);
-  for (const auto& [name, entry] : classes) {
-    if (blocks.owner(entry.anchor) == comm.rank()) anchored_here[name] = entry;
-  }
-
-  const auto of_a_return = [&](std::span<const double> rewards, double uniform_reward) {
-    const Equations until{graph, {.staying = infinity}, equations.values, rewards, uniform_reward};
-    for (Index state = 0; state < graph.states(); ++state) {
-      until.values[state] = class_of[state] == no_class ? exactly(0) : open_value;
-    }
-    for (const auto& [name, entry] : anchored_here) until.values[entry.anchor - first] = exactly(0);
-    solve(comm, until, effort, levels);
-    std::vector<std::uint8_t> is_held(graph.states(), 1);
-    for (const auto& [name, entry] : anchored_here) is_held[entry.anchor - first] = 0;
-    take_steps(comm, until, is_held, 1, effort);
-    std::map<Index, Bounds> sums;
-    for (const auto& [name, entry] : anchored_here) sums[name] = until.values[entry.anchor - first];
-    return sums;
-  };
-  const auto rewards = of_a_return(equations.rewards, equations.uniform_reward),
-             lengths = of_a_return({}, 1);
-  for (auto& [name, entry] : anchored_here) {
-    const Bounds reward = rewards.at(name), length = lengths.at(name);
-    const Pair ratio =
-        widened(Pair{reward.low / length.high, reward.high / length.low}, effort.rounding);
-    entry.gain = {std::max(ratio[0], entry.gain.low), std::min(ratio[1], entry.gain.high)};
-  }
-  classes = on_all_ranks(comm, anchored_here);
-
-  for (Index state = 0; state < graph.states(); ++state) {
-    const bool absorbs =
-        std::ranges::all_of(graph.successors(state), [&](Index next) { return next == state; });
-    equations.values[state] = class_of[state] != no_class ? classes.at(class_of[state]).gain
-                              : absorbs                   ? equations.reward_bounds(state)
-                                                          : open_value;
-  }
-  solve(comm, {graph, equations.goal, equations.values}, effort, levels);
+Bounds intersection(Bounds a, Bounds b) {
+  return {std::max(a.low, b.low), std::min(a.high, b.high)};
 }
 
-}  // namespace dist::check
+class LongRun {
+ public:
+  LongRun(const Equations& equations, SolverContext& context, std::span<const Index> levels)
+      : equations_(equations),
+        graph_(equations.graph),
+        comm_(graph_.comm()),
+        context_(context),
+        levels_(levels),
+        class_of_(closed_classes(graph_)),
+        numbers_(graph_.slots.count) {}
+
+  void run() {
+    // At first a gain is only known to lie among its class's rewards.
+    std::map<Index, std::vector<Index>> members;
+    for (const Index state : graph_.all_states()) {
+      if (class_of_[state] == EndComponents::none) continue;
+      merge_into(classes_, {class_of_[state], equations_.reward_bounds(state), 1});
+      members[class_of_[state]].push_back(state);
+    }
+    classes_ = on_all_ranks(comm_, classes_);
+
+    std::vector<Index> left;
+    for (auto& [name, entry] : classes_) {
+      if (entry.gain.width() == 0 || equations_.objective.graph_only) continue;
+      const std::vector<Index>& states = members[name];
+      if (entry.states > context_.thresholds.small_states && prove_by_bias(states, entry.gain))
+        continue;
+      left.insert(left.end(), states.begin(), states.end());
+    }
+    if (graph_.group().any(!left.empty())) prove_by_returns(left);
+
+    for (const Index state : graph_.all_states()) {
+      const bool absorbs =
+          std::ranges::all_of(graph_.successors(state), [&](Index next) { return next == state; });
+      equations_.values[state] = class_of_[state] != EndComponents::none
+                                     ? classes_.at(class_of_[state]).gain
+                                 : absorbs ? equations_.reward_bounds(state)
+                                           : open_value;
+    }
+    solve_equations({graph_, equations_.objective, equations_.values}, context_, levels_);
+  }
+
+ private:
+  // Collective. Some closed classes by themselves, with their rewards as payoffs.
+  Model chain_of(std::span<const Index> states) {
+    const Blocks blocks(comm_, std::ssize(states));
+    const Index first = blocks.first(comm_.rank());
+    for (Index number = first; const Index state : states) numbers_[state] = number++;
+    graph_.layout->publish(states, std::span{numbers_});
+    return agree(comm_, [&] {
+      ModelSize size{std::ssize(states), std::ssize(states)};
+      for (const Index state : states) size.transitions += graph_.transitions_of(state).size();
+      ModelBuilder builder(blocks.first(comm_.size()), first, size, {.normalize = true});
+      for (const Index state : states) {
+        graph_.group().spend(4);
+        for (const Index k : graph_.transitions_of(state))
+          builder.add_transition(numbers_[graph_.next_slot[k]], graph_.probability[k]);
+        builder.end_row(0, equations_.reward(state));
+        builder.end_state();
+      }
+      return std::move(builder).finish();
+    });
+  }
+
+  // Collective. Narrows the gain of one class, and returns whether that is enough.
+  bool prove_by_bias(std::span<const Index> states, Bounds& gain) {
+    constexpr std::int64_t most_iterations = 1000;
+    const double wanted = context_.margin * expected_steps;
+    const Solution solution =
+        solve(comm_, chain_of(states), {.criterion = Criterion::average},
+              {.tolerance = wanted / 4,
+               .max_iterations = std::min(context_.max_sweeps, most_iterations),
+               .thresholds = context_.thresholds},
+              {.poll = [&] { return graph_.group().poll_here(); }});
+    if (solution.stop == Stop::interrupted) throw AgreedStop();
+    context_.sweeps += comm_.rank() == 0 ? solution.iterations : 0;
+    if (solution.table.stages == 0) return false;
+
+    // The solver's own bound speaks of its copy of the chain, and this one of the true numbers.
+    bias_.resize(graph_.slots.count);
+    for (std::size_t k = 0; k < states.size(); ++k) bias_[states[k]] = solution.table.values[k];
+    graph_.layout->publish(states, std::span{bias_});
+    Interval range;
+    for (const Index state : states) {
+      const Bounds reward = equations_.reward_bounds(state);
+      double drift = 0, error = context_.rounding * reward.high + underflow;
+      for (const Index k : graph_.transitions_of(state)) {
+        const double rise = bias_[graph_.next_slot[k]] - bias_[state];
+        drift += graph_.probability[k] * rise;
+        error += (context_.rounding * graph_.probability[k] + 2 * least_weight) * std::abs(rise);
+      }
+      range = hull(range, std::isfinite(drift)
+                              ? Interval{reward.low + drift - error, reward.high + drift + error}
+                              : Interval{-infinity, infinity});
+    }
+    range = graph_.group().hull(range);
+    gain = intersection(gain, {range.low, range.high});
+    const bool is_enough = gain.width() <= wanted * gain.low;
+    context_.has_used_margin |= is_enough;
+    return is_enough;
+  }
+
+  // Collective. The classes of these states, each with its anchor.
+  Classes with_anchors(std::span<const Index> states) {
+    const Subdomain chain(graph_.group(), chain_of(states));
+    const std::vector<double> shares =
+        linear::stationary(chain, std::vector<double>(states.size(), 1),
+                           std::vector(states.size(), 1.0 / chain.total_states),
+                           context_.thresholds.linear, 0)
+            .probabilities;
+    Classes found;
+    for (std::size_t k = 0; k < states.size(); ++k) {
+      const Index name = class_of_[states[k]];
+      merge_into(found,
+                 {name, classes_.at(name).gain, 1, graph_.first_state + states[k], shares[k]});
+    }
+    return on_all_ranks(comm_, found);
+  }
+
+  // Collective. For all classes of these states at once.
+  void prove_by_returns(std::span<const Index> states) {
+    Classes anchored_here = with_anchors(states);
+    std::erase_if(anchored_here,
+                  [&](const auto& entry) { return !graph_.range().contains(entry.second.anchor); });
+    const auto of_a_return = [&](std::span<const double> rewards, double uniform_reward) {
+      const Equations until{
+          graph_, {.staying = infinity}, equations_.values, rewards, uniform_reward};
+      std::ranges::fill(until.values, exactly(0));
+      for (const Index state : states) until.values[state] = open_value;
+      std::vector<std::uint8_t> is_held(graph_.states(), 1);
+      for (const auto& [name, entry] : anchored_here) {
+        until.values[entry.anchor - graph_.first_state] = exactly(0);
+        is_held[entry.anchor - graph_.first_state] = 0;
+      }
+      solve_equations(until, context_, levels_);
+      take_steps(until, is_held, 1, context_);
+      std::map<Index, Bounds> sums;
+      for (const auto& [name, entry] : anchored_here)
+        sums[name] = until.values[entry.anchor - graph_.first_state];
+      return sums;
+    };
+    const auto rewards = of_a_return(equations_.rewards, equations_.uniform_reward),
+               lengths = of_a_return({}, 1);
+    for (auto& [name, entry] : anchored_here) {
+      const Bounds reward = rewards.at(name), length = lengths.at(name);
+      const Pair ratio{reward.low / length.high, reward.high / length.low};
+      entry.gain = intersection(entry.gain, bounds_of(widened(ratio, context_.rounding)));
+    }
+    for (const auto& [name, entry] : on_all_ranks(comm_, anchored_here))
+      classes_.at(name).gain = entry.gain;
+  }
+
+  const Equations& equations_;
+  const Block& graph_;  // a chain, so each state's row has its number
+  Comm& comm_;
+  SolverContext& context_;
+  std::span<const Index> levels_;
+  std::vector<Index> class_of_;
+  Classes classes_;
+  Buffer<Index> numbers_;  // for each slot
+  Buffer<double> bias_;    // likewise
+};
+
+}  // namespace
+
+void solve_long_run(const Equations& equations, SolverContext& context,
+                    std::span<const Index> levels) {
+  LongRun(equations, context, levels).run();
+}
+
+}  // namespace dist::markov

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "markov/check/equations.hpp"
 #include "markov/input/prism/expr.hpp"
+#include "markov/solve/equations.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 
-// What each P, R, T and S operator asks of a solver, which has a `goal`, and set(), take_steps(),
-// solve() and solve_long_run(). It holds the rewards; under I=k, it starts from them instead.
+// What each P, R, T and S operator asks of a solver, which has an `objective`, and set(),
+// take_steps(), solve() and solve_long_run(). It holds the rewards; under I=k, it starts from them
+// instead.
 template <class Solver>
 void apply_operator(Solver& solver, const prism::Query& query, std::span<const std::uint8_t> left,
                     std::span<const std::uint8_t> right) {
@@ -17,8 +18,8 @@ void apply_operator(Solver& solver, const prism::Query& query, std::span<const s
   };
   // A negated formula swaps these, and so needs no 1 - p, which would lose a small answer.
   const Bounds success = exactly(query.negated ? 0 : 1), failure = exactly(query.negated ? 1 : 0);
-  solver.goal.maximize = query.maximize;
-  solver.goal.is_probability = query.rewards == prism::Query::no_rewards;
+  solver.objective.maximize = query.maximize;
+  solver.objective.is_probability = query.rewards == prism::Query::no_rewards;
 
   const auto until = [&] {
     const Bounds unknown = query.last_step ? failure : open_value;
@@ -31,7 +32,7 @@ void apply_operator(Solver& solver, const prism::Query& query, std::span<const s
         is_held[state] = right[state] | (1 - left[state]);
       solver.take_steps(is_held, *query.last_step - query.first_step);
     } else {
-      solver.goal.staying = failure.low;
+      solver.objective.staying = failure.low;
       solver.solve();
     }
     if (query.first_step == 0) return;
@@ -52,7 +53,7 @@ void apply_operator(Solver& solver, const prism::Query& query, std::span<const s
     case Kind::until: return until();
     case Kind::reach_reward:
       start_from([&](Index state) { return right[state] != 0 ? exactly(0) : open_value; });
-      solver.goal.staying = infinity;
+      solver.objective.staying = infinity;
       return solver.solve();
     case Kind::cumulative:
       start_from([&](Index) { return query.last_step ? exactly(0) : open_value; });
@@ -62,4 +63,4 @@ void apply_operator(Solver& solver, const prism::Query& query, std::span<const s
   }
 }
 
-}  // namespace dist::check
+}  // namespace dist::markov

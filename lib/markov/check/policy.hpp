@@ -3,13 +3,13 @@
 #include "markov/check/request.hpp"
 #include "parallel/comm/comm.hpp"
 
-namespace dist::analysis {
+namespace dist::markov {
 
 // Collective. The model in which each state has only the action of a policy with one stage.
-mdp::Model restrict_to_policy(Comm& comm, const Subject& subject, const GivenPolicy& policy);
+Model restrict_to_policy(Comm& comm, const Subject& subject, const GivenPolicy& policy);
 
 // Collective. The values of a policy that has an action for each stage of a finite horizon.
-vi::Solution evaluate_stages(Comm& comm, const Subject& subject, const Request& request,
-                             const vi::Hooks& hooks);
+Solution evaluate_stages(Comm& comm, const Subject& subject, const Request& request,
+                         const Hooks& hooks);
 
-}  // namespace dist::analysis
+}  // namespace dist::markov

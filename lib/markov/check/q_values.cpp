@@ -3,44 +3,49 @@
 #include <algorithm>
 #include <cmath>
 
-namespace dist::analysis {
+namespace dist::markov {
 
 QValues::QValues(Comm& comm, const Subject& subject, const Request& request,
-                 const vi::Solution& solution)
+                 const Solution& solution)
     : subject_(subject),
       request_(request),
       solution_(solution),
       group_(comm),
-      backup_(group_, subject) {}
+      block_(group_, subject.block()),
+      scale_(subject.uniform_rate > 0 ? subject.uniform_rate + request.discount_rate : 1),
+      discount_(subject.uniform_rate > 0 ? subject.uniform_rate / scale_
+                                         : request.problem.discount),
+      bellman_(block_, discount_),
+      relative_rounding_(group_.max(relative_rounding(block_))) {}
 
 std::span<const double> QValues::at_stage(std::int64_t stage) {
-  const vi::Table& table = solution_.table;
+  const Table& table = solution_.table;
   const std::int64_t states = subject_.model.states();
   const std::int64_t position = table.stages - 1 - stage;  // the table has the last stage first
-  const bool is_finite = request_.problem.criterion == vi::Criterion::finite;
+  const bool is_finite = request_.problem.criterion == Criterion::finite;
   actions_ = std::span(table.actions).subspan(position * states, states);
-  values_.assign(states, 0.0);
+  slots_.assign(block_.slots.count, 0.0);
+  const std::span values = std::span{slots_}.subspan(block_.slots.first_own, states);
   if (!is_finite || position > 0) {
-    std::copy_n(table.values.begin() + (position - is_finite) * states, states, values_.begin());
+    std::copy_n(table.values.begin() + (position - is_finite) * states, states, values.begin());
   }
   const bool has_rates = subject_.uniform_rate > 0;
-  const double scale = has_rates ? subject_.uniform_rate + request_.discount_rate : 1;
-  const double discount = has_rates ? subject_.uniform_rate / scale : request_.problem.discount;
   double magnitude = 0;
-  for (double& value : values_) magnitude = std::max(magnitude, std::abs(value *= scale));
+  for (double& value : values) magnitude = std::max(magnitude, std::abs(value *= scale_));
   magnitude = group_.max(magnitude);
 
-  q_values_ = backup_.q_values(values_, discount);
+  block_.layout->share(slots_);
+  q_values_ = bellman_.q_values(slots_);
   double largest = 0;
   for (Index row = 0; row < subject_.model.rows(); ++row) {
-    if (subject_.model.action[row] != mdp::no_action) q_values_[row] -= solution_.gain.value_or(0);
+    if (subject_.model.action[row] != no_action) q_values_[row] -= solution_.gain.value_or(0);
     largest = std::max(largest, std::abs(q_values_[row]));
   }
-  double rounding = backup_.relative_rounding() * (largest + magnitude);
+  double rounding = relative_rounding_ * (largest + magnitude);
   if (has_rates) {
-    hold_until_jump(values_, discount);
-    for (double& q : q_values_) q /= scale;
-    rounding *= 2 / (scale * (1 - discount));
+    hold_until_jump(values);
+    for (double& q : q_values_) q /= scale_;
+    rounding *= 2 / (scale_ * (1 - discount_));
   }
   rounding_ = std::max(rounding_, rounding);
   return q_values_;
@@ -48,15 +53,15 @@ std::span<const double> QValues::at_stage(std::int64_t stage) {
 
 // A step of the uniformised chain may change nothing, and how often depends on the uniform rate.
 // Repeating the action until a step does change the state removes that.
-void QValues::hold_until_jump(std::span<const double> values, double discount) {
-  const mdp::Model& model = subject_.model;
+void QValues::hold_until_jump(std::span<const double> values) {
+  const Model& model = subject_.model;
   for (Index state = 0; state < model.states(); ++state) {
     for (const Index row : model.rows_of(state)) {
       double leaving = 0;
       for (const Index k : model.transitions_of(row)) {
         if (model.next_state[k] != model.first_state + state) leaving += model.probability[k];
       }
-      const double ending = (1 - discount) + discount * leaving;
+      const double ending = (1 - discount_) + discount_ * leaving;
       const double advantage = q_values_[row] - values[state];
       // An action that never ends is infinitely bad under `average`, unless it earns the gain.
       const bool is_tie = ending == 0 && std::abs(advantage) <= 2 * solution_.error_bound;
@@ -66,24 +71,24 @@ void QValues::hold_until_jump(std::span<const double> values, double discount) {
 }
 
 std::vector<double> QValues::choice_probabilities() const {
-  const mdp::Model& model = subject_.model;
+  const Model& model = subject_.model;
   std::vector<double> shares(model.rows(), 0.0);
-  if (request_.temperature > 0) std::ranges::copy(q_values_, shares.begin());
-  const double sign = request_.problem.objective == mdp::Objective::maximize ? 1 : -1;
+  if (request_.problem.temperature > 0) std::ranges::copy(q_values_, shares.begin());
+  const double sign = request_.problem.objective == Sense::maximize ? 1 : -1;
   for (Index state = 0; state < model.states(); ++state) {
-    const mdp::Indices rows = model.rows_of(state);
-    if (request_.temperature > 0) {
+    const Indices rows = model.rows_of(state);
+    if (request_.problem.temperature > 0) {
       choose_by_logit(std::span(shares).subspan(rows.first, rows.size()),
-                      sign * request_.temperature);
+                      sign * request_.problem.temperature);
     } else {
-      shares[row_of(model, state, actions_[state]).value_or(rows.first)] = 1;
+      shares[model.row_of(state, actions_[state]).value_or(rows.first)] = 1;
     }
   }
   return shares;
 }
 
 double QValues::error_bound() {
-  return solution_.gain ? mdp::infinity : solution_.error_bound + group_.max(rounding_);
+  return solution_.gain ? infinity : solution_.error_bound + group_.max(rounding_);
 }
 
-}  // namespace dist::analysis
+}  // namespace dist::markov

@@ -1,27 +1,28 @@
 #include "markov/check/queries.hpp"
 
+#include "markov/check/bounded.hpp"
+#include "markov/check/long_run.hpp"
 #include "markov/check/operators.hpp"
 #include "markov/input/prism/intervals.hpp"
 #include "parallel/collective/allreduce.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 namespace {
 
 using prism::Query;
 
 struct IntervalSolver {
-  Comm& comm;
   std::span<const Index> levels;
-  Effort& effort;
+  SolverContext& context;
   Equations equations;
-  Goal& goal = equations.goal;
+  Objective& objective = equations.objective;
 
   void set(Index state, Bounds value) { equations.values[state] = value; }
   void take_steps(std::span<const std::uint8_t> is_held, std::int64_t count) {
-    check::take_steps(comm, equations, is_held, count, effort);
+    markov::take_steps(equations, is_held, count, context);
   }
-  void solve() { check::solve(comm, equations, effort, levels); }
-  void solve_long_run() { check::solve_long_run(comm, equations, effort, levels); }
+  void solve() { solve_equations(equations, context, levels); }
+  void solve_long_run() { markov::solve_long_run(equations, context, levels); }
 };
 
 // Whether float64 adds the rewards of a step without rounding, as long as they are small. A chain
@@ -45,15 +46,14 @@ void shift(std::span<Bounds> values, double by) {
 
 }  // namespace
 
-Buffer<Bounds> answer(Comm& comm, const Explored& model, const Question& question, Effort& effort,
-                      std::span<Index> policy) {
+Buffer<Bounds> answer(Comm& comm, const Explored& model, const Question& question,
+                      SolverContext& context, std::span<Index> policy) {
   const Query& query = question.query;
-  const Graph& graph = model.space.graph;
-  Buffer<Bounds> values(graph.slots());
+  const Block& graph = model.space.graph;
+  Buffer<Bounds> values(graph.slots.count);
   const std::span own = std::span{values}.first(graph.states());
-  IntervalSolver solver{comm,
-                        model.space.round_starts,
-                        effort,
+  IntervalSolver solver{model.space.round_starts,
+                        context,
                         {.graph = graph,
                          .values = values,
                          .rewards = question.rewards,
@@ -66,7 +66,7 @@ Buffer<Bounds> answer(Comm& comm, const Explored& model, const Question& questio
   const bool is_qualitative =
       query.kind != Query::Kind::instant &&
       (threshold == exactly(0) || (threshold == exactly(1) && query.rewards == Query::no_rewards));
-  solver.goal.graph_only = is_qualitative;
+  solver.objective.graph_only = is_qualitative;
 
   std::vector<double> shares;
   if (query.kind == Query::Kind::long_run && query.rewards == Query::no_rewards) {
@@ -98,4 +98,4 @@ Buffer<Bounds> answer(Comm& comm, const Explored& model, const Question& questio
   return values;
 }
 
-}  // namespace dist::check
+}  // namespace dist::markov

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "base/buffer.hpp"
-#include "markov/check/equations.hpp"
 #include "markov/check/explored.hpp"
+#include "markov/solve/equations.hpp"
 
-namespace dist::check {
+namespace dist::markov {
 
 // A P, R, T or S operator whose operands are known in every state of the rank.
 struct Question {
@@ -15,18 +15,16 @@ struct Question {
 };
 
 // Collective. The operator's value in each state: a truth value if it has a threshold.
-Buffer<Bounds> answer(Comm& comm, const Explored& model, const Question& question, Effort& effort,
-                      std::span<Index> policy);
+Buffer<Bounds> answer(Comm& comm, const Explored& model, const Question& question,
+                      SolverContext& context, std::span<Index> policy);
 
 // Collective. The same in exact fractions, of which it gives the nearest float64 on either side.
 // Empty, with the policy as it was, if the model is too large for that or has an irrational number.
 std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const Explored& model,
-                                             const Question& question, Effort& effort,
+                                             const Question& question, SolverContext& context,
                                              std::span<Index> policy);
 
 // Whether answer_exactly() would try.
-inline bool suits_fractions(const explore::Space& space) {
-  return space.whole.transitions <= 250'000;
-}
+inline bool suits_fractions(const Space& space) { return space.whole.transitions <= 250'000; }
 
-}  // namespace dist::check
+}  // namespace dist::markov

@@ -5,18 +5,24 @@
 #include <span>
 #include <vector>
 
+#include "markov/model/block.hpp"
 #include "markov/model/builder.hpp"
 #include "markov/solve/types.hpp"
 
-namespace dist::analysis {
-
-using mdp::Index;
+namespace dist::markov {
 
 // A rank's block of a model, with the payoffs to use for it.
 struct Subject {
-  const mdp::Model& model;
+  const Model& model;
   std::span<const double> payoffs;  // for each row
   double uniform_rate = 0;          // positive for a continuous-time model
+
+  // Its costs are the payoffs, whatever their sense.
+  Block block() const {
+    Block view(model);
+    view.cost = payoffs;
+    return view;
+  }
 };
 
 // A policy to evaluate, in place of the best one.
@@ -25,14 +31,13 @@ struct GivenPolicy {
   // from the last stage to the first.
   std::vector<Index> actions;
   std::int64_t stages = 1;
-  std::function<mdp::FaultSite(Index state, std::optional<Index> action)> locate;
+  std::function<FaultSite(Index state, std::optional<Index> action)> locate;
 };
 
 // What is asked of a model. All but the policy and the goal is the same on every rank.
 struct Request {
-  vi::Problem problem;
-  vi::Options options;
-  double temperature = 0;    // positive for the logit model
+  Problem problem;
+  Options options;
   double discount_rate = 0;  // takes the discount's place in continuous time
   std::optional<Index> initial;
   std::optional<GivenPolicy> policy;
@@ -41,4 +46,4 @@ struct Request {
   std::optional<std::vector<bool>> goal;
 };
 
-}  // namespace dist::analysis
+}  // namespace dist::markov

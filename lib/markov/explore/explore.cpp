@@ -7,11 +7,11 @@
 #include "base/machine.hpp"
 #include "base/stopwatch.hpp"
 #include "base/units.hpp"
-#include "markov/explore/ghosts.hpp"
 #include "markov/explore/state_table.hpp"
 #include "parallel/collective/collective.hpp"
+#include "parallel/layout/layout.hpp"
 
-namespace dist::explore {
+namespace dist::markov {
 namespace {
 
 // Enough lookups at once to hide the latency of memory, and few enough to stay in the first cache.
@@ -19,48 +19,52 @@ constexpr std::size_t batch_states = 256;
 constexpr Index longest_round = 1 << 18;
 // A slow successor function ends its round early, so that signals are answered.
 constexpr double longest_round_seconds = 0.25;
-constexpr std::int64_t most_transitions = mdp::max_index - (1 << 26);
+constexpr std::int64_t most_transitions = max_index - (1 << 26);
 
 // A rank looks up every successor in its own table, also those of other ranks, which become its
 // ghosts. Each ghost is sent to its owner once, and the owner notes the order in which they come,
 // so that no reply is needed.
 class Search {
  public:
-  Search(Comm& comm, System& system, const Options& options)
+  Search(Comm& comm, System& system, const ExploreOptions& options)
       : comm_(comm),
+        group_(std::make_unique<Group>(comm, options.poll)),
         system_(system),
         options_(options),
         words_(system.words()),
         memory_(available_memory(comm.ranks_on_my_node())),
+        read_by_(comm.size()),
         outbox_(comm.size()),
-        choices_(words_, options.keep_actions, space_.graph, space_.rows, successors_),
+        choices_(words_, options.keep_actions, model_, successors_),
         no_payoffs_(system.payoff_kinds()) {
-    space_.words = words_;
-    space_.rows.payoffs.resize(system.payoff_kinds());
-    if (comm.size() > 1) space_.graph.read_by.resize(comm.size());
+    model_.rewards.resize(system.payoff_kinds());
   }
 
   Space run() && {
     agree(comm_, [&] { add_initial_states(); });
-    space_.round_starts.push_back(0);
+    round_starts_.push_back(0);
     std::vector<std::vector<Word>> inbox;
     for (bool is_busy = true; is_busy;) {
       agree(comm_, [&] {
         for (int rank = 0; rank < std::ssize(inbox); ++rank) receive(rank, inbox[rank]);
-        space_.round_starts.push_back(known_);
+        round_starts_.push_back(known_);
         expand_round();
       });
       const bool has_sent = std::ranges::any_of(outbox_, [](auto& to) { return !to.empty(); });
       inbox = all_to_all(comm_, std::exchange(outbox_, decltype(outbox_)(comm_.size())));
-      is_busy = allreduce(comm_, int{has_sent || space_.graph.states() < known_}, Max{}) != 0;
+      is_busy = allreduce(comm_, int{has_sent || model_.states() < known_}, Max{}) != 0;
     }
     table_ = {};
-    number_ghosts();
-    const Graph& graph = space_.graph;
-    std::array<std::int64_t, 3> size{graph.states(), graph.rows(), graph.transitions()};
+    Layout layout(*group_, known_, number_ghosts(), std::move(read_by_));
+    std::array<std::int64_t, 3> size{model_.states(), model_.rows(), model_.transitions()};
     allreduce(comm_, std::span{size}, Sum{});
-    space_.whole = {size[0], size[1], size[2]};
-    return std::move(space_);
+    return {words_,
+            std::move(states_),
+            initial_states_,
+            std::move(group_),
+            Subdomain(std::move(model_), std::move(layout)),
+            std::move(round_starts_),
+            {size[0], size[1], size[2]}};
   }
 
  private:
@@ -77,38 +81,36 @@ class Search {
       }
       if (++seen % longest_round == 0) report();
     });
-    space_.initial_states = known_;
+    initial_states_ = known_;
   }
 
   void expand_round() {
-    Graph& graph = space_.graph;
-    const Index end = graph.states() + std::min(known_ - graph.states(), longest_round);
+    const Index end = model_.states() + std::min(known_ - model_.states(), longest_round);
     const Stopwatch watch;
-    for (int batch = 1; graph.states() < end; ++batch) {
-      successors_.truncate(0);
-      while (graph.states() < end && successors_.size() < batch_states * words_) expand_next();
+    for (int batch = 1; model_.states() < end; ++batch) {
+      successors_.resize(0);
+      while (model_.states() < end && successors_.size() < batch_states * words_) expand_next();
       const std::size_t count = successors_.size() / words_;
-      look_up(successors_.data(), count, graph.next.extend(count));
-      if (graph.next.size() - reported_transitions_ > 4 * longest_round) report();
+      look_up(successors_.data(), count, model_.next_state.extend(count));
+      if (model_.next_state.size() - reported_transitions_ > 4 * longest_round) report();
       if (batch % 8 == 0 && watch.seconds() > longest_round_seconds) break;
     }
     report();
   }
 
   void expand_next() {
-    Graph& graph = space_.graph;
-    const Word* state = space_.state(graph.states());
+    const Word* state = &states_[std::size_t{1} * words_ * model_.states()];
     system_.expand(state, choices_);
-    if (graph.rows() == graph.first_row[graph.states()]) {
+    if (model_.rows() == model_.first_row[model_.states()]) {
       std::copy_n(state, words_, choices_.add(1));
-      choices_.end_choice(mdp::no_action, no_payoffs_);
+      choices_.end_choice(no_action, no_payoffs_);
     }
-    graph.end_state();
+    model_.end_state();
   }
 
   void receive(int rank, const std::vector<Word>& states) {
     if (states.empty()) return;
-    std::vector<Index>& numbers = space_.graph.read_by[rank];
+    std::vector<Index>& numbers = read_by_[rank];
     numbers.resize(numbers.size() + states.size() / words_);
     look_up(states.data(), states.size() / words_, &*(numbers.end() - states.size() / words_));
   }
@@ -136,15 +138,14 @@ class Search {
     for (std::size_t k = 0; k < count; ++k) {
       const Word* state = states + k * words;
       const auto is_same = [&](Index number) {
-        const Word* stored =
-            number >= 0 ? &space_.states[number * words] : &ghosts_[~number * words];
+        const Word* stored = number >= 0 ? &states_[number * words] : &ghosts_[~number * words];
         Word difference = 0;
         for (std::int64_t w = 0; w < words; ++w) difference |= stored[w] ^ state[w];
         return difference == 0;
       };
       numbers[k] = table_.find_or_add(hashes_[k], is_same, [&] {
         const int owner = owner_of(hashes_[k]);
-        Word* stored = (owner == comm_.rank() ? space_.states : ghosts_).extend(words);
+        Word* stored = (owner == comm_.rank() ? states_ : ghosts_).extend(words);
         for (std::int64_t w = 0; w < words; ++w) stored[w] = state[w];
         if (owner == comm_.rank()) return known_++;
         for (std::int64_t w = 0; w < words; ++w) outbox_[owner].push_back(state[w]);
@@ -154,28 +155,27 @@ class Search {
     }
   }
 
-  // Puts each rank's ghosts side by side, in the order in which they were sent.
-  void number_ghosts() {
-    if (comm_.size() == 1) return;
+  // Puts each rank's ghosts side by side, in the order in which they were sent. Returns their
+  // counts.
+  std::vector<Index> number_ghosts() {
+    if (comm_.size() == 1) return {};
     ghosts_ = {};
-    std::vector<Index>& first = space_.graph.first_ghost;
-    first.assign(comm_.size() + 1, 0);
-    first[0] = known_;
-    for (const int owner : ghost_owners_) ++first[owner + 1];
-    for (int rank = 0; rank < comm_.size(); ++rank) first[rank + 1] += first[rank];
-    std::vector<Index> free_slot = first;
+    std::vector<Index> counts(comm_.size()), free_slot(comm_.size());
+    for (const int owner : ghost_owners_) ++counts[owner];
+    std::exclusive_scan(counts.begin(), counts.end(), free_slot.begin(), known_);
     Array<Index> slots = std::move(ghost_owners_);
     for (Index& entry : slots) entry = free_slot[entry]++;
-    for (Index& next : space_.graph.next) next = next >= 0 ? next : slots[~next];
+    for (Index& next : model_.next_state) next = next >= 0 ? next : slots[~next];
+    return counts;
   }
 
   void report() {
+    group_->spend(Group::usual_period);
     options_.on_progress(known_);
-    const Graph& graph = space_.graph;
-    reported_transitions_ = graph.next.size();
+    reported_transitions_ = model_.next_state.size();
     const std::int64_t slots = known_ + std::ssize(ghost_owners_);
-    const std::int64_t kept = slots * (8 * words_ + 4) + std::int64_t{12} * graph.transitions() +
-                              graph.rows() * (8 + 8 * std::ssize(no_payoffs_));
+    const std::int64_t kept = slots * (8 * words_ + 4) + std::int64_t{12} * model_.transitions() +
+                              model_.rows() * (8 + 8 * std::ssize(no_payoffs_));
     // While the table grows, it is held three times over.
     const double needed = 1.25 * static_cast<double>(kept) +
                           std::max(3.0 * static_cast<double>(table_.bytes()),
@@ -184,7 +184,7 @@ class Search {
       refuse(
           fmt::format("the {} of memory that a rank has on {}", format_size(memory_), host_name()));
     }
-    if (std::max<std::int64_t>(graph.transitions(), slots) > most_transitions) {
+    if (std::max<std::int64_t>(model_.transitions(), slots) > most_transitions) {
       refuse("the 32-bit numbers of a rank");
     }
   }
@@ -198,16 +198,21 @@ class Search {
   }
 
   Comm& comm_;
+  std::unique_ptr<Group> group_;
   System& system_;
-  const Options& options_;
+  const ExploreOptions& options_;
   int words_;
   std::int64_t memory_;
 
-  Space space_;
+  Array<Word> states_;
+  Index initial_states_ = 0;
+  Model model_;
+  std::vector<Index> round_starts_;
   Index known_ = 0;
   StateTable table_;
   Array<Word> ghosts_;
   Array<Index> ghost_owners_;
+  std::vector<std::vector<Index>> read_by_;
   std::vector<std::vector<Word>> outbox_;
   std::size_t reported_transitions_ = 0;
 
@@ -219,8 +224,8 @@ class Search {
 
 }  // namespace
 
-Space explore(Comm& comm, System& system, const Options& options) {
+Space explore(Comm& comm, System& system, const ExploreOptions& options) {
   return Search(comm, system, options).run();
 }
 
-}  // namespace dist::explore
+}  // namespace dist::markov

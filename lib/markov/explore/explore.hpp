@@ -1,30 +1,30 @@
 #pragma once
 
 #include "markov/explore/system.hpp"
-#include "parallel/comm/comm.hpp"
+#include "markov/model/subdomain.hpp"
 
-namespace dist::explore {
+namespace dist::markov {
 
 // A rank's share of the reachable states, in the order in which it met them.
 struct Space {
   int words = 1;
   Array<Word> states;
   Index initial_states = 0;  // they come first
-  Graph graph;
-  RowData rows;
+  std::unique_ptr<Group> group;
+  Subdomain graph;  // with ghosts last, and a reward for each kind of payoff
   // How many states the rank knew before each round. A round is a level of the breadth-first
   // search, or part of a wide one; all ranks have as many.
   std::vector<Index> round_starts;
-  mdp::ModelSize whole;
+  ModelSize whole;
 
   const Word* state(Index index) const { return states.data() + std::int64_t{index} * words; }
 };
 
-struct Options {
+struct ExploreOptions {
   bool keep_actions = true;
-  // Called many times a second, with this rank's count of states. It must not communicate, and may
-  // throw to end the search.
+  // Called many times a second, with this rank's count of states. It must not communicate.
   std::function<void(std::int64_t)> on_progress = [](std::int64_t) {};
+  Poll poll;  // also of all later work on the space
   // The memory that later steps will need, as a multiple of what exploring keeps. The search is
   // refused as soon as both together no longer fit.
   double later_memory = 1;
@@ -32,6 +32,6 @@ struct Options {
 
 // Collective. Breadth-first search, in which a state belongs to the rank that its hash names.
 // Whatever is thrown on one rank leaves all of them as an AgreedError.
-Space explore(Comm& comm, System& system, const Options& options = {});
+Space explore(Comm& comm, System& system, const ExploreOptions& options = {});
 
-}  // namespace dist::explore
+}  // namespace dist::markov

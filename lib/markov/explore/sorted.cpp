@@ -3,7 +3,7 @@
 #include "parallel/collective/agree.hpp"
 #include "parallel/collective/allgather.hpp"
 
-namespace dist::explore {
+namespace dist::markov {
 namespace {
 
 bool comes_before(const Word* a, const Word* b, int words) {
@@ -80,57 +80,58 @@ Blocks SortedStates::sort(Comm& comm, const Space& space) {
   }
   replies = all_to_all(comm, std::move(replies));
   std::vector<std::size_t> read(comm.size());
-  number_.resize(space.graph.slots());
+  number_.resize(space.graph.slots.count);
   for (Index state = 0; state < own; ++state) {
     number_[state] = replies[destination[state]][read[destination[state]]++];
   }
-  share(comm, space.graph, number_);
+  space.graph.layout->share(number_);
   return blocks;
 }
 
-mdp::Model to_model(Comm& comm, Space space, const SortedStates& sorted,
-                    mdp::BuildOptions options) {
+Model to_model(Comm& comm, Space space, const SortedStates& sorted, BuildOptions options) {
   struct Head {
     Index state, action, transitions, first;
     double payoff;
   };
-  const Graph& graph = space.graph;
+  const Subdomain& graph = space.graph;
+  const std::vector<Array<double>>& rewards = graph.model().rewards;
   std::vector<std::vector<Head>> out_heads(comm.size());
   std::vector<std::vector<Index>> out_next(comm.size());
   std::vector<std::vector<double>> out_chances(comm.size());
   for (Index state = 0; state < graph.states(); ++state) {
     const int to = sorted.blocks().owner(sorted.number_of(state));
     for (const Index row : graph.rows_of(state)) {
-      out_heads[to].push_back({sorted.number_of(state), space.rows.actions[row],
+      out_heads[to].push_back({sorted.number_of(state), graph.action[row],
                                static_cast<Index>(graph.transitions_of(row).size()), 0,
-                               space.rows.payoffs.empty() ? 0 : space.rows.payoffs[0][row]});
+                               rewards.empty() ? 0 : rewards[0][row]});
       for (const Index k : graph.transitions_of(row)) {
-        out_next[to].push_back(sorted.number_of(graph.next[k]));
+        out_next[to].push_back(sorted.number_of(graph.next_slot[k]));
         out_chances[to].push_back(graph.probability[k]);
       }
     }
   }
-  space = {};
+  space.states = {};
+  space.graph.model() = {};
   std::vector<Head> heads = deliver(comm, std::move(out_heads));
   const std::vector<Index> next = deliver(comm, std::move(out_next));
   const std::vector<double> chances = deliver(comm, std::move(out_chances));
 
   return agree(comm, [&] {
     const Index first = sorted.blocks().first(comm.rank());
-    const mdp::ModelSize size{sorted.blocks().first(comm.rank() + 1) - first, std::ssize(heads),
-                              std::ssize(next)};
-    mdp::check_index_limits("", size, 1);
+    const ModelSize size{sorted.blocks().first(comm.rank() + 1) - first, std::ssize(heads),
+                         std::ssize(next)};
+    check_index_limits("", size, 1);
     options.terminal.resize(size.states);
     for (Index taken = 0; Head & head : heads) {
       head.first = std::exchange(taken, taken + head.transitions);
-      if (head.action == mdp::no_action) options.terminal[head.state - first] = true;
+      if (head.action == no_action) options.terminal[head.state - first] = true;
     }
     std::ranges::sort(heads, {},
                       [](const Head& head) { return std::pair{head.state, head.action}; });
 
-    mdp::ModelBuilder builder(sorted.blocks().total(), first, size, std::move(options));
+    ModelBuilder builder(sorted.blocks().total(), first, size, std::move(options));
     for (auto head = heads.begin(); head != heads.end(); ++head) {
-      if (head->action != mdp::no_action) {
+      if (head->action != no_action) {
         for (Index k = head->first; k < head->first + head->transitions; ++k) {
           builder.add_transition(next[k], chances[k]);
         }
@@ -142,4 +143,4 @@ mdp::Model to_model(Comm& comm, Space space, const SortedStates& sorted,
   });
 }
 
-}  // namespace dist::explore
+}  // namespace dist::markov

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "markov/explore/explore.hpp"
-#include "markov/explore/ghosts.hpp"
 #include "markov/model/builder.hpp"
+#include "parallel/layout/layout.hpp"
 
-namespace dist::explore {
+namespace dist::markov {
 
 // Numbers the states of a Space in the order of their words, the first word counting most, and
 // gives each rank a block of them. The numbers do not depend on the rank count, and neighbours
@@ -43,7 +43,7 @@ class SortedStates {
 };
 
 // Collective. This rank's block of the model, with the first kind of payoff or else with none.
-// A state's actions must differ. A state whose action is mdp::no_action is terminal.
-mdp::Model to_model(Comm& comm, Space space, const SortedStates& sorted, mdp::BuildOptions options);
+// A state's actions must differ. A state whose action is no_action is terminal.
+Model to_model(Comm& comm, Space space, const SortedStates& sorted, BuildOptions options);
 
-}  // namespace dist::explore
+}  // namespace dist::markov

@@ -4,7 +4,7 @@
 #include "base/random.hpp"
 #include "markov/explore/system.hpp"
 
-namespace dist::explore {
+namespace dist::markov {
 
 inline std::uint64_t hash_of(const Word* state, int words) {
   std::uint64_t hash = scramble(state[0]);
@@ -69,4 +69,4 @@ class StateTable {
   Buffer<Entry> entries_;
 };
 
-}  // namespace dist::explore
+}  // namespace dist::markov

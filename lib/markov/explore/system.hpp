@@ -3,53 +3,42 @@
 #include <cstdint>
 #include <functional>
 
-#include "markov/explore/graph.hpp"
+#include "markov/model/model.hpp"
 
-namespace dist::explore {
+namespace dist::markov {
 
 using Word = std::uint64_t;
-
-// What exploring keeps of each row besides its transitions.
-struct RowData {
-  Array<Index> actions;                // empty unless they were asked for
-  std::vector<Array<double>> payoffs;  // for each kind of payoff
-};
 
 // Takes the choices of one state: a choice's transitions, end_choice(), and so on.
 class Choices {
  public:
-  Choices(int words, bool keep_actions, Graph& graph, RowData& rows, Array<Word>& successors)
-      : words_(words),
-        keep_actions_(keep_actions),
-        graph_(graph),
-        rows_(rows),
-        successors_(successors) {}
+  Choices(int words, bool keep_actions, Model& model, Array<Word>& successors)
+      : words_(words), keep_actions_(keep_actions), model_(model), successors_(successors) {}
 
   // Returns where to write the next state. The probability must be positive.
   Word* add(double probability) {
-    graph_.probability.push_back(probability);
+    model_.probability.push_back(probability);
     return successors_.extend(words_);
   }
   // Multiplies the probabilities that were added since the last choice ended.
   void scale(double factor) {
-    for (Index k = graph_.first_transition[graph_.rows()]; k < graph_.transitions(); ++k) {
-      graph_.probability[k] = std::max(graph_.probability[k] * factor, least_weight);
+    for (Index k = model_.first_transition[model_.rows()]; k < model_.transitions(); ++k) {
+      model_.probability[k] = std::max(model_.probability[k] * factor, least_weight);
     }
   }
   // Takes a payoff of each kind. The action is any number from 0, and may repeat within a state.
   void end_choice(Index action, std::span<const double> payoffs) {
-    graph_.end_row();
-    if (keep_actions_) rows_.actions.push_back(action);
+    model_.end_row();
+    if (keep_actions_) model_.action.push_back(action);
     for (std::size_t kind = 0; kind < payoffs.size(); ++kind) {
-      rows_.payoffs[kind].push_back(payoffs[kind]);
+      model_.rewards[kind].push_back(payoffs[kind]);
     }
   }
 
  private:
   std::size_t words_;
   bool keep_actions_;
-  Graph& graph_;
-  RowData& rows_;
+  Model& model_;
   Array<Word>& successors_;
 };
 
@@ -64,8 +53,8 @@ class System {
 
   // Gives the same states on every rank.
   virtual void initial_states(const std::function<void(const Word*)>& add) = 0;
-  // A state that is given no choice is terminal: it stays put, with mdp::no_action and no payoff.
+  // A state that is given no choice is terminal: it stays put, with no_action and no payoff.
   virtual void expand(const Word* state, Choices& choices) = 0;
 };
 
-}  // namespace dist::explore
+}  // namespace dist::markov

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace dist::graph {
+namespace dist::markov {
 namespace {
 
 // A piece of this size is cheaper to treat as dense than to cut again.
@@ -22,23 +22,23 @@ class Dissector {
     std::iota(result_.order.begin(), result_.order.end(), 0);
   }
 
-  std::optional<Dissection> run(Index largest_separator, const std::function<void(Index)>& pause) {
+  std::optional<Dissection> run(Index largest_separator, Group& group) {
     Scratch<Index>& order = result_.order;
     const double hub_degree =
         hub_factor * std::max(4.0, 1.0 * std::ssize(graph_.adjacent) / graph_.vertices());
     const auto hubs = std::stable_partition(order.begin(), order.end(), [&](Index v) {
       return static_cast<double>(graph_.neighbours(v).size()) <= hub_degree;
     });
-    const mdp::Indices top{static_cast<Index>(hubs - order.begin()), graph_.vertices()};
+    const Indices top{static_cast<Index>(hubs - order.begin()), graph_.vertices()};
     if (top.size() > largest_separator) return std::nullopt;
     make_group(top);
     add_components({0, top.first});
 
     while (!pieces_.empty()) {
-      const mdp::Indices piece = pieces_.back();
+      const Indices piece = pieces_.back();
       pieces_.pop_back();
       if (cut(piece) > largest_separator) return std::nullopt;
-      pause(piece.size());
+      group.spend(piece.size());
     }
     result_.first.push_back(graph_.vertices());
     std::ranges::sort(result_.first);
@@ -48,7 +48,7 @@ class Dissector {
  private:
   static constexpr Index placed = std::numeric_limits<Index>::max();
 
-  void make_group(mdp::Indices range) {
+  void make_group(Indices range) {
     if (range.size() > 0) result_.first.push_back(range.first);
     for (const Index at : range) mark_[result_.order[at]] = placed;
   }
@@ -75,7 +75,7 @@ class Dissector {
   }
 
   // Splits the range into its connected pieces. Each ends with a vertex far from its first.
-  void add_components(mdp::Indices range) {
+  void add_components(Indices range) {
     Scratch<Index>& order = result_.order;
     ++stamp_;
     std::vector<Index> ends;
@@ -89,22 +89,22 @@ class Dissector {
       add_piece({std::exchange(begin, range.first + end), range.first + end});
   }
 
-  void add_piece(mdp::Indices piece) {
+  void add_piece(Indices piece) {
     if (piece.size() > leaf_size) return pieces_.push_back(piece);
     make_group(piece);
   }
 
   // Cuts a connected piece at one level of a search from its far end. Returns the separator's size.
-  Index cut(mdp::Indices piece) {
+  Index cut(Indices piece) {
     Scratch<Index>& order = result_.order;
     ++stamp_;
     search(order[piece.last - 1], 0);
     // The level with the least size for the pairs of vertices that it separates. It must leave
     // neither side too large, or a random graph would be peeled a few vertices at a time.
-    mdp::Indices best{0, piece.size()};
+    Indices best{0, piece.size()};
     double best_ratio = 0;
     for (std::size_t level = 1; level + 1 < level_ends_.size(); ++level) {
-      const mdp::Indices candidate{level_ends_[level - 1], level_ends_[level]};
+      const Indices candidate{level_ends_[level - 1], level_ends_[level]};
       if (std::max(candidate.first, piece.size() - candidate.last) > largest_side * piece.size())
         continue;
       const double ratio =
@@ -124,8 +124,8 @@ class Dissector {
 
   const UndirectedGraph& graph_;
   Dissection result_;
-  std::vector<mdp::Indices> pieces_;  // of the order, still to cut
-  Scratch<Index> mark_;               // the last search that met each vertex, or `placed`
+  std::vector<Indices> pieces_;  // of the order, still to cut
+  Scratch<Index> mark_;          // the last search that met each vertex, or `placed`
   Index stamp_ = 0;
   Scratch<Index> queue_;
   std::vector<Index> level_ends_;
@@ -164,8 +164,8 @@ UndirectedGraph::UndirectedGraph(std::span<const Index> first_edge, std::span<co
 }
 
 std::optional<Dissection> dissect(const UndirectedGraph& graph, Index largest_separator,
-                                  const std::function<void(Index)>& pause) {
-  return Dissector(graph).run(largest_separator, pause);
+                                  Group& group) {
+  return Dissector(graph).run(largest_separator, group);
 }
 
-}  // namespace dist::graph
+}  // namespace dist::markov

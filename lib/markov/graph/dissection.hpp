@@ -4,11 +4,9 @@
 #include <optional>
 #include <span>
 
-#include "markov/model/model.hpp"
+#include "markov/model/block.hpp"
 
-namespace dist::graph {
-
-using mdp::Index;
+namespace dist::markov {
 
 // A graph with each edge in both directions, and none from a vertex to itself.
 struct UndirectedGraph {
@@ -33,8 +31,8 @@ struct Dissection {
 
 // Nested dissection by the levels of breadth-first searches (George and Liu, 1978), on one rank.
 // Gives up as soon as a separator has more than `largest_separator` vertices, as in a random graph.
-// pause(vertices) follows each search, and may throw.
+// The work is spent on `group`, which may stop it.
 std::optional<Dissection> dissect(const UndirectedGraph& graph, Index largest_separator,
-                                  const std::function<void(Index)>& pause);
+                                  Group& group);
 
-}  // namespace dist::graph
+}  // namespace dist::markov

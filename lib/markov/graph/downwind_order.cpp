@@ -5,7 +5,7 @@
 
 #include "markov/graph/strong_components.hpp"
 
-namespace dist::graph {
+namespace dist::markov {
 namespace {
 
 struct LocalTargets {
@@ -110,4 +110,4 @@ Scratch<Index> downwind_order(const WeightedGraph& graph) {
   return order;
 }
 
-}  // namespace dist::graph
+}  // namespace dist::markov

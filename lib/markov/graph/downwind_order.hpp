@@ -4,9 +4,7 @@
 
 #include "markov/model/model.hpp"
 
-namespace dist::graph {
-
-using mdp::Index;
+namespace dist::markov {
 
 // The vertices first, first + 1, ... of a weighted graph, as compressed rows.
 struct WeightedGraph {
@@ -25,4 +23,4 @@ struct WeightedGraph {
 // breaking of cycles, known as downwind numbering (Bey and Wittum, 1997).
 Scratch<Index> downwind_order(const WeightedGraph& graph);
 
-}  // namespace dist::graph
+}  // namespace dist::markov

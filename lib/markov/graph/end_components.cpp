@@ -1,11 +1,10 @@
 #include "markov/graph/end_components.hpp"
 
 #include "base/random.hpp"
+#include "markov/graph/strong_components.hpp"
 
-namespace dist::graph {
+namespace dist::markov {
 namespace {
-
-using Direction = Digraph::Direction;
 
 // A state's number behind 20 random bits, all exact in a double. With random labels, a long chain
 // of sets falls apart in a logarithmic number of rounds.
@@ -18,23 +17,23 @@ Index state_of(double label) { return static_cast<Index>(static_cast<std::uint64
 // The sets are told apart by colouring (Orzan, 2004), and small ones by a bounded local search.
 class Refinement {
  public:
-  explicit Refinement(Subdomain domain)
-      : domain_(domain),
-        block_(domain.block),
+  Refinement(const Block& block, const std::function<bool(Index)>& is_candidate)
+      : block_(block),
         inside_(block_.rows()),
         rows_inside_(block_.states(), 0),
         lost_a_row_(block_.states()) {
+    const Index first = block.layout->blocks().first(block.comm().rank());
     for (const Index state : block_.all_states()) {
-      labels_.push_back(label_of(block_.first_state + state));
+      labels_.push_back(label_of(first + state));
       for (const Index row : block_.rows_of(state)) {
-        inside_[row] = block_.cost[row] == 0 && !block_.is_self_loop(state, row);
+        inside_[row] = is_candidate(row) && !block_.is_self_loop(state, row);
         rows_inside_[state] += static_cast<Index>(inside_[row]);
       }
     }
   }
 
   EndComponents run() && {
-    if (!domain_.first_state_where([&](Index state) { return rows_inside_[state] > 0; })) {
+    if (!block_.first_state_where([&](Index state) { return rows_inside_[state] > 0; })) {
       return {std::vector(block_.states(), EndComponents::none), std::move(inside_)};
     }
     std::vector<double> least;
@@ -44,22 +43,21 @@ class Refinement {
                                               std::int64_t{block_.transitions()} + block_.rows());
       remove_rows_into_closed_sets(largest_search);
       // States of one set reach the same states, and are reached by the same.
-      least = graph(Direction::to_predecessors).least_labels(labels_);
+      least = search().least_reached(labels_);
       removed = remove_rows_between(least);
-      removed |= remove_rows_between(graph(Direction::to_successors).least_labels(labels_));
+      removed |= remove_rows_between(search().least_reaching(labels_));
     }
     EndComponents components{.inside = std::move(inside_)};
     for (const Index state : block_.all_states()) {
-      components.leader.push_back(rows_inside_[state] > 0 ? state_of(least[state])
+      components.leader.push_back(rows_inside_[state] > 0 ? state_of(least[block_.slot_of(state)])
                                                           : EndComponents::none);
     }
     return components;
   }
 
  private:
-  Digraph graph(Direction direction) {
-    return {domain_, transitions_where(block_, [&](Index, Index row) { return inside_[row]; }),
-            direction};
+  BackwardSearch search() const {
+    return {block_, [&](Index, Index row) { return inside_[row]; }};
   }
 
   void remove_row(Index state, Index row) {
@@ -70,29 +68,28 @@ class Refinement {
   // No row into a closed set can be part of a cycle, and removing it may close another. All of that
   // happens in one propagation, where whole rounds would peel a chain of small sets one by one.
   void remove_rows_into_closed_sets(std::int64_t largest_search) {
-    constexpr Index no_row = -1;
     closed_set_.assign(block_.states(), EndComponents::none);
     wasted_steps_ = 0;
-    std::vector<bool> announced(block_.states());
-    std::vector<Digraph::Message> suspects;
+    const BackwardSearch rows = search();
+    std::vector<std::uint8_t> is_closed(block_.slots.count);
+    std::vector<Index> queue;
+    const auto examine = [&](Index state) {
+      if (closed_set_[state] == EndComponents::none && !mark_closed_set(state, largest_search))
+        return;
+      if (std::exchange(is_closed[block_.slot_of(state)], 1) == 0) queue.push_back(state);
+    };
     for (const Index state : block_.all_states()) {
-      if (rows_inside_[state] == 0 || lost_a_row_[state]) suspects.push_back({state, no_row, -1});
+      if (rows_inside_[state] == 0 || lost_a_row_[state]) examine(state);
       lost_a_row_[state] = false;
     }
-    graph(Direction::to_predecessors)
-        .propagate(std::move(suspects),
-                   [&](const Digraph::Message& message) -> std::optional<double> {
-                     const Index state = message.state;
-                     if (closed_set_[state] == EndComponents::none) {
-                       if (message.row != no_row && !inside_[message.row]) return std::nullopt;
-                       if (message.row != no_row) remove_row(state, message.row);
-                       if (!mark_closed_set(state, largest_search)) return std::nullopt;
-                     }
-                     // The rows that a state of a closed set still has stay within its set.
-                     if (announced[state]) return std::nullopt;
-                     announced[state] = true;
-                     return 0;
-                   });
+    rows.run(queue, std::span{is_closed}, [&](Index, Arc arc) {
+      // The rows that a state of a closed set still has stay within its set.
+      if (closed_set_[arc.state] == EndComponents::none) {
+        if (!inside_[arc.row]) return;
+        remove_row(arc.state, arc.row);
+      }
+      examine(arc.state);
+    });
   }
 
   // Marks the states that `start` can reach as a closed set, if they are few, all in this block,
@@ -128,26 +125,22 @@ class Refinement {
 
   // Returns whether any rank had a row that leads to a state of another colour.
   bool remove_rows_between(const std::vector<double>& colours) {
-    Scratch<double> by_slot(block_.slots.count);
-    std::ranges::copy(colours, by_slot.begin() + block_.slots.first_own);
-    domain_.exchange.share(by_slot);
     bool removed = false;
     for (const Index state : block_.all_states()) {
       for (const Index row : block_.rows_of(state)) {
         for (const Index k : block_.transitions_of(row)) {
           if (!inside_[row]) break;
-          if (by_slot[block_.next_slot[k]] == colours[state]) continue;
+          if (colours[block_.next_slot[k]] == colours[block_.slot_of(state)]) continue;
           remove_row(state, row);
           lost_a_row_[state] = true;
           removed = true;
         }
       }
     }
-    return domain_.group().any(removed);
+    return block_.group().any(removed);
   }
 
-  Subdomain domain_;
-  const mdp::Block& block_;
+  const Block& block_;
   std::vector<bool> inside_;
   std::vector<Index> rows_inside_;
   std::vector<bool> lost_a_row_;  // since the last propagation
@@ -158,6 +151,26 @@ class Refinement {
 
 }  // namespace
 
-EndComponents find_free_end_components(Subdomain domain) { return Refinement(domain).run(); }
+EndComponents find_end_components(const Block& block,
+                                  const std::function<bool(Index)>& is_candidate) {
+  return Refinement(block, is_candidate).run();
+}
 
-}  // namespace dist::graph
+std::vector<Index> closed_classes(const Block& chain) {
+  if (chain.comm().size() > 1) return find_end_components(chain, [](Index) { return true; }).leader;
+  const auto successors = [&](Index state) { return chain.successors(state); };
+  const StrongComponents parts = strong_components(chain.states(), successors, &chain.group());
+  std::vector<Index> leader(chain.states(), EndComponents::none);
+  for (Index part = 0; part < parts.count(); ++part) {
+    const std::span<const Index> members = parts.members(part);
+    const auto stays = [&](Index state) {
+      return std::ranges::all_of(successors(state),
+                                 [&](Index next) { return parts.component[next] == part; });
+    };
+    if (members.size() == 1 || !std::ranges::all_of(members, stays)) continue;
+    for (const Index state : members) leader[state] = members[0];
+  }
+  return leader;
+}
+
+}  // namespace dist::markov

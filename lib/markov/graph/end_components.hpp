@@ -1,19 +1,22 @@
 #pragma once
 
-#include "markov/graph/digraph.hpp"
+#include "markov/graph/backward_search.hpp"
 
-namespace dist::graph {
+namespace dist::markov {
 
 // The maximal sets of two or more states among which a policy can move for ever, and from any to
-// any, at no cost.
+// any, by some candidate rows.
 struct EndComponents {
   static constexpr Index none = -1;
 
   std::vector<Index> leader;  // for each state of the block: one state of its set, global, or none
-  std::vector<bool> inside;   // for each row: costs nothing, and moves within its state's set
+  std::vector<bool> inside;   // for each row: a candidate that moves within its state's set
 };
 
-// Collective.
-EndComponents find_free_end_components(Subdomain domain);
+// Both are collective.
+EndComponents find_end_components(const Block& block,
+                                  const std::function<bool(Index)>& is_candidate);
+// The leaders of a Markov chain, whose end components are its bottom strongly connected components.
+std::vector<Index> closed_classes(const Block& chain);
 
-}  // namespace dist::graph
+}  // namespace dist::markov

@@ -6,10 +6,10 @@
 #include "base/machine.hpp"
 #include "parallel/collective/agree.hpp"
 
-namespace dist::graph {
+namespace dist::markov {
 namespace {
 
-std::span<const Index> successors_of(const mdp::Model& model, Index state) {
+std::span<const Index> successors_of(const Model& model, Index state) {
   const Index* next = model.next_state.data();
   return {next + model.first_transition[model.first_row[state]],
           next + model.first_transition[model.first_row[state + 1]]};
@@ -21,8 +21,7 @@ bool is_far(Index from, Index to, Range block, const PartitionLimits& limits) {
 }
 
 // Collective. Judges by a sample. All states may lead to one, so each far state counts once.
-bool has_many_far_transitions(Group& group, const mdp::Model& model,
-                              const PartitionLimits& limits) {
+bool has_many_far_transitions(Group& group, const Model& model, const PartitionLimits& limits) {
   constexpr double many = 0.25;
   std::unordered_set<Index> all, far;
   for (std::int64_t state = 0; state < model.states(); state += model.states() / 64 * 2 + 1) {
@@ -38,7 +37,7 @@ bool has_many_far_transitions(Group& group, const mdp::Model& model,
 
 // Collective. Whether a short search keeps more than half of its states in its last level. Such a
 // graph has no small cut, and this saves gathering it.
-bool is_expander(Comm& comm, const mdp::Model& model) {
+bool is_expander(Comm& comm, const Model& model) {
   constexpr int most_levels = 16;
   const std::int64_t enough = std::min<std::int64_t>(4096, model.total_states / 4);
   std::unordered_set<Index> seen;
@@ -65,7 +64,7 @@ struct Edge {
   Index from, to;
 };
 
-Buffer<Edge> distinct_edges(const mdp::Model& model) {
+Buffer<Edge> distinct_edges(const Model& model) {
   Buffer<Edge> edges(model.transitions() + std::size_t{1});
   Buffer<Index> last_reader(model.total_states, -1);
   Edge* end = edges.data();
@@ -165,7 +164,7 @@ std::vector<Index> cut_into_blocks(std::span<const Edge> edges, const Neighbours
 
 }  // namespace
 
-std::optional<Partition> partition_by_graph(Group& group, const mdp::Model& model,
+std::optional<Partition> partition_by_graph(Group& group, const Model& model,
                                             const PartitionLimits& limits) {
   Comm& comm = group.comm();
   if (model.total_states < limits.least_states ||
@@ -176,7 +175,7 @@ std::optional<Partition> partition_by_graph(Group& group, const mdp::Model& mode
   }
   // Rank 0 holds each edge twice over, and moving the model takes up to twice its size.
   const double transitions = group.sum(model.transitions());
-  if (transitions > mdp::max_index) return std::nullopt;  // a new block might not number them
+  if (transitions > max_index) return std::nullopt;  // a new block might not number them
   const double all = std::min<double>(transitions, limits.most_gathered_edges);
   const double bytes = 24.0 * model.transitions() + 32.0 * model.rows() + 16.0 * model.total_states;
   if (group.any(bytes + (comm.rank() == 0 ? 16 * all : 0) >
@@ -202,7 +201,7 @@ std::optional<Partition> partition_by_graph(Group& group, const mdp::Model& mode
     group.allow_stop(model.total_states);
   };
   step_on_root([&] { graph.emplace(model.total_states, edges); });
-  step_on_root([&] { partition.order = graph->breadth_first(mdp::Indices{0, graph->states()}); });
+  step_on_root([&] { partition.order = graph->breadth_first(Indices{0, graph->states()}); });
   // The state that a search finds last is at the rim of its component.
   step_on_root([&] {
     std::ranges::reverse(partition.order);
@@ -217,4 +216,4 @@ std::optional<Partition> partition_by_graph(Group& group, const mdp::Model& mode
   return partition;
 }
 
-}  // namespace dist::graph
+}  // namespace dist::markov

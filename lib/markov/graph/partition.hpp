@@ -3,13 +3,11 @@
 #include <optional>
 #include <vector>
 
-#include "markov/graph/group.hpp"
 #include "markov/graph/partition_limits.hpp"
 #include "markov/model/model.hpp"
+#include "parallel/layout/group.hpp"
 
-namespace dist::graph {
-
-using mdp::Index;
+namespace dist::markov {
 
 // Other numbers for a model's states, and other blocks. It is the same on every rank.
 struct Partition {
@@ -20,7 +18,7 @@ struct Partition {
 // Collective. A transition is far if it leads to another rank, or out of the cache. If many are,
 // this orders the states by the levels of a breadth-first search from a peripheral one (Cuthill and
 // McKee, 1969), on rank 0. It gives nothing unless that halves them.
-std::optional<Partition> partition_by_graph(Group& group, const mdp::Model& model,
+std::optional<Partition> partition_by_graph(Group& group, const Model& model,
                                             const PartitionLimits& limits);
 
-}  // namespace dist::graph
+}  // namespace dist::markov

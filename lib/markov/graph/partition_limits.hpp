@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace dist::graph {
+namespace dist::markov {
 
 // The sizes between which states are partitioned by the graph. Tests lower them.
 struct PartitionLimits {
@@ -13,4 +13,4 @@ struct PartitionLimits {
   std::int64_t most_gathered_edges = 100'000'000;
 };
 
-}  // namespace dist::graph
+}  // namespace dist::markov

@@ -5,7 +5,9 @@
 #include <span>
 #include <vector>
 
-namespace dist::graph {
+#include "parallel/layout/group.hpp"
+
+namespace dist::markov {
 
 // The strongly connected components of a graph, in reverse topological order: an edge that leaves a
 // component leads to an earlier one.
@@ -22,11 +24,11 @@ struct StrongComponents {
 
 // Tarjan's algorithm without recursion, on one rank. successors(v) is called again whenever the
 // search returns to v, and gives anything with size() and [], such as a span. Successors outside
-// 0, ..., count - 1 are ignored. pause() is called about once in a million edges, and may throw.
-template <class Successors, class Pause = void (*)()>
-StrongComponents strong_components(
-    std::int32_t count, const Successors& successors, const Pause& pause = [] {}) {
-  constexpr std::int32_t unvisited = 0, edges_between_pauses = 1 << 20;
+// 0, ..., count - 1 are ignored. The work is spent on `group`, which may stop it.
+template <class Successors>
+StrongComponents strong_components(std::int32_t count, const Successors& successors,
+                                   Group* group = nullptr) {
+  constexpr std::int32_t unvisited = 0, edges_a_report = 1 << 16;
   struct Frame {
     std::int32_t vertex;
     std::int32_t height;  // of the stack, once the vertex was on it
@@ -53,7 +55,7 @@ StrongComponents strong_components(
       Frame& frame = path.back();
       const auto& next = successors(frame.vertex);
       for (; frame.edge < next.size(); ++frame.edge) {
-        if (++edges % edges_between_pauses == 0) pause();
+        if (++edges % edges_a_report == 0 && group != nullptr) group->spend(edges_a_report / 4);
         const auto to = static_cast<std::int32_t>(next[frame.edge]);
         if (to < 0 || to >= count) continue;
         if (low[to] == unvisited) break;
@@ -81,4 +83,4 @@ StrongComponents strong_components(
   return found;
 }
 
-}  // namespace dist::graph
+}  // namespace dist::markov

@@ -17,8 +17,8 @@ namespace dist::formats {
 // short label is packed into an integer, which makes its bucket small and needs no other memory.
 class LabelSet {
  public:
-  mdp::Index add(std::string_view label) {
-    if (const std::optional<mdp::Index> known = find(label)) return *known;
+  Index add(std::string_view label) {
+    if (const std::optional<Index> known = find(label)) return *known;
     if (is_short(label)) {
       short_.emplace(packed(label), list_.size());
     } else {
@@ -28,7 +28,7 @@ class LabelSet {
     return list_.size() - 1;
   }
 
-  std::optional<mdp::Index> find(std::string_view label) const {
+  std::optional<Index> find(std::string_view label) const {
     return is_short(label) ? find_in(short_, packed(label)) : find_in(long_, label);
   }
 
@@ -42,8 +42,8 @@ class LabelSet {
     }
   };
   template <class Key>
-  using Map = tsl::robin_map<Key, mdp::Index, Hash, std::equal_to<>,
-                             typename Buffer<std::pair<Key, mdp::Index>>::allocator_type, true>;
+  using Map = tsl::robin_map<Key, Index, Hash, std::equal_to<>,
+                             typename Buffer<std::pair<Key, Index>>::allocator_type, true>;
 
   static bool is_short(std::string_view label) { return label.size() < sizeof(std::uint64_t); }
   static std::uint64_t packed(std::string_view label) {
@@ -51,7 +51,7 @@ class LabelSet {
     for (const unsigned char byte : label) key = key << 8 | byte;
     return key;
   }
-  static std::optional<mdp::Index> find_in(const auto& map, auto key) {
+  static std::optional<Index> find_in(const auto& map, auto key) {
     const auto found = map.find(key);
     return found == map.end() ? std::nullopt : std::optional{found->second};
   }
@@ -65,17 +65,17 @@ class LabelSet {
 class NameIndex {
  public:
   NameIndex(const Names& names, Range range) : names_(names), range_(range) {
-    for (mdp::Index i = 0; i < names.list.size(); ++i) labels_.add(names.list[i]);
+    for (Index i = 0; i < names.list.size(); ++i) labels_.add(names.list[i]);
   }
 
   // The position in the range. A label may have the apostrophe that a written table gave it.
-  std::optional<mdp::Index> find(std::string_view label) const {
+  std::optional<Index> find(std::string_view label) const {
     if (names_.list.size() == 0) {
       const std::int64_t number = integer_label(label).value_or(-1);
       if (!range_.contains(number)) return std::nullopt;
-      return static_cast<mdp::Index>(number - range_.begin);
+      return static_cast<Index>(number - range_.begin);
     }
-    const std::optional<mdp::Index> found = labels_.find(names_.spelling(label));
+    const std::optional<Index> found = labels_.find(names_.spelling(label));
     return found || !label.starts_with('\'') ? found : labels_.find(label.substr(1));
   }
 

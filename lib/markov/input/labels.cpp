@@ -16,7 +16,7 @@ LabelList::LabelList(std::string text) : text_(std::move(text)) {
 }
 
 void LabelList::push_back(std::string_view label) {
-  if (size() == mdp::max_index) {
+  if (size() == max_index) {
     throw InputError("", "the model has more than 2,147,483,647 states or actions", "");
   }
   text_.append(label) += '\n';
@@ -31,7 +31,7 @@ std::optional<std::int64_t> integer_label(std::string_view label) {
   return value && -limit < *value && *value < limit ? value : std::nullopt;
 }
 
-std::string Names::shown(mdp::Index number) const {
+std::string Names::shown(Index number) const {
   if (!variables.empty()) {
     std::string text = (*this)[number];
     for (std::size_t k = 0; k < variables.size(); ++k)

@@ -17,7 +17,7 @@ class LabelList {
   LabelList() = default;
   explicit LabelList(std::string text);
 
-  mdp::Index size() const { return static_cast<mdp::Index>(starts_.size() - 1); }
+  Index size() const { return static_cast<Index>(starts_.size() - 1); }
   const std::string& text() const { return text_; }
   std::string_view operator[](std::int64_t index) const {
     return {text_.data() + starts_[index], starts_[index + 1] - starts_[index] - 1};
@@ -36,18 +36,18 @@ std::optional<std::int64_t> integer_label(std::string_view label);
 // What users call the states of a block, or the actions. In a format without labels the list is
 // empty, and the name is the number.
 struct Names {
-  mdp::Index first = 0;
+  Index first = 0;
   LabelList list;
   bool integers = true;
   // The states of a model in the PRISM language are numbered, and have a value for each of these.
   std::vector<std::string> variables;
-  std::function<std::string(mdp::Index number, std::size_t variable)> value_of;
+  std::function<std::string(Index number, std::size_t variable)> value_of;
 
-  std::string operator[](mdp::Index number) const {
+  std::string operator[](Index number) const {
     return list.size() == 0 ? std::to_string(number) : std::string(list[number - first]);
   }
   // For a message: 7, or 'low stock'.
-  std::string shown(mdp::Index number) const;
+  std::string shown(Index number) const;
   // How operator[] spells a label: in NFC, and among integers 3.0 is 3.
   std::string spelling(std::string_view label) const;
 };

@@ -19,8 +19,8 @@ std::vector<bool> find_states(Comm& comm, const std::string& path, std::string_v
   LabelSet wanted;
   for (const std::string& label : labels) wanted.add(states.spelling(label));
   std::vector<std::int32_t> found(wanted.list().size());
-  for (mdp::Index state = 0; state < block.size(); ++state) {
-    if (const std::optional<mdp::Index> match = wanted.find(states[block.begin + state])) {
+  for (Index state = 0; state < block.size(); ++state) {
+    if (const std::optional<Index> match = wanted.find(states[block.begin + state])) {
       is_named[state] = true;
       found[*match] = 1;
     }
@@ -35,8 +35,8 @@ std::vector<bool> find_states(Comm& comm, const std::string& path, std::string_v
   return is_named;
 }
 
-mdp::BuildOptions build_options(Comm& comm, const ModelRequest& request, const NamedModel& model,
-                                Range block) {
+markov::BuildOptions build_options(Comm& comm, const ModelRequest& request, const NamedModel& model,
+                                   Range block) {
   std::vector<bool> terminal =
       find_states(comm, request.path, "terminal", request.terminal, model.states, block);
   const std::vector<bool> is_goal =
@@ -47,9 +47,9 @@ mdp::BuildOptions build_options(Comm& comm, const ModelRequest& request, const N
           .normalize = request.normalize,
           .terminal = std::move(terminal),
           .locate =
-              [&model, path = request.path](mdp::Index state, std::optional<mdp::Index> action) {
-                return mdp::FaultSite{model.states.shown(state),
-                                      action ? model.actions.shown(*action) : "", path};
+              [&model, path = request.path](Index state, std::optional<Index> action) {
+                return markov::FaultSite{model.states.shown(state),
+                                         action ? model.actions.shown(*action) : "", path};
               },
           .pause = request.pause};
 }

@@ -19,8 +19,8 @@ struct ModelRequest {
   bool normalize = false;
   // Called before memory is taken, and may throw. It gets the whole model's size, as far as that is
   // known, and the bytes that all ranks together need while they read it.
-  std::function<void(const mdp::ModelSize&, double reading_bytes)> admit = [](auto&&...) {};
-  std::function<void()> pause = [] {};  // as in mdp::BuildOptions
+  std::function<void(const markov::ModelSize&, double reading_bytes)> admit = [](auto&&...) {};
+  std::function<void()> pause = [] {};  // as in markov::BuildOptions
 
   // For a table only.
   TableOptions layout;
@@ -37,17 +37,17 @@ struct ModelRequest {
 };
 
 struct NamedModel {
-  mdp::Model block;
-  Names states;                                         // of the block
-  Names actions;                                        // all of them
-  mdp::Objective objective = mdp::Objective::minimize;  // for costs; maximize for rewards
+  markov::Model block;
+  Names states;                                       // of the block
+  Names actions;                                      // all of them
+  markov::Sense objective = markov::Sense::minimize;  // for costs; maximize for rewards
   // Positive for a model given by rates. The block is then its chain, uniformised at this rate,
   // and payoffs are for a unit of time.
   double uniform_rate = 0;
   std::optional<TableReading> reading;
   std::vector<std::string> warnings;
-  std::vector<bool> is_goal;          // for each state of the block, if the request has a goal
-  std::optional<mdp::Index> initial;  // if the file names exactly one
+  std::vector<bool> is_goal;     // for each state of the block, if the request has a goal
+  std::optional<Index> initial;  // if the file names exactly one
 };
 
 // Collective. Which states of the block have these labels. `key` is "terminal" or "goal".
@@ -57,7 +57,7 @@ std::vector<bool> find_states(Comm& comm, const std::string& path, std::string_v
 
 // Collective. How to build a block of this model: which of its states are terminal, and what a
 // message calls its states and actions. The result refers to `model`.
-mdp::BuildOptions build_options(Comm& comm, const ModelRequest& request, const NamedModel& model,
-                                Range block);
+markov::BuildOptions build_options(Comm& comm, const ModelRequest& request, const NamedModel& model,
+                                   Range block);
 
 }  // namespace dist::formats

@@ -12,7 +12,6 @@
 namespace dist::formats {
 namespace {
 
-using mdp::Index;
 using Numbers = std::vector<std::int64_t>;
 
 // Sends each label to the rank that is to answer for it, and brings one number back.
@@ -193,7 +192,7 @@ Numbering number_labels(Comm& comm, const LabelList& labels,
   for (const std::int64_t count : allgather(comm, std::ssize(result.weights))) {
     result.cuts.push_back(result.cuts.back() + count);
   }
-  agree(comm, [&] { mdp::check_index_limits("", {.states = result.cuts.back()}, comm.size()); });
+  agree(comm, [&] { markov::check_index_limits("", {.states = result.cuts.back()}, comm.size()); });
   result.names.first = static_cast<Index>(result.cuts[comm.rank()]);
   for (std::int64_t& answer : answers) answer += result.names.first;
   const Numbers numbers = query.answer(answers);

@@ -24,7 +24,7 @@ struct LabelWeight {
 };
 
 struct Numbering {
-  std::vector<mdp::Index> numbers;    // for each label that this rank saw
+  std::vector<Index> numbers;         // for each label that this rank saw
   std::vector<std::int64_t> cuts;     // of the numbers, into the ranks' blocks
   Names names;                        // of this rank's block
   std::vector<std::int64_t> weights;  // likewise, summed over all ranks

@@ -13,7 +13,6 @@
 namespace dist::formats {
 namespace {
 
-using mdp::Index;
 using Stages = std::vector<std::vector<Index>>;  // from the first to the last
 
 Stages stages_in_array(const std::string& path, const StateBlock& states) {
@@ -46,8 +45,8 @@ Stages stages_in_table(const std::string& path, const StateBlock& states, const 
   }
   const NameIndex state_index(states.names, states.range);
   const NameIndex action_index(actions,
-                               {0, actions.list.size() > 0 ? actions.list.size() : mdp::max_index});
-  const std::vector<Index> blank(states.range.size(), mdp::no_action);
+                               {0, actions.list.size() > 0 ? actions.list.size() : max_index});
+  const std::vector<Index> blank(states.range.size(), markov::no_action);
   Stages stages{blank};
   for (CsvReader reader(layout); reader.next_row(); ++rows) {
     const double stage = stage_column ? reader.number(*stage_column) : 0;
@@ -66,7 +65,7 @@ Stages stages_in_table(const std::string& path, const StateBlock& states, const 
                     "check its spelling");
     }
     Index& chosen = stages[static_cast<std::size_t>(stage)][*state];
-    if (chosen != mdp::no_action && chosen != *action) {
+    if (chosen != markov::no_action && chosen != *action) {
       reader.refuse(*action_column, "the state already has another action", "give it only one");
     }
     chosen = *action;

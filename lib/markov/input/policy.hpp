@@ -9,9 +9,9 @@ namespace dist::formats {
 
 struct StoredPolicy {
   std::int64_t stages = 1;
-  // For each state of the block, stage after stage from the last to the first; mdp::no_action for
-  // one that the file gives none.
-  std::vector<mdp::Index> actions;
+  // For each state of the block, stage after stage from the last to the first; markov::no_action
+  // for one that the file gives none.
+  std::vector<Index> actions;
 };
 
 // Collective. Reads a run folder, a .npy of action numbers, or a table with the columns state and

@@ -10,8 +10,6 @@
 namespace dist::formats {
 namespace {
 
-using mdp::Index;
-
 // Sorting and building hold the transitions about this many times more.
 constexpr double memory_to_build = 3;
 
@@ -30,10 +28,10 @@ void require_rewards_in_range(Comm& comm, std::span<const double> rewards,
   std::array<double, 2> found{};  // the largest size, and 1 for a least weight
   for (const double reward : rewards) {
     found[0] = std::max(found[0], std::abs(reward));
-    if (std::abs(reward) == explore::least_weight) found[1] = 1;
+    if (std::abs(reward) == markov::least_weight) found[1] = 1;
   }
   allreduce(comm, std::span{found}, Max{});
-  if (found[1] == 0 || found[0] > 0x1p64 * explore::least_weight) return;
+  if (found[1] == 0 || found[0] > 0x1p64 * markov::least_weight) return;
   throw AgreedError(
       InputError(path, "the rewards are too small for float64", "use a smaller unit"));
 }
@@ -57,15 +55,16 @@ NamedModel read_prism(Comm& comm, const ModelRequest& request) {
       options.rewards = {model->reward_structure(request.rewards.empty() ? "1" : request.rewards)};
     successors.emplace(model->program(), std::move(options));
   });
-  explore::Space space = explore::explore(
+  markov::Space space = markov::explore(
       comm, *successors, {.on_progress = request.on_exploring, .later_memory = memory_to_build});
   agree(comm, [&] { request.admit(space.whole, 0); });
-  if (request.needs_payoffs) require_rewards_in_range(comm, space.rows.payoffs[0], request.path);
-  const explore::SortedStates sorted(comm, space);
+  if (request.needs_payoffs)
+    require_rewards_in_range(comm, space.graph.model().rewards[0], request.path);
+  const markov::SortedStates sorted(comm, space);
 
   NamedModel named{.states = state_names(comm, model->program(), sorted),
                    .actions = action_names(comm, *successors),
-                   .objective = mdp::Objective::maximize};
+                   .objective = markov::Sense::maximize};
   if (const auto warning = deadlock_warning(comm, *successors)) named.warnings.push_back(*warning);
   if (allreduce(comm, std::int64_t{space.initial_states}, Sum{}) == 1) {
     named.initial = allreduce(comm, space.initial_states > 0 ? sorted.number_of(0) : 0, Max{});
@@ -80,7 +79,7 @@ NamedModel read_prism(Comm& comm, const ModelRequest& request) {
   return named;
 }
 
-Names state_names(Comm& comm, const prism::Program& program, const explore::SortedStates& sorted) {
+Names state_names(Comm& comm, const prism::Program& program, const markov::SortedStates& sorted) {
   Names names{.first = sorted.blocks().first(comm.rank())};
   for (const prism::Variable& variable : program.variables)
     names.variables.push_back(variable.name);

@@ -12,7 +12,7 @@ namespace dist::formats {
 NamedModel read_prism(Comm& comm, const ModelRequest& request);
 
 // The names of this rank's block of the sorted states.
-Names state_names(Comm& comm, const prism::Program& program, const explore::SortedStates& sorted);
+Names state_names(Comm& comm, const prism::Program& program, const markov::SortedStates& sorted);
 // Collective.
 Names action_names(Comm& comm, const prism::Successors& successors);
 // Collective. What the user is told of the states in which no command can fire, if there are any.

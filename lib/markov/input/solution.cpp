@@ -18,8 +18,6 @@
 namespace dist::formats {
 namespace {
 
-using mdp::Index;
-
 // Writes `header`, then every rank's piece 0 in rank order, then every rank's piece 1, and so on.
 void write_together(Comm& comm, const std::string& path, const std::string& header,
                     std::int64_t count,
@@ -72,7 +70,7 @@ std::string csv_rows(const SolutionBlock& solution, std::int64_t stage) {
     text += ',';
     if (!std::isnan(values[i])) append_number(text, values[i] + 0.0);  // which turns -0 into 0
     text += ',';
-    if (actions[i] != mdp::no_action) append_text_cell(text, solution.action_names[actions[i]]);
+    if (actions[i] != markov::no_action) append_text_cell(text, solution.action_names[actions[i]]);
     text += '\n';
   }
   return text;

@@ -23,7 +23,7 @@ struct SolutionBlock {
   std::int64_t horizon = 0;  // 0 where there are no stages
   // For each state of the block; with a horizon, stage after stage from the last to the first.
   std::span<const double> values;
-  std::span<const mdp::Index> actions;
+  std::span<const Index> actions;
 };
 
 enum class SolutionFormat { csv, npy };
@@ -38,8 +38,8 @@ std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
 std::string solution_file(const std::string& path, const std::string& array);
 
 // Collective. The state with this label, which is the value of `key`.
-mdp::Index find_state(Comm& comm, const StateBlock& states, const std::string& label,
-                      std::string_view key);
+Index find_state(Comm& comm, const StateBlock& states, const std::string& label,
+                 std::string_view key);
 
 struct EarlierValues {
   std::vector<double> values;  // for each state of the block; 0 for one that the file lacks

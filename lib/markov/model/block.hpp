@@ -3,22 +3,17 @@
 #include <algorithm>
 #include <span>
 
+#include "base/bounds.hpp"
 #include "base/interval.hpp"
 #include "markov/model/model.hpp"
+#include "parallel/layout/layout.hpp"
 
-namespace dist::mdp {
+namespace dist::markov {
 
-// The positions in a rank's vector of values. The block's own states lie side by side in it; the
-// other slots hold copies of other blocks' values.
-struct Slots {
-  Index first_own = 0;
-  Index count = 0;
-};
-
-// What the kernels read: a view of a Model in which payoffs are costs and next states are slots.
-// Both may lie outside the model, so that one constant model serves many solves.
+// What the solvers read: a view of a Model in which payoffs are costs and next states are the slots
+// of a Layout. Both may lie outside the model, so that one constant model serves many solves.
 struct Block {
-  // The view of a model of costs whose slots are the numbers of all its states.
+  // Until link(), the slots are the numbers of all states.
   explicit Block(const Model& model)
       : total_states(model.total_states),
         first_state(model.first_state),
@@ -35,9 +30,20 @@ struct Block {
   Slots slots;
   std::span<const Index> first_row, first_transition, distribution, action, next_slot;
   std::span<const double> cost, probability;
+  Layout* layout = nullptr;
+
+  void link(Layout& to) {
+    layout = &to;
+    slots = to.slots();
+  }
+  Group& group() const { return layout->group(); }
+  Comm& comm() const { return group().comm(); }
+  Index state_at(Index slot) const { return layout != nullptr ? layout->state_at(slot) : slot; }
 
   Index states() const { return static_cast<Index>(first_row.size()) - 1; }
-  Index rows() const { return static_cast<Index>(cost.size()); }
+  Index rows() const {
+    return distribution.empty() ? distributions() : static_cast<Index>(distribution.size());
+  }
   Index transitions() const { return static_cast<Index>(probability.size()); }
   Index distributions() const { return static_cast<Index>(first_transition.size()) - 1; }
   Range range() const { return {first_state, first_state + states()}; }
@@ -49,6 +55,22 @@ struct Block {
   Indices transitions_of(Index row) const {
     const Index own = distribution_of(row);
     return {first_transition[own], first_transition[own + 1]};
+  }
+
+  std::span<const Index> successors_of_row(Index row) const {
+    return next_slot.subspan(transitions_of(row).first, transitions_of(row).size());
+  }
+  // Of all the state's rows, which must not be shared.
+  std::span<const Index> successors(Index state) const {
+    return {next_slot.data() + first_transition[first_row[state]],
+            next_slot.data() + first_transition[first_row[state + 1]]};
+  }
+
+  Index longest_row() const {
+    Index longest = 0;
+    for (Index d = 0; d < distributions(); ++d)
+      longest = std::max(longest, first_transition[d + 1] - first_transition[d]);
+    return longest;
   }
 
   // A row without transitions ends the process. Only the solver makes such rows.
@@ -73,6 +95,45 @@ struct Block {
     for (const Index row : rows_of(state)) least = std::min(least, cost[row]);
     return least;
   }
+
+  // Consecutive states that read no remote value, so that work on them can overlap an exchange.
+  // Both ends are multiples of 4.
+  Indices interior() const {
+    if (!distribution.empty()) return {};
+    const auto states_before = [&](std::int64_t transition) {
+      const auto starts_before = [&](Index row) { return first_transition[row] < transition; };
+      return static_cast<Index>(std::ranges::partition_point(first_row, starts_before) -
+                                first_row.begin());
+    };
+    const Index first = (states_before(layout->quiet().begin) + 3) / 4 * 4;
+    const Index last = (states_before(layout->quiet().end) - 1) / 4 * 4;
+    return first < last ? Indices{first, last} : Indices{};
+  }
+
+  // Collective. Fills the remote slots of `values`, and calls work(states) for all of the block's
+  // states: for the interior while the values travel, and for the others once they have come.
+  template <class Values, class Work>
+  void share_and_work(Values& values, const Work& work) const {
+    const Indices inner = interior();
+    layout->share(values, [&] {
+      if (inner.size() > 0) work(inner);
+    });
+    if (inner.first > 0) work(Indices{0, inner.first});
+    work(Indices{inner.last, states()});
+  }
+
+  // Collective. Follows a pass over the states; see Group::allow_stop().
+  void allow_stop() const { group().allow_stop(1 + total_states / comm().size()); }
+
+  // Collective. The lowest-numbered state of the whole model that passes the test.
+  template <class Test>
+  std::optional<Index> first_state_where(const Test& test) const {
+    Index state = 0;
+    while (state < states() && !test(state)) ++state;
+    const double first = group().min(state < states() ? first_state + state : infinity);
+    if (first == infinity) return std::nullopt;
+    return static_cast<Index>(first);
+  }
 };
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

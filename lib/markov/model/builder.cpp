@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 
-namespace dist::mdp {
+namespace dist::markov {
 
 namespace {
 
@@ -68,13 +68,8 @@ void ModelBuilder::make_room(std::int64_t transitions) {
   check_index_limits("", {.transitions = needed}, 1);
   const std::int64_t room =
       std::max(needed, std::min(2 * std::ssize(model_.next_state), max_index));
-  const auto grow = [&](auto& items) {
-    items.resize(model_.first_transition.back());
-    items.reserve(room);
-    items.resize(room);
-  };
-  grow(model_.next_state);
-  grow(model_.probability);
+  model_.next_state.resize(room);
+  model_.probability.resize(room);
 }
 
 // Nearly all rows are sorted and sound, and go straight to their place.
@@ -90,7 +85,7 @@ template <class Entries>
   double sum = 0;
   for (std::int64_t i = 0; i < count; ++i) {
     const Entry entry = entry_at(i);
-    if (entry.next <= last || !(entry.probability > 0)) return false;
+    if (entry.next <= last || !(entry.probability >= least_weight)) return false;
     last = next_state[i] = entry.next;
     sum += probability[i] = entry.probability;
   }
@@ -136,7 +131,7 @@ void ModelBuilder::require_unavailable(Index action, double payoff) const {
   if (std::isfinite(payoff)) {
     refuse(action, "the row", "is repeated or out of order", "give each action of a state once");
   }
-  const bool costs = options_.objective == Objective::minimize;
+  const bool costs = options_.objective == Sense::minimize;
   if (costs ? payoff > 0 : payoff < 0) return;
   refuse(
       action, costs ? "the cost" : "the reward", fmt::format("is {}", payoff),
@@ -206,8 +201,8 @@ void ModelBuilder::mend_and_add(Index action, double payoff) {
     double merged = 0;
     for (; entry < end && entry->next == next; ++entry) merged += entry->probability;
     next_state[count] = next;
-    probability[count] = merged / sum;
-    count += static_cast<Index>(probability[count] > 0);
+    probability[count] = std::max(merged / sum, least_weight);
+    count += static_cast<Index>(merged > 0);
   }
   sharing_.end_row(model_, count, action, payoff);
 }
@@ -250,4 +245,4 @@ FaultSite ModelBuilder::site(std::optional<Index> action, std::string_view usual
   return at;
 }
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

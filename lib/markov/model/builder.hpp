@@ -9,7 +9,7 @@
 
 #include "markov/model/row_sharing.hpp"
 
-namespace dist::mdp {
+namespace dist::markov {
 
 // A row whose sum is this close to 1 is rescaled; any other is refused, unless `normalize` is set.
 inline constexpr double row_sum_slack = 1e-5;
@@ -30,9 +30,9 @@ struct FaultSite {
 };
 
 struct BuildOptions {
-  Objective objective = Objective::minimize;  // whether payoffs are costs or rewards
-  bool normalize = false;                     // rescale any row with a positive sum
-  std::vector<bool> terminal;                 // for each state of the block, or empty for none
+  Sense objective = Sense::minimize;  // whether payoffs are costs or rewards
+  bool normalize = false;             // rescale any row with a positive sum
+  std::vector<bool> terminal;         // for each state of the block, or empty for none
   // If positive, the entries are the rates of a continuous-time model, and the rows become those
   // of its uniformised chain. It must exceed each row's rate of leaving its state.
   double uniform_rate = 0;
@@ -92,4 +92,4 @@ class ModelBuilder {
   std::vector<Entry> row_;
 };
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

@@ -2,59 +2,54 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 
+#include "base/array.hpp"
 #include "base/buffer.hpp"
+#include "base/index.hpp"
 #include "base/partition.hpp"
 
-namespace dist::mdp {
-
-// Numbers states in the whole model, and rows and transitions within one block.
-using Index = std::int32_t;
-inline constexpr std::int64_t max_index = std::numeric_limits<Index>::max();
+namespace dist::markov {
 
 // The action of a terminal state's only row, which stays put and pays nothing.
 inline constexpr Index no_action = -1;
 
-enum class Objective { minimize, maximize };
+enum class Sense { minimize, maximize };
 
-// The numbers first, ..., last - 1, for a range-based loop.
-struct Indices {
-  struct Iterator {
-    Index at;
-    Index operator*() const { return at; }
-    void operator++() { ++at; }
-    bool operator!=(Iterator end) const { return at < end.at; }
-  };
+// A probability or a reward that is too near to 0 for float64's full precision is stored with this
+// size, so that the graph is the true one. A bound that is relative to each value must allow for
+// it.
+inline constexpr double least_weight = 0x1p-1022;
 
-  Index first = 0;
-  Index last = 0;
-
-  Iterator begin() const { return {first}; }
-  Iterator end() const { return {last}; }
-  Index size() const { return last - first; }
-};
-
-// A block of consecutive states in row-major sparse form, with one row for each available action.
+// A rank's share of a Markov model, as compressed sparse rows grouped by state. A row is one
+// available action, or choice.
 //
-// Every state has a row. A state's rows ascend by action. A row's next states ascend and do not
-// repeat; its probabilities are positive and sum to 1, up to the rounding of one division each.
-// Rows with the same transitions may share one distribution, so read them by transitions_of().
-// The blocks of ranks 0, 1, ... follow each other and may be empty.
+// Every state has a row, and a row's probabilities are positive and sum to 1, up to rounding. Rows
+// with the same transitions may share one distribution, so read them by transitions_of(). The
+// blocks of ranks 0, 1, ... follow each other and may be empty.
+//
+// A ModelBuilder also sorts: a state's rows ascend by action, and a row's next states ascend and do
+// not repeat. Exploring and the transforms leave them in any order, and actions and payoffs out if
+// nothing reads them.
 struct Model {
   Index total_states = 0;
   Index first_state = 0;
 
-  Buffer<Index> first_row{0};         // for each state of the block, and one past the last
-  Buffer<Index> first_transition{0};  // for each distribution, and one past the last
-  Buffer<Index> action;               // for each row
-  Buffer<double> payoff;              // for each row: its expected cost or reward
-  Buffer<Index> next_state;           // for each transition
-  Buffer<double> probability;         // for each transition
-  Buffer<Index> distribution;         // for each row; empty while row r has distribution r
-  bool is_validated = false;          // by its builder, so that the solver need not read it all
+  Array<Index> first_row{0};           // for each state of the block, and one past the last
+  Array<Index> first_transition{0};    // for each distribution, and one past the last
+  Array<Index> action;                 // for each row
+  Array<double> payoff;                // for each row: its expected cost or reward
+  Array<Index> next_state;             // for each transition
+  Array<double> probability;           // for each transition
+  Array<Index> distribution;           // for each row; empty while row r has distribution r
+  std::vector<Array<double>> rewards;  // further payoffs of the rows, which properties name
+  bool is_validated = false;           // by its builder, so that the solver need not read it all
 
   Index states() const { return static_cast<Index>(first_row.size()) - 1; }
-  Index rows() const { return static_cast<Index>(payoff.size()); }
+  Index rows() const {
+    return static_cast<Index>(distribution.empty() ? first_transition.size() - 1
+                                                   : distribution.size());
+  }
   Index transitions() const { return static_cast<Index>(probability.size()); }
   Range block() const { return {first_state, first_state + states()}; }
 
@@ -63,6 +58,15 @@ struct Model {
     const Index own = distribution.empty() ? row : distribution[row];
     return {first_transition[own], first_transition[own + 1]};
   }
+  // A terminal state's only row has every action.
+  std::optional<Index> row_of(Index state, Index wanted) const {
+    const auto [first, last] = rows_of(state);
+    if (action[first] == no_action) return first;
+    const Index* found = std::lower_bound(&action[first], action.data() + last, wanted);
+    if (found == action.data() + last || *found != wanted) return std::nullopt;
+    return static_cast<Index>(found - action.data());
+  }
+
   // As if no row shared its transitions.
   std::int64_t nominal_transitions() const {
     std::int64_t count = distribution.empty() ? transitions() : 0;
@@ -78,8 +82,9 @@ struct Model {
   void end_row(Index row_action, double row_payoff) {
     action.push_back(row_action);
     payoff.push_back(row_payoff);
-    first_transition.push_back(transitions());
+    end_row();
   }
+  void end_row() { first_transition.push_back(transitions()); }
   void end_state() { first_row.push_back(rows()); }
 };
 
@@ -90,4 +95,4 @@ struct ModelSize {
   std::int64_t transitions = 0;
 };
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

@@ -6,7 +6,7 @@
 
 #include "base/random.hpp"
 
-namespace dist::mdp {
+namespace dist::markov {
 namespace {
 
 inline std::uint64_t hash_of(const Model& model, Indices transitions) {
@@ -57,7 +57,7 @@ void RowSharing::begin_sharing(Model& model) {
   const std::vector<Index> first(model.first_transition.begin(), model.first_transition.end());
   model.first_transition.resize(1);
   model.distribution.reserve(model.payoff.capacity());
-  for (Index row = 0; row < model.rows(); ++row) {
+  for (std::size_t row = 0; row + 1 < first.size(); ++row) {
     model.distribution.push_back(find_or_add(model, {first[row], first[row + 1]}));
   }
 }
@@ -94,7 +94,7 @@ void RowSharing::end_sharing(Model& model) {
     model.next_state.resize(nominal_transitions_);
     model.probability.resize(nominal_transitions_);
   }
-  Buffer<Index> first;
+  Array<Index> first;
   first.reserve(model.payoff.capacity() + 1);
   first.resize(model.rows() + std::size_t{1});
   first.back() = static_cast<Index>(nominal_transitions_);
@@ -103,7 +103,7 @@ void RowSharing::end_sharing(Model& model) {
     move_transitions(model, model.transitions_of(row), first[row]);
   }
   model.first_transition = std::move(first);
-  model.distribution = Buffer<Index>();
+  model.distribution = Array<Index>();
 }
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

@@ -5,7 +5,7 @@
 
 #include "markov/model/model.hpp"
 
-namespace dist::mdp {
+namespace dist::markov {
 
 // Stores identical rows once while a block is built. Where the next state depends only on the
 // choice, as in savings and order-up-to models, nearly all rows are repeats.
@@ -62,4 +62,4 @@ class RowSharing {
   std::unordered_map<std::uint64_t, Index> distribution_by_hash_;
 };
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

@@ -9,21 +9,19 @@
 #include "base/units.hpp"
 #include "markov/input/model_file.hpp"
 #include "markov/service/selection.hpp"
-#include "markov/solve/solve.hpp"
+#include "markov/solve/solver.hpp"
 #include "parallel/collective/collective.hpp"
 
 namespace dist::problem {
 namespace {
 
-using mdp::Index;
-
 // Collective. The model with only those of the offered rows whose payoff is finite.
-Model narrowed(Comm& comm, const Dynamics& from, std::shared_ptr<const mdp::Model> offered,
+Model narrowed(Comm& comm, const Dynamics& from, std::shared_ptr<const markov::Model> offered,
                std::span<const double> payoffs, const std::vector<bool>& terminal = {}) {
   const auto dynamics = std::make_shared<Dynamics>(from.instance);
   const formats::Names& states = from.instance->states.names;
   agree(comm, [&] {
-    mdp::Model block = select_rows(*offered, offered->block(), payoffs, terminal);
+    markov::Model block = select_rows(*offered, offered->block(), payoffs, terminal);
     const auto empty = std::ranges::adjacent_find(block.first_row);
     if (empty != block.first_row.end()) {
       const Index state = block.first_state + static_cast<Index>(empty - block.first_row.begin());
@@ -31,7 +29,7 @@ Model narrowed(Comm& comm, const Dynamics& from, std::shared_ptr<const mdp::Mode
           "", fmt::format("state {} has no action", states.shown(state)),
           "give one a finite payoff, or list it in model.terminal if the process ends there");
     }
-    dynamics->block = std::make_shared<mdp::Model>(std::move(block));
+    dynamics->block = std::make_shared<markov::Model>(std::move(block));
   });
   dynamics->offered = std::move(offered);
   dynamics->transitions = allreduce(comm, dynamics->block->nominal_transitions(), Sum{});
@@ -40,8 +38,8 @@ Model narrowed(Comm& comm, const Dynamics& from, std::shared_ptr<const mdp::Mode
 
 // Drops the payoffs that are not finite, if those leave just the rows that the block has.
 bool fit_to_block(const Dynamics& dynamics, Buffer<double>& payoffs) {
-  const mdp::Model& offered = *dynamics.offered;
-  const mdp::Model& block = *dynamics.block;
+  const markov::Model& offered = *dynamics.offered;
+  const markov::Model& block = *dynamics.block;
   Index kept = 0;
   for (Index state = 0; state < offered.states(); ++state) {
     for (const Index row : offered.rows_of(state)) {
@@ -57,10 +55,10 @@ bool fit_to_block(const Dynamics& dynamics, Buffer<double>& payoffs) {
 
 }  // namespace
 
-Model load_model(Comm& comm, const Settings& settings, std::uint64_t seed, const vi::Hooks& hooks,
-                 const decltype(formats::ModelRequest::admit)& admit) {
+Model load_model(Comm& comm, const Settings& settings, std::uint64_t seed,
+                 const markov::Hooks& hooks, const decltype(formats::ModelRequest::admit)& admit) {
   const auto pause = [&] { throw_if_stop(hooks.poll()); };
-  const auto check_size = [&](const mdp::ModelSize& whole, double reading_bytes) {
+  const auto check_size = [&](const markov::ModelSize& whole, double reading_bytes) {
     pause();  // a long table comes here again and again
     admit ? admit(whole, reading_bytes) : require_fit(comm, settings, whole, reading_bytes);
   };
@@ -83,17 +81,17 @@ Model load_model(Comm& comm, const Settings& settings, std::uint64_t seed, const
                                          .rewards = settings.rewards,
                                          .on_exploring = on_exploring}));
   }
-  const mdp::Recipe recipe{*settings.generator, *settings.states, seed};
-  mdp::Model block = agree(comm, [&] {
-    check_size(mdp::estimate_size(recipe), 0);
-    mdp::check_index_limits("", mdp::estimate_size(recipe), comm.size());
-    return mdp::generate(recipe, comm.rank(), comm.size(), pause);
+  const markov::Recipe recipe{*settings.generator, *settings.states, seed};
+  markov::Model block = agree(comm, [&] {
+    check_size(markov::estimate_size(recipe), 0);
+    markov::check_index_limits("", markov::estimate_size(recipe), comm.size());
+    return markov::generate(recipe, comm.rank(), comm.size(), pause);
   });
   return take_model(comm, {std::move(block)});
 }
 
 Model take_model(Comm& comm, formats::NamedModel model) {
-  const mdp::Model& block = model.block;
+  const markov::Model& block = model.block;
   const auto total = [&](std::int64_t mine) { return allreduce(comm, mine, Sum{}); };
   Instance instance{
       .natural = model.objective,
@@ -106,7 +104,7 @@ Model take_model(Comm& comm, formats::NamedModel model) {
       .is_goal = std::move(model.is_goal),
       .initial = model.initial};
   const std::int64_t transitions = instance.size.transitions;
-  const auto rows = std::make_shared<mdp::Model>(std::move(model.block));
+  const auto rows = std::make_shared<markov::Model>(std::move(model.block));
   return {std::make_shared<Dynamics>(std::make_shared<Instance>(std::move(instance)), transitions,
                                      rows, rows)};
 }
@@ -132,16 +130,16 @@ Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std
                   find_states(comm, "", "terminal", labels, states.names, states.range));
 }
 
-double memory_for_a_rank(const Settings& settings, const mdp::ModelSize& whole,
+double memory_for_a_rank(const Settings& settings, const markov::ModelSize& whole,
                          double reading_bytes, int ranks) {
   const auto share = [&](std::int64_t items) { return block_of(items, 0, ranks).size(); };
   const std::int64_t solving =
-      vi::memory_needed({share(whole.states), share(whole.rows), share(whole.transitions)},
-                        whole.states, settings.problem(mdp::Objective::minimize));
+      markov::memory_needed({share(whole.states), share(whole.rows), share(whole.transitions)},
+                            whole.states, settings.problem(markov::Sense::minimize));
   return std::max(static_cast<double>(solving), reading_bytes / ranks);
 }
 
-void require_fit(const Comm& comm, const Settings& settings, const mdp::ModelSize& whole,
+void require_fit(const Comm& comm, const Settings& settings, const markov::ModelSize& whole,
                  double reading_bytes) {
   const std::string stages =
       settings.horizon ? fmt::format(", over {} stages,", format_count(*settings.horizon)) : "";
@@ -152,7 +150,7 @@ void require_fit(const Comm& comm, const Settings& settings, const mdp::ModelSiz
                  fmt::format("a model of {}{}", counts, stages), comm.ranks_on_my_node());
 }
 
-std::string counts_of(const mdp::ModelSize& size) {
+std::string counts_of(const markov::ModelSize& size) {
   return fmt::format("{} states and {} transitions", format_count(size.states),
                      format_count(size.transitions));
 }

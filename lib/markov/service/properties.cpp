@@ -42,7 +42,7 @@ Properties::Properties(Comm& comm, const Settings& settings)
 
 std::vector<double> Properties::snapshot() const {
   std::vector<double> figures;
-  for (const check::Answer& answer : answers_)
+  for (const markov::Answer& answer : answers_)
     figures.insert(figures.end(),
                    {answer.bounds.low, answer.value.value_or(NAN), answer.bounds.high});
   return figures;
@@ -52,7 +52,7 @@ void Properties::resume(std::span<const double> snapshot) {
   if (settings_.writes_solution()) return;
   for (; snapshot.size() >= 3 && !is_finished(); snapshot = snapshot.subspan(3)) {
     const double value = snapshot[1];
-    const check::Answer answer{{snapshot[0], snapshot[2]}, value};
+    const markov::Answer answer{{snapshot[0], snapshot[2]}, value};
     const bool is_real = questions_.properties[answers_.size()].expr->type == prism::Type::real;
     const double widest = is_real && std::isfinite(value) ? tolerance_.widest(std::abs(value)) : 0;
     if (answer.bounds.width() > widest) return;
@@ -61,56 +61,53 @@ void Properties::resume(std::span<const double> snapshot) {
 }
 
 // Several ranks agree on a stop inside the step. A single one just throws.
-void Properties::run_step(const vi::Hooks& hooks, const std::function<void()>& step) {
+void Properties::run_step(const markov::Hooks& hooks, const std::function<void()>& step) {
   hooks_ = hooks;
   comm_.size() == 1 ? agree(comm_, step) : step();
 }
 
-void Properties::pause(std::int64_t progress) const {
-  throw_if_stop(hooks_.poll());
-  hooks_.on_progress(progress);
-}
-
-std::optional<std::string> Properties::explore(const vi::Hooks& hooks) {
-  const auto watch = [this](std::int64_t states) { pause(states); };
+std::optional<std::string> Properties::explore(const markov::Hooks& hooks) {
   run_step(hooks, [&] {
-    space_ = explore::explore(comm_, successors_, {settings_.writes_solution(), watch});
+    space_ = markov::explore(comm_, successors_,
+                             {settings_.writes_solution(), hooks.on_progress, hooks.poll});
   });
   return formats::deadlock_warning(comm_, successors_);
 }
 
-void Properties::answer(const vi::Hooks& hooks, const std::function<void()>& on_answer) {
+void Properties::answer(const markov::Hooks& hooks, const std::function<void()>& on_answer) {
   run_step(hooks, [&] {
-    effort_ = check::effort_for(comm_, space_.graph);
-    effort_.max_sweeps = settings_.max_iterations;
-    effort_.pause = [this] { pause(effort_.sweeps); };
-    const check::Explored model{questions_.model.program(), successors_, space_, rewards_};
+    context_ = context_for(space_->graph, markov::Thresholds::usual(), settings_.max_iterations);
+    space_->group->listen([this] {
+      hooks_.on_progress(context_.sweeps);
+      return hooks_.poll();
+    });
+    const markov::Explored model{questions_.model.program(), successors_, *space_, rewards_};
     while (!is_finished()) {
       const prism::Expr& property = *questions_.properties[answers_.size()].expr;
-      answers_.push_back(
-          check_property(comm_, model, property, tolerance_, effort_, settings_.writes_solution()));
+      answers_.push_back(check_property(comm_, model, property, tolerance_, context_,
+                                        settings_.writes_solution()));
       on_answer();
     }
   });
 }
 
 StateValues Properties::state_values() const {
-  const check::Answer& answer = answers_[0];
-  std::vector<mdp::Index> actions(space_.graph.states(), mdp::no_action);
+  const markov::Answer& answer = answers_[0];
+  std::vector<Index> actions(space_->graph.states(), markov::no_action);
   std::ranges::transform(answer.policy, actions.begin(),
-                         [&](mdp::Index row) { return space_.rows.actions[row]; });
-  const explore::SortedStates sorted(comm_, space_);
-  const explore::Blocks& blocks = sorted.blocks();
+                         [&](Index row) { return space_->graph.model().action[row]; });
+  const markov::SortedStates sorted(comm_, *space_);
+  const Blocks& blocks = sorted.blocks();
   return {{{blocks.first(comm_.rank()), blocks.first(comm_.rank() + 1)},
            blocks.total(),
            formats::state_names(comm_, questions_.model.program(), sorted)},
           formats::action_names(comm_, successors_),
           sorted.to_block<double>(comm_, answer.values),
-          sorted.to_block<mdp::Index>(comm_, actions)};
+          sorted.to_block<Index>(comm_, actions)};
 }
 
 std::string Properties::shortfall() const {
-  const auto answer = std::ranges::find(answers_, false, &check::Answer::is_proven);
+  const auto answer = std::ranges::find(answers_, false, &markov::Answer::is_proven);
   if (answer == answers_.end()) return {};
   const prism::Property& property = questions_.properties[answer - answers_.begin()];
   const auto because = [&](std::string_view cause, std::string_view remedy) -> std::string {

@@ -19,7 +19,7 @@ struct StateValues {
   formats::StateBlock states;
   formats::Names action_names;
   std::vector<double> values;
-  std::vector<mdp::Index> actions;
+  std::vector<Index> actions;
 };
 
 // Answers the properties of a model in the PRISM language, in turn. A step that fails or is stopped
@@ -36,37 +36,36 @@ class Properties {
   void resume(std::span<const double> snapshot);
 
   // Collective. Returns a warning, if there is one.
-  std::optional<std::string> explore(const vi::Hooks& hooks = {});
+  std::optional<std::string> explore(const markov::Hooks& hooks = {});
   // Collective. Answers those that are left. All ranks call `on_answer` together after each.
-  void answer(const vi::Hooks& hooks = {}, const std::function<void()>& on_answer = [] {});
+  void answer(const markov::Hooks& hooks = {}, const std::function<void()>& on_answer = [] {});
   // Collective. Of the one property, once it is answered under output.solution.
   StateValues state_values() const;
 
   const Questions& questions() const { return questions_; }
-  const std::vector<check::Answer>& answers() const { return answers_; }
+  const std::vector<markov::Answer>& answers() const { return answers_; }
   bool is_finished() const { return answers_.size() == questions_.properties.size(); }
   // Why the first unproven answer is not; empty if all are proven.
   std::string shortfall() const;
 
-  const explore::Space& space() const { return space_; }
+  const markov::Space& space() const { return *space_; }
   // These two are this rank's.
   std::int64_t deadlocks() const { return successors_.deadlocks(); }
-  std::int64_t sweeps() const { return effort_.sweeps; }
+  std::int64_t sweeps() const { return context_.sweeps; }
 
  private:
-  void run_step(const vi::Hooks& hooks, const std::function<void()>& step);
-  void pause(std::int64_t progress) const;
+  void run_step(const markov::Hooks& hooks, const std::function<void()>& step);
 
   Comm& comm_;
   const Settings& settings_;
-  vi::Hooks hooks_;  // of the present step
-  check::Tolerance tolerance_;
+  markov::Hooks hooks_;  // of the present step
+  markov::Tolerance tolerance_;
   Questions questions_;
   std::vector<int> rewards_;
   prism::Successors successors_;
-  explore::Space space_;
-  check::Effort effort_;
-  std::vector<check::Answer> answers_;
+  std::optional<markov::Space> space_;
+  markov::SolverContext context_;
+  std::vector<markov::Answer> answers_;
 };
 
 }  // namespace dist::problem

@@ -6,32 +6,31 @@
 #include <cmath>
 
 #include "base/units.hpp"
-#include "markov/check/solve.hpp"
+#include "markov/check/criterion.hpp"
 #include "markov/input/policy.hpp"
 #include "parallel/collective/collective.hpp"
 
 namespace dist::problem {
 namespace {
 
-using vi::Stop;
+using markov::Stop;
 
 std::string message(const std::string& cause, std::string_view remedy) {
   return Error(ExitStatus::not_converged, "", cause, remedy).what();
 }
 
 // Collective.
-std::string state_name(Comm& comm, const formats::StateBlock& states, mdp::Index state) {
+std::string state_name(Comm& comm, const formats::StateBlock& states, Index state) {
   return allgather_joined(comm, states.range.contains(state) ? states.names.shown(state) : "");
 }
 
 }  // namespace
 
-analysis::Request request_for(Comm& comm, const Settings& settings, const Instance& instance) {
-  analysis::Request request{.problem = settings.problem(instance.natural),
-                            .options = settings,
-                            .temperature = settings.temperature.value_or(0),
-                            .discount_rate = settings.discount_rate.value_or(0),
-                            .initial = instance.initial};
+markov::Request request_for(Comm& comm, const Settings& settings, const Instance& instance) {
+  markov::Request request{.problem = settings.problem(instance.natural),
+                          .options = settings,
+                          .discount_rate = settings.discount_rate.value_or(0),
+                          .initial = instance.initial};
   if (!settings.initial.empty()) {
     request.initial = find_state(comm, instance.states, settings.initial, "model.initial");
   }
@@ -53,37 +52,37 @@ analysis::Request request_for(Comm& comm, const Settings& settings, const Instan
     request.policy =
         given_policy(instance, std::move(stored.actions), stored.stages, settings.policy);
   }
-  agree(comm, [&] { analysis::check_time(instance.uniform_rate, request); });
+  agree(comm, [&] { markov::check_time(instance.uniform_rate, request); });
   return request;
 }
 
-analysis::GivenPolicy given_policy(const Instance& instance, std::vector<mdp::Index> actions,
-                                   std::int64_t stages, const std::string& source) {
-  const auto locate = [&instance, source](mdp::Index state, std::optional<mdp::Index> action) {
-    const mdp::Index number = action.value_or(0);
+markov::GivenPolicy given_policy(const Instance& instance, std::vector<Index> actions,
+                                 std::int64_t stages, const std::string& source) {
+  const auto locate = [&instance, source](Index state, std::optional<Index> action) {
+    const Index number = action.value_or(0);
     const bool has_label = 0 <= number && number < instance.actions.list.size();
-    return mdp::FaultSite{instance.states.names.shown(state),
-                          has_label ? instance.actions.shown(number) : std::to_string(number),
-                          source};
+    return markov::FaultSite{instance.states.names.shown(state),
+                             has_label ? instance.actions.shown(number) : std::to_string(number),
+                             source};
   };
   return {std::move(actions), stages, locate};
 }
 
-std::string describe(const analysis::Request& request, mdp::Objective natural) {
-  const vi::Problem& problem = request.problem;
-  const char* whose = request.policy                                  ? "the given policy's"
-                      : problem.objective == mdp::Objective::minimize ? "minimum"
-                                                                      : "maximum";
+std::string describe(const markov::Request& request, markov::Sense natural) {
+  const markov::Problem& problem = request.problem;
+  const char* whose = request.policy                                 ? "the given policy's"
+                      : problem.objective == markov::Sense::minimize ? "minimum"
+                                                                     : "maximum";
   if (request.goal) return fmt::format("{} probability of reaching the goal", whose);
-  const char* payoff = natural == mdp::Objective::minimize ? "cost" : "reward";
+  const char* payoff = natural == markov::Sense::minimize ? "cost" : "reward";
   std::string text =
-      problem.criterion == vi::Criterion::finite
+      problem.criterion == markov::Criterion::finite
           ? fmt::format("{} {} over {} stages", whose, payoff, format_count(problem.horizon))
           : fmt::format("{} {} {}", whose, name_of(problem.criterion), payoff);
   if (problem.discount != 1) text += fmt::format(" (discount {})", problem.discount);
   if (request.discount_rate > 0) text += fmt::format(" (discount rate {})", request.discount_rate);
-  if (request.temperature > 0)
-    text += fmt::format(", logit at temperature {}", request.temperature);
+  if (request.problem.temperature > 0)
+    text += fmt::format(", logit at temperature {}", request.problem.temperature);
   return text;
 }
 
@@ -93,8 +92,8 @@ std::string shown_bound(double bound) {
   return fmt::format("{:.1e}", bound + 0.05 * std::pow(10.0, std::floor(std::log10(bound))));
 }
 
-std::string explain_shortfall(Comm& comm, const Instance& instance, const vi::Solution& solution,
-                              bool can_resume) {
+std::string explain_shortfall(Comm& comm, const Instance& instance,
+                              const markov::Solution& solution, bool can_resume) {
   const std::string shortfall =
       std::isfinite(solution.error_bound)
           ? fmt::format("the error bound is {}, and {:.1e} was asked for",
@@ -133,7 +132,7 @@ std::string explain_shortfall(Comm& comm, const Instance& instance, const vi::So
   return {};
 }
 
-std::string explain_shortfall(const analysis::Distribution& distribution) {
+std::string explain_shortfall(const markov::Distribution& distribution) {
   if (distribution.stop != Stop::precision_limit) return {};
   return message(fmt::format("the long-run distribution did not settle: its residual is {:.1e}",
                              distribution.residual),

@@ -9,21 +9,21 @@ namespace dist::problem {
 
 // Collective. What the settings ask of this model, with states found by their labels and any policy
 // read from its file. The result refers to `instance`.
-analysis::Request request_for(Comm& comm, const Settings& settings, const Instance& instance);
+markov::Request request_for(Comm& comm, const Settings& settings, const Instance& instance);
 
 // A policy whose faults are told in the model's labels. The result refers to `instance`.
-analysis::GivenPolicy given_policy(const Instance& instance, std::vector<mdp::Index> actions,
-                                   std::int64_t stages, const std::string& source);
+markov::GivenPolicy given_policy(const Instance& instance, std::vector<Index> actions,
+                                 std::int64_t stages, const std::string& source);
 
 // "minimum discounted cost (discount 0.99)"
-std::string describe(const analysis::Request& request, mdp::Objective natural);
+std::string describe(const markov::Request& request, markov::Sense natural);
 
 // Rounded up, so that it is still a bound.
 std::string shown_bound(double bound);
 
 // Collective. Why a solution is no answer, with a remedy; empty if it is one, or was interrupted.
-std::string explain_shortfall(Comm& comm, const Instance& instance, const vi::Solution& solution,
-                              bool can_resume);
-std::string explain_shortfall(const analysis::Distribution& distribution);
+std::string explain_shortfall(Comm& comm, const Instance& instance,
+                              const markov::Solution& solution, bool can_resume);
+std::string explain_shortfall(const markov::Distribution& distribution);
 
 }  // namespace dist::problem

@@ -4,13 +4,11 @@
 
 namespace dist::problem {
 
-using mdp::Index;
-
-mdp::Model select_rows(const mdp::Model& model, Range states, std::span<const double> payoffs,
-                       const std::vector<bool>& terminal) {
-  mdp::Model part{.total_states = model.total_states,
-                  .first_state = static_cast<Index>(states.begin),
-                  .is_validated = true};
+markov::Model select_rows(const markov::Model& model, Range states, std::span<const double> payoffs,
+                          const std::vector<bool>& terminal) {
+  markov::Model part{.total_states = model.total_states,
+                     .first_state = static_cast<Index>(states.begin),
+                     .is_validated = true};
   const bool shares = !model.distribution.empty();
   std::vector<Index> copy_of(shares ? model.first_transition.size() : 0, -1);
   const auto end_distribution = [&] {
@@ -26,7 +24,7 @@ mdp::Model select_rows(const mdp::Model& model, Range states, std::span<const do
     const Index own = state - model.first_state;
     if (!terminal.empty() && terminal[own]) {
       part.add_transition(state, 1);
-      add_row(mdp::no_action, 0, end_distribution());
+      add_row(markov::no_action, 0, end_distribution());
       continue;
     }
     for (const Index row : model.rows_of(own)) {
@@ -35,10 +33,8 @@ mdp::Model select_rows(const mdp::Model& model, Range states, std::span<const do
       Index& copy = shares ? copy_of[model.distribution[row]] : unshared;
       if (copy < 0) {
         const auto [first, last] = model.transitions_of(row);
-        part.next_state.insert(part.next_state.end(), &model.next_state[first],
-                               model.next_state.data() + last);
-        part.probability.insert(part.probability.end(), &model.probability[first],
-                                model.probability.data() + last);
+        part.next_state.append({&model.next_state[first], model.next_state.data() + last});
+        part.probability.append({&model.probability[first], model.probability.data() + last});
         copy = end_distribution();
       }
       add_row(model.action[row], payoffs[row], copy);

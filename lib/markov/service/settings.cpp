@@ -12,15 +12,15 @@ namespace {
 
 using config::KeyError;
 
-config::Kind<mdp::Family> families() {
-  using enum mdp::Family;
-  return config::choice<mdp::Family>(
+config::Kind<markov::Family> families() {
+  using enum markov::Family;
+  return config::choice<markov::Family>(
       {{"garnet", garnet}, {"maze", maze}, {"queue", queue}, {"inventory", inventory}});
 }
 
-config::Kind<mdp::Objective> objectives() {
-  using enum mdp::Objective;
-  return config::choice<mdp::Objective>({{"min", minimize}, {"max", maximize}});
+config::Kind<markov::Sense> objectives() {
+  using enum markov::Sense;
+  return config::choice<markov::Sense>({{"min", minimize}, {"max", maximize}});
 }
 
 config::Kind<Criterion> criteria() {
@@ -32,21 +32,21 @@ config::Kind<Criterion> criteria() {
                                     {"reach", reach}});
 }
 
-config::Kind<vi::Method> methods() {
-  using enum vi::Method;
-  return config::choice<vi::Method>({{"auto", automatic},
-                                     {"value-iteration", value_iteration},
-                                     {"gauss-seidel", gauss_seidel},
-                                     {"modified-policy", modified_policy},
-                                     {"policy-iteration", policy_iteration}});
+config::Kind<markov::Method> methods() {
+  using enum markov::Method;
+  return config::choice<markov::Method>({{"auto", automatic},
+                                         {"value-iteration", value_iteration},
+                                         {"gauss-seidel", gauss_seidel},
+                                         {"modified-policy", modified_policy},
+                                         {"policy-iteration", policy_iteration}});
 }
 
-config::Kind<vi::ExchangeKind> exchanges() {
-  using enum vi::ExchangeKind;
-  return config::choice<vi::ExchangeKind>({{"halo", halo},
-                                           {"gather-broadcast", gather_broadcast},
-                                           {"allgather", allgather},
-                                           {"ring", ring}});
+config::Kind<ExchangeKind> exchanges() {
+  using enum ExchangeKind;
+  return config::choice<ExchangeKind>({{"halo", halo},
+                                       {"gather-broadcast", gather_broadcast},
+                                       {"allgather", allgather},
+                                       {"ring", ring}});
 }
 
 config::Kind<formats::SolutionFormat> solution_formats() {
@@ -198,7 +198,7 @@ SolveFields Settings::declare(config::Schema& keys) {
       .excludes("model.states");
   keys.add("generator", generator, families(), "Generate a model instead, from run.seed")
       .starter(R"("maze")");
-  keys.add("states", states, count(mdp::min_generated_states, mdp::max_index),
+  keys.add("states", states, count(markov::min_generated_states, max_index),
            "About how many states to generate")
       .starter("100_000");
   both.add("objective", &Settings::objective, &SolveOptions::objective, objectives(),
@@ -217,7 +217,7 @@ SolveFields Settings::declare(config::Schema& keys) {
            "For a model with rates, in place of discount: time t weighs exp(-discount_rate * t)")
       .example("0.05")
       .excludes("model.discount");
-  both.add("horizon", &Settings::horizon, &SolveOptions::horizon, count(1, mdp::max_index),
+  both.add("horizon", &Settings::horizon, &SolveOptions::horizon, count(1, max_index),
            "Decisions under the finite criterion")
       .example("20")
       .for_reading();
@@ -312,18 +312,20 @@ void Settings::check_problem() const {
   check_criterion(*this);
 }
 
-vi::Problem Settings::problem(mdp::Objective natural) const {
+markov::Problem Settings::problem(markov::Sense natural) const {
   if (criterion == Criterion::reach)
-    return {objective.value_or(mdp::Objective::maximize), vi::Criterion::total};
-  return {objective.value_or(natural), static_cast<vi::Criterion>(criterion), discount.value_or(1),
-          horizon.value_or(0)};
+    return {objective.value_or(markov::Sense::maximize), markov::Criterion::total};
+  return {objective.value_or(natural), static_cast<markov::Criterion>(criterion),
+          discount.value_or(1), horizon.value_or(0), temperature.value_or(0)};
 }
 
-std::string name_of(mdp::Family family) { return families().spell(family); }
-std::string name_of(mdp::Objective objective) { return objectives().spell(objective); }
+std::string name_of(markov::Family family) { return families().spell(family); }
+std::string name_of(markov::Sense objective) { return objectives().spell(objective); }
 std::string name_of(Criterion criterion) { return criteria().spell(criterion); }
-std::string name_of(vi::Criterion criterion) { return name_of(static_cast<Criterion>(criterion)); }
-std::string name_of(vi::Method method) { return methods().spell(method); }
-std::string name_of(vi::ExchangeKind exchange) { return exchanges().spell(exchange); }
+std::string name_of(markov::Criterion criterion) {
+  return name_of(static_cast<Criterion>(criterion));
+}
+std::string name_of(markov::Method method) { return methods().spell(method); }
+std::string name_of(ExchangeKind exchange) { return exchanges().spell(exchange); }
 
 }  // namespace dist::problem

@@ -6,8 +6,8 @@
 
 #include "base/config/fields.hpp"
 #include "formats/text/options.hpp"
-#include "markov/input/generators.hpp"
 #include "markov/input/solution.hpp"
+#include "markov/model/generators.hpp"
 #include "markov/solve/types.hpp"
 
 namespace dist {
@@ -23,7 +23,7 @@ struct Settings;
 using SolveFields = config::Fields<Settings, SolveOptions>;
 
 // The keys of vi-solve.
-struct Settings : vi::Options {
+struct Settings : markov::Options {
   SolveFields declare(config::Schema& keys);
   // Throws a KeyError for keys that do not go together.
   void check() const;
@@ -31,15 +31,15 @@ struct Settings : vi::Options {
   void check_problem() const;
 
   // `natural` is what the model's payoffs call for: costs are minimised, and rewards maximised.
-  vi::Problem problem(mdp::Objective natural) const;
+  markov::Problem problem(markov::Sense natural) const;
 
   bool asks_properties() const { return !properties.empty() || !property.empty(); }
   bool writes_solution() const { return solution.value_or(!asks_properties()); }
 
   std::string path;
-  std::optional<mdp::Family> generator;
+  std::optional<markov::Family> generator;
   std::optional<std::int64_t> states;
-  std::optional<mdp::Objective> objective;
+  std::optional<markov::Sense> objective;
   Criterion criterion = Criterion::discounted;
   std::optional<double> discount;
   std::optional<double> discount_rate;
@@ -67,11 +67,11 @@ struct Settings : vi::Options {
 };
 
 // The words of an experiment file.
-std::string name_of(mdp::Family family);
-std::string name_of(mdp::Objective objective);
+std::string name_of(markov::Family family);
+std::string name_of(markov::Sense objective);
 std::string name_of(Criterion criterion);
-std::string name_of(vi::Criterion criterion);
-std::string name_of(vi::Method method);
-std::string name_of(vi::ExchangeKind exchange);
+std::string name_of(markov::Criterion criterion);
+std::string name_of(markov::Method method);
+std::string name_of(ExchangeKind exchange);
 
 }  // namespace dist::problem

@@ -5,34 +5,34 @@
 #include <algorithm>
 
 #include "base/units.hpp"
-#include "markov/check/solve.hpp"
+#include "markov/check/criterion.hpp"
 #include "markov/service/selection.hpp"
-#include "markov/solve/solve.hpp"
+#include "markov/solve/solver.hpp"
 #include "parallel/comm/threads.hpp"
 
 namespace dist::problem {
 
 // A solver with all that it has prepared for one model. A group of one may end with its call.
 struct PreparedSolver {
-  PreparedSolver(Comm& comm, std::shared_ptr<const mdp::Model> block)
+  PreparedSolver(Comm& comm, std::shared_ptr<const markov::Model> block)
       : solver(comm.size() == 1 ? alone.emplace(solo_comm()) : comm, std::move(block)) {}
 
   std::optional<Comm> alone;
-  vi::Solver solver;
+  markov::Solver solver;
 };
 
 namespace {
 
-using Slices = std::vector<std::shared_ptr<const mdp::Model>>;
+using Slices = std::vector<std::shared_ptr<const markov::Model>>;
 
 Slices slices_of(Dynamics& dynamics, int ranks) {
   const std::scoped_lock lock(dynamics.mutex);
   if (std::ssize(dynamics.slices) != ranks) {
-    const mdp::Model& whole = *dynamics.block;
+    const markov::Model& whole = *dynamics.block;
     dynamics.slices.clear();
     dynamics.slices = run_ranks(ranks, [&](Comm& comm) {
       const Range states = block_of(whole.states(), comm.rank(), ranks);
-      return std::make_shared<const mdp::Model>(select_rows(whole, states, whole.payoff));
+      return std::make_shared<const markov::Model>(select_rows(whole, states, whole.payoff));
     });
   }
   return dynamics.slices;
@@ -40,7 +40,7 @@ Slices slices_of(Dynamics& dynamics, int ranks) {
 
 // A slice's part of each stage of all states.
 template <class T>
-std::vector<T> slice_part(const std::vector<T>& all, const mdp::Model& slice) {
+std::vector<T> slice_part(const std::vector<T>& all, const markov::Model& slice) {
   std::vector<T> part;
   for (auto stage = all.begin(); stage != all.end(); stage += slice.total_states) {
     std::copy_n(stage + slice.first_state, slice.states(), std::back_inserter(part));
@@ -48,12 +48,12 @@ std::vector<T> slice_part(const std::vector<T>& all, const mdp::Model& slice) {
   return part;
 }
 
-vi::Table joined_table(const std::vector<vi::Solution>& parts, const Slices& slices) {
-  vi::Table whole{.stages = parts[0].table.stages};
+markov::Table joined_table(const std::vector<markov::Solution>& parts, const Slices& slices) {
+  markov::Table whole{.stages = parts[0].table.stages};
   for (std::int64_t stage = 0; stage < whole.stages; ++stage) {
     for (std::size_t rank = 0; rank < parts.size(); ++rank) {
       const std::int64_t states = slices[rank]->states();
-      const vi::Table& part = parts[rank].table;
+      const markov::Table& part = parts[rank].table;
       std::copy_n(part.values.begin() + stage * states, states, std::back_inserter(whole.values));
       std::copy_n(part.actions.begin() + stage * states, states, std::back_inserter(whole.actions));
     }
@@ -61,13 +61,13 @@ vi::Table joined_table(const std::vector<vi::Solution>& parts, const Slices& sli
   return whole;
 }
 
-vi::Solution on_own_ranks(Comm& comm, const Model& model, const analysis::Request& request,
-                          const vi::Hooks& hooks, vi::Snapshot start, Keep keep) {
+markov::Solution on_own_ranks(Comm& comm, const Model& model, const markov::Request& request,
+                              const markov::Hooks& hooks, markov::Snapshot start, Keep keep) {
   Dynamics& dynamics = *model.dynamics;
   std::shared_ptr<PreparedSolver> prepared;
   const auto optimize = [&](const auto&... arguments) {
-    if (keep == Keep::nothing && !model.own_payoffs && !analysis::rereads_model(request)) {
-      return vi::Solver(comm, std::move(*dynamics.block)).solve(arguments...);
+    if (keep == Keep::nothing && !model.own_payoffs && !markov::rereads_model(request)) {
+      return markov::Solver(comm, std::move(*dynamics.block)).solve(arguments...);
     }
     if (const std::scoped_lock lock(dynamics.mutex); !prepared) {
       prepared = std::move(dynamics.idle_solver);
@@ -75,36 +75,37 @@ vi::Solution on_own_ranks(Comm& comm, const Model& model, const analysis::Reques
     const bool has_other_payoffs = prepared || model.own_payoffs;
     if (!prepared) prepared = std::make_shared<PreparedSolver>(comm, dynamics.block);
     if (has_other_payoffs) prepared->solver.set_payoffs(model.payoffs());
-    vi::Solution solution = prepared->solver.solve(arguments...);
+    markov::Solution solution = prepared->solver.solve(arguments...);
     if (keep != Keep::solver) prepared.reset();
     return solution;
   };
-  vi::Solution solution =
-      analysis::solve(comm, model.subject(), optimize, request, hooks, std::move(start));
+  markov::Solution solution =
+      markov::solve_criterion(comm, model.subject(), optimize, request, hooks, std::move(start));
   const std::scoped_lock lock(dynamics.mutex);
   if (prepared) dynamics.idle_solver = std::move(prepared);
   return solution;
 }
 
-vi::Solution on_threads(int ranks, const Model& model, const analysis::Request& request,
-                        const vi::Hooks& hooks, const vi::Snapshot& start) {
+markov::Solution on_threads(int ranks, const Model& model, const markov::Request& request,
+                            const markov::Hooks& hooks, const markov::Snapshot& start) {
   const Slices slices = slices_of(*model.dynamics, ranks);
-  std::vector<vi::Solution> parts = run_ranks(ranks, [&](Comm& comm) {
+  std::vector<markov::Solution> parts = run_ranks(ranks, [&](Comm& comm) {
     comm.on_warning([](std::string_view) {});  // only when out of memory anyway
-    const mdp::Model& slice = *slices[comm.rank()];
+    const markov::Model& slice = *slices[comm.rank()];
     const std::span<const double> payoffs =
         model.payoffs().subspan(model.block().first_row[slice.first_state], slice.rows());
     const auto optimize = [&](const auto&... arguments) {
-      vi::Solver solver(comm, slices[comm.rank()]);
+      markov::Solver solver(comm, slices[comm.rank()]);
       solver.set_payoffs(payoffs);
       return solver.solve(arguments...);
     };
-    analysis::Request part = request;
+    markov::Request part = request;
     if (part.goal) part.goal = slice_part(*part.goal, slice);
     if (part.policy) part.policy->actions = slice_part(part.policy->actions, slice);
-    return analysis::solve(comm, {slice, payoffs, model.instance().uniform_rate}, optimize, part,
-                           comm.rank() == 0 ? hooks : vi::Hooks{},
-                           {.table = {start.table.stages, slice_part(start.table.values, slice)}});
+    return markov::solve_criterion(
+        comm, {slice, payoffs, model.instance().uniform_rate}, optimize, part,
+        comm.rank() == 0 ? hooks : markov::Hooks{},
+        {.table = {start.table.stages, slice_part(start.table.values, slice)}});
   });
   parts[0].table = joined_table(parts, slices);
   return std::move(parts[0]);
@@ -112,8 +113,8 @@ vi::Solution on_threads(int ranks, const Model& model, const analysis::Request& 
 
 }  // namespace
 
-vi::Snapshot read_start(Comm& comm, const Settings& settings, const Instance& instance,
-                        std::vector<std::string>& warnings) {
+markov::Snapshot read_start(Comm& comm, const Settings& settings, const Instance& instance,
+                            std::vector<std::string>& warnings) {
   if (settings.init.empty()) return {};
   formats::EarlierValues earlier = read_values(comm, settings.init, instance.states);
   if (earlier.missing > 0) {
@@ -123,11 +124,11 @@ vi::Snapshot read_start(Comm& comm, const Settings& settings, const Instance& in
   return {.table = {1, std::move(earlier.values)}};
 }
 
-Solved solve(Comm& comm, Model model, analysis::Request request, const vi::Hooks& hooks,
-             vi::Snapshot start, Keep keep, int threads) {
-  vi::Solution solution = threads > 1
-                              ? on_threads(threads, model, request, hooks, start)
-                              : on_own_ranks(comm, model, request, hooks, std::move(start), keep);
+Solved solve(Comm& comm, Model model, markov::Request request, const markov::Hooks& hooks,
+             markov::Snapshot start, Keep keep, int threads) {
+  markov::Solution solution =
+      threads > 1 ? on_threads(threads, model, request, hooks, start)
+                  : on_own_ranks(comm, model, request, hooks, std::move(start), keep);
   return {std::move(model), std::move(request), std::move(solution)};
 }
 

@@ -8,21 +8,19 @@ namespace dist::problem {
 // All that a solve found, which may fall short of the tolerance.
 struct Solved {
   Model model;
-  analysis::Request request;
-  vi::Solution solution;  // of this rank's block
+  markov::Request request;
+  markov::Solution solution;  // of this rank's block
 
   // Collective. Both need the model's rows.
-  analysis::QValues q_values(Comm& comm) const {
-    return {comm, model.subject(), request, solution};
-  }
-  analysis::Distribution distribution(Comm& comm, const vi::Hooks& hooks) const {
+  markov::QValues q_values(Comm& comm) const { return {comm, model.subject(), request, solution}; }
+  markov::Distribution distribution(Comm& comm, const markov::Hooks& hooks) const {
     return long_run_distribution(comm, model.subject(), request, solution, hooks);
   }
 };
 
 // Collective. The values in the file of solver.init, if there is one.
-vi::Snapshot read_start(Comm& comm, const Settings& settings, const Instance& instance,
-                        std::vector<std::string>& warnings);
+markov::Snapshot read_start(Comm& comm, const Settings& settings, const Instance& instance,
+                            std::vector<std::string>& warnings);
 
 // What is left of a model after a solve: also the prepared solver, only the rows, or only the
 // Instance, which saves memory.
@@ -30,7 +28,7 @@ enum class Keep { solver, rows, nothing };
 
 // Collective. A model that is on one rank may be solved on several `threads`, of which only the
 // calling one has the hooks.
-Solved solve(Comm& comm, Model model, analysis::Request request, const vi::Hooks& hooks = {},
-             vi::Snapshot start = {}, Keep keep = Keep::solver, int threads = 1);
+Solved solve(Comm& comm, Model model, markov::Request request, const markov::Hooks& hooks = {},
+             markov::Snapshot start = {}, Keep keep = Keep::solver, int threads = 1);
 
 }  // namespace dist::problem

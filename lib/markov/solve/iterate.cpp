@@ -2,21 +2,20 @@
 
 #include <Eigen/Core>
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 using Values = Eigen::Map<Eigen::ArrayXd>;
 
 struct Survey {
-  mdp::Interval values;
+  Interval values;
   double least_move = 0;
   double sum = 0;
 };
 
 // Also makes `before` a copy of `now`. Two lanes, as g++ does not vectorise a minimum by itself.
 Survey survey_of(std::span<const double> now, std::span<double> before) {
-  using Pair [[gnu::vector_size(16)]] = double;
-  Pair low{mdp::infinity, mdp::infinity}, high = -low, least_move = low, sum{0, 0};
+  Pair low{infinity, infinity}, high = -low, least_move = low, sum{0, 0};
   const auto include = [&](std::size_t first, std::size_t second) {
     const Pair value{now[first], now[second]}, move = value - Pair{before[first], before[second]};
     low = value < low ? value : low;
@@ -28,27 +27,27 @@ Survey survey_of(std::span<const double> now, std::span<double> before) {
   };
   for (std::size_t at = 0; at + 1 < now.size(); at += 2) sum += include(at, at + 1);
   if (now.size() % 2 == 1) sum[0] += include(now.size() - 1, now.size() - 1)[0];
-  return {hull(mdp::Interval{low[0], high[0]}, {low[1], high[1]}),
+  return {hull(Interval{low[0], high[0]}, {low[1], high[1]}),
           std::min(least_move[0], least_move[1]), sum[0] + sum[1]};
 }
 
 }  // namespace
 
-Iterate::Iterate(graph::Subdomain domain, const Equation& equation, const Thresholds& thresholds)
-    : domain_(domain),
+Iterate::Iterate(const Block& block, const Equation& equation, const Thresholds& thresholds)
+    : block_(block),
       equation_(equation),
-      relative_rounding_(group().max(mdp::relative_rounding(block()))),
-      bellman_(block(), equation.discount,
-               block().slots.count > thresholds.cached_values &&
-                   mdp::is_scattered(block(), thresholds.scattered_distance)),
-      slots_(block().slots.count),
-      last_read_(block().states(), 0.0) {
+      relative_rounding_(group().max(markov::relative_rounding(block))),
+      bellman_(block, equation.discount,
+               block.slots.count > thresholds.cached_values &&
+                   is_scattered(block, thresholds.scattered_distance)),
+      slots_(block.slots.count),
+      last_read_(block.states(), 0.0) {
   std::ranges::fill(values(), 0.0);
 }
 
-mdp::Interval Iterate::least_costs() {
+Interval Iterate::least_costs() {
   if (!least_costs_) {
-    mdp::Interval least;
+    Interval least;
     for (const Index state : block().all_states()) least.include(block().least_cost(state));
     least_costs_ = measure(least);
   }
@@ -70,20 +69,23 @@ Residual Iterate::back_up() {
   const double largest = survey.values.magnitude();
   const double margin = 4 * relative_rounding_ * largest;
   const double least = equation_.may_stop ? std::min(survey.values.low, 0.0) : survey.values.low;
-  const mdp::Bellman::Floors floors{
+  const Bellman::Floors floors{
       .expected = equation_.discount * least - margin,
       .rise = equation_.discount * survey.least_move - margin - 4 * last_rounding_};
-  mdp::Bellman::Outcome own;
-  if (is_precise_ || largest == 0) {
-    domain_.exchange.share(slots_);
+  Bellman::Outcome own;
+  if (equation_.temperature > 0) {
+    block_.layout->share(slots_);
+    own = bellman_.back_up_logit(slots_, equation_.temperature);
+  } else if (is_precise_ || largest == 0) {
+    block_.layout->share(slots_);
     own = is_precise_ ? bellman_.back_up_differences(slots_, extra_cost_)
                       : bellman_.back_up_zeros(extra_cost_);
   } else {
-    domain_.share_and_work(slots_, [&](mdp::Indices states) {
+    block_.share_and_work(slots_, [&](Indices states) {
       own = joined(own, bellman_.back_up(states, slots_, floors, extra_cost_));
     });
   }
-  const mdp::Bellman::Outcome all =
+  const Bellman::Outcome all =
       group().combine(own, [](const auto& a, const auto& b) { return joined(a, b); });
 
   last_rounding_ =
@@ -95,18 +97,19 @@ Residual Iterate::back_up() {
                     .value_sum = survey.sum,
                     .switched = all.switched_states / block().total_states};
   if (equation_.may_stop) residual.change.include(0);
-  if (largest == 0 && extra_cost_ == 0) least_costs_ = residual.change;
+  if (largest == 0 && extra_cost_ == 0 && equation_.temperature == 0)
+    least_costs_ = residual.change;
   return residual;
 }
 
 void Iterate::update_policy() {
-  mdp::Interval moved;
+  Interval moved;
   double largest = 0;
   for (const Index state : block().all_states()) {
     moved.include(values()[state] - last_read_[state]);
     largest = std::max(largest, std::abs(values()[state]));
   }
-  domain_.exchange.share(slots_);
+  block_.layout->share(slots_);
   const double margin = 4 * (last_rounding_ + relative_rounding_ * group().max(largest));
   bellman_.update_policy(
       slots_, equation_.discount * measure(moved).width() + margin + std::abs(extra_cost_));
@@ -114,7 +117,7 @@ void Iterate::update_policy() {
 
 void Iterate::back_up_locally() {
   bellman_.back_up(block().all_states(), slots_, {}, extra_cost_);
-  last_rounding_ = mdp::infinity;
+  last_rounding_ = infinity;
 }
 
 bool Iterate::use_precise_backups() {
@@ -135,9 +138,9 @@ void Iterate::advance(double step, double shift) {
   }
 }
 
-mdp::Interval Iterate::measure(mdp::Interval mine) {
+Interval Iterate::measure(Interval mine) {
   if (equation_.may_stop) mine.include(0);
   return group().hull(mine);
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "markov/graph/subdomain.hpp"
-#include "markov/solve/bellman.hpp"
+#include "markov/model/block.hpp"
+#include "markov/solve/bellman/bellman.hpp"
 #include "markov/solve/types.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 
 // The fixed-point equation V = TV of a criterion: all that the methods know of it.
 struct Equation {
@@ -13,6 +13,8 @@ struct Equation {
   bool may_stop = false;
   // The equation is V + gain = TV, and fixes V only up to a constant.
   bool has_gain = false;
+  // Of logit shocks, which smooth the minimum.
+  double temperature = 0;
 
   // What a residual that all states have in common adds to every value in the end.
   double shift_for(double common) const { return discount < 1 ? common / (1 - discount) : 0.0; }
@@ -23,12 +25,12 @@ struct Equation {
 
 // What one backup tells of the whole model.
 struct Residual {
-  mdp::Interval change;     // of TV - V; with 0 included if the process may stop
-  mdp::Interval backed_up;  // of TV
-  double rounding = 0;      // how far `change` may be from its exact value
-  double resolution = 0;    // how far `backed_up` may be
-  double value_sum = 0;     // of V
-  double switched = 0;      // the fraction of states that took another action
+  Interval change;        // of TV - V; with 0 included if the process may stop
+  Interval backed_up;     // of TV
+  double rounding = 0;    // how far `change` may be from its exact value
+  double resolution = 0;  // how far `backed_up` may be
+  double value_sum = 0;   // of V
+  double switched = 0;    // the fraction of states that took another action
 
   // Rounding alone can keep a slowly mixing chain's residual far above one backup's rounding.
   bool is_noise() const {
@@ -42,15 +44,14 @@ struct Residual {
 class Iterate {
  public:
   // Collective.
-  Iterate(graph::Subdomain domain, const Equation& equation, const Thresholds& thresholds = {});
+  Iterate(const Block& block, const Equation& equation, const Thresholds& thresholds = {});
 
-  graph::Subdomain domain() const { return domain_; }
-  graph::Group& group() const { return domain_.group(); }
-  const mdp::Block& block() const { return domain_.block; }
+  Group& group() const { return block_.group(); }
+  const Block& block() const { return block_; }
   const Equation& equation() const { return equation_; }
   double relative_rounding() const { return relative_rounding_; }
   // Collective. The range of the states' least costs, which is the residual of V = 0.
-  mdp::Interval least_costs();
+  Interval least_costs();
 
   // Added to every cost.
   double extra_cost() const { return extra_cost_; }
@@ -64,6 +65,7 @@ class Iterate {
   std::span<const double> change() const { return bellman_.change(); }
   std::span<const Index> policy() const { return bellman_.policy(); }
   std::vector<Index> actions() const;
+  Bellman& bellman() { return bellman_; }
 
   // Collective.
   Residual back_up();
@@ -78,19 +80,19 @@ class Iterate {
   void advance(double step, double shift);
 
   // Collective. A given range of residuals as the criterion measures it.
-  mdp::Interval measure(mdp::Interval mine);
+  Interval measure(Interval mine);
 
  private:
-  graph::Subdomain domain_;
+  const Block& block_;
   Equation equation_;
   double extra_cost_ = 0;
   double relative_rounding_;
   bool is_precise_ = false;
-  std::optional<mdp::Interval> least_costs_;
-  mdp::Bellman bellman_;
+  std::optional<Interval> least_costs_;
+  Bellman bellman_;
   Buffer<double> slots_;       // on huge pages, since rows may read it at random
   Scratch<double> last_read_;  // the block's values at the last backup
   double last_rounding_ = 0;   // infinite if that backup read stale values
 };
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -2,17 +2,17 @@
 
 #include <cmath>
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 // A minimum or a maximum may drop a NaN, so a bound says nothing once a value has overflowed.
-Solution unless_overflowed(Solution solution, graph::Group& group) {
+Solution unless_overflowed(Solution solution, Group& group) {
   const auto is_finite = [](double x) { return std::isfinite(x); };
   const bool is_sound = is_finite(solution.error_bound + solution.gain.value_or(0)) &&
                         std::ranges::all_of(solution.table.values, is_finite);
   if (solution.stop != Stop::converged || group.max(is_sound ? 0.0 : 1.0) == 0) return solution;
   solution.stop = Stop::precision_limit;
-  solution.error_bound = mdp::infinity;
+  solution.error_bound = infinity;
   return solution;
 }
 
@@ -33,7 +33,7 @@ Solution run_loop(Session& session, Iterate& iterate, Rule& rule, bool warm_star
     session.report(chooser.method(), verdict.error_bound, verdict.target);
     if (verdict.stop) return unless_overflowed(rule.finish(*verdict.stop), iterate.group());
 
-    const Demand demand = session.poll();
+    const Demand demand = iterate.group().poll();
     if (demand != Demand::carry_on) save(iterate.values());
     if (demand == Demand::checkpoint_and_stop) return session.finish(Stop::interrupted);
     if (session.iterations() >= session.options().max_iterations) {
@@ -43,11 +43,11 @@ Solution run_loop(Session& session, Iterate& iterate, Rule& rule, bool warm_star
       if (const std::optional<Stop> stop = rule.advance(residual, chooser)) {
         return rule.finish(*stop);
       }
-    } catch (const graph::Interrupted&) {
+    } catch (const AgreedStop&) {
       save(iterate.backed_up());  // the values themselves may be half written
       return session.finish(Stop::interrupted);
     }
   }
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -3,14 +3,14 @@
 #include "markov/solve/methods/chooser.hpp"
 #include "markov/solve/session.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 
 // A criterion's part in the loop: it turns each backup into a bound, and says how to go on. All
 // its methods are collective.
 class Rule {
  public:
   struct Verdict {
-    double error_bound = mdp::infinity;
+    double error_bound = infinity;
     double target = 0;
     std::optional<Stop> stop;
   };
@@ -29,4 +29,4 @@ class Rule {
 // Collective. Backs up, judges and advances until the run ends.
 Solution run_loop(Session& session, Iterate& iterate, Rule& rule, bool warm_start);
 
-}  // namespace dist::vi
+}  // namespace dist::markov

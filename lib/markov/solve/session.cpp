@@ -1,27 +1,23 @@
 #include "markov/solve/session.hpp"
 
-#include "parallel/collective/agree.hpp"
+namespace dist::markov {
 
-namespace dist::vi {
-
-Session::Session(graph::Group& group, const Problem& problem, const Options& options,
-                 const Hooks& hooks, const Snapshot& start)
+Session::Session(Group& group, const Problem& problem, const Options& options, const Hooks& hooks,
+                 const Snapshot& start)
     : group_(group),
       problem_(problem),
       options_(options),
       hooks_(hooks),
       start_(&start),
-      solution_{.iterations = start.iterations, .error_bound = mdp::infinity},
+      solution_{.iterations = start.iterations, .error_bound = infinity},
       bytes_sent_(group.comm().bytes_sent()) {
   group.traffic() = {};
   group.reduce_at_root(options.exchange == ExchangeKind::gather_broadcast);
-  // A plain checkpoint can wait for the end of the iteration.
-  group.on_stop_check([this] { return poll() == Demand::checkpoint_and_stop; },
-                      options.thresholds.poll_period);
+  group.listen(hooks.poll, options.thresholds.poll_period);
 }
 
 double Session::signed_value(double value) const {
-  return problem_.objective == mdp::Objective::maximize ? 0.0 - value : value + 0.0;  // never -0
+  return problem_.objective == Sense::maximize ? 0.0 - value : value + 0.0;  // never -0
 }
 
 bool Session::load_start(Iterate& iterate) {
@@ -34,7 +30,7 @@ bool Session::load_start(Iterate& iterate) {
   // The residual of a run's own iterates may rise for a while, so a checkpoint is always kept.
   if (start_->iterations > 0) return true;
   const Residual residual = iterate.back_up();
-  const mdp::Interval cold = iterate.least_costs();
+  const Interval cold = iterate.least_costs();
   if (residual.change.width() + residual.rounding <= cold.width()) return true;
   log("starting from 0: the given values are further from the answer");
   std::ranges::fill(iterate.values(), 0.0);
@@ -53,29 +49,8 @@ double Session::target_for(double magnitude) const {
                                               (1 + options_.tolerance));
 }
 
-// A rank cannot leave by itself, so a hook's exception waits for the next poll.
-template <class Call>
-void Session::guarded(const Call& call) {
-  if (group_.comm().size() == 1) return call();
-  try {
-    call();
-  } catch (...) {
-    if (!hook_failure_) hook_failure_ = std::current_exception();
-  }
-}
-
-Demand Session::agree_on(Demand mine) {
-  const double most = group_.max(hook_failure_ ? mdp::infinity : static_cast<int>(mine));
-  if (most == mdp::infinity) {
-    agree(group_.comm(), [&] {
-      if (hook_failure_) std::rethrow_exception(hook_failure_);
-    });
-  }
-  return static_cast<Demand>(most);
-}
-
 void Session::log(std::string_view decision) {
-  guarded([&] { hooks_.on_decision(decision); });
+  group_.guarded([&] { hooks_.on_decision(decision); });
 }
 
 void Session::report(Method method, double error_bound, double target) {
@@ -87,25 +62,20 @@ void Session::report(Method method, double error_bound, double target) {
   solution_.target = target;
   solution_.communication_seconds = group_.traffic().seconds;
   ++solution_.iterations;
-  guarded([&] {
+  group_.guarded([&] {
     hooks_.on_iteration({iterations(), method, error_bound, target, compute, communication, bytes});
   });
   bytes_sent_ = group_.comm().bytes_sent();
   since_report_.restart();
 }
 
-Demand Session::poll() {
-  Demand demand = Demand::carry_on;
-  guarded([&] { demand = hooks_.poll(); });
-  return agree_on(demand);
-}
-
 void Session::save(Table table) {
-  guarded([&] { hooks_.save({iterations(), std::move(table)}); });
+  group_.guarded([&] { hooks_.save({iterations(), std::move(table)}); });
 }
 
 Solution Session::finish(Stop stop, Table table) {
-  agree_on(Demand::carry_on);
+  group_.listen({});
+  group_.poll();  // for a hook that has thrown
   Solution solution = solution_;
   solution.stop = stop;
   solution.table = std::move(table);
@@ -114,4 +84,4 @@ Solution Session::finish(Stop stop, Table table) {
   return solution;
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

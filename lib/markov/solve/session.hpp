@@ -4,17 +4,17 @@
 
 #include "markov/solve/iterate.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 
 // One solve as its caller sees it: the options, the start, the events, the demands from outside,
 // and the sign of the values. Inside the solver, all payoffs are costs.
 class Session {
  public:
-  Session(graph::Group& group, const Problem& problem, const Options& options, const Hooks& hooks,
+  Session(Group& group, const Problem& problem, const Options& options, const Hooks& hooks,
           const Snapshot& start);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  ~Session() { group_.on_stop_check({}, 0); }
+  ~Session() { group_.listen({}); }
 
   const Problem& problem() const { return problem_; }
   const Options& options() const { return options_; }
@@ -35,19 +35,13 @@ class Session {
   void log(std::string_view decision);
   // Counts and reports an iteration.
   void report(Method method, double error_bound, double target);
-  // Collective. Throws on every rank if a hook has thrown on any.
-  Demand poll();
   // Collective.
   void save(Table table);
   // Collective. Has the figures of the last report.
   Solution finish(Stop stop, Table table = {});
 
  private:
-  template <class Call>
-  void guarded(const Call& call);
-  Demand agree_on(Demand mine);
-
-  graph::Group& group_;
+  Group& group_;
   const Problem& problem_;
   const Options& options_;
   const Hooks& hooks_;
@@ -55,7 +49,6 @@ class Session {
   Solution solution_;
   Stopwatch since_report_;
   std::int64_t bytes_sent_;
-  std::exception_ptr hook_failure_;
 };
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -8,47 +8,21 @@
 
 #include "base/control.hpp"
 #include "base/interval.hpp"
-#include "markov/graph/exchange_kind.hpp"
-#include "markov/graph/partition_limits.hpp"
 #include "markov/model/model.hpp"
-#include "markov/solve/linear/thresholds.hpp"
+#include "markov/solve/thresholds.hpp"
+#include "parallel/layout/exchange_kind.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 
 enum class Criterion { discounted, total, average, finite };
 enum class Method { automatic, value_iteration, gauss_seidel, modified_policy, policy_iteration };
-using graph::ExchangeKind;
-using mdp::Index;
 
 struct Problem {
-  mdp::Objective objective = mdp::Objective::minimize;
+  Sense objective = Sense::minimize;
   Criterion criterion = Criterion::discounted;
   double discount = 1.0;     // below 1 when discounted; not read under total and average
   std::int64_t horizon = 0;  // finite only
-};
-
-// The sizes at which the solver changes its means. No answer depends on them. Tests lower them, so
-// that small models take the paths of large ones.
-struct Thresholds {
-  // Policy iteration solves a model with at most this many states in float64 from the start, and
-  // `automatic` goes straight to it: the factors then cost less than a few sweeps.
-  Index small_states = 500;
-  // Above this many slots, a backup prefetches values that lie `scattered_distance` apart. That
-  // takes a fifth off a random model's time, and is a loss while the values fit in a cache.
-  Index cached_values = 1 << 20;
-  Index scattered_distance = 1 << 16;
-  // The widest row whose columns a policy's sweeps store in 16 bits.
-  Index narrow_row = 65'535;
-  // An order from the goal pays only if states lie this many steps from it, in the mean.
-  double least_mean_depth = 16;
-  // BiCGStab gets this many steps with Gauss-Seidel, then this many with relaxed factors, before
-  // multigrid takes over.
-  int plain_krylov_steps = 5;
-  int relaxed_krylov_steps = 50;
-  // Within an iteration, Hooks::poll is called whenever a rank has visited about this many states.
-  std::int64_t poll_period = 4'000'000;
-  linear::Thresholds linear;
-  graph::PartitionLimits partition;
+  double temperature = 0;    // of logit shocks; discounted only
 };
 
 struct Options {
@@ -58,7 +32,7 @@ struct Options {
   std::int64_t max_iterations = 1'000'000;
   std::optional<int> comm_period;  // sweeps between exchanges; 1 if unset
   ExchangeKind exchange = ExchangeKind::halo;
-  Thresholds thresholds;
+  Thresholds thresholds = Thresholds::usual();
 };
 
 // Values and actions of a rank's block, in the sign of the model's payoffs. There is one stage,
@@ -87,12 +61,12 @@ struct IterationEvent {
   std::int64_t bytes_sent = 0;
 };
 
-// Every rank calls each hook at the same point, so a hook may communicate. If one throws on any
-// rank, the solve ends on all of them with that error.
+// Every rank calls each hook but `poll` at the same point, so those may communicate. If one throws
+// on any rank, the solve ends on all of them with that error.
 struct Hooks {
   std::function<void(const IterationEvent&)> on_iteration = [](const IterationEvent&) {};
   std::function<void(std::string_view)> on_decision = [](std::string_view) {};
-  std::function<Demand()> poll = [] { return Demand::carry_on; };
+  Poll poll = [] { return Demand::carry_on; };
   std::function<void(const Snapshot&)> save = [](const Snapshot&) {};
   // Where there are no iterations: this rank's explored states, or its sweeps for a property. It is
   // called many times a second, at no common point, so it must not communicate.
@@ -118,10 +92,10 @@ struct Solution {
   double error_bound = 0;
   double target = 0;
   std::optional<double> gain;
-  std::optional<mdp::Interval> initial_bounds;  // if they are tighter than `error_bound` says
+  std::optional<Interval> initial_bounds;  // if they are tighter than `error_bound` says
   Index witness = 0;
   Index other_witness = 0;
   double communication_seconds = 0;
 };
 
-}  // namespace dist::vi
+}  // namespace dist::markov

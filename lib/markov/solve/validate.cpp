@@ -9,7 +9,7 @@
 #include "parallel/collective/broadcast.hpp"
 #include "parallel/collective/scan.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 void require(bool holds, std::string_view where, std::string_view cause) {
@@ -26,22 +26,20 @@ bool are_offsets(std::span<const Index> offsets, std::size_t last) {
          std::ranges::adjacent_find(offsets, std::greater_equal{}) == offsets.end();
 }
 
-void check_arrays(const mdp::Model& model) {
+void check_arrays(const Model& model) {
   const Index distributions = static_cast<Index>(model.first_transition.size()) - 1;
   const auto is_distribution = [&](Index d) { return 0 <= d && d < distributions; };
   require(are_offsets(model.first_row, model.payoff.size()), "model", "a state has no action");
   require(are_offsets(model.first_transition, model.probability.size()), "model",
           "an action has no transition");
-  require(model.action.size() == model.payoff.size() &&
+  require(model.action.size() == model.payoff.size() && std::ssize(model.payoff) == model.rows() &&
               model.next_state.size() == model.probability.size() &&
-              (model.distribution.empty() ? distributions : std::ssize(model.distribution)) ==
-                  model.rows() &&
               std::ranges::all_of(model.distribution, is_distribution),
           "model", "its arrays differ in length");
   require(all_finite(model.payoff), "model", "a payoff is not finite");
 
   for (Index d = 0; d < distributions; ++d) {
-    const mdp::Indices row{model.first_transition[d], model.first_transition[d + 1]};
+    const Indices row{model.first_transition[d], model.first_transition[d + 1]};
     Index last = -1;
     double sum = 0;
     for (const Index k : row) {
@@ -58,7 +56,7 @@ void check_arrays(const mdp::Model& model) {
 
 }  // namespace
 
-void validate_model(Comm& comm, const mdp::Model& model) {
+void validate_model(Comm& comm, const Model& model) {
   const std::int64_t own = std::max(model.states(), 0);
   const std::int64_t before = exscan(comm, own, Sum{}, 0);
   const std::int64_t all = broadcast(comm, before + own, comm.size() - 1);
@@ -70,7 +68,7 @@ void validate_model(Comm& comm, const mdp::Model& model) {
   });
 }
 
-void validate_payoffs(Comm& comm, const mdp::Model& model, std::span<const double> payoffs) {
+void validate_payoffs(Comm& comm, const Model& model, std::span<const double> payoffs) {
   agree(comm, [&] {
     if (std::ssize(payoffs) != model.rows()) {
       require(false, "payoffs",
@@ -80,13 +78,14 @@ void validate_payoffs(Comm& comm, const mdp::Model& model, std::span<const doubl
   });
 }
 
-void validate_request(Comm& comm, const mdp::Model& model, const Problem& problem,
+void validate_request(Comm& comm, const Model& model, const Problem& problem,
                       const Options& options, const Snapshot& start) {
   const auto number = [](auto value) { return static_cast<double>(value); };
   const std::array mine{number(problem.objective),
                         number(problem.criterion),
                         problem.discount,
                         number(problem.horizon),
+                        problem.temperature,
                         number(options.method),
                         options.tolerance,
                         options.absolute_tolerance.value_or(0),
@@ -126,4 +125,4 @@ void validate_request(Comm& comm, const mdp::Model& model, const Problem& proble
   });
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

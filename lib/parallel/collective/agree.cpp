@@ -15,6 +15,7 @@ void throw_first_error(Comm& comm, const std::optional<Error>& mine) {
   broadcast_resizing(comm, message, first);
   // No rank may end the group while another still waits for the message.
   barrier(comm);
+  if (status == ExitStatus::interrupted) throw AgreedStop(message);
   throw AgreedError(Error(status, message));
 }
 

@@ -13,6 +13,13 @@ class AgreedError : public Error {
   explicit AgreedError(const Error& error) : Error(error) {}
 };
 
+// The agreed error of a stop that was demanded from outside.
+class AgreedStop : public AgreedError {
+ public:
+  explicit AgreedStop(const std::string& message = "")
+      : AgreedError(Error(ExitStatus::interrupted, message)) {}
+};
+
 // Collective. If any rank gives an error, throws the lowest such rank's on all of them.
 void throw_first_error(Comm& comm, const std::optional<Error>& mine);
 

@@ -24,4 +24,16 @@ template <Items Container>
   return incoming;
 }
 
+// The same, with what came joined end to end in rank order.
+template <class T>
+[[nodiscard]] std::vector<T> deliver(Comm& comm, std::vector<std::vector<T>> outgoing) {
+  std::vector<T> all;
+  for (std::vector<T>& part : all_to_all(comm, std::move(outgoing))) {
+    if (all.empty()) all.swap(part);
+    all.insert(all.end(), part.begin(), part.end());
+    part = {};
+  }
+  return all;
+}
+
 }  // namespace dist

@@ -1,18 +1,18 @@
 #include <Eigen/Dense>
 
 #include "base/random.hpp"
+#include "markov/check/criterion.hpp"
 #include "markov/check/distribution.hpp"
 #include "markov/check/q_values.hpp"
-#include "markov/check/solve.hpp"
-#include "markov/solve/solve.hpp"
+#include "markov/solve/solver.hpp"
 #include "parallel/collective/allgather.hpp"
 #include "parallel/comm/threads.hpp"
 #include "support/catch.hpp"
 
-using namespace dist;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
+namespace dist::markov {
 namespace {
 
 // Row s * actions + a.
@@ -24,9 +24,9 @@ struct Dense {
   int actions() const { return static_cast<int>(weights.rows()) / states(); }
 };
 
-mdp::Model block_of_dense(const Dense& dense, const Comm& comm) {
+Model block_of_dense(const Dense& dense, const Comm& comm) {
   const Range block = block_of(dense.states(), comm.rank(), comm.size());
-  mdp::ModelBuilder builder(dense.states(), static_cast<int>(block.begin), {}, {.normalize = true});
+  ModelBuilder builder(dense.states(), static_cast<int>(block.begin), {}, {.normalize = true});
   for (std::int64_t state = block.begin; state < block.end; ++state) {
     for (int action = 0; action < dense.actions(); ++action) {
       const std::int64_t row = state * dense.actions() + action;
@@ -54,19 +54,18 @@ Dense random_dense(int states, int actions, std::uint64_t seed) {
 }
 
 struct Answer {
-  vi::Solution solution;
+  Solution solution;
   std::vector<double> values, distribution;
 };
 
-Answer answer(const Dense& dense, const analysis::Request& request, int ranks) {
+Answer answer(const Dense& dense, const Request& request, int ranks) {
   return run_ranks(ranks, [&](Comm& comm) {
-    const mdp::Model model = block_of_dense(dense, comm);
-    const analysis::Subject subject{model, model.payoff};
-    const vi::Solution solution = analysis::solve(
-        comm, subject, [&](const auto&... rest) { return vi::solve(comm, model, rest...); },
-        request);
+    const Model model = block_of_dense(dense, comm);
+    const Subject subject{model, model.payoff};
+    const Solution solution = solve_criterion(
+        comm, subject, [&](const auto&... rest) { return solve(comm, model, rest...); }, request);
     const auto distribution = long_run_distribution(comm, subject, request, solution);
-    const bool has_settled = distribution.stop == vi::Stop::converged;
+    const bool has_settled = distribution.stop == Stop::converged;
     return Answer{
         solution, allgather_joined(comm, solution.table.values),
         allgather_joined(comm, has_settled ? distribution.probabilities : std::vector<double>())};
@@ -97,7 +96,7 @@ VectorXd exact_logit(const Dense& dense, double discount, double temperature) {
   return values.cast<double>();
 }
 
-analysis::Request iterative(analysis::Request request) {
+Request iterative(Request request) {
   request.options.thresholds.small_states = 0;
   request.options.thresholds.linear = {
       .dense_rows = 4, .elimination_work = 0, .dissection_work = 0, .coarsest_size = 20};
@@ -111,14 +110,13 @@ TEST_CASE("the logit model is solved within its bound, in a few Newton steps") {
   const double temperature = GENERATE(1e-9, 0.3, 50.0);
   const Dense dense = random_dense(20, 3, 1);
   const VectorXd exact = exact_logit(dense, discount, temperature);
-  const analysis::Request request{.problem = {.discount = discount},
-                                  .options = {.tolerance = 1e-10},
-                                  .temperature = temperature};
+  const Request request{.problem = {.discount = discount, .temperature = temperature},
+                        .options = {.tolerance = 1e-10}};
   for (const auto& [asked, ranks] :
        {std::pair{request, 1}, {request, 3}, {iterative(request), 2}}) {
     CAPTURE(discount, temperature, ranks);
     const auto [solution, values, distribution] = answer(dense, asked, ranks);
-    CHECK(solution.stop == vi::Stop::converged);
+    CHECK(solution.stop == Stop::converged);
     CHECK(solution.iterations <= 12);
     CHECK((VectorXd::Map(values.data(), 20) - exact).lpNorm<Eigen::Infinity>() <=
           solution.error_bound);
@@ -128,18 +126,18 @@ TEST_CASE("the logit model is solved within its bound, in a few Newton steps") {
 TEST_CASE("the logit model is solved where its chain is too slow for sweeps") {
   Dense ring{MatrixXd::Zero(60, 30), VectorXd::LinSpaced(60, 0, 3)};
   for (int row = 0; row < 60; ++row) ring.weights(row, (row / 2 + row % 2) % 30) = 1;
-  const analysis::Request request{.problem = {.discount = 0.999}, .temperature = 2};
+  const Request request{.problem = {.discount = 0.999, .temperature = 2}};
   const auto [solution, values, distribution] = answer(ring, iterative(request), GENERATE(1, 2));
-  CHECK(solution.stop == vi::Stop::converged);
+  CHECK(solution.stop == Stop::converged);
   CHECK(
       (VectorXd::Map(values.data(), 30) - exact_logit(ring, 0.999, 2)).lpNorm<Eigen::Infinity>() <=
       solution.error_bound);
 }
 
 TEST_CASE("a logit tolerance that float64 cannot prove ends the solve") {
-  const analysis::Request request{
-      .problem = {.discount = 0.99}, .options = {.tolerance = 1e-17}, .temperature = 1};
-  CHECK(answer(random_dense(20, 3, 2), request, 2).solution.stop == vi::Stop::precision_limit);
+  const Request request{.problem = {.discount = 0.99, .temperature = 1},
+                        .options = {.tolerance = 1e-17}};
+  CHECK(answer(random_dense(20, 3, 2), request, 2).solution.stop == Stop::precision_limit);
 }
 
 TEST_CASE("the long-run distribution is right with periods and several classes") {
@@ -147,8 +145,8 @@ TEST_CASE("the long-run distribution is right with periods and several classes")
   Dense dense{MatrixXd::Zero(5, 5), VectorXd::Ones(5)};
   dense.weights.row(0) << 0.5, 0.125, 0, 0, 0.375;
   dense.weights(1, 2) = dense.weights(2, 3) = dense.weights(3, 1) = dense.weights(4, 4) = 1;
-  const analysis::Request uniform{.problem = {.discount = 0.5}};
-  const analysis::Request from_zero{.problem = {.discount = 0.5}, .initial = 0};
+  const Request uniform{.problem = {.discount = 0.5}};
+  const Request from_zero{.problem = {.discount = 0.5}, .initial = 0};
   const int ranks = GENERATE(1, 2, 7);
   for (const auto& [request, absorbed] : {std::pair{uniform, 0.35},
                                           {from_zero, 0.75},
@@ -175,10 +173,12 @@ TEST_CASE("the long-run distribution is right where the chain mixes slowly") {
   dense.weights.diagonal() = 1 - dense.weights.rowwise().sum().array();
   exact /= exact.sum();
   // An iteration leaves the rounding of its residual, divided by the spectral gap.
-  const analysis::Request request{.problem = {.discount = 0.5}, .initial = 0};
+  const Request request{.problem = {.discount = 0.5}, .initial = 0};
   for (const auto& [asked, margin] : {std::pair{request, 1e-14}, {iterative(request), 1e-6}}) {
     const std::vector<double> found = answer(dense, asked, GENERATE(1, 3)).distribution;
     REQUIRE(found.size() == states);
     CHECK((VectorXd::Map(found.data(), states) - exact).lpNorm<1>() <= margin);
   }
 }
+
+}  // namespace dist::markov

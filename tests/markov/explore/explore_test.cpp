@@ -6,7 +6,7 @@
 #include "parallel/comm/threads.hpp"
 #include "support/catch.hpp"
 
-namespace dist::explore {
+namespace dist::markov {
 namespace {
 
 // The points (x, y) of a square. Action 1 goes right or up, and action 0 goes back to the origin.
@@ -44,13 +44,13 @@ TEST_CASE("the explored model is the same at any rank count") {
                                 {.strict = true});
 
   Index state = 0;
-  for (const mdp::Model& block : blocks) {
+  for (const Model& block : blocks) {
     CHECK(block.total_states == side * side);
     CHECK(block.states() < 2 * side * side / ranks);
     for (Index own = 0; own < block.states(); ++own, ++state) {
       const Index row = block.first_row[own];
       if (state == side * side - 1) {
-        CHECK(block.action[row] == mdp::no_action);
+        CHECK(block.action[row] == no_action);
       } else if (state / side < side - 1 && state % side < side - 1) {
         const Index k = block.first_transition[row + 1];
         REQUIRE(std::tuple{block.payoff[row + 1], block.next_state[k], block.probability[k],
@@ -83,4 +83,4 @@ TEST_CASE("a search that would outgrow memory is refused") {
 }
 
 }  // namespace
-}  // namespace dist::explore
+}  // namespace dist::markov

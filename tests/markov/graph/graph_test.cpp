@@ -1,14 +1,14 @@
 #include <numeric>
 
 #include "base/random.hpp"
-#include "markov/graph/distributed.hpp"
 #include "markov/graph/downwind_order.hpp"
 #include "markov/graph/end_components.hpp"
 #include "markov/graph/strong_components.hpp"
+#include "markov/model/subdomain.hpp"
 #include "parallel/comm/threads.hpp"
 #include "support/catch.hpp"
 
-namespace dist::graph::testing {
+namespace dist::markov::testing {
 namespace {
 
 using Lists = std::vector<std::vector<Index>>;
@@ -43,9 +43,9 @@ std::vector<std::vector<bool>> paths_of(const Lists& lists) {
 }
 
 // Action a of state s steps to actions[a][s], at no cost.
-mdp::Model block_of_actions(const std::vector<Lists>& actions, const Comm& comm) {
+Model block_of_actions(const std::vector<Lists>& actions, const Comm& comm) {
   const Range own = block_of(std::ssize(actions[0]), comm.rank(), comm.size());
-  mdp::Model model{static_cast<Index>(actions[0].size()), static_cast<Index>(own.begin)};
+  Model model{static_cast<Index>(actions[0].size()), static_cast<Index>(own.begin)};
   for (auto state = own.begin; state < own.end; ++state) {
     for (Index action = 0; action < std::ssize(actions); ++action) {
       const std::vector<Index>& list = actions[action][state];
@@ -124,29 +124,34 @@ TEST_CASE("searches over ranks find what the closure of the graph holds") {
   const auto path = paths_of(lists);
   const auto label = [](std::int64_t state) { return static_cast<double>(state * 7 % 40); };
 
-  std::vector<std::array<double, 3>> expected;
-  for (Index from = 0; from < 40; ++from) {
-    double least = 40;
-    for (Index to = 0; to < 40; ++to) least = path[from][to] ? std::min(least, label(to)) : least;
-    expected.push_back({least, path[from][0] ? 1.0 : 0.0, path[from][0] ? 1.0 : 0.0});
+  std::vector<std::array<double, 4>> expected;
+  for (Index s = 0; s < 40; ++s) {
+    double after = 40, before = 40;
+    for (Index other = 0; other < 40; ++other) {
+      if (path[s][other]) after = std::min(after, label(other));
+      if (path[other][s]) before = std::min(before, label(other));
+    }
+    expected.push_back({after, before, path[s][0] ? 1.0 : 0.0, path[s][0] ? 1.0 : 0.0});
   }
   CHECK(expected == joined_over(ranks, [&](Comm& comm) {
-          Distributed part(comm, block_of_actions({lists}, comm),
-                           static_cast<ExchangeKind>(seed / 6));
-          const mdp::Block& block = part.domain().block;
-          const Digraph graph(part.domain(), distinct_transitions(block),
-                              Digraph::Direction::to_predecessors);
+          Group group(comm);
+          const Subdomain block(
+              group, block_of_actions({lists}, comm),
+              seed % 2 == 0 && seed < 6 ? Numbering::ghosts_last : Numbering::ascending,
+              static_cast<ExchangeKind>(seed / 6));
+          const BackwardSearch search(block, distinct_transitions(block));
           std::vector<double> labels;
           for (const Index s : block.all_states()) labels.push_back(label(block.first_state + s));
-          const std::vector<double> least = graph.least_labels(labels);
-          const auto reached =
-              graph.reached_from([&](Index s) { return block.first_state + s == 0; });
-          Digraph::Layers layers(block.states());
-          graph.search_from(std::vector<Index>(comm.rank() == 0 ? 1 : 0, 0), layers);
+          const std::vector<double> after = search.least_reached(labels),
+                                    before = search.least_reaching(labels);
+          const auto reached = search.reaches([&](Index s) { return block.first_state + s == 0; });
+          Levels levels(block);
+          search.breadth_first(std::vector<Index>(comm.rank() == 0 ? 1 : 0, 0), levels);
 
-          std::vector<std::array<double, 3>> found;
+          std::vector<std::array<double, 4>> found;
           for (const Index s : block.all_states()) {
-            found.push_back({least[s], reached[s] ? 1.0 : 0.0, 1.0 * layers.is_found[s]});
+            found.push_back({after[block.slot_of(s)], before[block.slot_of(s)],
+                             reached[s] ? 1.0 : 0.0, levels.has(s) ? 1.0 : 0.0});
           }
           return found;
         }));
@@ -175,7 +180,9 @@ TEST_CASE("end components are those that removing leaving rows one at a time fin
   }
 
   const std::vector<Index> leader = joined_over(1 + seed % 4, [&](Comm& comm) {
-    return find_free_end_components(Distributed(comm, block_of_actions(actions, comm)).domain())
+    Group group(comm);
+    return find_end_components(Subdomain(group, block_of_actions(actions, comm)),
+                               [](Index) { return true; })
         .leader;
   });
   int faults = 0;
@@ -191,17 +198,17 @@ TEST_CASE("a search stops on every rank when it is asked to") {
   Lists chain(60);
   for (Index v = 0; v < 60; ++v) chain[v] = {std::max(v - 1, 0)};
   CHECK(joined_over(3, [&](Comm& comm) {
-          Distributed part(comm, block_of_actions({chain}, comm));
-          const Digraph graph(part.domain(), distinct_transitions(part.domain().block),
-                              Digraph::Direction::to_predecessors);
-          part.domain().group().on_stop_check([] { return true; }, 1);
+          Group group(
+              comm,
+              [&] { return comm.rank() == 1 ? Demand::checkpoint_and_stop : Demand::carry_on; }, 1);
+          const Subdomain block(group, block_of_actions({chain}, comm));
           try {
-            graph.reached_from([](Index) { return true; });
-          } catch (const Interrupted&) {
+            BackwardSearch(block).reaches([](Index) { return true; });
+          } catch (const AgreedStop&) {
             return std::string("stopped ");
           }
           return std::string("ended ");
         }) == "stopped stopped stopped ");
 }
 
-}  // namespace dist::graph::testing
+}  // namespace dist::markov::testing

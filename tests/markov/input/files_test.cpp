@@ -27,15 +27,15 @@ std::vector<NamedModel> read_blocks(const ModelRequest& request, int ranks) {
 std::string spelled(const ModelRequest& request, int ranks) {
   std::string text;
   for (const NamedModel& model : read_blocks(request, ranks)) {
-    const mdp::Model& block = model.block;
+    const markov::Model& block = model.block;
     const Names& states = model.states;
     const Names& actions = model.actions;
-    for (mdp::Index state = 0; state < block.states(); ++state) {
-      for (mdp::Index row = block.first_row[state]; row < block.first_row[state + 1]; ++row) {
+    for (Index state = 0; state < block.states(); ++state) {
+      for (Index row = block.first_row[state]; row < block.first_row[state + 1]; ++row) {
         text += states[block.first_state + state] + ' ';
-        text += block.action[row] == mdp::no_action ? "-" : actions[block.action[row]];
+        text += block.action[row] == markov::no_action ? "-" : actions[block.action[row]];
         append_number(text += ' ', block.payoff[row]);
-        for (const mdp::Index i : block.transitions_of(row)) {
+        for (const Index i : block.transitions_of(row)) {
           append_number(text += ' ', block.next_state[i]);
           append_number(text += ':', block.probability[i]);
         }
@@ -201,7 +201,7 @@ TEST_CASE("any other column with no role gets a warning") {
 TEST_CASE("a 32-bit PETSc file may have more entries than its header can count") {
   const ScratchFolder scratch;
   const std::int64_t entries = std::int64_t{3} << 30;
-  const std::int64_t stated = GENERATE_COPY(as<std::int64_t>{}, mdp::max_index, entries);
+  const std::int64_t stated = GENERATE_COPY(as<std::int64_t>{}, max_index, entries);
   const std::string path = scratch.write("P.bin", big_endian({1211216, 4, 2, stated}, 4));
   std::filesystem::resize_file(path, 32 + 12 * entries);  // a hole, which takes no space
   const std::string costs = scratch.write("g.bin", big_endian({1211216, 2, 2, 0, 0, 0}, 4));
@@ -239,9 +239,9 @@ TEST_CASE("ranks write one solution together, and read it back by label") {
   const int ranks = GENERATE(1, 2, 5);
   const auto read_back = run_ranks(ranks, [&](Comm& comm) {
     const Range range = block_of(3, comm.rank(), ranks);
-    StateBlock states{range, 3, {.first = static_cast<mdp::Index>(range.begin), .integers = false}};
+    StateBlock states{range, 3, {.first = static_cast<Index>(range.begin), .integers = false}};
     for (std::int64_t i = range.begin; i < range.end; ++i) states.names.list.push_back(labels[i]);
-    const std::vector<mdp::Index> policy{1, 0, mdp::no_action};
+    const std::vector<Index> policy{1, 0, markov::no_action};
     write_solution(comm, scratch.folder(),
                    {states, actions, 0, std::span(values).subspan(range.begin, range.size()),
                     std::span(policy).subspan(range.begin, range.size())},

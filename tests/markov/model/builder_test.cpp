@@ -5,11 +5,11 @@
 #include "support/catch.hpp"
 
 TEST_CASE("a long build can be ended from outside") {
-  constexpr dist::mdp::Index states = 5000;
-  dist::mdp::ModelBuilder builder(states, 0, {},
-                                  {.pause = [] { throw std::runtime_error("stop"); }});
+  constexpr dist::Index states = 5000;
+  dist::markov::ModelBuilder builder(states, 0, {},
+                                     {.pause = [] { throw std::runtime_error("stop"); }});
   const auto build = [&] {
-    for (dist::mdp::Index state = 0; state < states; ++state) {
+    for (dist::Index state = 0; state < states; ++state) {
       builder.add_transition(state, 1);
       builder.end_row(0, 0);
       builder.end_state();

@@ -8,7 +8,7 @@ using namespace dist;
 namespace {
 
 // The request, with the policy's actions of all ranks.
-analysis::Request request_with(const std::map<std::string, std::string>& keys, int ranks) {
+markov::Request request_with(const std::map<std::string, std::string>& keys, int ranks) {
   problem::Settings settings;
   config::Schema schema;
   settings.declare(schema);
@@ -20,7 +20,7 @@ analysis::Request request_with(const std::map<std::string, std::string>& keys, i
     const auto model = load_model(comm, settings, 1);
     return request_for(comm, settings, model.instance());
   });
-  analysis::Request whole = requests[0];
+  markov::Request whole = requests[0];
   for (int rank = 1; whole.policy && rank < ranks; ++rank) {
     const auto& more = requests[rank].policy->actions;
     whole.policy->actions.insert(whole.policy->actions.end(), more.begin(), more.end());
@@ -36,15 +36,15 @@ constexpr const char* pump =
 
 TEST_CASE("the initial state and a policy are found by their labels") {
   const ScratchFolder scratch;
-  const analysis::Request request = request_with(
+  const markov::Request request = request_with(
       {{"model.path", scratch.write("m.csv", pump)},
        {"model.discount", "0.5"},
        {"model.initial", "leaky"},
        {"solver.policy", scratch.write("p.csv", "action;state\n'=fix;leaky\nrun;ok\n")}},
       GENERATE(1, 3));
   CHECK(request.initial == 1);
-  CHECK(request.policy->actions == std::vector<mdp::Index>{0, 1});
-  CHECK(problem::describe(request, mdp::Objective::maximize) ==
+  CHECK(request.policy->actions == std::vector<Index>{0, 1});
+  CHECK(problem::describe(request, markov::Sense::maximize) ==
         "the given policy's discounted reward (discount 0.5)");
 }
 

@@ -12,9 +12,9 @@ TEST_CASE("public options become typed settings, with the checks of the flags") 
       {.discount = 0.1 + 0.2, .goal = {"a", "b"}, .method = "Gauss_Seidel", .comm_period = 3});
   CHECK(settings.discount == 0.1 + 0.2);
   CHECK(settings.goal == config::Words{"a", "b"});
-  CHECK(settings.method == vi::Method::gauss_seidel);
+  CHECK(settings.method == markov::Method::gauss_seidel);
   CHECK(settings.comm_period == 3);
-  CHECK(settings.tolerance == vi::Options().tolerance);
+  CHECK(settings.tolerance == markov::Options().tolerance);
 
   CHECK_THROWS_WITH(SolveFields::read({.discount = 2}), mentions("model.discount takes a number"));
   CHECK_THROWS_WITH(SolveFields::read({.comm_period = 1L << 40}), mentions("is too large"));

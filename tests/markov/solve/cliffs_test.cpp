@@ -1,10 +1,10 @@
 // Models that are slow or unprovable for simple methods. The checks count iterations, never time.
 
-#include "markov/input/generators.hpp"
+#include "markov/model/generators.hpp"
 #include "markov/solve/harness.hpp"
 #include "support/catch.hpp"
 
-namespace dist::vi::testing {
+namespace dist::markov::testing {
 namespace {
 
 constexpr Problem total_cost{.criterion = Criterion::total};
@@ -40,10 +40,10 @@ TEST_CASE("an overloaded queue takes few iterations, in any numbering and on any
 }
 
 TEST_CASE("no start makes a run much longer than none") {
-  const auto family = GENERATE(mdp::Family::maze, mdp::Family::queue);
+  const auto family = GENERATE(Family::maze, Family::queue);
   const Problem problem = GENERATE(Problem{.discount = 0.999}, Problem{average_cost});
   Comm comm = solo_comm();
-  Solver solver(comm, mdp::generate({family, 10'000, 1}, 0, 1));
+  Solver solver(comm, generate({family, 10'000, 1}, 0, 1));
   std::vector<Snapshot> starts;
   const Solution cold = solver.solve(problem, {},
                                      {.poll = [] { return Demand::checkpoint; },
@@ -109,4 +109,4 @@ TEST_CASE("slow leaks and nearly free cycles are proven to the tolerance") {
                                                                   0}) <= cycle.error_bound);
 }
 
-}  // namespace dist::vi::testing
+}  // namespace dist::markov::testing

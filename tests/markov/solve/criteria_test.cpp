@@ -2,8 +2,8 @@
 #include "support/catch.hpp"
 
 using namespace dist;
-using namespace dist::vi;
-using namespace dist::vi::testing;
+using namespace dist::markov;
+using namespace dist::markov::testing;
 
 namespace {
 

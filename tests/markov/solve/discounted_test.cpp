@@ -1,10 +1,10 @@
-#include "markov/input/generators.hpp"
+#include "markov/model/generators.hpp"
 #include "markov/solve/harness.hpp"
 #include "support/catch.hpp"
 
 using namespace dist;
-using namespace dist::vi;
-using namespace dist::vi::testing;
+using namespace dist::markov;
+using namespace dist::markov::testing;
 
 namespace {
 
@@ -25,9 +25,9 @@ double magnitude(const Table& table) {
   return largest_difference(table.values, std::vector<double>(table.values.size()));
 }
 
-Solution solve_generated(int ranks, mdp::Family family, const Options& options) {
+Solution solve_generated(int ranks, Family family, const Options& options) {
   return joined(ranks, [&](Comm& comm) {
-    return solve(comm, mdp::generate({family, 2000, 3}, comm.rank(), ranks), {.discount = 0.99},
+    return solve(comm, generate({family, 2000, 3}, comm.rank(), ranks), {.discount = 0.99},
                  options);
   });
 }
@@ -102,8 +102,8 @@ TEST_CASE("ties go to the first action, a goal is exactly 0, and rewards keep th
   const Method method = GENERATE(from_range(all_methods));
   const Choice worse{1, {{1, 1.0}}}, better{2, {{0, 0.5}, {1, 0.5}}};
   const Mdp whole{{worse, better, better}, {{0, {{1, 1.0}}}, {0, {{1, 1.0}}}}};
-  const Solution solution = solve_on(
-      4, whole, {.objective = mdp::Objective::maximize, .discount = 0.9}, {.method = method});
+  const Solution solution =
+      solve_on(4, whole, {.objective = Sense::maximize, .discount = 0.9}, {.method = method});
   CHECK(solution.table.actions == std::vector<Index>{1, 0});
   CHECK(std::abs(solution.table.values[0] - 2 / 0.55) <= solution.error_bound);
   CHECK(solution.table.values[1] == 0);
@@ -118,8 +118,7 @@ TEST_CASE("a model without costs is worth nothing") {
 }
 
 TEST_CASE("a generated model has one answer on any ranks, and one set of bits on any exchange") {
-  const auto family =
-      GENERATE(mdp::Family::garnet, mdp::Family::maze, mdp::Family::queue, mdp::Family::inventory);
+  const auto family = GENERATE(Family::garnet, Family::maze, Family::queue, Family::inventory);
   const Solution serial = solve_generated(1, family, {.method = Method::gauss_seidel});
   const Solution halo = solve_generated(13, family, {});
   CHECK(halo.stop == Stop::converged);
@@ -131,8 +130,8 @@ TEST_CASE("a generated model has one answer on any ranks, and one set of bits on
 }
 
 TEST_CASE("auto keeps to sweeps where the chain mixes, and leaves them where it does not") {
-  CHECK(solve_generated(2, mdp::Family::garnet, {}).method == Method::modified_policy);
-  CHECK(solve_generated(2, mdp::Family::queue, {}).method == Method::policy_iteration);
+  CHECK(solve_generated(2, Family::garnet, {}).method == Method::modified_policy);
+  CHECK(solve_generated(2, Family::queue, {}).method == Method::policy_iteration);
 }
 
 TEST_CASE("a run stopped on one rank's demand goes on from its snapshot") {
@@ -149,7 +148,7 @@ TEST_CASE("a run stopped on one rank's demand goes on from its snapshot") {
                                                                     : Demand::carry_on;
                           },
                       .save = [&](const Snapshot& snapshot) { saved = snapshot; }};
-    const mdp::Model block = block_of_model(whole, comm.rank(), 3);
+    const Model block = block_of_model(whole, comm.rank(), 3);
     Solution first = solve(comm, block, problem, options, hooks);
     if (first.stop != Stop::interrupted || saved.iterations != 4) return Solution{};
     return solve(comm, block, problem, options, {}, saved);

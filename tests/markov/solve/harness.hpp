@@ -8,12 +8,11 @@
 #include <vector>
 
 #include "base/random.hpp"
-#include "markov/solve/solve.hpp"
+#include "markov/solve/solver.hpp"
 #include "parallel/comm/threads.hpp"
 
-namespace dist::vi::testing {
+namespace dist::markov::testing {
 
-using mdp::Index;
 using Exact = long double;
 
 struct Choice {
@@ -28,9 +27,9 @@ inline double total_weight(const Choice& choice) {
   return sum;
 }
 
-inline mdp::Model block_of_model(const Mdp& whole, int part, int parts) {
+inline Model block_of_model(const Mdp& whole, int part, int parts) {
   const Range block = block_of(std::ssize(whole), part, parts);
-  mdp::Model model;
+  Model model;
   model.total_states = static_cast<Index>(whole.size());
   model.first_state = static_cast<Index>(block.begin);
   for (auto state = block.begin; state < block.end; ++state) {
@@ -167,19 +166,7 @@ inline constexpr std::array all_methods{Method::automatic, Method::value_iterati
                                         Method::gauss_seidel, Method::modified_policy,
                                         Method::policy_iteration};
 
-// With 1 fallback, policies are evaluated by nested dissection, and with 2 by multigrid.
-inline Thresholds lowered(int fallbacks) {
-  Thresholds thresholds{.small_states = 0, .least_mean_depth = 0, .poll_period = 1};
-  thresholds.partition = {.least_states = 0, .cached_states = 16, .near_distance = 4};
-  if (fallbacks == 0) return thresholds;
-  thresholds.cached_values = thresholds.scattered_distance = thresholds.narrow_row = 0;
-  thresholds.plain_krylov_steps = thresholds.relaxed_krylov_steps = 1;
-  thresholds.linear = {.dense_rows = 2,
-                       .elimination_work = 0,
-                       .dissection_work = fallbacks == 1 ? 1e5 : 0,
-                       .coarsest_size = 12};
-  return thresholds;
-}
+inline Thresholds lowered(int fallbacks) { return Thresholds::lowered(1 + fallbacks); }
 
 // Goes through methods, exchanges, periods and rank counts as the seed counts up.
 inline std::pair<int, Options> settings_for(int seed) {
@@ -192,4 +179,4 @@ inline std::pair<int, Options> settings_for(int seed) {
   return {rank_counts[seed % rank_counts.size()], options};
 }
 
-}  // namespace dist::vi::testing
+}  // namespace dist::markov::testing

@@ -2,14 +2,14 @@
 #include <numeric>
 
 #include "base/random.hpp"
-#include "markov/input/generators.hpp"
+#include "markov/model/generators.hpp"
 #include "markov/model/row_sharing.hpp"
-#include "markov/solve/bellman.hpp"
-#include "markov/solve/methods/in_place.hpp"
+#include "markov/solve/bellman/bellman.hpp"
+#include "markov/solve/bellman/in_place.hpp"
 #include "markov/solve/methods/policy_factors.hpp"
 #include "support/catch.hpp"
 
-namespace dist::mdp {
+namespace dist::markov {
 namespace {
 
 std::vector<double> random_values(Random& random, Index count) {
@@ -90,7 +90,7 @@ TEST_CASE("among many shared rows of equal value, a backup takes the first") {
   }
   model.end_state();
   model.first_transition.resize(2);
-  model.distribution.assign(21, 0);
+  model.distribution.assign(std::vector<Index>(21, 0));
   const Block block(model);
   Bellman bellman(block, 0.5);
   bellman.back_up(block.all_states(), std::vector{4.0}, {}, 0);
@@ -159,4 +159,4 @@ TEST_CASE("rows are shared only where most repeat, and read the same either way"
   CHECK(differences == 0);
 }
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

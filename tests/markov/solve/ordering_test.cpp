@@ -1,10 +1,10 @@
 #include "markov/solve/methods/goal_order.hpp"
 
-#include "markov/graph/distributed.hpp"
+#include "markov/model/subdomain.hpp"
 #include "markov/solve/harness.hpp"
 #include "support/catch.hpp"
 
-namespace dist::vi::testing {
+namespace dist::markov::testing {
 namespace {
 
 // Sure steps left and up, at a cost of 1, to a free corner. Cell c is state c * stride.
@@ -33,8 +33,9 @@ TEST_CASE("where steps are sure, the estimate is exact however the ranks cut the
   const Mdp whole = grid(width, height, stride);
 
   const Solution estimate = joined(ranks, [&](Comm& comm) {
-    graph::testing::Distributed part(comm, block_of_model(whole, comm.rank(), ranks));
-    Iterate iterate(part.domain(), {.discount = discount});
+    Group group(comm);
+    const Subdomain part(group, block_of_model(whole, comm.rank(), ranks));
+    Iterate iterate(part, {.discount = discount});
     if (const auto order = order_from_goals(iterate, Thresholds{}.least_mean_depth)) {
       estimate_values(iterate, *order);
     }
@@ -51,4 +52,4 @@ TEST_CASE("where steps are sure, the estimate is exact however the ranks cut the
   CHECK(largest_difference(estimate.table.values, exact) < 1e-9);
 }
 
-}  // namespace dist::vi::testing
+}  // namespace dist::markov::testing

@@ -3,7 +3,7 @@
 #include "markov/solve/harness.hpp"
 #include "support/catch.hpp"
 
-namespace dist::vi::testing {
+namespace dist::markov::testing {
 namespace {
 
 // A walk to a goal along a line whose states are numbered at random.
@@ -68,7 +68,7 @@ TEST_CASE("a snapshot of a partitioned model resumes without the partition") {
     hooks.on_iteration = [&](const IterationEvent&) { ++iterations; };
     hooks.poll = [&] { return iterations >= 5 ? Demand::checkpoint_and_stop : Demand::carry_on; };
     hooks.save = [&](const Snapshot& snapshot) { saved = snapshot; };
-    const mdp::Model block = block_of_model(line, comm.rank(), 3);
+    const Model block = block_of_model(line, comm.rank(), 3);
     solve(comm, block, problem, {.thresholds = lowered(0)}, hooks);
     if (comm.rank() == 0) saved_after = saved.iterations;
     return solve(comm, block, problem, {}, {}, saved);
@@ -80,4 +80,4 @@ TEST_CASE("a snapshot of a partitioned model resumes without the partition") {
   CHECK(largest_difference(resumed.table.values, plain.table.values) <= 1e-9);
 }
 
-}  // namespace dist::vi::testing
+}  // namespace dist::markov::testing

@@ -3,7 +3,7 @@
 #include "parallel/collective/agree.hpp"
 #include "support/catch.hpp"
 
-namespace dist::vi::testing {
+namespace dist::markov::testing {
 namespace {
 
 // What each rank's call threw, or "nothing".
@@ -46,12 +46,11 @@ TEST_CASE(
   const int ranks = GENERATE(1, 9);
   const bool shared = GENERATE(false, true);
   const Mdp first = ring_of(90, 1), second = ring_of(90, 2);
-  const Problem most{.objective = mdp::Objective::maximize, .discount = 0.9},
-      least{.discount = 0.9};
+  const Problem most{.objective = Sense::maximize, .discount = 0.9}, least{.discount = 0.9};
   bool unchanged = true;
   const Solution solution = joined(ranks, [&](Comm& comm) {
-    const mdp::Model block = block_of_model(first, comm.rank(), ranks);
-    const auto held = std::make_shared<const mdp::Model>(block);
+    const Model block = block_of_model(first, comm.rank(), ranks);
+    const auto held = std::make_shared<const Model>(block);
     Solver solver = shared ? Solver(comm, held) : Solver(comm, block);
     solver.solve(most);
     solver.set_payoffs(block_of_model(second, comm.rank(), ranks).payoff);
@@ -67,7 +66,7 @@ TEST_CASE(
 
 TEST_CASE("bad input on one rank is refused on all") {
   struct Input {
-    mdp::Model model;
+    Model model;
     Problem problem{.discount = 0.9};
     Options options;
     Snapshot start;
@@ -161,8 +160,8 @@ TEST_CASE("a model whose rows are shared has the answer of one whose rows are no
 
   bool is_shared = false;
   const Solution shared = joined(ranks, [&](Comm& comm) {
-    const mdp::Model plain = block_of_model(whole, comm.rank(), ranks);
-    mdp::ModelBuilder builder(120, plain.first_state, {}, {});
+    const Model plain = block_of_model(whole, comm.rank(), ranks);
+    ModelBuilder builder(120, plain.first_state, {}, {});
     for (Index state = 0; state < plain.states(); ++state) {
       for (const Index row : plain.rows_of(state)) {
         for (const Index k : plain.transitions_of(row)) {
@@ -172,7 +171,7 @@ TEST_CASE("a model whose rows are shared has the answer of one whose rows are no
       }
       builder.end_state();
     }
-    mdp::Model model = std::move(builder).finish();
+    Model model = std::move(builder).finish();
     if (comm.rank() == 0) is_shared = !model.distribution.empty();
     return solve(comm, std::move(model), problem, options);
   });
@@ -183,4 +182,4 @@ TEST_CASE("a model whose rows are shared has the answer of one whose rows are no
   CHECK(largest_difference(shared.table.values, plain.table.values) <= 1e-4);
 }
 
-}  // namespace dist::vi::testing
+}  // namespace dist::markov::testing

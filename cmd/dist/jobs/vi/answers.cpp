@@ -20,7 +20,7 @@ Value figure(double number, prism::Type type) {
   return number + 0.0;
 }
 
-Value entry_of(const prism::Property& property, const check::Answer& answer) {
+Value entry_of(const prism::Property& property, const markov::Answer& answer) {
   const prism::Type type = property.expr->type;
   return Value::object({{"name", property.name},
                         {"text", property.text},
@@ -29,7 +29,7 @@ Value entry_of(const prism::Property& property, const check::Answer& answer) {
                         {"upper", figure(answer.bounds.high, type)}});
 }
 
-std::string shown(const prism::Property& property, const check::Answer& answer) {
+std::string shown(const prism::Property& property, const markov::Answer& answer) {
   const Value value = entry_of(property, answer)["value"];
   if (value.is_null() && property.expr->type == prism::Type::boolean) return "undecided";
   if (value.is_null())

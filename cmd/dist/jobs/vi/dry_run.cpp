@@ -30,16 +30,16 @@ Survey survey_model(Comm& comm, const problem::Settings& settings, const RunOpti
   Survey survey;
   if (settings.generator && settings.init.empty() &&
       settings.policy.empty()) {  // which has no faults to find
-    survey.instance.size = mdp::estimate_size({*settings.generator, *settings.states, run.seed});
+    survey.instance.size = markov::estimate_size({*settings.generator, *settings.states, run.seed});
     return survey;
   }
   int is_too_large = 0;
-  const auto admit = [&](const mdp::ModelSize& whole, double reading_bytes) {
+  const auto admit = [&](const markov::ModelSize& whole, double reading_bytes) {
     survey.instance.size = whole;
     survey.reading_bytes = std::max(survey.reading_bytes, reading_bytes);
     is_too_large = memory_for_a_rank(settings, whole, reading_bytes, comm.size()) >
                        static_cast<double>(available_memory(comm.ranks_on_my_node())) ||
-                   whole.transitions / comm.size() > mdp::max_index;
+                   whole.transitions / comm.size() > max_index;
     if (is_too_large != 0) throw InputError("", "too large to check here", "");
   };
   const auto on_exploring = [&](std::int64_t states) {
@@ -60,17 +60,16 @@ Survey survey_model(Comm& comm, const problem::Settings& settings, const RunOpti
 
 std::string plan_vi(Comm& comm, const problem::Settings& settings, const RunOptions& run) {
   const auto [instance, reading_bytes, is_whole] = survey_model(comm, settings, run);
-  const mdp::ModelSize& size = instance.size;
+  const markov::ModelSize& size = instance.size;
   if (size.states == 0) {
     return fmt::format("model    {}, over {} states; only the run explores it all\n", settings.path,
                        format_count(most_states_explored));
   }
-  agree(comm, [&] { mdp::check_index_limits(settings.path, size, run.ranks); });
+  agree(comm, [&] { markov::check_index_limits(settings.path, size, run.ranks); });
   if (is_whole && !settings.init.empty()) read_values(comm, settings.init, instance.states);
-  const analysis::Request request =
+  const markov::Request request =
       is_whole ? request_for(comm, settings, instance)
-               : analysis::Request{.problem = settings.problem(instance.natural),
-                                   .temperature = settings.temperature.value_or(0)};
+               : markov::Request{.problem = settings.problem(instance.natural)};
   std::string model =
       fmt::format("{}, {}{}", settings.generator ? name_of(*settings.generator) : settings.path,
                   is_whole ? "" : "about ", problem::counts_of(size));

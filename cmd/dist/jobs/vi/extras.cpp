@@ -13,17 +13,16 @@ namespace {
 
 using formats::append_number;
 using formats::append_text_cell;
-using mdp::Index;
 
 // Returns the error bound of the values.
 double write_q_values(Comm& comm, const std::string& path, const problem::Solved& found) {
-  const mdp::Model& block = found.model.block();
+  const markov::Model& block = found.model.block();
   const problem::Instance& instance = found.model.instance();
-  const analysis::Request& request = found.request;
-  const vi::Solution& solution = found.solution;
-  analysis::QValues q_values = found.q_values(comm);
+  const markov::Request& request = found.request;
+  const markov::Solution& solution = found.solution;
+  markov::QValues q_values = found.q_values(comm);
   const bool has_stages = request.problem.horizon > 0;
-  const bool has_shocks = request.temperature > 0;
+  const bool has_shocks = request.problem.temperature > 0;
   SharedOutput::write(comm, path, [&](SharedOutput& output) {
     output.append_once(fmt::format("{}state,action,q{}\n", has_stages ? "stage," : "",
                                    has_shocks ? ",probability" : ""));
@@ -37,7 +36,7 @@ double write_q_values(Comm& comm, const std::string& path, const problem::Solved
         for (const Index row : block.rows_of(state)) {
           text.append(lead) += ',';
           const Index action = block.action[row];
-          if (action != mdp::no_action) append_text_cell(text, instance.actions[action]);
+          if (action != markov::no_action) append_text_cell(text, instance.actions[action]);
           append_number(text += ',', q[row] + 0.0);
           if (has_shocks) append_number(text += ',', shares[row]);
           text += '\n';
@@ -77,14 +76,14 @@ void write_extras(Comm& comm, Context& context, const problem::Settings& setting
   }
   if (!settings.distribution) return;
   context.progress("finding the long-run distribution");
-  const analysis::Distribution distribution =
+  const markov::Distribution distribution =
       found.distribution(comm, {.poll = [&] { return context.poll(); }});
-  if (distribution.stop == vi::Stop::interrupted) {
+  if (distribution.stop == markov::Stop::interrupted) {
     outcome.status = ExitStatus::interrupted;
     return;
   }
   outcome.result.set("distribution_residual", distribution.residual);
-  if (distribution.stop == vi::Stop::converged) {
+  if (distribution.stop == markov::Stop::converged) {
     write_distribution(comm, context.path("distribution.csv"), found.model.instance().states,
                        distribution.probabilities);
     outcome.text += "         distribution.csv\n";

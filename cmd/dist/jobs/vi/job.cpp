@@ -13,18 +13,17 @@ namespace {
 
 void record_model(Context& context, const problem::Model& model) {
   const problem::Instance& instance = model.instance();
-  const mdp::Model& block = model.block();
+  const markov::Model& block = model.block();
   if (instance.reading) record_reading(context, *instance.reading);
   for (const std::string& warning : instance.warnings) context.warn(warning);
   context.log(fmt::format("this rank holds {} states from state {} on, and {} transitions",
                           block.states(), block.first_state, block.nominal_transitions()));
 }
 
-vi::Snapshot read_values_checkpoint(const record::Checkpoint& checkpoint, Range block) {
-  vi::Snapshot snapshot{checkpoint.scalars()["iterations"].integer(),
-                        {checkpoint.rows("values"), checkpoint.read<double>("values", block)}};
-  if (checkpoint.has("actions"))
-    snapshot.table.actions = checkpoint.read<mdp::Index>("actions", block);
+markov::Snapshot read_values_checkpoint(const record::Checkpoint& checkpoint, Range block) {
+  markov::Snapshot snapshot{checkpoint.scalars()["iterations"].integer(),
+                            {checkpoint.rows("values"), checkpoint.read<double>("values", block)}};
+  if (checkpoint.has("actions")) snapshot.table.actions = checkpoint.read<Index>("actions", block);
   return snapshot;
 }
 
@@ -45,16 +44,16 @@ class ViSolve : public Job {
     const problem::Model model =
         load_model(comm, settings_, context.options().seed, loading_hooks(context, comm.size()));
     record_model(context, model);
-    analysis::Request request = request_for(comm, settings_, model.instance());
-    vi::Snapshot start = starting_point(comm, context, model.instance());
+    markov::Request request = request_for(comm, settings_, model.instance());
+    markov::Snapshot start = starting_point(comm, context, model.instance());
 
     context.begin(Phase::work);
     ViMonitor monitor(context, settings_.horizon.value_or(0));
-    vi::Hooks hooks{
+    markov::Hooks hooks{
         .poll = [&] { return context.poll(); },
-        .save = [&](const vi::Snapshot& now) { save(context, now.iterations, now.table); }};
+        .save = [&](const markov::Snapshot& now) { save(context, now.iterations, now.table); }};
     if (comm.rank() == 0) {
-      hooks.on_iteration = [&](const vi::IterationEvent& event) { monitor.observe(event); };
+      hooks.on_iteration = [&](const markov::IterationEvent& event) { monitor.observe(event); };
       hooks.on_decision = [&](std::string_view decision) { context.log(decision); };
     }
     const bool needs_rows = settings_.q_values || settings_.distribution;
@@ -64,25 +63,25 @@ class ViSolve : public Job {
 
     context.begin(Phase::write);
     // The distribution can take long, and a signal during it must not cost the solution.
-    const vi::Solution& found = solved.solution;
-    if ((found.stop != vi::Stop::converged || settings_.distribution) && found.table.stages > 0)
+    const markov::Solution& found = solved.solution;
+    if ((found.stop != markov::Stop::converged || settings_.distribution) && found.table.stages > 0)
       save(context, found.iterations, found.table);
     return write_outcome(comm, context, settings_, solved);
   }
 
  private:
-  vi::Snapshot starting_point(Comm& comm, Context& context,
-                              const problem::Instance& instance) const {
+  markov::Snapshot starting_point(Comm& comm, Context& context,
+                                  const problem::Instance& instance) const {
     if (const auto& checkpoint = context.checkpoint())
       return agree(comm,
                    [&] { return read_values_checkpoint(*checkpoint, instance.states.range); });
     std::vector<std::string> warnings;
-    vi::Snapshot start = read_start(comm, settings_, instance, warnings);
+    markov::Snapshot start = read_start(comm, settings_, instance, warnings);
     for (const std::string& warning : warnings) context.warn(warning);
     return start;
   }
 
-  void save(Context& context, std::int64_t iterations, const vi::Table& table) const {
+  void save(Context& context, std::int64_t iterations, const markov::Table& table) const {
     record::CheckpointData data;
     data.scalars.set("iterations", iterations);
     data.add("values", table.values, table.stages);

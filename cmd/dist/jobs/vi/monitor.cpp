@@ -17,7 +17,7 @@ constexpr std::int64_t thinning_step = 5000;
 
 }  // namespace
 
-vi::Hooks loading_hooks(Context& context, int ranks) {
+markov::Hooks loading_hooks(Context& context, int ranks) {
   const auto show = [&context, ranks](std::int64_t own_states) {
     context.progress(fmt::format("exploring: {}{} states", ranks > 1 ? "about " : "",
                                  format_count(own_states * ranks)));
@@ -25,8 +25,8 @@ vi::Hooks loading_hooks(Context& context, int ranks) {
   return {.poll = [&context] { return context.poll(); }, .on_progress = show};
 }
 
-void ViMonitor::observe(const vi::IterationEvent& event) {
-  const vi::IterationEvent earlier = unrecorded_.value_or(vi::IterationEvent{});
+void ViMonitor::observe(const markov::IterationEvent& event) {
+  const markov::IterationEvent earlier = unrecorded_.value_or(markov::IterationEvent{});
   unrecorded_ = event;
   unrecorded_->compute_seconds += earlier.compute_seconds;
   unrecorded_->communication_seconds += earlier.communication_seconds;
@@ -56,7 +56,7 @@ void ViMonitor::flush() {
 }
 
 // The bound falls about geometrically, so its logarithm is about linear in time.
-std::optional<double> ViMonitor::share_done(const vi::IterationEvent& event) {
+std::optional<double> ViMonitor::share_done(const markov::IterationEvent& event) {
   if (horizon_ > 0) return static_cast<double>(event.iteration) / static_cast<double>(horizon_);
   if (!std::isfinite(event.error_bound)) return std::nullopt;
   highest_bound_ = std::max(highest_bound_, event.error_bound);

@@ -15,17 +15,17 @@
 namespace dist::jobs {
 namespace {
 
-using vi::Stop;
+using markov::Stop;
 
 constexpr std::int64_t most_states_listed = 10;
 
 // Collective. The first stage, which the table holds last: every state, or else the range.
 std::string list_values(Comm& comm, const problem::Instance& instance,
-                        const analysis::Request& request, const vi::Table& table) {
+                        const markov::Request& request, const markov::Table& table) {
   const formats::StateBlock& states = instance.states;
   const std::span<const double> values = std::span(table.values).last(states.range.size());
   const bool staged = request.problem.horizon > 0;
-  const char* noun = request.problem.criterion == vi::Criterion::average ? "bias" : "value";
+  const char* noun = request.problem.criterion == markov::Criterion::average ? "bias" : "value";
 
   if (states.total_states > most_states_listed) {
     double low = std::numeric_limits<double>::infinity();
@@ -40,12 +40,12 @@ std::string list_values(Comm& comm, const problem::Instance& instance,
                        staged ? " at stage 0" : "");
   }
 
-  const std::span<const mdp::Index> actions = std::span(table.actions).last(values.size());
+  const std::span<const Index> actions = std::span(table.actions).last(values.size());
   std::string rows;
-  for (mdp::Index i = 0; i < std::ssize(values); ++i) {
+  for (Index i = 0; i < std::ssize(values); ++i) {
     rows +=
         fmt::format("  {:16} {:14.7g}  {}\n", states.names[states.range.begin + i], values[i] + 0.0,
-                    actions[i] == mdp::no_action ? "(terminal)" : instance.actions[actions[i]]);
+                    actions[i] == markov::no_action ? "(terminal)" : instance.actions[actions[i]]);
   }
   return fmt::format("\n  {:16} {:>14}  action{}\n{}\n", "state", noun, staged ? " at stage 0" : "",
                      allgather_joined(comm, rows));
@@ -53,7 +53,7 @@ std::string list_values(Comm& comm, const problem::Instance& instance,
 
 // Collective.
 std::string answer_text(Comm& comm, const problem::Instance& instance,
-                        const analysis::Request& request, const vi::Solution& solution,
+                        const markov::Request& request, const markov::Solution& solution,
                         const std::vector<std::string>& files,
                         std::optional<double> initial_value) {
   std::string text =
@@ -82,7 +82,7 @@ Outcome write_outcome(Comm& comm, Context& context, const problem::Settings& set
                       const problem::Solved& solved) {
   const auto& [model, request, solution] = solved;
   const problem::Instance& instance = model.instance();
-  const vi::Table& table = solution.table;
+  const markov::Table& table = solution.table;
   const std::int64_t horizon = request.problem.horizon;
   const bool has_values = table.stages >= std::max<std::int64_t>(horizon, 1);
   std::vector<std::string> files;
@@ -107,11 +107,11 @@ Outcome write_outcome(Comm& comm, Context& context, const problem::Settings& set
   std::optional<double> initial_value;
   if (request.initial && has_values) {
     initial_value = solution.gain.value_or(
-        analysis::value_at(comm, instance.states.range, solution.table, *request.initial));
+        markov::value_at(comm, instance.states.range, solution.table, *request.initial));
     const double infinity = std::numeric_limits<double>::infinity();
-    const mdp::Interval bounds = solution.initial_bounds.value_or(
-        mdp::Interval{std::nextafter(*initial_value - solution.error_bound, -infinity),
-                      std::nextafter(*initial_value + solution.error_bound, infinity)});
+    const Interval bounds = solution.initial_bounds.value_or(
+        Interval{std::nextafter(*initial_value - solution.error_bound, -infinity),
+                 std::nextafter(*initial_value + solution.error_bound, infinity)});
     // Bounds on a probability that are too wide say nothing of where it lies between them.
     if (solution.initial_bounds && solution.stop != Stop::converged) initial_value.reset();
     outcome.result.set("value", initial_value ? record::Value(*initial_value) : record::Value());

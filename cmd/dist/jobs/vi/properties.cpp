@@ -99,7 +99,7 @@ class PropertyRun {
   }
 
   void describe(Outcome& outcome, const std::vector<std::string>& files) {
-    const mdp::ModelSize& whole = properties_.space().whole;
+    const markov::ModelSize& whole = properties_.space().whole;
     const auto total = [&](std::int64_t mine) { return allreduce(comm_, mine, Sum{}); };
     outcome.result = record::Value::object({{"states", whole.states},
                                             {"transitions", whole.transitions},

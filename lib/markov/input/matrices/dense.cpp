@@ -38,7 +38,7 @@ struct Cube {
         array.read((at[slow] * shape[1] + at[1]) * shape[fast] + at[fast], std::span(run));
         for (const double value : run) {
           const std::int64_t row = at[state_axis] * shape[action_axis] + at[action_axis];
-          if (value != 0) visit(row, static_cast<mdp::Index>(at[2]), value);
+          if (value != 0) visit(row, static_cast<Index>(at[2]), value);
           ++at[fast];
         }
       }
@@ -50,7 +50,7 @@ struct Cube {
 std::vector<double> expected_rewards(const Cube& rewards, std::int64_t actions,
                                      const StoredRows& rows) {
   std::vector<double> means(rows.states.size() * actions);
-  rewards.scan(rows.states, [&](std::int64_t model_row, mdp::Index next, double reward) {
+  rewards.scan(rows.states, [&](std::int64_t model_row, Index next, double reward) {
     const std::int64_t row = model_row - rows.states.begin * actions;
     const auto begin = rows.next_states.begin();
     const auto end = begin + rows.starts[row + 1];
@@ -90,7 +90,7 @@ std::vector<std::int64_t> rows_of_pairs(const NpzArchive& archive, std::int64_t 
     return values;
   };
   std::vector<std::int64_t> rows = indices("s_indices", states);
-  const std::vector<std::int64_t> pair_actions = indices("a_indices", mdp::max_index);
+  const std::vector<std::int64_t> pair_actions = indices("a_indices", max_index);
   actions = std::ranges::max(pair_actions) + 1;
   for (std::int64_t i = 0; i < pairs; ++i) rows[i] = rows[i] * actions + pair_actions[i];
   std::vector<std::int64_t> sorted = rows;
@@ -123,13 +123,13 @@ MatrixModel open_pairs(const NpzArchive& archive) {
       array.read(i * std::ssize(run), std::span(run));
       for (std::int64_t k = 0; k < std::ssize(run); ++k) {
         if (run[k] == 0) continue;
-        visit((*row_of)[by_columns ? k : i], static_cast<mdp::Index>(by_columns ? i : k), run[k]);
+        visit((*row_of)[by_columns ? k : i], static_cast<Index>(by_columns ? i : k), run[k]);
       }
     }
   };
   MatrixModel model{
       .transitions = scattered_entries({stored.name(), states * actions, states}, scan),
-      .objective = mdp::Objective::maximize};
+      .objective = markov::Sense::maximize};
   if (const StoredArray rewards = archive.open("R"); rewards.shape() != std::vector{pairs}) {
     throw InputError(
         rewards.name(),
@@ -175,7 +175,7 @@ MatrixModel open_dense(const std::vector<std::string>& files) {
   };
   MatrixModel model{
       .transitions = scattered_entries({stored.name(), states * actions, states}, scan),
-      .objective = mdp::Objective::maximize};
+      .objective = markov::Sense::maximize};
   model.check_shape();
 
   const StoredArray rewards = archive.open("R");

@@ -10,8 +10,6 @@
 namespace dist::formats {
 namespace {
 
-using mdp::Index;
-
 Range rows_of(const MatrixModel& stored, Range states) {
   return {states.begin * stored.actions(), states.end * stored.actions()};
 }
@@ -19,13 +17,13 @@ Range rows_of(const MatrixModel& stored, Range states) {
 void admit(const Comm& comm, const MatrixModel& stored, std::int64_t entries,
            const ModelRequest& request) {
   const MatrixShape& shape = stored.transitions->shape();
-  const mdp::ModelSize size{stored.states(), std::min(shape.rows, entries), entries};
-  mdp::check_index_limits(shape.name, {.states = size.states}, 1);
+  const markov::ModelSize size{stored.states(), std::min(shape.rows, entries), entries};
+  markov::check_index_limits(shape.name, {.states = size.states}, 1);
   // Even an empty row has a start and a length, and scattered entries are sorted in a copy.
   const double entry_bytes = stored.transitions->is_stored_by_rows() ? 0 : 24;
   request.admit(
       size, 12.0 * static_cast<double>(shape.rows) + entry_bytes * static_cast<double>(entries));
-  mdp::check_index_limits(shape.name, size, comm.size());
+  markov::check_index_limits(shape.name, size, comm.size());
 }
 
 // Each rank counts the entries of an equal share of the states, to learn where the blocks end.
@@ -48,7 +46,7 @@ Range choose_block(Comm& comm, const MatrixModel& stored, const ModelRequest& re
   return {cuts[comm.rank()], cuts[comm.rank() + 1]};
 }
 
-void add_rows(mdp::ModelBuilder& builder, const MatrixModel& stored, const StoredRows& rows) {
+void add_rows(markov::ModelBuilder& builder, const MatrixModel& stored, const StoredRows& rows) {
   const std::vector<double> payoffs = stored.payoffs(rows);
   const std::int64_t actions = stored.actions();
   for (std::size_t row = 0; row < payoffs.size();) {
@@ -64,7 +62,7 @@ void add_rows(mdp::ModelBuilder& builder, const MatrixModel& stored, const Store
 }
 
 // Passes the block to the builder a piece at a time, where the file allows that.
-void read_block(mdp::ModelBuilder& builder, const MatrixModel& stored, Range block,
+void read_block(markov::ModelBuilder& builder, const MatrixModel& stored, Range block,
                 std::span<const Index> lengths, std::int64_t entries_before) {
   // Rows plus entries of a piece, which then stays in the level 2 cache.
   const std::size_t piece_size = stored.transitions->is_stored_by_rows() ? 32 << 10 : SIZE_MAX;
@@ -93,7 +91,7 @@ void read_block(mdp::ModelBuilder& builder, const MatrixModel& stored, Range blo
 void MatrixModel::check_shape() const {
   const MatrixShape& shape = transitions->shape();
   if (shape.rows > 0 && shape.columns > 0 && shape.rows % shape.columns == 0 &&
-      actions() <= mdp::max_index) {
+      actions() <= max_index) {
     return;
   }
   throw InputError(shape.name,
@@ -113,12 +111,12 @@ NamedModel read_matrices(Comm& comm, const MatrixModel& stored, const ModelReque
   const Range block = choose_block(comm, stored, request);
   const Range rows = rows_of(stored, block);
   NamedModel model{.objective = stored.objective};
-  mdp::BuildOptions options = build_options(comm, request, model, block);
+  markov::BuildOptions options = build_options(comm, request, model, block);
   std::int64_t entries = 0;
   const Buffer<Index> lengths = agree(comm, [&] {
     const Buffer<std::int64_t> starts = stored.transitions->row_starts(rows);
     entries = starts.back();
-    mdp::check_index_limits(request.path, {.transitions = entries}, 1);
+    markov::check_index_limits(request.path, {.transitions = entries}, 1);
     Buffer<Index> differences(rows.size());
     for (std::int64_t i = 0; i < rows.size(); ++i) {
       differences[i] = static_cast<Index>(starts[i + 1] - starts[i]);
@@ -128,9 +126,9 @@ NamedModel read_matrices(Comm& comm, const MatrixModel& stored, const ModelReque
   const std::int64_t entries_before = exscan(comm, entries, Sum{}, 0);
 
   agree(comm, [&] {
-    mdp::ModelBuilder builder(static_cast<Index>(stored.states()), static_cast<Index>(block.begin),
-                              {block.size(), std::min(rows.size(), entries), entries},
-                              std::move(options));
+    markov::ModelBuilder builder(
+        static_cast<Index>(stored.states()), static_cast<Index>(block.begin),
+        {block.size(), std::min(rows.size(), entries), entries}, std::move(options));
     read_block(builder, stored, block, lengths, entries_before);
     model.block = std::move(builder).finish();
   });

@@ -15,14 +15,14 @@ namespace dist::formats {
 struct StoredRows {
   Range states;
   std::span<const std::int64_t> starts;
-  std::span<const mdp::Index> next_states;
+  std::span<const Index> next_states;
   std::span<const double> probabilities;
 };
 
 // A model stored as a matrix P with row s * actions + a, and a payoff for each row.
 struct MatrixModel {
   std::unique_ptr<SparseMatrix> transitions;
-  mdp::Objective objective = mdp::Objective::minimize;
+  markov::Sense objective = markov::Sense::minimize;
   // Called for ascending ranges of states.
   std::function<std::vector<double>(const StoredRows&)> payoffs;
 

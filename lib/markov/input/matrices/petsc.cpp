@@ -66,8 +66,8 @@ class PetscFile {
   std::int64_t entries_in(std::int64_t bytes) const {
     const std::int64_t entries = (bytes - 4 * (4 + shape_.rows)) / 12;
     const bool has_overflowed =
-        entries > mdp::max_index && bytes != 16 + 8.0 * shape_.rows * shape_.columns &&
-        (shape_.entries == mdp::max_index || shape_.entries == static_cast<std::int32_t>(entries));
+        entries > max_index && bytes != 16 + 8.0 * shape_.rows * shape_.columns &&
+        (shape_.entries == max_index || shape_.entries == static_cast<std::int32_t>(entries));
     return has_overflowed ? entries : shape_.entries;
   }
 
@@ -88,7 +88,7 @@ class FilledRows {
     }
     const MatrixShape& shape = matrix_->shape();
     const Buffer<std::int64_t> starts = matrix_->row_starts(rows);
-    Buffer<mdp::Index> columns(starts.back());
+    Buffer<Index> columns(starts.back());
     Buffer<double> values(starts.back());
     matrix_->read(rows, starts, before_, columns, values);
     next_row_ = rows.end;

@@ -12,8 +12,6 @@
 namespace dist::formats {
 namespace {
 
-using mdp::Index;
-
 constexpr std::int64_t piece_entries = 64 << 10;
 
 MatrixShape shape_of(const std::string& name, StoredArray extents, const StoredArray& values) {
@@ -87,7 +85,7 @@ double spaceship_cost(std::int64_t state, std::int64_t action, std::int64_t star
 MatrixModel open_scipy(const std::vector<std::string>& files) {
   MatrixModel model{.transitions = open_sparse(files[0])};
   model.check_shape();
-  if (files[1].ends_with("reward.npy")) model.objective = mdp::Objective::maximize;
+  if (files[1].ends_with("reward.npy")) model.objective = markov::Sense::maximize;
 
   const StoredArray payoffs = open_npy(files[1]);
   const std::int64_t actions = model.actions();

@@ -39,7 +39,7 @@ class CompressedRows : public SparseMatrix {
   bool is_stored_by_rows() const override { return true; }
 
   void read(Range /*rows*/, std::span<const std::int64_t> /*starts*/, std::int64_t entries_before,
-            std::span<mdp::Index> columns, std::span<double> values) override {
+            std::span<Index> columns, std::span<double> values) override {
     columns_.read(entries_before, columns);
     values_.read(entries_before, values);
   }
@@ -64,7 +64,7 @@ class ScatteredEntries : public SparseMatrix {
 
   Buffer<std::int64_t> row_starts(Range rows) override {
     Buffer<std::int64_t> starts(rows.size() + 1, 0);
-    scan_(rows, [&](std::int64_t row, mdp::Index /*column*/, double /*value*/) {
+    scan_(rows, [&](std::int64_t row, Index /*column*/, double /*value*/) {
       if (rows.contains(row)) ++starts[row - rows.begin + 1];
     });
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
@@ -74,9 +74,9 @@ class ScatteredEntries : public SparseMatrix {
   bool is_stored_by_rows() const override { return false; }
 
   void read(Range rows, std::span<const std::int64_t> starts, std::int64_t /*entries_before*/,
-            std::span<mdp::Index> columns, std::span<double> values) override {
+            std::span<Index> columns, std::span<double> values) override {
     std::vector<std::int64_t> ends(starts.begin(), starts.end());
-    scan_(rows, [&](std::int64_t row, mdp::Index column, double value) {
+    scan_(rows, [&](std::int64_t row, Index column, double value) {
       if (!rows.contains(row)) return;
       const std::int64_t place = ends[row - rows.begin]++;
       if (place == starts[row - rows.begin + 1]) {

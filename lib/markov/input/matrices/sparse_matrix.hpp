@@ -31,7 +31,7 @@ class SparseMatrix {
   virtual bool is_stored_by_rows() const = 0;
   // `starts` is row_starts(rows), and `entries_before` counts the entries of all earlier rows.
   virtual void read(Range rows, std::span<const std::int64_t> starts, std::int64_t entries_before,
-                    std::span<mdp::Index> columns, std::span<double> values) = 0;
+                    std::span<Index> columns, std::span<double> values) = 0;
 
  private:
   MatrixShape shape_;
@@ -43,7 +43,7 @@ enum class RowIndex { lengths, offsets };
 std::unique_ptr<SparseMatrix> compressed_rows(MatrixShape shape, RowIndex kind, StoredArray index,
                                               StoredArray columns, StoredArray values);
 
-using EntryVisitor = std::function<void(std::int64_t row, mdp::Index column, double value)>;
+using EntryVisitor = std::function<void(std::int64_t row, Index column, double value)>;
 // Visits every entry of some rows, and may visit others.
 using EntryScan = std::function<void(Range rows, const EntryVisitor&)>;
 

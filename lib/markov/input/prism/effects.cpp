@@ -51,7 +51,7 @@ void Effects::compute_probabilities(const Word* state, double* probabilities) co
          "keep it from 0 to 1, or strengthen the guard");
   }
   if (std::abs(sum - 1) <= 0x1p-52) return;
-  if (!(std::abs(sum - 1) <= mdp::row_sum_slack)) {
+  if (!(std::abs(sum - 1) <= markov::row_sum_slack)) {
     fail(command_->at, fmt::format("the probabilities of this command sum to {:.10g}, not 1", sum),
          "correct them, or add the missing update; `true` changes nothing");
   }

@@ -9,7 +9,7 @@
 
 namespace dist::prism {
 
-using explore::Word;
+using markov::Word;
 
 enum class Type { boolean, integer, real };
 

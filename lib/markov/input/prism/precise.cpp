@@ -108,8 +108,8 @@ Number sum_in(const Arithmetic& in, std::span<const Share> shares, const Word* s
 std::optional<double> settled(const Estimate& estimate) {
   const long double size = std::abs(estimate.value);
   if (!estimate.has_sure_sign) return std::nullopt;
-  if (size > 0 && size + estimate.error <= explore::least_weight)
-    return std::copysign(explore::least_weight, static_cast<double>(estimate.value));
+  if (size > 0 && size + estimate.error <= markov::least_weight)
+    return std::copysign(markov::least_weight, static_cast<double>(estimate.value));
   if (estimate.error == 0 || (std::isfinite(size) && estimate.error <= 0x1p-55L * size))
     return static_cast<double>(estimate.value) + 0.0;
   return std::nullopt;

@@ -18,7 +18,7 @@ struct Share {
 };
 
 // The sum within 1.25 roundings, and 0 only if it is 0. What is nearer to 0 than
-// explore::least_weight gets that size. Throws an InputError if 400 digits cannot settle it.
+// markov::least_weight gets that size. Throws an InputError if 400 digits cannot settle it.
 double sum_precisely(std::span<const Share> shares, const Word* state);
 Exact sum_exactly(std::span<const Share> shares, const Word* state);
 double evaluate_precisely(const Expr& expr, const Word* state);

@@ -149,7 +149,7 @@ void Successors::for_each_move(const Visit& visit) {
   }
 }
 
-void Successors::expand(const Word* state, explore::Choices& choices) {
+void Successors::expand(const Word* state, markov::Choices& choices) {
   try {
     if (stop_ && (*stop_)(state) != 0) return;
     if (program_.words == 1) {
@@ -163,7 +163,7 @@ void Successors::expand(const Word* state, explore::Choices& choices) {
 }
 
 template <int fixed_words>
-void Successors::expand_as(const Word* state, explore::Choices& choices) {
+void Successors::expand_as(const Word* state, markov::Choices& choices) {
   find_enabled(state);
   const bool has_rewards = enabled_guards_ > enabled_commands_;
   const auto finish = [&](int name) {
@@ -195,7 +195,7 @@ void Successors::expand_as(const Word* state, explore::Choices& choices) {
 }
 
 template <int fixed_words>
-void Successors::fire(const Move& move, const Word* state, explore::Choices& choices) {
+void Successors::fire(const Move& move, const Word* state, markov::Choices& choices) {
   const std::size_t words = fixed_words > 0 ? fixed_words : program_.words;
   if (shares_globals_) require_distinct_globals(move);
   const Effects& leader = effects_[enabled_[picks_[0]]];
@@ -212,7 +212,7 @@ void Successors::fire(const Move& move, const Word* state, explore::Choices& cho
     for (std::size_t way = ways; way-- > 0;) {
       for (std::size_t k = 0; k < count; ++k) {
         chances_[way * count + k] =
-            std::max(chances_[k] * part_chances_[way], explore::least_weight);
+            std::max(chances_[k] * part_chances_[way], markov::least_weight);
         for (std::size_t w = 0; w < words; ++w) {
           flips_[(way * count + k) * words + w] =
               flips_[k * words + w] ^ part_flips_[way * words + w];
@@ -261,8 +261,8 @@ inline void Successors::total_rewards(const Word* state) {
   }
 }
 
-inline void Successors::end_choice(int name, explore::Choices& choices) {
-  mdp::Index action = 0;
+inline void Successors::end_choice(int name, markov::Choices& choices) {
+  Index action = 0;
   if (options_.number_actions) {
     Span& uses = name_uses_[name];
     uses = {0, uses.visit == visit_ ? uses.count + 1 : 0, visit_};
@@ -307,7 +307,7 @@ bool Successors::is_deadlock(const Word* state) {
   return !can_move;
 }
 
-std::string Successors::action_name(mdp::Index action) const {
+std::string Successors::action_name(Index action) const {
   const auto [repeat, name] = std::div(action, static_cast<int>(names_.size()));
   return repeat == 0 ? names_[name] : fmt::format("{}#{}", names_[name], repeat + 1);
 }

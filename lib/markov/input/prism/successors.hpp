@@ -9,7 +9,7 @@ namespace dist::prism {
 struct ExactChoice;
 
 // A program as a successor function. The program must outlive it.
-class Successors : public explore::System {
+class Successors : public markov::System {
  public:
   struct Options {
     std::vector<int> rewards;  // the structures whose rewards are wanted; one kind of payoff each
@@ -24,7 +24,7 @@ class Successors : public explore::System {
   int words() const override { return program_.words; }
   int payoff_kinds() const override { return static_cast<int>(options_.rewards.size()); }
   void initial_states(const std::function<void(const Word*)>& add) override;
-  void expand(const Word* state, explore::Choices& choices) override;
+  void expand(const Word* state, markov::Choices& choices) override;
 
   // The same choices in fractions, with that kind of payoff, or with none for -1. Empty if one of
   // their numbers is irrational. The state must be one that expand() has accepted.
@@ -36,9 +36,9 @@ class Successors : public explore::System {
 
   // A choice is named after its action, or else its module and the command's number in it, as in
   // "sender.2". A state's second choice of the same name is "send#2".
-  std::string action_name(mdp::Index action) const;
+  std::string action_name(Index action) const;
   // One more than the highest action so far.
-  mdp::Index actions() const { return actions_; }
+  Index actions() const { return actions_; }
 
  private:
   // The commands of a module that have the same action.
@@ -65,13 +65,13 @@ class Successors : public explore::System {
   template <class Visit>
   void for_each_move(const Visit& visit);
   template <int fixed_words>
-  void expand_as(const Word* state, explore::Choices& choices);
+  void expand_as(const Word* state, markov::Choices& choices);
   template <int fixed_words>
-  void fire(const Move& move, const Word* state, explore::Choices& choices);
+  void fire(const Move& move, const Word* state, markov::Choices& choices);
   void require_distinct_globals(const Move& move) const;
   void add_rewards(int action, const Word* state);
   void total_rewards(const Word* state);
-  void end_choice(int name, explore::Choices& choices);
+  void end_choice(int name, markov::Choices& choices);
 
   const Program& program_;
   Options options_;
@@ -100,7 +100,7 @@ class Successors : public explore::System {
   std::size_t fired_transitions_ = 0;
 
   std::int64_t deadlocks_ = 0;
-  mdp::Index actions_ = 0;
+  Index actions_ = 0;
 };
 
 }  // namespace dist::prism

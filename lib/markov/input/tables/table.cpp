@@ -13,7 +13,6 @@
 namespace dist::formats {
 namespace {
 
-using mdp::Index;
 using Batches = std::deque<Buffer<Transition>>;
 
 constexpr std::string_view end_label = "(end)";
@@ -54,9 +53,9 @@ class StateGroups {
     return fastest;
   }
 
-  mdp::Model build(Index total_states, const mdp::ModelSize& size,
-                   const mdp::BuildOptions& options) const {
-    mdp::ModelBuilder builder(total_states, first_state_, size, options);
+  markov::Model build(Index total_states, const markov::ModelSize& size,
+                      const markov::BuildOptions& options) const {
+    markov::ModelBuilder builder(total_states, first_state_, size, options);
     const auto add_row = [&](Index state, std::span<const Entry> row) {
       double total = 0;
       double weighted = 0;
@@ -68,7 +67,7 @@ class StateGroups {
         is_constant = is_constant && entry.payoff == row[0].payoff;
       }
       if (!is_constant && options.uniform_rate > 0) {
-        const mdp::FaultSite at = options.locate(state, row[0].action);
+        const markov::FaultSite at = options.locate(state, row[0].action);
         throw InputError(
             at.where,
             fmt::format("the rows of state {}, action {} differ in payoff", at.state, at.action),
@@ -235,10 +234,10 @@ NamedModel read_transitions(Comm& comm, const ModelRequest& request) {
   }
   const auto size_of = [&](std::int64_t state_count, std::int64_t transitions) {
     const std::int64_t rows = std::min(transitions, state_count * model.actions.list.size());
-    return mdp::ModelSize{state_count, rows, transitions};
+    return markov::ModelSize{state_count, rows, transitions};
   };
   const Range block{states.cuts[comm.rank()], states.cuts[comm.rank() + 1]};
-  mdp::BuildOptions options = build_options(comm, request, model, block);
+  markov::BuildOptions options = build_options(comm, request, model, block);
   for (const Index state : ends) {
     if (block.contains(state)) options.terminal[state - block.begin] = true;
   }
@@ -252,7 +251,7 @@ NamedModel read_transitions(Comm& comm, const ModelRequest& request) {
   send_to_owners(comm, std::move(part.batches), states.cuts, groups);
   groups.sort();
   if (table.has_rates) {
-    model.uniform_rate = mdp::uniform_rate_above(allreduce(comm, groups.fastest_rate(), Max{}));
+    model.uniform_rate = markov::uniform_rate_above(allreduce(comm, groups.fastest_rate(), Max{}));
     options.uniform_rate = model.uniform_rate;
   }
   model.block = agree(comm, [&] {

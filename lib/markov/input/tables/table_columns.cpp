@@ -168,7 +168,7 @@ TransitionTable::TransitionTable(const ModelRequest& request)
   has_rates = weights->first == "rate";
   if (const auto payoffs = finder.find({"reward", "cost"})) {
     payoff = payoffs->second;
-    if (payoffs->first == "reward") objective = mdp::Objective::maximize;
+    if (payoffs->first == "reward") objective = markov::Sense::maximize;
   } else if (request.needs_payoffs) {
     finder.refuse("has neither 'reward' nor 'cost'", "reward");
   }
@@ -181,7 +181,7 @@ TableReading TransitionTable::reading(std::int64_t rows) const {
     if (index == action) return "action";
     if (index == next_state) return "next_state";
     if (index == weight) return has_rates ? "rate" : "probability";
-    if (index == payoff) return objective == mdp::Objective::minimize ? "cost" : "reward";
+    if (index == payoff) return objective == markov::Sense::minimize ? "cost" : "reward";
     return index == done ? "done" : "unused";
   });
 }

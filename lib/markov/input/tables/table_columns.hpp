@@ -20,7 +20,7 @@ struct TransitionTable {
   bool has_rates = false;
   std::optional<std::size_t> payoff;
   std::optional<std::size_t> done;  // true where the episode ends with the transition
-  mdp::Objective objective = mdp::Objective::minimize;
+  markov::Sense objective = markov::Sense::minimize;
 };
 
 // Refuses a column with no role that could change the model: a second payoff, or one of truths,

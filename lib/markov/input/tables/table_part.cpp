@@ -33,8 +33,8 @@ bool is_done_in(const CsvReader& reader, std::size_t column) {
 
 }  // namespace
 
-mdp::Index SeenLabels::see(std::string_view label, std::int64_t place, std::int64_t weight) {
-  const mdp::Index number = labels.add(label);
+Index SeenLabels::see(std::string_view label, std::int64_t place, std::int64_t weight) {
+  const Index number = labels.add(label);
   if (number == std::ssize(weights)) weights.push_back({.key = place});
   if (weight == 0) return number;  // which spares a cache miss
   weights[number].key = std::min(weights[number].key, place);
@@ -95,9 +95,9 @@ void refuse_two_spellings(const TransitionTable& table, const LabelList& spellin
       "spell them alike; if they are two, put a letter before each");
 }
 
-mdp::FaultSite locate_row(const TransitionTable& table, const NamedModel& model, mdp::Index state,
-                          std::optional<mdp::Index> action) {
-  mdp::FaultSite site{model.states.shown(state), action ? model.actions.shown(*action) : ""};
+markov::FaultSite locate_row(const TransitionTable& table, const NamedModel& model, Index state,
+                             std::optional<Index> action) {
+  markov::FaultSite site{model.states.shown(state), action ? model.actions.shown(*action) : ""};
   const std::string state_label = model.states[state];
   const std::string action_label = action ? model.actions[*action] : "";
   const std::string& path = table.layout.path;

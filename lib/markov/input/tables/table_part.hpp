@@ -11,14 +11,14 @@
 namespace dist::formats {
 
 struct Transition {
-  mdp::Index state, action, next_state;
+  Index state, action, next_state;
   bool is_done;
   double weight, payoff;  // the weight is a probability or a rate
 };
 
 struct SeenLabels {
   // With a weight of 0, the place counts only if the label is new.
-  mdp::Index see(std::string_view label, std::int64_t place, std::int64_t weight);
+  Index see(std::string_view label, std::int64_t place, std::int64_t weight);
 
   LabelSet labels;
   std::vector<LabelWeight> weights;
@@ -41,7 +41,7 @@ TablePart parse_part(const Comm& comm, const TransitionTable& table, const Model
 
 // Finds the first row with this state and action; with no action, the first that leads to the
 // state. A label that looks like theirs is the likely cause of the fault, and gives the remedy.
-mdp::FaultSite locate_row(const TransitionTable& table, const NamedModel& model, mdp::Index state,
-                          std::optional<mdp::Index> action);
+markov::FaultSite locate_row(const TransitionTable& table, const NamedModel& model, Index state,
+                             std::optional<Index> action);
 
 }  // namespace dist::formats

@@ -1,10 +1,10 @@
 #include <cmath>
 
-#include "markov/graph/digraph.hpp"
+#include "markov/graph/backward_search.hpp"
 #include "markov/solve/certificates/criteria.hpp"
 #include "markov/solve/loop.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 // For any V, every state's gain lies between the least and the greatest of TV - V (Odoni's bounds).
@@ -43,7 +43,7 @@ class Average final : public Rule {
       std::tie(solution.witness, solution.other_witness) = witnesses_;
       return solution;
     }
-    const mdp::Block& block = iterate_.block();
+    const Block& block = iterate_.block();
     const bool has_last = block.range().contains(block.total_states - 1);
     iterate_.advance(0, -iterate_.group().sum(has_last ? iterate_.values().back() : 0.0));
     Solution solution =
@@ -57,21 +57,19 @@ class Average final : public Rule {
   // at most the greatest d that the greedy policy can. Two states whose ranges do not meet prove
   // that there is no single gain.
   bool finds_two_gains(double rounding) {
-    using graph::Digraph;
-    constexpr auto backwards = Digraph::Direction::to_predecessors;
-    const graph::Subdomain domain = iterate_.domain();
+    const Block& block = iterate_.block();
     std::vector<double> change(iterate_.change().begin(), iterate_.change().end());
     const std::vector<double> at_least =
-        Digraph(domain, graph::distinct_transitions(domain.block), backwards).least_labels(change);
+        BackwardSearch(block, distinct_transitions(block)).least_reached(change);
     std::ranges::transform(change, change.begin(), std::negate{});
+    const auto is_greedy = [&](Index state, Index row) { return iterate_.policy()[state] == row; };
     const std::vector<double> at_most_negated =
-        Digraph(domain, graph::transitions_of_policy(domain.block, iterate_.policy()), backwards)
-            .least_labels(change);
+        BackwardSearch(block, is_greedy).least_reached(change);
 
-    const auto greatest = [&](const std::vector<double>& labels) {
-      const double top =
-          domain.group().max(labels.empty() ? -mdp::infinity : std::ranges::max(labels));
-      return std::pair{top, domain.first_state_where([&](Index s) { return labels[s] == top; })};
+    const auto greatest = [&](std::span<const double> labels) {
+      labels = labels.subspan(block.slots.first_own, block.states());
+      const double top = block.group().max(labels.empty() ? -infinity : std::ranges::max(labels));
+      return std::pair{top, block.first_state_where([&](Index s) { return labels[s] == top; })};
     };
     const auto [highest, high_state] = greatest(at_least);
     const auto [lowest_negated, low_state] = greatest(at_most_negated);
@@ -85,16 +83,16 @@ class Average final : public Rule {
   double target_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t next_search_ = 4;
-  double width_at_last_search_ = mdp::infinity;
+  double width_at_last_search_ = infinity;
   std::pair<Index, Index> witnesses_;
 };
 
 }  // namespace
 
-Solution solve_average(Session& session, graph::Subdomain domain) {
-  Iterate iterate(domain, {.has_gain = true}, session.options().thresholds);
+Solution solve_average(Session& session, const Block& block) {
+  Iterate iterate(block, {.has_gain = true}, session.options().thresholds);
   Average rule(session, iterate);
   return run_loop(session, iterate, rule, session.load_start(iterate));
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

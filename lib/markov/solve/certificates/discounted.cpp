@@ -3,7 +3,7 @@
 #include "markov/solve/certificates/criteria.hpp"
 #include "markov/solve/loop.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 // With d = TV - V and k = discount / (1 - discount), V* lies between TV + k min d and
@@ -17,14 +17,14 @@ class Discounted final : public Rule {
     const double horizon = 1 / (1 - discount_);
     const double radius = discount_ * horizon * residual.change.width() / 2;
     shift_ = discount_ * horizon * residual.change.middle();
-    magnitude_ = mdp::Interval{residual.backed_up.low + shift_, residual.backed_up.high + shift_}
-                     .magnitude();
+    magnitude_ =
+        Interval{residual.backed_up.low + shift_, residual.backed_up.high + shift_}.magnitude();
     rounding_ =
         horizon * std::max(residual.rounding, iterate_.relative_rounding() * (magnitude_ + radius));
     bound_ = radius + rounding_;
     if (!std::isfinite(bound_)) {
       shift_ = magnitude_ = 0;
-      rounding_ = bound_ = mdp::infinity;
+      rounding_ = bound_ = infinity;
     }
     target_ = session_.target_for(magnitude_);
     return {bound_, target_, bound_ <= target_ ? std::optional{Stop::converged} : std::nullopt};
@@ -44,7 +44,7 @@ class Discounted final : public Rule {
   }
 
   Solution finish(Stop stop) override {
-    const mdp::Block& block = iterate_.block();
+    const Block& block = iterate_.block();
     iterate_.advance(1, shift_);
     for (const Index state : block.all_states()) {
       if (block.is_absorbing(state)) {
@@ -68,10 +68,10 @@ class Discounted final : public Rule {
 
 }  // namespace
 
-Solution solve_discounted(Session& session, graph::Subdomain domain) {
-  Iterate iterate(domain, {.discount = session.problem().discount}, session.options().thresholds);
+Solution solve_discounted(Session& session, const Block& block) {
+  Iterate iterate(block, {.discount = session.problem().discount}, session.options().thresholds);
   Discounted rule(session, iterate);
   return run_loop(session, iterate, rule, session.load_start(iterate));
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

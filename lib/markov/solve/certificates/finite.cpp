@@ -3,7 +3,7 @@
 #include "markov/solve/certificates/criteria.hpp"
 #include "markov/solve/loop.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 // Backward induction is exact but for rounding, which each stage discounts and adds to.
@@ -59,10 +59,10 @@ class Finite final : public Rule {
 
 }  // namespace
 
-Solution solve_finite(Session& session, graph::Subdomain domain) {
-  Iterate iterate(domain, {.discount = session.problem().discount}, session.options().thresholds);
+Solution solve_finite(Session& session, const Block& block) {
+  Iterate iterate(block, {.discount = session.problem().discount}, session.options().thresholds);
   Finite rule(session, iterate);
   return run_loop(session, iterate, rule, false);
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

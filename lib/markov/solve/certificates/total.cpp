@@ -1,10 +1,11 @@
 #include <cmath>
 
 #include "markov/solve/certificates/criteria.hpp"
-#include "markov/solve/certificates/quotient.hpp"
+#include "markov/solve/certificates/shortest_path.hpp"
+#include "markov/solve/equations.hpp"
 #include "markov/solve/loop.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 // A small residual proves nothing under the total criterion, so two vectors are verified instead.
@@ -14,12 +15,17 @@ namespace {
 // infinite cost, so that L <= V*. With that, the first shows that the greedy policy of U stops, and
 // costs at most U. The two are about 2 margin times the expected number of steps apart, and the
 // margin shrinks until they are close enough.
+//
+// No margin fits if a policy can linger for exponentially many steps at no cost. If all costs have
+// one sign, the relative certificate of solve_equations() then takes over.
 class Total final : public Rule {
  public:
-  Total(Session& session, Iterate& iterate, Quotient& quotient, bool warm_start)
+  Total(Session& session, Iterate& iterate, const Block& original, const ShortestPath& path,
+        bool warm_start)
       : session_(session),
         iterate_(iterate),
-        quotient_(quotient),
+        original_(original),
+        path_(path),
         scale_(iterate.least_costs().magnitude()),
         target_(session.target_for(scale_)),
         margin_(std::clamp(target_ / 2, 1e-15 * scale_, 1e-3 * scale_)) {
@@ -36,6 +42,45 @@ class Total final : public Rule {
   }
 
   std::optional<Stop> advance(const Residual& residual, Chooser& chooser) override {
+    const std::int64_t iterations = session_.iterations() - session_.start().iterations;
+    if (iterations >= session_.options().thresholds.lingering_iterations && prove_by_components())
+      return Stop::converged;
+    const std::optional<Stop> stop = advance_margins(residual, chooser);
+    return stop == Stop::precision_limit && prove_by_components() ? Stop::converged : stop;
+  }
+
+  Solution finish(Stop stop) override {
+    if (stop == Stop::unbounded) {
+      Solution solution = session_.finish(stop);
+      solution.witness = *witness_;
+      return solution;
+    }
+    iterate_.group().listen({});  // an answer is not given up for a signal
+    if (bound_ == infinity) {
+      values_.assign(iterate_.values().begin(), iterate_.values().end());
+      policy_.assign(iterate_.policy().begin(), iterate_.policy().end());
+    }
+    if (!is_policy_lifted_) policy_ = path_.quotient->lift(policy_);
+    for (const Index state : original_.all_states()) {
+      if (!path_.meets_a_cost[state]) values_[state] = 0;
+      policy_[state] = original_.action[policy_[state]];
+    }
+    Solution solution = session_.finish(stop, session_.table_of(values_, std::move(policy_)));
+    solution.error_bound = bound_;
+    solution.target = target_;
+    return solution;
+  }
+
+ private:
+  // From below, values would climb out of a cheap cycle by one margin a step. So a cold start first
+  // approaches the answer with a large extra cost, which takes them above it at once.
+  enum class Phase { approach, upper, lower };
+  static constexpr double approach_share = 1.0 / 16;
+  static constexpr std::int64_t first_search = 16, patience = 256;
+
+  double wanted() const { return std::abs(iterate_.extra_cost()) / 2; }
+
+  std::optional<Stop> advance_margins(const Residual& residual, Chooser& chooser) {
     if (std::exchange(is_new_phase_, false)) chooser.forget_progress();
     if (is_solved_) return end_phase();
 
@@ -63,33 +108,6 @@ class Total final : public Rule {
     }
     return std::nullopt;
   }
-
-  Solution finish(Stop stop) override {
-    if (stop == Stop::unbounded) {
-      Solution solution = session_.finish(stop);
-      solution.witness = *witness_;
-      return solution;
-    }
-    if (bound_ == mdp::infinity) {
-      values_.assign(iterate_.values().begin(), iterate_.values().end());
-      policy_.assign(iterate_.policy().begin(), iterate_.policy().end());
-    }
-    for (const Index state : iterate_.block().all_states()) {
-      if (!quotient_.meets_a_cost(state)) values_[state] = 0;
-    }
-    iterate_.group().on_stop_check({}, 0);  // an answer is not given up for a signal
-    return session_.finish(stop,
-                           session_.table_of(values_, quotient_.lift(iterate_.block(), policy_)));
-  }
-
- private:
-  // From below, values would climb out of a cheap cycle by one margin a step. So a cold start first
-  // approaches the answer with a large extra cost, which takes them above it at once.
-  enum class Phase { approach, upper, lower };
-  static constexpr double approach_share = 1.0 / 16;
-  static constexpr std::int64_t first_search = 16, patience = 256;
-
-  double wanted() const { return std::abs(iterate_.extra_cost()) / 2; }
 
   void begin(Phase phase) {
     phase_ = phase;
@@ -152,14 +170,64 @@ class Total final : public Rule {
 
   // A state from which the greedy policy never stops, and meets only states that pass the test.
   std::optional<Index> trapped_state(const std::function<bool(Index)>& test) {
-    const graph::Subdomain domain = iterate_.domain();
+    const Block& block = iterate_.block();
     const std::span<const Index> policy = iterate_.policy();
     const std::vector<bool> escapes =
-        graph::Digraph(domain, graph::transitions_of_policy(domain.block, policy),
-                       graph::Digraph::Direction::to_predecessors)
-            .reached_from(
-                [&](Index state) { return domain.block.stops(policy[state]) || !test(state); });
-    return domain.first_state_where([&](Index state) { return !escapes[state]; });
+        BackwardSearch(block, [&](Index state, Index row) {
+          return policy[state] == row;
+        }).reaches([&](Index state) { return block.stops(policy[state]) || !test(state); });
+    return block.first_state_where([&](Index state) { return !escapes[state]; });
+  }
+
+  // Collective. Has one try, of a few sweeps for each component. Returns whether that has met the
+  // target.
+  bool prove_by_components() {
+    constexpr std::int64_t few_sweeps = 256;
+    if (!std::exchange(may_prove_by_components_, false)) return false;
+    Group& group = iterate_.group();
+    Interval costs;
+    for (const double cost : original_.cost) costs.include(cost);
+    costs = group.hull(costs);
+    if (costs.low < 0 && costs.high > 0) return false;
+    bool has_free_step = false;
+    std::vector<double> sizes;
+    for (const Index state : original_.all_states()) {
+      for (const Index row : original_.rows_of(state)) {
+        sizes.push_back(std::abs(original_.cost[row]));
+        has_free_step |= sizes.back() == 0 && !original_.is_self_loop(state, row);
+      }
+    }
+    if (!group.any(has_free_step)) return false;
+
+    const Options& options = session_.options();
+    const Tolerance tolerance{options.tolerance, options.absolute_tolerance};
+    const Subdomain graph(group, original_, Numbering::ghosts_last);
+    SolverContext context = context_for(graph, options.thresholds, few_sweeps);
+    Buffer<Bounds> values;
+    std::vector<Index> policy(graph.first_row.begin(), graph.first_row.end() - 1);
+    double bound = 0, target = 0;
+    const auto attempt = [&] {
+      values.assign(graph.slots.count, open_value);
+      solve_equations({graph, {.maximize = costs.low < 0}, values, sizes, 0, policy}, context);
+      const auto [widest, largest] = extent_of(group, values);
+      bound = widest / 2 + 0x1p-52 * largest;
+      target = tolerance.widest(largest) / 2;
+      return std::isfinite(largest) ? bound / target : infinity;
+    };
+    try {
+      if (!narrow_down(group, tolerance, context, attempt)) return false;
+    } catch (const AgreedError& error) {
+      if (error.status() != ExitStatus::not_converged) throw;
+      return false;  // the sweeps were too few
+    }
+    session_.log("the bound is proven component by component: a policy can linger at no cost");
+    values_.resize(graph.states());
+    for (const Index state : graph.all_states())
+      values_[state] = costs.low < 0 ? -values[state].middle() : values[state].middle();
+    policy_ = std::move(policy);
+    is_policy_lifted_ = true;
+    std::tie(bound_, target_) = std::pair{bound, target};
+    return true;
   }
 
   // The current values are the lower vector.
@@ -169,7 +237,7 @@ class Total final : public Rule {
     values_.resize(upper_.size());
     for (const Index state : iterate_.block().all_states()) {
       values_[state] = lower[state] / 2 + upper_[state] / 2;
-      if (!quotient_.meets_a_cost(state)) continue;
+      if (!path_.meets_a_cost[state]) continue;
       gap = std::max(gap, upper_[state] - lower[state]);
       magnitude = std::max(magnitude, std::abs(values_[state]));
     }
@@ -180,7 +248,9 @@ class Total final : public Rule {
 
   Session& session_;
   Iterate& iterate_;
-  Quotient& quotient_;
+  const Block& original_;
+  const ShortestPath& path_;
+  bool may_prove_by_components_ = session_.options().method == Method::automatic;
   double scale_;  // of the costs
   double target_;
   double margin_;
@@ -198,29 +268,24 @@ class Total final : public Rule {
   // The best answer that is proven so far.
   std::vector<double> values_;
   std::vector<Index> policy_;
-  double bound_ = mdp::infinity;
+  bool is_policy_lifted_ = false;  // to the original rows
+  double bound_ = infinity;
 };
 
 }  // namespace
 
-Solution solve_total(Session& session, graph::Subdomain domain) {
-  Quotient quotient(domain);
-  if (const std::optional<Index> state = quotient.unbounded_state()) {
+Solution solve_total(Session& session, const Block& block) {
+  ShortestPath path(block);
+  if (path.unbounded_state) {
     Solution solution = session.finish(Stop::unbounded);
-    solution.witness = *state;
+    solution.witness = *path.unbounded_state;
     return solution;
   }
-  mdp::Model model = quotient.take_model();
-  graph::Exchange exchange(domain.group(), model.states(), model.next_state,
-                           domain.exchange.kind());
-  exchange.halo().to_slots(model.next_state);
-  mdp::Block block(model);
-  block.slots = exchange.halo().slots();
-
-  Iterate iterate({block, exchange}, {.may_stop = true}, session.options().thresholds);
+  const Subdomain quotient = path.quotient->take();
+  Iterate iterate(quotient, {.may_stop = true}, session.options().thresholds);
   const bool warm_start = session.load_start(iterate);
-  Total rule(session, iterate, quotient, warm_start);
+  Total rule(session, iterate, block, path, warm_start);
   return run_loop(session, iterate, rule, warm_start);
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

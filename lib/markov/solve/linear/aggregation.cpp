@@ -26,7 +26,7 @@ bool leads_to(const System& system, Index from, Index slot) {
 
 }  // namespace
 
-Aggregates aggregate(const System& system, mdp::Slots slots, bool prefers_mutual) {
+Aggregates aggregate(const System& system, Slots slots, bool prefers_mutual) {
   const Index rows = system.rows();
   Aggregates result{.of_row = Scratch<Index>(rows)};
   Scratch<Index>& of_row = result.of_row;
@@ -114,17 +114,17 @@ Aggregates aggregate(const System& system, mdp::Slots slots, bool prefers_mutual
   return result;
 }
 
-System coarsen(const System& system, const Aggregates& aggregates, graph::Exchange& exchange) {
+System coarsen(const System& system, const Aggregates& aggregates, Layout& layout) {
   const Index count = aggregates.count, rows = system.rows();
-  const mdp::Slots slots = exchange.halo().slots();
-  Comm& comm = exchange.group().comm();
+  const Slots slots = layout.slots();
+  Comm& comm = layout.group().comm();
   const Index first = exscan(comm, count, Sum{}, 0);
   Scratch<double> remote_number(comm.size() > 1 ? slots.count : 0);
-  for (const Index row : exchange.halo().boundary()) {
+  for (const Index row : layout.boundary()) {
     const Index own = aggregates.of_row[row];
     remote_number[slots.first_own + row] = own < count ? first + own : left_out;
   }
-  exchange.share(remote_number);
+  layout.share(remote_number);
 
   Scratch<Index> first_member(count + std::size_t{3}, 0), members(rows);
   for (const Index own : aggregates.of_row) ++first_member[own + 2];
@@ -138,7 +138,7 @@ System coarsen(const System& system, const Aggregates& aggregates, graph::Exchan
   for (Index own = 0; own < count; ++own) {
     const Index first_entry = coarse.entries();
     double leak = 0;
-    for (const Index m : mdp::Indices{first_member[own], first_member[own + 1]}) {
+    for (const Index m : Indices{first_member[own], first_member[own + 1]}) {
       leak += system.leak[members[m]];
       for (const Index k : system.entries_of(members[m])) {
         const Index row = system.column[k] - slots.first_own;

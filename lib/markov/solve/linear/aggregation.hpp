@@ -1,7 +1,7 @@
 #pragma once
 
-#include "markov/graph/exchange.hpp"
 #include "markov/solve/linear/system.hpp"
+#include "parallel/layout/layout.hpp"
 
 namespace dist::linear {
 
@@ -14,10 +14,10 @@ struct Aggregates {
 
 // The system's columns are slots. With `prefers_mutual`, a row whose links mostly go both ways is
 // joined by those alone, and not by a one-way shortcut to rows that are unlike it. Serial.
-Aggregates aggregate(const System& system, mdp::Slots slots, bool prefers_mutual);
+Aggregates aggregate(const System& system, Slots slots, bool prefers_mutual);
 
 // Collective. The system for one correction an aggregate: its rows' sum (the Galerkin product with
 // piecewise constant transfers). It is an M-matrix again.
-System coarsen(const System& system, const Aggregates& aggregates, graph::Exchange& exchange);
+System coarsen(const System& system, const Aggregates& aggregates, Layout& layout);
 
 }  // namespace dist::linear

@@ -32,17 +32,17 @@ System gathered_at_root(Comm& comm, const System& system) {
 
 }  // namespace
 
-Direct::Direct(graph::Group& group, const Thresholds& thresholds, Pattern pattern)
+Direct::Direct(Group& group, const Thresholds& thresholds, Pattern pattern)
     : group_(group),
       thresholds_(thresholds),
       pattern_(std::move(pattern)),
       solo_(group.comm().size() > 1 ? std::optional{solo_comm()} : std::nullopt),
       alone_(solo_ ? *solo_ : group.comm()) {
-  alone_.on_stop_check(
+  alone_.listen(
       [this] {
         static_cast<void>(broadcast(group_.comm(), -1));
         group_.allow_stop(work_between_signs);
-        return false;
+        return Demand::carry_on;
       },
       work_between_signs);
 }
@@ -83,7 +83,7 @@ bool Direct::factor(const System& system, double work_a_row) {
 bool Direct::eliminate(const System& whole) {
   elimination_.reset();
   if (whole.rows() <= thresholds_.dense_rows) {
-    elimination_ = try_elimination(whole, mdp::infinity);
+    elimination_ = try_elimination(whole, infinity);
     return true;
   }
   // Factors that were sparse in the last order often are so again.
@@ -93,7 +93,7 @@ bool Direct::eliminate(const System& whole) {
     return elimination_ != nullptr;
   };
   if (!order_.empty() && attempt()) return true;
-  order_ = graph::downwind_order({0, whole.first_entry, whole.column, whole.weight});
+  order_ = markov::downwind_order({0, whole.first_entry, whole.column, whole.weight});
   return attempt();
 }
 

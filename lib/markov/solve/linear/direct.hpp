@@ -16,10 +16,10 @@ using Pattern = std::function<System()>;
 // of one system, it reuses for the next.
 class Direct final : public Preconditioner {
  public:
-  Direct(graph::Group& group, const Thresholds& thresholds, Pattern pattern = {});
+  Direct(Group& group, const Thresholds& thresholds, Pattern pattern = {});
 
   // Collective. Returns false if factoring takes more than `work_a_row` multiplications a row. May
-  // throw graph::Interrupted.
+  // throw AgreedStop.
   bool factor(const System& system, double work_a_row);
 
   void apply(std::span<const double> b, std::span<double> z, std::span<double> image) override;
@@ -31,11 +31,11 @@ class Direct final : public Preconditioner {
   bool dissect(const System& whole, const System& pattern, double work_a_row);
   void apply_whole(std::span<const double> b, std::span<double> z, std::span<double> image);
 
-  graph::Group& group_;
+  Group& group_;
   Thresholds thresholds_;
   Pattern pattern_;
   std::optional<Comm> solo_;  // only beside other ranks
-  graph::Group alone_;
+  Group alone_;
   std::vector<std::int64_t> counts_;  // of the ranks' rows
   bool is_exact_ = false;
   bool is_dissected_ = false;

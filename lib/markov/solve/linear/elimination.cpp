@@ -6,7 +6,7 @@
 namespace dist::linear {
 namespace {
 
-class Elimination final : public Preconditioner {
+class RowElimination final : public Preconditioner {
  public:
   bool factor(const System& system, double work_per_entry);
 
@@ -39,7 +39,7 @@ class Elimination final : public Preconditioner {
   System upper_;  // divided by the pivots
 };
 
-bool Elimination::factor(const System& system, double work_per_entry) {
+bool RowElimination::factor(const System& system, double work_per_entry) {
   // A few rows may cost more than their share, such as those that close a ring.
   constexpr double head_start = 0.02;
   // An entry of the factors costs its memory, and its time in every solve.
@@ -90,7 +90,7 @@ bool Elimination::factor(const System& system, double work_per_entry) {
       work += upper_.entries_of(earlier).size();
       if (static_cast<double>(work) > budget) return false;
     }
-    if (std::max(lower_.entries(), upper_.entries()) > mdp::max_index - rows) return false;
+    if (std::max(lower_.entries(), upper_.entries()) > max_index - rows) return false;
 
     double pivot = leak;
     for (Index k = first_upper; k < upper_.entries(); ++k) pivot += dense[upper_.column[k]];
@@ -107,13 +107,13 @@ bool Elimination::factor(const System& system, double work_per_entry) {
 }  // namespace
 
 std::unique_ptr<Preconditioner> try_elimination(const System& system, double work_per_entry) {
-  auto factors = std::make_unique<Elimination>();
+  auto factors = std::make_unique<RowElimination>();
   if (!factors->factor(system, work_per_entry)) return nullptr;
   return factors;
 }
 
 bool try_transposed_solve(const System& system, std::span<double> b, double work_per_entry) {
-  Elimination factors;
+  RowElimination factors;
   if (!factors.factor(system, work_per_entry)) return false;
   factors.solve_transposed(b);
   return true;

@@ -31,14 +31,12 @@ bool spreads_beyond(const System& pattern, std::size_t width) {
 
 }  // namespace
 
-std::optional<FrontTree> plan_fronts(graph::Group& alone, const System& pattern,
-                                     FactorBudget budget) {
+std::optional<FrontTree> plan_fronts(Group& alone, const System& pattern, FactorBudget budget) {
   // A separator's own front takes a third of its size cubed, and its children several times that.
   const auto largest_separator = static_cast<Index>(std::min(std::cbrt(budget.work / 2), 1e6));
   if (spreads_beyond(pattern, std::size_t{4} * largest_separator)) return std::nullopt;
-  const graph::UndirectedGraph graph(pattern.first_entry, pattern.column);
-  std::optional<graph::Dissection> dissection =
-      graph::dissect(graph, largest_separator, [&](Index work) { alone.allow_stop(work); });
+  const markov::UndirectedGraph graph(pattern.first_entry, pattern.column);
+  std::optional<markov::Dissection> dissection = markov::dissect(graph, largest_separator, alone);
   if (!dissection) return std::nullopt;
 
   const Index rows = graph.vertices();
@@ -47,7 +45,7 @@ std::optional<FrontTree> plan_fronts(graph::Group& alone, const System& pattern,
   Scratch<Index> last_front(rows, -1);  // that had each position on its boundary
   std::vector<Index> waiting;           // fronts whose parent is still to come
   for (Index f = 0; f + 1 < std::ssize(dissection->first); ++f) {
-    const mdp::Indices own{dissection->first[f], dissection->first[f + 1]};
+    const Indices own{dissection->first[f], dissection->first[f + 1]};
     FrontTree::Front front{.first = own.first,
                            .pivots = own.size(),
                            .subtree_rows = own.size(),

@@ -43,8 +43,7 @@ struct FactorBudget {
 };
 
 // For a whole system on one rank; only its columns are read. Nothing if factoring would exceed the
-// budget. May throw graph::Interrupted.
-std::optional<FrontTree> plan_fronts(graph::Group& alone, const System& pattern,
-                                     FactorBudget budget);
+// budget. May throw AgreedStop.
+std::optional<FrontTree> plan_fronts(Group& alone, const System& pattern, FactorBudget budget);
 
 }  // namespace dist::linear

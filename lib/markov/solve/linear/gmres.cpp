@@ -12,7 +12,7 @@ Eigen::Map<Eigen::VectorXd> column_vector(std::span<double> items) {
 }  // namespace
 
 double Gmres::width_of_residual(const Target& target) {
-  mdp::Interval range;
+  Interval range;
   const auto residual = column_vector(residual_);
   if (residual.size() > 0) range = {residual.minCoeff(), residual.maxCoeff()};
   if (!target.ignores_constant) range.include(0);
@@ -33,7 +33,7 @@ Outcome Gmres::solve(Preconditioner& preconditioner, std::span<const double> b, 
     return column_vector(vector);
   };
 
-  for (double earlier_norm = mdp::infinity; goes_on();) {
+  for (double earlier_norm = infinity; goes_on();) {
     const double norm = std::sqrt(group_.sum(residual.squaredNorm()));
     if (!(norm < std::exchange(earlier_norm, norm) / 2)) break;
     sized(basis_[0]) = residual / norm;

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "base/buffer.hpp"
-#include "markov/graph/group.hpp"
 #include "markov/solve/linear/preconditioner.hpp"
+#include "parallel/layout/group.hpp"
 
 namespace dist::linear {
 
@@ -23,7 +23,7 @@ struct Outcome {
 // restart that has not halved the residual's norm.
 class Gmres {
  public:
-  explicit Gmres(graph::Group& group) : group_(group) {}
+  explicit Gmres(Group& group) : group_(group) {}
 
   // Collective. `rows_a_rank` is the mean over the ranks.
   Outcome solve(Preconditioner& preconditioner, std::span<const double> b, std::span<double> x,
@@ -34,7 +34,7 @@ class Gmres {
 
   double width_of_residual(const Target& target);
 
-  graph::Group& group_;
+  Group& group_;
   Scratch<double> residual_;
   std::vector<Scratch<double>> basis_{restart + 1};
   std::vector<Scratch<double>> directions_{restart};  // the preconditioner times each basis vector

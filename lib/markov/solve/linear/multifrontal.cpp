@@ -5,7 +5,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "markov/solve/methods/flush_to_zero.hpp"
+#include "base/flush_to_zero.hpp"
 
 namespace dist::linear {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 template <class Real>
 class Factors final : public Multifrontal {
  public:
-  Factors(graph::Group& alone, FrontTree tree)
+  Factors(Group& alone, FrontTree tree)
       : alone_(alone),
         tree_(std::move(tree)),
         lower_(tree_.factor_entries + FrontShape::panel),
@@ -31,7 +31,7 @@ class Factors final : public Multifrontal {
   }
 
   bool factor(const System& system) override {
-    [[maybe_unused]] const mdp::FlushToZero flush;
+    [[maybe_unused]] const FlushToZero flush;
     const std::vector<bool> is_due = take_system(system);
     is_factored_ = false;
     waiting_.clear();
@@ -51,7 +51,7 @@ class Factors final : public Multifrontal {
   }
 
   void apply(std::span<const double> b, std::span<double> z, std::span<double> image) override {
-    [[maybe_unused]] const mdp::FlushToZero flush;
+    [[maybe_unused]] const FlushToZero flush;
     const std::size_t rows = x_.size();
     for (std::size_t at = 0; at < rows; ++at) x_[at] = b[tree_.order[at]];
     for (const Front& front : tree_.fronts) {
@@ -169,7 +169,7 @@ class Factors final : public Multifrontal {
       dense[count * stride + size] = static_cast<Real>(leak_[front.first + count]);
     }
     for (const Index at : tree_.boundary_of(front)) local_[at] = {f, count++};
-    for (const Index k : mdp::Indices{first_entry_[f], first_entry_[f + 1]}) {
+    for (const Index k : Indices{first_entry_[f], first_entry_[f + 1]}) {
       const Place row = local_[entries_[k].row], column = local_[entries_[k].column];
       if (row.front != f || column.front != f) return false;
       dense[row.index * stride + column.index] += static_cast<Real>(entries_[k].weight);
@@ -213,7 +213,7 @@ class Factors final : public Multifrontal {
         for (Index j = 0; j <= rows; ++j) row[places[j]] += source[j];
         continue;
       }
-      for (const mdp::Indices run : runs_) {
+      for (const Indices run : runs_) {
         Real* __restrict shifted = row + places[run.first];
         for (Index j = 0; j < run.size(); ++j) shifted[j] += source[run.first + j];
       }
@@ -248,7 +248,7 @@ class Factors final : public Multifrontal {
     std::copy_n(front_x_.data(), front.pivots, &x_[front.first]);
   }
 
-  graph::Group& alone_;
+  Group& alone_;
   FrontTree tree_;
   const FrontKernels<Real>& kernels_ = front_kernels<Real>();
   Buffer<Real> lower_, upper_;
@@ -263,15 +263,14 @@ class Factors final : public Multifrontal {
   Scratch<Place> local_;  // of each position, in the last front that had it
   std::vector<Dense> waiting_, spare_;
   std::vector<Index> places_;
-  std::vector<mdp::Indices> runs_;
+  std::vector<Indices> runs_;
   Scratch<Real> panel_;
   Scratch<double> x_, front_x_;
 };
 
 }  // namespace
 
-std::unique_ptr<Multifrontal> make_multifrontal(graph::Group& alone, FrontTree tree,
-                                                bool in_float64) {
+std::unique_ptr<Multifrontal> make_multifrontal(Group& alone, FrontTree tree, bool in_float64) {
   if (in_float64) return std::make_unique<Factors<double>>(alone, std::move(tree));
   return std::make_unique<Factors<float>>(alone, std::move(tree));
 }

@@ -15,14 +15,13 @@ namespace dist::linear {
 class Multifrontal : public Preconditioner {
  public:
   // Returns false if the system has an entry that the tree was not planned for. May throw
-  // graph::Interrupted.
+  // AgreedStop.
   virtual bool factor(const System& system) = 0;
 
   bool is_exact() const override { return false; }
 };
 
 // Negative leaks do subtract, and need `in_float64`.
-std::unique_ptr<Multifrontal> make_multifrontal(graph::Group& alone, FrontTree tree,
-                                                bool in_float64);
+std::unique_ptr<Multifrontal> make_multifrontal(Group& alone, FrontTree tree, bool in_float64);
 
 }  // namespace dist::linear

@@ -16,28 +16,28 @@ constexpr double over_correction = 1.3;
 // second. It is slow where most clusters are single rows already, and a few large ones are not.
 constexpr double slow_share = 0.8, stalled_share = 0.98;
 
-std::unique_ptr<Preconditioner> weighted_cycle(graph::Group& group, System system,
+std::unique_ptr<Preconditioner> weighted_cycle(Group& group, System system,
                                                const Thresholds& thresholds, double cycle_work,
                                                Coarsening how);
 
 class Multigrid final : public Preconditioner {
  public:
   // `cycle_work` is the rows and entries that one visit may read, over all ranks.
-  Multigrid(graph::Group& group, System system, const Thresholds& thresholds, double cycle_work,
+  Multigrid(Group& group, System system, const Thresholds& thresholds, double cycle_work,
             Coarsening how)
       : system_(std::move(system)),
-        exchange_(group, system_.rows(), system_.column),
-        x_(exchange_.halo().slots().count) {
-    exchange_.halo().to_slots(system_.column);
+        layout_(group, system_.rows(), system_.column),
+        x_(layout_.slots().count) {
+    layout_.to_slots(system_.column);
     split_rows();
-    aggregates_ = aggregate(system_, exchange_.halo().slots(), how == Coarsening::for_clusters);
+    aggregates_ = aggregate(system_, layout_.slots(), how == Coarsening::for_clusters);
     coarse_b_.resize(aggregates_.count + 1);
     correction_.assign(aggregates_.count + 1, 0);
     const auto [rows, coarse_rows] = group.sum(system_.rows(), aggregates_.count);
     group.allow_stop(static_cast<std::int64_t>(rows) / group.comm().size());
     if (coarse_rows == 0) return;
 
-    System coarse = coarsen(system_, aggregates_, exchange_);
+    System coarse = coarsen(system_, aggregates_, layout_);
     const double size = group.sum(coarse.entries()) + coarse_rows;
     const bool is_slow = coarse_rows > slow_share * rows;
     const bool has_stalled = is_slow && (coarse_rows > stalled_share * rows || size > cycle_work);
@@ -63,7 +63,7 @@ class Multigrid final : public Preconditioner {
     const Index *column = system_.column.data(), *aggregate = aggregates_.of_row.data();
     const double *weight = system_.weight.data(), *inverse = inverse_diagonal_.data();
     const double* x = x_.data();
-    double* own = x_.data() + exchange_.halo().slots().first_own;
+    double* own = x_.data() + layout_.slots().first_own;
     const auto product = [=](Index begin, Index end, double sum) {
       for (Index k = begin; k < end; ++k) sum += weight[k] * x[column[k]];
       return sum;
@@ -71,7 +71,7 @@ class Multigrid final : public Preconditioner {
 
     // From x = 0, the sweep reads only earlier rows, and its residual only the others.
     for (Index i = 0; i < rows; ++i) own[i] = product(first[i], first_later[i], b[i]) * inverse[i];
-    exchange_.share(x_);
+    layout_.share(x_);
     if (coarse_) {
       std::ranges::fill(coarse_b_, 0.0);
       for (Index i = 0; i < rows; ++i) {
@@ -79,11 +79,11 @@ class Multigrid final : public Preconditioner {
       }
       solve_coarse_system();
       for (Index i = 0; i < rows; ++i) own[i] += correction_[aggregate[i]];
-      exchange_.share(x_);
+      layout_.share(x_);
     }
     for (Index i = rows - 1; i >= 0; --i)
       own[i] = product(first[i], first[i + 1], b[i]) * inverse[i];
-    exchange_.share(x_);
+    layout_.share(x_);
 
     for (Index i = 0; i < rows; ++i) {
       double sum = system_.leak[i] * own[i];
@@ -97,7 +97,7 @@ class Multigrid final : public Preconditioner {
  private:
   // Drops the entries on the diagonal, and puts each row's entries in earlier rows first.
   void split_rows() {
-    const Index first_own = exchange_.halo().slots().first_own;
+    const Index first_own = layout_.slots().first_own;
     first_later_.resize(system_.rows());
     inverse_diagonal_.resize(system_.rows());
     Index read = 0, kept = 0;
@@ -137,7 +137,7 @@ class Multigrid final : public Preconditioner {
   }
 
   System system_;  // its columns are slots
-  graph::Exchange exchange_;
+  Layout layout_;
   Scratch<Index> first_later_;  // for each row: its first entry that is not in an earlier row
   Scratch<double> inverse_diagonal_;
   Scratch<double> x_;  // by slot
@@ -186,7 +186,7 @@ Scratch<double> local_occupation(const System& system, Index first) {
 // states.
 class Weighted final : public Preconditioner {
  public:
-  Weighted(graph::Group& group, System system, const Thresholds& thresholds, double cycle_work,
+  Weighted(Group& group, System system, const Thresholds& thresholds, double cycle_work,
            Coarsening how)
       : weights_(local_occupation(system, exscan(group.comm(), system.rows(), Sum{}, 0))),
         b_(system.rows()) {
@@ -209,7 +209,7 @@ class Weighted final : public Preconditioner {
   std::optional<Multigrid> cycle_;
 };
 
-std::unique_ptr<Preconditioner> weighted_cycle(graph::Group& group, System system,
+std::unique_ptr<Preconditioner> weighted_cycle(Group& group, System system,
                                                const Thresholds& thresholds, double cycle_work,
                                                Coarsening how) {
   return std::make_unique<Weighted>(group, std::move(system), thresholds, cycle_work, how);
@@ -217,7 +217,7 @@ std::unique_ptr<Preconditioner> weighted_cycle(graph::Group& group, System syste
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> make_multigrid(graph::Group& group, System system,
+std::unique_ptr<Preconditioner> make_multigrid(Group& group, System system,
                                                const Thresholds& thresholds, Coarsening how) {
   const double size = group.sum(static_cast<double>(system.rows()) + system.entries());
   return weighted_cycle(group, std::move(system), thresholds, size, how);

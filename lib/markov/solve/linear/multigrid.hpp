@@ -16,7 +16,7 @@ enum class Coarsening { for_grids, for_clusters };
 // sweep, takes a correction from the next coarser system, and sweeps backward. Where the work
 // allows, it visits that system twice (a W-cycle). The coarse levels carry corrections between
 // weakly linked sets of states, and between the ranks' blocks.
-std::unique_ptr<Preconditioner> make_multigrid(graph::Group& group, System system,
+std::unique_ptr<Preconditioner> make_multigrid(Group& group, System system,
                                                const Thresholds& thresholds, Coarsening how);
 
 }  // namespace dist::linear

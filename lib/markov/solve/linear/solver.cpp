@@ -2,7 +2,7 @@
 
 namespace dist::linear {
 
-Solver::Solver(graph::Group& group, const Thresholds& thresholds, Pattern pattern)
+Solver::Solver(Group& group, const Thresholds& thresholds, Pattern pattern)
     : group_(group),
       thresholds_(thresholds),
       factor_work_(thresholds.dissection_work / group.comm().size()),

@@ -13,13 +13,13 @@ namespace dist::linear {
 // linked. The first kind is factored. The second gets GMRES with aggregation multigrid, which alone
 // would not do: it stalls on a grid whose drift runs into a wall or a switching curve.
 //
-// All methods are collective, and may throw graph::Interrupted.
+// All methods are collective, and may throw AgreedStop.
 class Solver {
  public:
   using Target = linear::Target;
   using Outcome = linear::Outcome;
 
-  explicit Solver(graph::Group& group, const Thresholds& thresholds = {}, Pattern pattern = {});
+  explicit Solver(Group& group, const Thresholds& thresholds = {}, Pattern pattern = {});
 
   // May be called again with a similar system of the same size, which costs less than the first.
   void set_system(System system);
@@ -29,7 +29,7 @@ class Solver {
   Outcome solve(std::span<const double> b, std::span<double> x, const Target& target);
 
  private:
-  graph::Group& group_;
+  Group& group_;
   Thresholds thresholds_;
   std::int64_t rows_a_rank_ = 0;
   bool fits_one_rank_ = true;

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "markov/graph/exchange.hpp"
 #include "parallel/collective/all_to_all.hpp"
+#include "parallel/layout/layout.hpp"
 
 namespace dist::linear {
 
@@ -14,13 +14,39 @@ void System::reserve(std::size_t row_count, std::size_t entry_count) {
   weight.reserve(entry_count);
 }
 
+System system_of(const markov::Block& block, std::span<const double> shares, double discount,
+                 double leak, double negligible) {
+  System system;
+  system.reserve(block.states(), std::min<std::size_t>(block.transitions(), 8L * block.states()));
+  Scratch<Index> entry_of_slot(block.slots.count, -1);
+  for (const Index state : block.all_states()) {
+    const Index first_entry = system.entries();
+    for (const Index row : block.rows_of(state)) {
+      if (shares[row] <= negligible) continue;
+      for (const Index k : block.transitions_of(row)) {
+        const double weight = discount * shares[row] * block.probability[k];
+        if (weight == 0 || block.next_slot[k] == block.slot_of(state)) continue;
+        Index& entry = entry_of_slot[block.next_slot[k]];
+        if (entry >= first_entry) {
+          system.weight[entry] += weight;
+        } else {
+          entry = system.entries();
+          system.add(block.state_at(block.next_slot[k]), weight);
+        }
+      }
+    }
+    system.end_row((1 - discount) + leak);
+  }
+  return system;
+}
+
 System transposed(Comm& comm, const System& system) {
   struct Entry {
     Index row, column;
     double weight;
   };
-  const graph::Halo blocks(comm, system.rows(), {}, false);
-  const auto first = static_cast<Index>(blocks.own().begin);
+  const Blocks blocks(comm, system.rows());
+  const auto first = blocks.first(comm.rank());
   System result{.leak = system.leak};
   std::vector<std::vector<Entry>> outgoing(comm.size());
   for (Index row = 0; row < system.rows(); ++row) {
@@ -65,14 +91,13 @@ System gathered(Comm& comm, const System& system) {
   return all;
 }
 
-System reordered(graph::Group& group, const System& system, std::span<const Index> order) {
-  graph::Exchange exchange(group, system.rows(), system.column);
-  const graph::Halo& halo = exchange.halo();
-  Scratch<double> number(halo.slots().count);  // the exchange moves floating-point values
+System reordered(Group& group, const System& system, std::span<const Index> order) {
+  Layout layout(group, system.rows(), system.column);
+  Scratch<Index> number(layout.slots().count);
   for (Index at = 0; at < system.rows(); ++at) {
-    number[halo.slots().first_own + order[at]] = static_cast<double>(halo.own().begin + at);
+    number[layout.slots().first_own + order[at]] = static_cast<Index>(layout.own().begin + at);
   }
-  exchange.share(number);
+  layout.share(number);
 
   System result;
   result.reserve(system.rows(), system.entries());
@@ -80,8 +105,8 @@ System reordered(graph::Group& group, const System& system, std::span<const Inde
     for (const Index k : system.entries_of(row)) result.add(system.column[k], system.weight[k]);
     result.end_row(system.leak[row]);
   }
-  halo.to_slots(result.column);
-  for (Index& column : result.column) column = static_cast<Index>(number[column]);
+  layout.to_slots(result.column);
+  for (Index& column : result.column) column = number[column];
   return result;
 }
 

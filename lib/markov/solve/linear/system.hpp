@@ -1,11 +1,9 @@
 #pragma once
 
-#include "markov/graph/group.hpp"
-#include "markov/model/model.hpp"
+#include "markov/model/block.hpp"
+#include "parallel/layout/group.hpp"
 
 namespace dist::linear {
-
-using mdp::Index;
 
 // A rank's rows of a nonsingular M-matrix A, such as I - discount * P. Row i of A x is
 //
@@ -22,7 +20,7 @@ struct System {
 
   Index rows() const { return static_cast<Index>(leak.size()); }
   Index entries() const { return static_cast<Index>(column.size()); }
-  mdp::Indices entries_of(Index row) const { return {first_entry[row], first_entry[row + 1]}; }
+  Indices entries_of(Index row) const { return {first_entry[row], first_entry[row + 1]}; }
 
   void reserve(std::size_t row_count, std::size_t entry_count);
   // An entry in the row's own column has no effect, and may be left out.
@@ -36,6 +34,11 @@ struct System {
   }
 };
 
+// I - discount * P + leak * I, for the policy that takes each row with its share. Rows whose share
+// is at most `negligible` are left out.
+System system_of(const markov::Block& block, std::span<const double> shares, double discount,
+                 double leak, double negligible);
+
 // Collective. The same rows of the transposed matrix. Their leaks may be negative.
 System transposed(Comm& comm, const System& system);
 
@@ -43,6 +46,6 @@ System transposed(Comm& comm, const System& system);
 System gathered(Comm& comm, const System& system);
 
 // Collective. The system in which this rank's row order[i], and its column, have become row i.
-System reordered(graph::Group& group, const System& system, std::span<const Index> order);
+System reordered(Group& group, const System& system, std::span<const Index> order);
 
 }  // namespace dist::linear

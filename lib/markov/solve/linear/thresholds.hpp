@@ -21,6 +21,9 @@ struct Thresholds {
   // Rank 0 takes a system of at most this many rows and entries, and factors of this many entries.
   std::int64_t most_gathered_size = 100'000'000;
   std::int64_t most_factor_entries = 1'000'000'000;
+  // For a stationary distribution, each rank eliminates the whole chain, up to this many rows and
+  // entries.
+  double most_replicated_size = 5e6;
   // A coarse level with at most this many rows and entries is factored, because its messages would
   // cost more than its work.
   std::int64_t coarsest_size = 5'000;

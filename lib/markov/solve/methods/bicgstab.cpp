@@ -1,10 +1,10 @@
 #include <Eigen/Core>
 
+#include "base/flush_to_zero.hpp"
 #include "markov/solve/methods/evaluator.hpp"
-#include "markov/solve/methods/flush_to_zero.hpp"
 #include "markov/solve/methods/policy_factors.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 // van der Vorst (1992). A step takes two products.
@@ -73,16 +73,16 @@ class Bicgstab final : public Evaluator {
     factors_.solve_upper(in, upper_solved_);
     float* own = remote_.data() + block_.slots.first_own;
     const std::span<const Index> position = factors_.position();
-    for (const Index state : iterate_.domain().halo().boundary())
+    for (const Index state : iterate_.block().layout->boundary())
       own[state] = upper_solved_[position[state]];
-    iterate_.domain().exchange.share(remote_);
-    iterate_.domain().allow_stop();
+    iterate_.block().layout->share(remote_);
+    iterate_.block().allow_stop();
     factors_.finish_product(upper_solved_, remote_, out);
   }
 
   double width_of(Vector& vector) {
     const auto own = view(vector).head(block_.states());
-    mdp::Interval range;
+    Interval range;
     if (own.size() > 0) range = {own.minCoeff(), own.maxCoeff()};
     return iterate_.measure(range).width();
   }
@@ -105,7 +105,7 @@ class Bicgstab final : public Evaluator {
   // Solves for the right-hand side in t_, whose width is 1. The residual does not fall
   // steadily, so this leaves the best x seen in best_x_, and returns its residual's width.
   double solve(double tolerance, int most_steps) {
-    [[maybe_unused]] const mdp::FlushToZero flush;
+    [[maybe_unused]] const FlushToZero flush;
     factors_.solve_lower(t_, r_);
     view(x_).setZero();
     double rho = restart();
@@ -168,10 +168,10 @@ class Bicgstab final : public Evaluator {
   }
 
   Iterate& iterate_;
-  const mdp::Block& block_;
-  graph::Group& group_;
+  const Block& block_;
+  Group& group_;
   double discount_;
-  mdp::PolicyFactors factors_;
+  PolicyFactors factors_;
   Vector remote_;  // by slot
   Vector x_, best_x_, r_, shadow_, p_, v_, t_, upper_solved_;
 };
@@ -183,4 +183,4 @@ std::unique_ptr<Evaluator> make_bicgstab(Iterate& iterate, std::span<const Index
   return std::make_unique<Bicgstab>(iterate, order, leak);
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

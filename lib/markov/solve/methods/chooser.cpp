@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 struct MethodEntry {
@@ -192,4 +192,4 @@ bool Chooser::start_from_estimate(Residual& residual) {
   return true;
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

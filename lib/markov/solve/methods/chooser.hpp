@@ -3,7 +3,7 @@
 #include "markov/solve/methods/goal_order.hpp"
 #include "markov/solve/methods/updater.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 
 // Holds the method that moves the values between two backups, and replaces it when it should.
 //
@@ -49,4 +49,4 @@ class Chooser {
   std::optional<std::pair<int, double>> on_trial_;  // a warm start's step and residual's width
 };
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -4,7 +4,7 @@
 
 #include "markov/solve/iterate.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 
 // Evaluates the greedy policy: it solves (I - discount * P) x = TV - V - centre for the correction
 // x, and adds that to the values.
@@ -43,4 +43,4 @@ std::unique_ptr<Evaluator> make_bicgstab(Iterate& iterate, std::span<const Index
 // mix.
 std::unique_ptr<Evaluator> make_multilevel(Iterate& iterate, const linear::Thresholds& thresholds);
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -4,17 +4,17 @@
 
 #include "markov/solve/iterate.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 
 // How narrow a residual the evaluation of a policy should leave. Policy iteration is Newton's
 // method, and these are its forcing terms (Dembo, Eisenstat and Steihaug, 1982).
 struct Forcing {
   static constexpr double least_share = 0.01;
 
-  double most_share = 0.1;             // of the residual
-  double least_width = mdp::infinity;  // of the residuals so far, if the method keeps track
-  double least_cap = least_share;      // the share of the residual down to which that one counts
-  bool was_reached = true;             // by the last evaluation
+  double most_share = 0.1;         // of the residual
+  double least_width = infinity;   // of the residuals so far, if the method keeps track
+  double least_cap = least_share;  // the share of the residual down to which that one counts
+  bool was_reached = true;         // by the last evaluation
 
   double tolerance(const Residual& residual, double wanted) const {
     // While many states still change their action, precise values of this policy are wasted. Few
@@ -30,4 +30,4 @@ struct Forcing {
   }
 };
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -1,7 +1,7 @@
-#include "markov/solve/methods/in_place.hpp"
+#include "markov/solve/bellman/in_place.hpp"
 #include "markov/solve/methods/updater.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 // Sweeps over all actions in place, in the given order.
@@ -16,10 +16,10 @@ class GaussSeidel final : public Updater {
     const Equation& equation = iterate.equation();
     iterate.advance(1, equation.discount * equation.shift_for(residual.change.nearest(0)));
     for (int done = 0; done < sweeps_per_backup || done % inputs_.period != 0; ++done) {
-      if (done % inputs_.period == 0) iterate.domain().exchange.share(iterate.slots());
-      mdp::sweep_in_place(iterate.block(), inputs_.order, {0, std::ssize(inputs_.order)},
-                          equation.discount, iterate.extra_cost(), iterate.slots());
-      iterate.domain().allow_stop();
+      if (done % inputs_.period == 0) iterate.block().layout->share(iterate.slots());
+      sweep_in_place(iterate.block(), inputs_.order, {0, std::ssize(inputs_.order)},
+                     equation.discount, iterate.extra_cost(), iterate.slots());
+      iterate.block().allow_stop();
     }
     return {};
   }
@@ -34,4 +34,4 @@ std::unique_ptr<Updater> make_gauss_seidel(const MethodInputs& inputs) {
   return std::make_unique<GaussSeidel>(inputs);
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -3,20 +3,18 @@
 #include <bit>
 #include <cmath>
 
-#include "markov/graph/digraph.hpp"
-#include "markov/solve/methods/in_place.hpp"
+#include "markov/graph/backward_search.hpp"
+#include "markov/solve/bellman/in_place.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
-
-using graph::Digraph;
 
 // Each row's likeliest step to another state: far fewer edges than transitions, and those that
 // the order should follow.
-Scratch<Digraph::Transition> likeliest_transitions(const mdp::Block& shared_block) {
-  const mdp::Block block = shared_block;  // a private copy stays in registers across the stores
-  Scratch<Digraph::Transition> likeliest(block.rows() + std::size_t{1});
-  Digraph::Transition* end = likeliest.data();
+Scratch<Transition> likeliest_transitions(const Block& shared_block) {
+  const Block block = shared_block;  // a private copy stays in registers across the stores
+  Scratch<Transition> likeliest(block.rows() + std::size_t{1});
+  Transition* end = likeliest.data();
   for (const Index state : block.all_states()) {
     const Index self = block.slot_of(state);
     Index last = self;
@@ -30,7 +28,7 @@ Scratch<Digraph::Transition> likeliest_transitions(const mdp::Block& shared_bloc
         best = std::max(best, key & -static_cast<std::uint64_t>(block.next_slot[k] != self));
       }
       const auto next = static_cast<Index>(~best);
-      *end = {state, row, next};
+      *end = {{state, row}, next};
       end += static_cast<int>(next != self) & static_cast<int>(next != last);
       last = next;
     }
@@ -40,13 +38,13 @@ Scratch<Digraph::Transition> likeliest_transitions(const mdp::Block& shared_bloc
 }
 
 struct Goals {
-  double cost = mdp::infinity;
+  double cost = infinity;
   std::vector<Index> states;
 };
 
 Goals find_goals(Iterate& iterate) {
   constexpr double mostly = 0.5;
-  const mdp::Block& block = iterate.block();
+  const Block& block = iterate.block();
   const bool may_stop = iterate.equation().may_stop;
   const auto stays = [&](Index state, Index row) {
     if (may_stop) return block.stops(row);
@@ -60,7 +58,7 @@ Goals find_goals(Iterate& iterate) {
   // A policy would not stay in an expensive state, or by an expensive action. So a goal costs at
   // most the mean of the states' least costs, plus a tenth of their range.
   Scratch<double> least(block.states());
-  mdp::Interval range;
+  Interval range;
   double sum = 0;
   for (const Index state : block.all_states()) {
     least[state] = block.least_cost(state);
@@ -81,66 +79,65 @@ Goals find_goals(Iterate& iterate) {
       goals.states.push_back(state);
     }
   }
-  const double cheapest = iterate.group().min(goals.states.empty() ? mdp::infinity : goals.cost);
+  const double cheapest = iterate.group().min(goals.states.empty() ? infinity : goals.cost);
   return goals.cost == cheapest ? goals : Goals{cheapest};
 }
 
 }  // namespace
 
 std::optional<GoalOrder> order_from_goals(Iterate& iterate, double least_mean_depth) {
-  const mdp::Block& block = iterate.block();
+  const Block& block = iterate.block();
   const bool may_stop = iterate.equation().may_stop;
   Goals goals = find_goals(iterate);
-  if (goals.cost == mdp::infinity) return std::nullopt;
+  if (goals.cost == infinity) return std::nullopt;
   // Without a discount, a state that the search misses has no finite estimate.
-  const Digraph graph(iterate.domain(),
-                      may_stop ? graph::distinct_transitions(block) : likeliest_transitions(block),
-                      Digraph::Direction::to_predecessors);
+  const BackwardSearch search(
+      block, may_stop ? distinct_transitions(block) : likeliest_transitions(block));
 
-  Digraph::Layers layers(block.states());
-  graph.search_from(goals.states, layers);
+  Levels levels(block);
+  search.breadth_first(goals.states, levels);
 
   // Some states may lead only to absorbing states that cost more. The states that lead to none
   // come last, in their own order.
   std::vector<Index> other_ends;
   for (const Index state : block.all_states()) {
-    if (layers.is_found[state] == 0 && block.is_absorbing(state)) {
+    if (!levels.has(state) && block.is_absorbing(state)) {
       other_ends.push_back(state);
     }
   }
-  graph.search_from(other_ends, layers);
-  const auto [reached, depths] = iterate.group().sum(std::ssize(layers.states), layers.depth_sum);
-  for (const Index state : block.all_states()) layers.add(state);
-  layers.end_round();
+  search.breadth_first(other_ends, levels);
+  const auto [reached, depths] = iterate.group().sum(std::ssize(levels.states), levels.depth_sum);
+  for (const Index state : block.all_states()) levels.add(state);
+  levels.end_round();
 
   const bool pays = 2 * reached >= block.total_states && depths >= least_mean_depth * reached;
   if (!pays && !may_stop) return std::nullopt;
-  return GoalOrder{std::move(layers.states), std::move(layers.round_ends), goals.cost,
+  return GoalOrder{std::move(levels.states), std::move(levels.round_ends), goals.cost,
                    depths / std::max(reached, 1.0)};
 }
 
 void estimate_values(Iterate& iterate, const GoalOrder& order) {
-  graph::Exchange& exchange = iterate.domain().exchange;
-  const mdp::Block& block = iterate.block();
+  Layout& layout = *iterate.block().layout;
+  const Block& block = iterate.block();
   // An estimate of the bias needs a horizon, however long.
   constexpr double long_horizon = 1e5;
   const double discount =
       iterate.equation().has_gain ? 1 - 1 / long_horizon : iterate.equation().discount;
   const auto sweep = [&](std::span<const Index> states, Range part) {
-    mdp::sweep_in_place(block, states, part, discount, iterate.extra_cost(), iterate.slots());
+    sweep_in_place(block, states, part, discount, iterate.extra_cost(), iterate.slots());
   };
   std::ranges::fill(iterate.values(), std::nan(""));
   for (const Index state : block.all_states()) {
     if (block.is_absorbing(state)) sweep({&state, 1}, {0, 1});
   }
-  exchange.share(iterate.slots());
+  layout.share(iterate.slots());
   std::int64_t begin = 0;
   for (const std::int64_t end : order.round_ends) {
     sweep(order.states, {begin, end});
-    exchange.share_only(std::span{order.states}.subspan(begin, end - begin), iterate.slots());
+    layout.publish(std::span{order.states}.subspan(begin, end - begin), std::span{iterate.slots()});
     begin = end;
     iterate.group().allow_stop(1 + block.total_states / std::ssize(order.round_ends));
   }
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

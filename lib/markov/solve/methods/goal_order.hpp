@@ -4,7 +4,7 @@
 
 #include "markov/solve/iterate.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 
 // The block's states, breadth first backwards from the goals: the cheapest states in which one can
 // mostly stay or, under the total criterion, those that can stop. A sweep in this order meets a
@@ -24,4 +24,4 @@ std::optional<GoalOrder> order_from_goals(Iterate& iterate, double least_mean_de
 // Collective. Replaces the values by those of one sweep outwards from the goals.
 void estimate_values(Iterate& iterate, const GoalOrder& order);
 
-}  // namespace dist::vi
+}  // namespace dist::markov

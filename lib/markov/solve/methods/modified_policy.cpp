@@ -1,15 +1,13 @@
 #include <numeric>
 #include <variant>
 
-#include "markov/solve/methods/flush_to_zero.hpp"
+#include "base/flush_to_zero.hpp"
 #include "markov/solve/methods/forcing.hpp"
 #include "markov/solve/methods/quad_matrix.hpp"
 #include "markov/solve/methods/updater.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
-
-using mdp::Quad;
 
 // Modified policy iteration (Puterman and Shin, 1978). It evaluates the greedy policy in part, by
 // Jacobi sweeps x = d + discount * P x for the correction x, where d = TV - V.
@@ -26,7 +24,7 @@ class ModifiedPolicy final : public Updater {
         policy_(block_.states(), -1),
         matrix_(std::in_place_type<NearMatrix>, block_.states(), block_.slots.count),
         correction_(block_.slots.count + std::size_t{1}),
-        residual_(mdp::whole_quads(block_.states()), 0),
+        residual_(whole_quads(block_.states()), 0),
         next_(residual_.size()) {
     correction_.back() = 0;
   }
@@ -34,19 +32,19 @@ class ModifiedPolicy final : public Updater {
   Report update(const Residual& residual, double wanted) override;
 
  private:
-  using NearMatrix = mdp::QuadMatrix<std::uint16_t, std::uint16_t>;
-  using FarMatrix = mdp::QuadMatrix<std::uint16_t>;
+  using NearMatrix = QuadMatrix<std::uint16_t, std::uint16_t>;
+  using FarMatrix = QuadMatrix<std::uint16_t>;
   static constexpr double certainty = std::numeric_limits<std::uint16_t>::max();
 
   template <class Matrix>
   bool copy_policy(Matrix& matrix);
   Report sweep_until(double tolerance, double slowest_rate);
   bool is_oscillating();
-  mdp::Interval sweep(float damping, bool exchanges);
+  Interval sweep(float damping, bool exchanges);
 
   MethodInputs inputs_;
   Iterate& iterate_;
-  const mdp::Block& block_;
+  const Block& block_;
   Forcing forcing_;
   Scratch<Index> policy_;
   std::variant<NearMatrix, FarMatrix> matrix_;
@@ -61,12 +59,12 @@ class ModifiedPolicy final : public Updater {
 template <class Matrix>
 bool ModifiedPolicy::copy_policy(Matrix& matrix) {
   constexpr std::size_t ahead = 12;
-  const Scratch<Index> changed = mdp::update_policy(policy_, iterate_.policy());
-  const mdp::Block block = block_;  // a private copy stays in registers across the stores
+  const Scratch<Index> changed = update_policy(policy_, iterate_.policy());
+  const Block block = block_;  // a private copy stays in registers across the stores
   const Index* next = block.next_slot.data();
   const double* probability = block.probability.data();
   const auto row_of = [&](Index state) { return block.transitions_of(policy_[state]); };
-  const auto is_too_wide = [&, widest = inputs_.thresholds.narrow_row](mdp::Indices row) {
+  const auto is_too_wide = [&, widest = inputs_.thresholds.narrow_row](Indices row) {
     return std::is_same_v<Matrix, NearMatrix> && row.size() > 0 &&
            next[row.last - 1] - next[row.first] > widest;
   };
@@ -87,7 +85,7 @@ bool ModifiedPolicy::copy_policy(Matrix& matrix) {
       __builtin_prefetch(probability + coming);
       __builtin_prefetch(probability + coming + 8);
     }
-    const mdp::Indices row = row_of(changed[i]);
+    const Indices row = row_of(changed[i]);
     if (is_too_wide(row)) return false;
     auto writer = matrix.write(changed[i], row.size() == 0 ? block.slots.count : next[row.first]);
     // Rounding the running sum keeps the row's sum exact.
@@ -127,19 +125,18 @@ bool ModifiedPolicy::is_oscillating() {
 }
 
 // Returns the range of the block's residual before the sweep.
-mdp::Interval ModifiedPolicy::sweep(float damping, bool exchanges) {
+Interval ModifiedPolicy::sweep(float damping, bool exchanges) {
   const auto step = [d = residual_.data(), next = next_.data(),
                      scale = static_cast<float>(iterate_.equation().discount / certainty)](
                         std::int64_t at, const auto& product) {
-    mdp::store_quad(next + at, mdp::load_quad(d + at) + scale * product());
+    store_quad(next + at, load_quad(d + at) + scale * product());
   };
-  const auto multiply = [&](mdp::Indices states) {
-    const mdp::Indices quads{states.first / 4,
-                             static_cast<Index>(mdp::whole_quads(states.last) / 4)};
+  const auto multiply = [&](Indices states) {
+    const Indices quads{states.first / 4, static_cast<Index>(whole_quads(states.last) / 4)};
     std::visit([&](const auto& matrix) { matrix.for_each_quad(correction_.data(), step, quads); },
                matrix_);
   };
-  exchanges ? iterate_.domain().share_and_work(correction_, multiply)
+  exchanges ? iterate_.block().share_and_work(correction_, multiply)
             : multiply(block_.all_states());
 
   float* own = correction_.data() + block_.slots.first_own;
@@ -150,21 +147,21 @@ mdp::Interval ModifiedPolicy::sweep(float damping, bool exchanges) {
   sample_.clear();
   for (std::int64_t at = 0; at < states; at += sample_stride) sample_.push_back(next[at] - own[at]);
 
-  Quad highest = mdp::quad_of(-HUGE_VALF), lowest = -highest;
+  Quad highest = quad_of(-HUGE_VALF), lowest = -highest;
   Index at = 0;
   for (; states - at >= 4; at += 4) {
-    const Quad before = mdp::load_quad(own + at), change = mdp::load_quad(next + at) - before;
-    highest = mdp::max(highest, change);
-    lowest = mdp::min(lowest, change);
-    mdp::store_quad(own + at, before + damping * change);
+    const Quad before = load_quad(own + at), change = load_quad(next + at) - before;
+    highest = max(highest, change);
+    lowest = min(lowest, change);
+    store_quad(own + at, before + damping * change);
   }
-  mdp::Interval range;
+  Interval range;
   for (int lane = 0; lane < 4; ++lane) range = hull(range, {lowest[lane], highest[lane]});
   for (; at < states; ++at) {
     range.include(next[at] - own[at]);
     own[at] += damping * (next[at] - own[at]);
   }
-  iterate_.domain().allow_stop();
+  iterate_.block().allow_stop();
   return range;
 }
 
@@ -175,7 +172,7 @@ Updater::Report ModifiedPolicy::sweep_until(double tolerance, double slowest_rat
   constexpr float damping_of_oscillation = 0.7F;
   // The first sweeps may only fill a pipeline, so the rate is that of the last few.
   constexpr std::size_t window = 4;
-  [[maybe_unused]] const mdp::FlushToZero flush;
+  [[maybe_unused]] const FlushToZero flush;
   const int period = inputs_.period;
   auto damping = static_cast<float>(iterate_.equation().damping());
   std::vector<double> widths{1.0};
@@ -222,7 +219,7 @@ Updater::Report ModifiedPolicy::update(const Residual& residual, double wanted) 
   const double too_slow = std::max(clearly_faster * equation.discount,
                                    std::pow(wanted / width, 1 / sweeps_worth_a_switch));
   const Report report = sweep_until(forcing_.tolerance(residual, wanted) * scale,
-                                    inputs_.may_give_way ? too_slow : mdp::infinity);
+                                    inputs_.may_give_way ? too_slow : infinity);
   forcing_.was_reached = !report.slow_rate;
 
   const double shift =
@@ -239,4 +236,4 @@ std::unique_ptr<Updater> make_modified_policy(const MethodInputs& inputs) {
   return std::make_unique<ModifiedPolicy>(inputs);
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -1,10 +1,10 @@
 #include <cmath>
 
-#include "markov/graph/digraph.hpp"
+#include "markov/graph/backward_search.hpp"
 #include "markov/solve/linear/solver.hpp"
 #include "markov/solve/methods/evaluator.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 class Multilevel final : public Evaluator {
@@ -37,7 +37,7 @@ class Multilevel final : public Evaluator {
     const auto [width, steps] =
         solver_.solve(b_, x_, {tolerance, !equation.may_stop, plan.most_steps});
 
-    mdp::Interval range;
+    Interval range;
     double sum = 0;
     for (const double entry : x_) {
       range.include(entry);
@@ -68,7 +68,7 @@ class Multilevel final : public Evaluator {
   double set_right_side(const Plan& plan, double lost) {
     const std::span<const double> change = iterate_.change();
     const double scale = 1 / plan.width;  // keeps the squares of any model's residuals in range
-    mdp::Interval range;
+    Interval range;
     for (std::size_t i = 0; i < b_.size(); ++i) {
       b_[i] = (change[i] - plan.centre - lost * moved_[i]) * scale;
       range.include(b_[i]);
@@ -77,8 +77,7 @@ class Multilevel final : public Evaluator {
   }
 
   linear::System policy_system() const {
-    const mdp::Block& block = iterate_.block();
-    const graph::Halo& halo = iterate_.domain().halo();
+    const Block& block = iterate_.block();
     // The leak only adds to the diagonal, so that the greedy policy is also that of the leaky
     // problem.
     const double own_discount = iterate_.equation().discount;
@@ -89,7 +88,7 @@ class Multilevel final : public Evaluator {
     for (const Index state : block.all_states()) {
       for (const Index k : block.transitions_of(policy_[state])) {
         if (block.next_slot[k] == block.slot_of(state)) continue;
-        system.add(halo.state_at(block.next_slot[k]), own_discount * block.probability[k]);
+        system.add(block.state_at(block.next_slot[k]), own_discount * block.probability[k]);
       }
       system.end_row(block.stops(policy_[state]) ? 1 + (own_discount - discount_) : 1 - discount_);
     }
@@ -98,11 +97,11 @@ class Multilevel final : public Evaluator {
 
   linear::System pattern_of_all_policies() const {
     linear::System pattern;
-    const auto steps = graph::distinct_transitions(iterate_.block());
+    const auto steps = distinct_transitions(iterate_.block());
     auto step = steps.begin();
     for (const Index state : iterate_.block().all_states()) {
-      for (; step != steps.end() && step->state == state; ++step) {
-        pattern.column.push_back(iterate_.domain().halo().state_at(step->next_slot));
+      for (; step != steps.end() && step->from.state == state; ++step) {
+        pattern.column.push_back(iterate_.block().state_at(step->next_slot));
       }
       pattern.end_row(0);
     }
@@ -123,4 +122,4 @@ std::unique_ptr<Evaluator> make_multilevel(Iterate& iterate, const linear::Thres
   return std::make_unique<Multilevel>(iterate, thresholds);
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace dist::mdp {
+namespace dist::markov {
 namespace {
 
 // A triangular solve takes four rows at once. Where some read each other, each repeat of the step
@@ -187,4 +187,4 @@ void PolicyFactors::finish_product(const Vector& t, const Vector& remote, Vector
       });
 }
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

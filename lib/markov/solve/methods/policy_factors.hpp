@@ -5,7 +5,7 @@
 #include "markov/model/block.hpp"
 #include "markov/solve/methods/quad_matrix.hpp"
 
-namespace dist::mdp {
+namespace dist::markov {
 
 // A policy's matrix A = I - discount * P with the block's states in a given order, split as
 // diagonal - L - U - R into lower, upper and remote parts, and its incomplete factors
@@ -49,4 +49,4 @@ class PolicyFactors {
   Vector diagonal_, upper_sum_, inverse_pivot_, base_, work_;
 };
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
+#include "markov/solve/bellman/in_place.hpp"
 #include "markov/solve/methods/evaluator.hpp"
 #include "markov/solve/methods/forcing.hpp"
-#include "markov/solve/methods/in_place.hpp"
 #include "markov/solve/methods/updater.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 // The leak starts well above the rounding of a row's sum in float32, and ends where a correction
@@ -52,16 +52,16 @@ class PolicyIteration final : public Updater {
       fallback_->update(residual, wanted);
     } else if (equation.has_gain) {
       gain_ = outcome.gain;
-      mdp::Interval range;
+      Interval range;
       for (const double value : iterate_.values()) range.include(value);
       iterate_.advance(0, -iterate_.group().hull(range).middle());
     } else if (common != 0) {
       iterate_.advance(0, equation.shift_for(common));
     }
     for (int sweep = 0; sweep < sweeps; ++sweep) {
-      iterate_.domain().exchange.share(iterate_.slots());
-      mdp::sweep_in_place(iterate_.block(), inputs_.order, {0, std::ssize(inputs_.order)},
-                          equation.discount, iterate_.extra_cost(), iterate_.slots());
+      iterate_.block().layout->share(iterate_.slots());
+      sweep_in_place(iterate_.block(), inputs_.order, {0, std::ssize(inputs_.order)},
+                     equation.discount, iterate_.extra_cost(), iterate_.slots());
     }
 
     if (!outcome.reached_tolerance) return strengthen(outcome.improved);
@@ -74,7 +74,7 @@ class PolicyIteration final : public Updater {
   }
 
   Watchdog watch() override {
-    forcing_.least_width = mdp::infinity;
+    forcing_.least_width = infinity;
     return {5, 0.5};
   }
 
@@ -131,7 +131,7 @@ class PolicyIteration final : public Updater {
     }
     // Sure steps leave no fill that relaxation could make up for.
     constexpr double diffusive_row = 1.25;
-    const mdp::Block& block = iterate_.block();
+    const Block& block = iterate_.block();
     const auto [entries, rows] = iterate_.group().sum(block.transitions(), block.distributions());
     const int budget = inputs_.thresholds.relaxed_krylov_steps;
     // A moderate discount limits the steps that are needed, so a few more may do.
@@ -182,4 +182,4 @@ std::unique_ptr<Updater> make_policy_iteration(const MethodInputs& inputs) {
   return std::make_unique<PolicyIteration>(inputs);
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

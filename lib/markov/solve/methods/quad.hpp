@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-namespace dist::mdp {
+namespace dist::markov {
 
 // Four floats in one 16-byte register, which every processor has. Sweeps in four lanes are 1.3 to
 // 1.6 times as fast as scalar ones, and the gathers of AVX-512 lose all of that again.
@@ -35,4 +35,4 @@ inline void store_quad(float* to, Quad quad) { std::memcpy(to, &quad, sizeof(qua
 
 constexpr std::int64_t whole_quads(std::int64_t rows) { return (rows + 3) / 4 * 4; }
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

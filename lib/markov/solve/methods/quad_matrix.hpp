@@ -9,7 +9,7 @@
 #include "markov/model/model.hpp"
 #include "markov/solve/methods/quad.hpp"
 
-namespace dist::mdp {
+namespace dist::markov {
 
 // A sparse matrix whose rows can be replaced one by one, as a policy changes.
 //
@@ -239,4 +239,4 @@ inline Scratch<Index> update_policy(Scratch<Index>& known, std::span<const Index
   return changed;
 }
 
-}  // namespace dist::mdp
+}  // namespace dist::markov

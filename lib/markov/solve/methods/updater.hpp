@@ -5,7 +5,7 @@
 #include "markov/solve/iterate.hpp"
 #include "markov/solve/methods/watchdog.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 
 using DecisionLog = std::function<void(std::string_view)>;
 
@@ -46,4 +46,4 @@ std::unique_ptr<Updater> make_gauss_seidel(const MethodInputs& inputs);
 std::unique_ptr<Updater> make_modified_policy(const MethodInputs& inputs);
 std::unique_ptr<Updater> make_policy_iteration(const MethodInputs& inputs);
 
-}  // namespace dist::vi
+}  // namespace dist::markov

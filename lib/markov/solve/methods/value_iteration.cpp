@@ -1,6 +1,6 @@
 #include "markov/solve/methods/updater.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 namespace {
 
 // Takes the backup as it is. It converges from any start, so the other methods fall back on it.
@@ -18,7 +18,7 @@ class ValueIteration final : public Updater {
     } else {
       iterate.advance(1, 0);
       for (int stale = 1; stale < inputs_.period; ++stale) {
-        iterate.domain().allow_stop();
+        iterate.block().allow_stop();
         iterate.back_up_locally();
         iterate.advance(1, 0);
       }
@@ -36,4 +36,4 @@ std::unique_ptr<Updater> make_value_iteration(const MethodInputs& inputs) {
   return std::make_unique<ValueIteration>(inputs);
 }
 
-}  // namespace dist::vi
+}  // namespace dist::markov

@@ -2,7 +2,7 @@
 
 #include "markov/solve/iterate.hpp"
 
-namespace dist::vi {
+namespace dist::markov {
 
 // Tells a method that cycles from one that is slow. No single step shows that:
 // while a policy improves, the residual may rise for a long time.
@@ -28,7 +28,7 @@ class Watchdog {
 
     const bool fell = least_ < fall_ * least_before_;
     const bool steady = std::max(rises_, falls_) == window_;
-    least_before_ = std::exchange(least_, mdp::infinity);
+    least_before_ = std::exchange(least_, infinity);
     steps_ = rises_ = falls_ = 0;
     if (fell) return Verdict::fine;
     return steady ? Verdict::drifting : Verdict::stuck;
@@ -40,9 +40,9 @@ class Watchdog {
   int steps_ = 0;
   int rises_ = 0;
   int falls_ = 0;
-  double least_ = mdp::infinity;
-  double least_before_ = mdp::infinity;
+  double least_ = infinity;
+  double least_before_ = infinity;
   double last_sum_ = 0;
 };
 
-}  // namespace dist::vi
+}  // namespace dist::markov

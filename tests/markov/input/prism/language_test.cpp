@@ -21,16 +21,16 @@ std::multiset<std::string> first_choices(const std::string& text,
   const Program& program = model.program();
   Successors system(program, {.rewards = std::vector<int>(program.rewards.empty() ? 0 : 1),
                               .number_actions = true});
-  explore::Graph graph;
-  explore::RowData rows{.payoffs = std::vector<explore::Array<double>>(system.payoff_kinds())};
-  explore::Array<Word> next;
-  explore::Choices choices(program.words, true, graph, rows, next);
+  markov::Model graph;
+  graph.rewards.resize(system.payoff_kinds());
+  Array<Word> next;
+  markov::Choices choices(program.words, true, graph, next);
   system.initial_states([&](const Word* state) { system.expand(state, choices); });
 
   std::multiset<std::string> lines;
-  for (mdp::Index row = 0; row < graph.rows(); ++row) {
-    std::string line = system.action_name(rows.actions[row]);
-    line += rows.payoffs.empty() ? ":" : fmt::format(" {}:", rows.payoffs[0][row]);
+  for (Index row = 0; row < graph.rows(); ++row) {
+    std::string line = system.action_name(graph.action[row]);
+    line += graph.rewards.empty() ? ":" : fmt::format(" {}:", graph.rewards[0][row]);
     for (const std::size_t k : graph.transitions_of(row)) {
       line +=
           fmt::format(" {} {}", graph.probability[k], program.describe(&next[k * program.words]));

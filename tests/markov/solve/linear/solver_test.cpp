@@ -70,7 +70,7 @@ Result solve_chain(const Chain& chain, int ranks, const Thresholds& thresholds, 
                     system.end_row(leak);
                     b.push_back(given(row));
                   }
-                  graph::Group group(comm);
+                  Group group(comm);
                   Solver solver(group, thresholds);
                   solver.set_system(transpose ? transposed(comm, system) : system);
                   const int steps =

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "markov/solve/equations.hpp"
+
+namespace dist::markov {
+
+// Collective. Replaces the values of the states that are not held by their backups, `count` times.
+void take_steps(const Equations& equations, std::span<const std::uint8_t> is_held,
+                std::int64_t count, SolverContext& context);
+
+}  // namespace dist::markov

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "markov/solve/equations.hpp"
+
+namespace dist::markov {
+
+// Collective. For a Markov chain: makes `values` the mean reward of a step in the long run.
+void solve_long_run(const Equations& equations, SolverContext& context,
+                    std::span<const Index> levels);
+
+}  // namespace dist::markov

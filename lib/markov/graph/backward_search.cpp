@@ -1,0 +1,167 @@
+#include "markov/graph/backward_search.hpp"
+
+#include <algorithm>
+
+namespace dist::markov {
+namespace {
+
+// What a round's messages cost, in visits of a state.
+constexpr std::int64_t round_work = 1000;
+
+// Lowers each slot's label to the least one that spreads to it. neighbours(slot, use) gives the
+// slots to which one spreads, and trade(lowered) those whose labels other ranks have lowered. The
+// least labels go first, so that few slots change theirs twice.
+template <class Neighbours, class Trade>
+void spread_least(Group& group, std::vector<double>& labels, const Neighbours& neighbours,
+                  const Trade& trade) {
+  std::vector<Index> sources, lowered;
+  for (Index slot = 0; slot < std::ssize(labels); ++slot) {
+    bool spreads = false;
+    neighbours(slot, [&](Index next) { spreads |= labels[slot] < labels[next]; });
+    if (spreads) sources.push_back(slot);
+  }
+  std::vector<std::pair<double, Index>> sorted;
+  do {
+    sorted.clear();
+    lowered.clear();
+    for (const Index slot : sources) sorted.emplace_back(labels[slot], slot);
+    std::ranges::sort(sorted);
+    for (const auto& source : sorted) {
+      const double label = source.first;
+      if (labels[source.second] < label) continue;
+      const auto lower = [&](Index slot) {
+        if (labels[slot] <= label) return;
+        labels[slot] = label;
+        lowered.push_back(slot);
+      };
+      std::size_t next = lowered.size();
+      for (neighbours(source.second, lower); next < lowered.size(); ++next)
+        neighbours(lowered[next], lower);
+    }
+    sources = trade(lowered);
+  } while (goes_on(group, sorted.size() + lowered.size(), !sources.empty()));
+}
+
+std::vector<double> by_slot(const Block& block, std::span<const double> of_states) {
+  std::vector<double> all(block.slots.count, infinity);
+  std::ranges::copy(of_states, all.begin() + block.slots.first_own);
+  block.layout->share(all);
+  return all;
+}
+
+}  // namespace
+
+bool goes_on(Group& group, std::size_t visits, bool has_more) {
+  using Figures = std::array<std::int64_t, 2>;
+  const auto [most_visits, any_more] = group.combine(
+      Figures{static_cast<std::int64_t>(visits), has_more ? 1 : 0},
+      [](Figures a, Figures b) { return Figures{std::max(a[0], b[0]), a[1] | b[1]}; });
+  group.allow_stop(most_visits + (group.comm().size() > 1 ? round_work : 1));
+  return any_more != 0;
+}
+
+Scratch<Transition> distinct_transitions(const Block& block) {
+  Scratch<Transition> kept;
+  kept.reserve(block.transitions());  // pages that stay untouched cost nothing
+  Scratch<Index> last_reader(block.slots.count, -1);
+  for (const Index state : block.all_states()) {
+    last_reader[block.slot_of(state)] = state;
+    for (const Index row : block.rows_of(state)) {
+      for (const Index next : block.successors_of_row(row)) {
+        if (std::exchange(last_reader[next], state) != state) kept.push_back({{state, row}, next});
+      }
+    }
+  }
+  return kept;
+}
+
+BackwardSearch::BackwardSearch(const Block& block, const Scratch<Transition>& transitions)
+    : block_(block), arcs_into_(block.slots.count, [&](const auto& add) {
+        for (const Transition& transition : transitions) add(transition.next_slot, transition.from);
+      }) {}
+
+std::vector<bool> BackwardSearch::reaches(const std::function<bool(Index)>& is_seed) const {
+  std::vector<std::uint8_t> is_found(block_.slots.count);
+  const std::span own = std::span{is_found}.subspan(block_.slots.first_own, block_.states());
+  std::vector<Index> queue;
+  queue.reserve(block_.states());
+  const auto add = [&](Index state) {
+    if (std::exchange(own[state], 1) == 0) queue.push_back(state);
+  };
+  for (const Index state : block_.all_states()) {
+    if (is_seed(state)) add(state);
+  }
+  run(queue, std::span{is_found}, [&](Index, Arc arc) { add(arc.state); });
+  return {own.begin(), own.end()};
+}
+
+void BackwardSearch::breadth_first(std::span<const Index> seeds, Levels& levels) const {
+  // A round of messages costs as much as this many states, so a narrow front takes several levels
+  // in one round.
+  constexpr std::int64_t states_a_round = 128;
+  Group& group = block_.group();
+  const Scratch<Index>& found = levels.states;
+  const auto add = [&](Index, Arc arc) { levels.add(arc.state); };
+  std::size_t next = found.size();
+  for (const Index seed : seeds) levels.add(seed);
+  for (std::int64_t depth = 0;;) {
+    levels.end_round();
+    const std::size_t first = next;
+    const auto front = static_cast<std::int64_t>(group.sum(found.size() - next));
+    if (front == 0) return;
+    group.allow_stop(round_work + front / group.comm().size());
+    const std::int64_t count = 1 + std::min(states_a_round / front, depth / 8);
+    for (std::int64_t level = 0; level < count; ++level, ++depth) {
+      levels.depth_sum += static_cast<double>(depth * (found.size() - next));
+      for (const std::size_t end = found.size(); next < end; ++next)
+        visit_at(found, next, block_.slots.first_own, add);
+    }
+    if (count > 1) levels.end_round();
+    const std::vector<Index> ghosts = block_.layout->publish(
+        std::span{found}.subspan(first, next - first), std::span{levels.is_found});
+    for (std::size_t k = 0; k < ghosts.size(); ++k) visit_at(ghosts, k, 0, add);
+  }
+}
+
+std::vector<double> BackwardSearch::least_reached(std::span<const double> labels) const {
+  std::vector<double> least = by_slot(block_, labels);
+  spread_least(
+      block_.group(), least,
+      [&](Index slot, const auto& use) {
+        for (const Arc arc : arcs_into_[slot]) use(block_.slot_of(arc.state));
+      },
+      [&](std::vector<Index>& lowered) {
+        for (Index& slot : lowered) slot -= block_.slots.first_own;
+        return block_.layout->publish(lowered, std::span{least});
+      });
+  return least;
+}
+
+std::vector<double> BackwardSearch::least_reaching(std::span<const double> labels) const {
+  const Lists<Index> successors(block_.slots.count, [&](const auto& add) {
+    for (Index slot = 0; slot < block_.slots.count; ++slot) {
+      for (const Arc arc : arcs_into_[slot]) add(block_.slot_of(arc.state), slot);
+    }
+  });
+  const Range own{block_.slots.first_own, block_.slot_of(block_.states())};
+  std::vector<double> least = by_slot(block_, labels);
+  spread_least(
+      block_.group(), least,
+      [&](Index slot, const auto& use) {
+        for (const Index next : successors[slot]) use(next);
+      },
+      [&](std::vector<Index> ghosts) {
+        std::erase_if(ghosts, [&](Index slot) { return own.contains(slot); });
+        std::vector<Index> lowered;
+        block_.layout->send_back(ghosts, std::span{least}, [&](Index slot, double label) {
+          if (label >= least[slot]) return;
+          least[slot] = label;
+          lowered.push_back(slot);
+        });
+        return lowered;
+      });
+  block_.layout->share(least);
+  return least;
+}
+
+}  // namespace dist::markov

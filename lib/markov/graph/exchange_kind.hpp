@@ -1,8 +1,0 @@
-#pragma once
-
-namespace dist::graph {
-
-// How values travel between ranks. All four give the same bits.
-enum class ExchangeKind { halo, gather_broadcast, allgather, ring };
-
-}  // namespace dist::graph
