@@ -1,4 +1,4 @@
-"""Time vi-solve to an error of 1e-6 max|V*|: beside its peers and the last release, and at scale.
+"""Time vi-solve to an error of 1e-6 max|V*|: beside its peers, and at scale.
 
 Our time is the summary's `work`: all that follows reading the model, reordering included.
 """
@@ -127,7 +127,6 @@ def main() -> None:
         "others": (against_quantecon, list(more_mdp_models.FAMILIES)),
         "methods": (by_method, list(FAMILIES)),
         "scale": (at_scale, four),
-        "release": (vi_targets.beside_release, list(FAMILIES)),
         "cliffs": (vi_targets.cliffs, vi_targets.SLOW_FAMILIES),
         "repeats": (vi_targets.repeated_rows, ["household"]),
         "resume": (vi_targets.resumed, four),

@@ -31,11 +31,11 @@ def model_folder(family: str) -> Path:
     return folder
 
 
-def solve(*flags: object, cap: float = 600, binary: Path = DIST) -> dict[str, Any] | None:
+def solve(*flags: object, cap: float = 600) -> dict[str, Any] | None:
     """The summary with the values added, or None if the run was cut off after `cap` seconds."""
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         out = Path(scratch) / "run"
-        command = ["timeout", cap, binary, "vi-solve", *flags, "--out", out, "--format", "npy"]
+        command = ["timeout", cap, DIST, "vi-solve", *flags, "--out", out, "--format", "npy"]
         done = subprocess.run([*map(str, command), "--json", "--quiet"], capture_output=True)
         if done.returncode == 124:
             return None
@@ -44,12 +44,12 @@ def solve(*flags: object, cap: float = 600, binary: Path = DIST) -> dict[str, An
         return dict(json.loads(done.stdout), values=np.load(out / "values.npy"))
 
 
-def solved(*flags: object, binary: Path = DIST) -> dict[str, Any]:
-    return solve(*flags, binary=binary) or sys.exit("vi-solve did not end")
+def solved(*flags: object) -> dict[str, Any]:
+    return solve(*flags) or sys.exit("vi-solve did not end")
 
 
-def work_seconds(flags: list[object], binary: Path = DIST) -> float:
-    return float(solved(*flags, binary=binary)["seconds"]["work"])
+def work_seconds(flags: list[object]) -> float:
+    return float(solved(*flags)["seconds"]["work"])
 
 
 def row(*cells: object) -> None:

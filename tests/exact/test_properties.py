@@ -62,8 +62,11 @@ def check_solution(path, model, question, tolerance):
             assert is_within(number(row["value"]), truth, tolerance), (question.text, row)
 
 
+@pytest.mark.parametrize("thresholds", ["usual", "lowered"])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_model(dist, seed):
+def test_random_model(dist, monkeypatch, seed, thresholds):
+    if thresholds == "lowered":  # the paths of large models, such as sweeps over several ranks
+        monkeypatch.setenv("DIST_TEST_THRESHOLDS", str(1 + seed % 3))
     rng = random.Random(seed)
     model = draw_model(rng, most_states=30)
     questions = draw_questions(rng, model)
