@@ -66,8 +66,8 @@ class Total final : public Rule {
       policy_[state] = original_.action[policy_[state]];
     }
     Solution solution = session_.finish(stop, session_.table_of(values_, std::move(policy_)));
-    solution.error_bound = bound_;
-    solution.target = target_;
+    if (is_policy_lifted_)
+      std::tie(solution.error_bound, solution.target) = std::pair{bound_, target_};
     return solution;
   }
 
