@@ -57,7 +57,8 @@ ExitStatus run_command(const std::vector<std::string>& line) {
 }  // namespace
 }  // namespace dist::cli
 
-int main(int argc, char** argv) {
+// Visible, so that a simulator can load it.
+[[gnu::visibility("default")]] int main(int argc, char** argv) {
   dist::launch::survive_write_signals();
   try {
     return static_cast<int>(dist::cli::run_command({argv, argv + argc}));

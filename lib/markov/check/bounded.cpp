@@ -36,6 +36,7 @@ bool step_all(const Equations& equations, std::span<const std::uint8_t> is_held,
 
 void take_steps(const Equations& equations, std::span<const std::uint8_t> is_held,
                 std::int64_t count, SolverContext& context) {
+  const auto phase = equations.graph.comm().phase(Profile::Phase::sweep);
   if (count == 0) return;
   const Block& graph = equations.graph;
   const std::int64_t steps = count;

@@ -225,6 +225,7 @@ class Search {
 }  // namespace
 
 Space explore(Comm& comm, System& system, const ExploreOptions& options) {
+  const auto phase = comm.phase(Profile::Phase::explore);
   return Search(comm, system, options).run();
 }
 

@@ -153,6 +153,7 @@ class Refinement {
 
 EndComponents find_end_components(const Block& block,
                                   const std::function<bool(Index)>& is_candidate) {
+  const auto phase = block.comm().phase(Profile::Phase::graph);
   return Refinement(block, is_candidate).run();
 }
 

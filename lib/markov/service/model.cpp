@@ -57,6 +57,7 @@ bool fit_to_block(const Dynamics& dynamics, Buffer<double>& payoffs) {
 
 Model load_model(Comm& comm, const Settings& settings, std::uint64_t seed,
                  const markov::Hooks& hooks, const decltype(formats::ModelRequest::admit)& admit) {
+  const auto phase = comm.phase(Profile::Phase::read);
   const auto pause = [&] { throw_if_stop(hooks.poll()); };
   const auto check_size = [&](const markov::ModelSize& whole, double reading_bytes) {
     pause();  // a long table comes here again and again

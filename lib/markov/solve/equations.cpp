@@ -18,6 +18,7 @@ SolverContext context_for(const Block& graph, const Thresholds& thresholds,
 
 void solve_equations(const Equations& equations, SolverContext& context,
                      std::span<const Index> levels) {
+  const auto phase = equations.graph.comm().phase(Profile::Phase::graph);
   const auto as_stored = [&](const Equations& these) {
     these.graph.comm().size() == 1 ? solve_serial_components(these, context)
                                    : solve_distributed_components(these, context, levels);

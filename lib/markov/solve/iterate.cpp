@@ -61,6 +61,7 @@ std::vector<Index> Iterate::actions() const {
 }
 
 Residual Iterate::back_up() {
+  const auto phase = group().comm().phase(Profile::Phase::sweep);
   Survey survey = group().combine(survey_of(values(), last_read_), [](Survey a, Survey b) {
     return Survey{hull(a.values, b.values), std::min(a.least_move, b.least_move), a.sum + b.sum};
   });

@@ -74,6 +74,7 @@ class Solver::Prepared {
 
  private:
   void repartition(Session& session) {
+    const auto phase = group_.comm().phase(Profile::Phase::partition);
     auto partition = partition_by_graph(group_, *given_, session.options().thresholds.partition);
     if (!partition) return;
     session.log("renumbering the states by the graph: the given order has many far transitions");
@@ -108,6 +109,7 @@ class Solver::Prepared {
   }
 
   void connect(ExchangeKind kind) {
+    const auto phase = group_.comm().phase(Profile::Phase::partition);
     if (layout_ && layout_->kind() == kind) return;
     const auto next = [&] { return writable(block_.next_slot, &Model::next_state, slots_); };
     if (layout_ && layout_->is_compact()) {

@@ -11,13 +11,15 @@ namespace dist {
 
 Request& Request::operator=(Request&& other) noexcept {
   std::swap(transport_, other.transport_);
+  std::swap(profile_, other.profile_);
   std::swap(ticket_, other.ticket_);
   std::swap(expected_, other.expected_);
   return *this;
 }
 
 void Request::wait() {
-  if (transport_ != nullptr) finish(transport_->wait(ticket_));
+  if (transport_ != nullptr)
+    finish(Profile::waiting(profile_, [&] { return transport_->wait(ticket_); }));
 }
 
 void Request::finish(std::size_t received) {
@@ -61,12 +63,12 @@ Comm Comm::duplicate() { return {transport_->duplicate(), family_}; }
 Request Comm::start_send_bytes(ConstBytes data, int to, Tag tag) {
   check_rank(to);
   count_sent(data.size());
-  return {*transport_, transport_->start_send(data, to, tag), std::nullopt};
+  return {*transport_, profile(), transport_->start_send(data, to, tag), std::nullopt};
 }
 
 Request Comm::start_recv_bytes(Bytes data, int from, Tag tag) {
   if (from != any_rank) check_rank(from);
-  return {*transport_, transport_->start_recv(data, from, tag),
+  return {*transport_, profile(), transport_->start_recv(data, from, tag),
           Request::Expected{from, data.size()}};
 }
 

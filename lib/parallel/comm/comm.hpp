@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "parallel/comm/profile.hpp"
 #include "parallel/comm/transport.hpp"
 
 namespace dist {
@@ -51,11 +52,13 @@ class [[nodiscard]] Request {
     std::size_t bytes;
   };
 
-  Request(Transport& transport, Transport::Ticket ticket, std::optional<Expected> expected)
-      : transport_(&transport), ticket_(ticket), expected_(expected) {}
+  Request(Transport& transport, Profile* profile, Transport::Ticket ticket,
+          std::optional<Expected> expected)
+      : transport_(&transport), profile_(profile), ticket_(ticket), expected_(expected) {}
   void finish(std::size_t received);
 
   Transport* transport_ = nullptr;
+  Profile* profile_ = nullptr;
   Transport::Ticket ticket_ = 0;
   std::optional<Expected> expected_;
 };
@@ -123,7 +126,9 @@ class Comm {
   }
 
   // Sleeps until there is a message. Tag::any also sees those of collectives on this Comm.
-  Envelope probe(int from, Tag tag) { return transport_->probe(from, tag); }
+  Envelope probe(int from, Tag tag) {
+    return Profile::waiting(profile(), [&] { return transport_->probe(from, tag); });
+  }
 
   // Collective. The ranks that give the same color (0 or more) form a group, in their old order.
   Comm split(int color);
@@ -136,6 +141,10 @@ class Comm {
 
   // By this rank, through this Comm and all that are related to it by split or duplicate.
   std::int64_t bytes_sent() const { return family_->bytes_sent.load(std::memory_order_relaxed); }
+  // Of the same family, from now on. It reads the clock around every wait, so it is off by default.
+  void start_profile() { family_->profile.emplace(); }
+  Profile* profile() const { return family_->profile ? &*family_->profile : nullptr; }
+  [[nodiscard]] Profile::Scope phase(Profile::Phase phase) const { return {profile(), phase}; }
   // Where notices such as "shared memory is short" go; standard error by default.
   void on_warning(std::function<void(std::string_view)> handler) {
     family_->warn = std::move(handler);
@@ -146,6 +155,9 @@ class Comm {
   void warn(std::string_view message) const { family_->warn(message); }
   void count_sent(std::size_t bytes) {
     family_->bytes_sent.fetch_add(static_cast<std::int64_t>(bytes), std::memory_order_relaxed);
+    if (profile() == nullptr) return;
+    profile()->current().bytes += static_cast<std::int64_t>(bytes);
+    ++profile()->current().messages;
   }
   std::shared_ptr<void>& workspace() { return workspace_; }
 
@@ -153,6 +165,7 @@ class Comm {
   struct Family {
     std::atomic<std::int64_t> bytes_sent = 0;
     std::function<void(std::string_view)> warn;
+    std::optional<Profile> profile;
   };
 
   Comm(std::unique_ptr<Transport> transport, std::shared_ptr<Family> family);

@@ -16,6 +16,7 @@
 #include "runner/launch/signals.hpp"
 #include "runner/record/claim.hpp"
 #include "runner/run/manifest.hpp"
+#include "runner/run/phases.hpp"
 #include "runner/run/resume.hpp"
 #include "runner/run/submission.hpp"
 #include "runner/run/terminal.hpp"
@@ -122,6 +123,7 @@ class Attempt {
     comm_.on_warning([this](std::string_view message) { recorder_->log(Level::warning, message); });
     try {
       Outcome outcome = plan_.job().run(comm_, context);
+      record_phases(comm_, *recorder_);
       agree(comm_, [&] { recorder_->flush(); });
       return outcome;
     } catch (const AgreedError& error) {

@@ -39,6 +39,7 @@ class ViSolve : public Job {
   }
 
   Outcome run(Comm& comm, Context& context) const override {
+    comm.start_profile();
     context.progress("loading the model");
     if (settings_.asks_properties()) return answer_properties(comm, context, settings_);
     const problem::Model model =
@@ -62,6 +63,7 @@ class ViSolve : public Job {
     monitor.flush();
 
     context.begin(Phase::write);
+    const auto phase = comm.phase(Profile::Phase::write);
     // The distribution can take long, and a signal during it must not cost the solution.
     const markov::Solution& found = solved.solution;
     if ((found.stop != markov::Stop::converged || settings_.distribution) && found.table.stages > 0)

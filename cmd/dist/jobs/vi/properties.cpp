@@ -38,6 +38,7 @@ class PropertyRun {
     if (outcome.status != ExitStatus::done) save();
 
     context_.begin(Phase::write);
+    const auto phase = comm_.phase(Profile::Phase::write);
     const bool has_nothing = outcome.status == ExitStatus::interrupted && answered() == 0;
     describe(outcome, has_nothing ? std::vector<std::string>{} : write());
     return outcome;

@@ -117,6 +117,7 @@ class Iteration {
 
   // Leaves the values as they were, unless it succeeds.
   bool solve_directly(std::int64_t turn) {
+    const auto phase = graph_.comm().phase(Profile::Phase::evaluate);
     if (!elimination_) elimination_.emplace(component_, sweeps_.states(), context_);
     const std::int64_t least = context_.thresholds.least_elimination_budget;
     // With a least budget of 0, only later turns eliminate.
@@ -261,6 +262,7 @@ class Iteration {
 
 void iterate(const Component& component, const BackwardSearch& search, const Objective& objective,
              SolverContext& context, ComponentSolution& solution) {
+  const auto phase = component.graph.comm().phase(Profile::Phase::sweep);
   Iteration(component, search, objective, context, solution).run();
 }
 

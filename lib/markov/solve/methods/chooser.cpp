@@ -98,6 +98,9 @@ bool Chooser::improve(Residual residual, double wanted) {
                                 is_automatic_, goal_order_ ? goal_order_->mean_depth : 0});
     watchdog_ = updater_->watch();
   }
+  const bool evaluates = method_ == Method::modified_policy || method_ == Method::policy_iteration;
+  const auto phase =
+      iterate_.group().comm().phase(evaluates ? Profile::Phase::evaluate : Profile::Phase::sweep);
   last_report_ = updater_->update(residual, wanted);
   // Values that an estimate from the goal is about to replace are not worth a backup.
   if (is_automatic_ && steps_ == 1 && !is_warm_ && last_report_.slow_rate &&
@@ -152,6 +155,7 @@ void Chooser::reconsider(Residual& residual, double wanted) {
 
 // Chooses the order of sweeps, once. Returns whether policy iteration now has a good start.
 bool Chooser::find_order(Residual& residual) {
+  const auto phase = iterate_.group().comm().phase(Profile::Phase::graph);
   if (order_) return false;
   goal_order_ = order_from_goals(iterate_, thresholds_.least_mean_depth);
   bool is_good_start = false;

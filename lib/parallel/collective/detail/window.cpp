@@ -146,7 +146,11 @@ Bytes Window::await(Comm& node, int rank) const {
     const auto ready = [&theirs, step = step_] {
       return std::atomic_ref(theirs.step).load(std::memory_order_acquire) == step;
     };
-    if (!spin_until(ready, spins)) node.transport().await(ready, rank);
+    if (!spin_until(ready, spins))
+      Profile::waiting(node.profile(), [&] {
+        node.transport().await(ready, rank);
+        return true;
+      });
     if (theirs.length != length_) {
       throw RunError("allreduce",
                      fmt::format("lengths differ: {} bytes on one rank of {}, {} on another",

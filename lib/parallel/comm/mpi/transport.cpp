@@ -37,7 +37,7 @@ Transport::Ticket ticket_of(MPI_Request request) {
 int source_of(int from) { return from == any_rank ? MPI_ANY_SOURCE : from; }
 int number_of(Tag tag) { return tag == Tag::any ? MPI_ANY_TAG : static_cast<int>(tag); }
 
-std::size_t bytes_in(const MPI_Status& status) {
+std::size_t bytes_in(MPI_Status status) {
   MPI_Count bytes = 0;
   MPI_Get_elements_x(&status, MPI_BYTE, &bytes);
   return static_cast<std::size_t>(bytes);
