@@ -40,6 +40,7 @@ class Ranks(NamedTuple):
 class Run(NamedTuple):
     summary: dict[str, Any]
     phases: list[dict[str, Any]]
+    values: list[float]  # of some states
 
     @property
     def seconds(self) -> float:
@@ -73,16 +74,20 @@ def run_once(flags: list[object], ranks: Ranks) -> Run:
         command = [*(simulated if ranks.is_simulated else real), *flags, "--out", out, "--json"]
         summary = json.loads(subprocess.check_output([*map(str, command), "--quiet"]))
         events = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
-        return Run(summary, [event for event in events if event["event"] == "phase"])
+        table = out / "solution.csv"
+        lines = table.read_text().splitlines()[1::997] if table.exists() else []
+        return Run(summary, [event for event in events if event["event"] == "phase"],
+                   [float(line.split(",")[1]) for line in lines])
 
 
 def require_same(name: str, first: Run, other: Run) -> None:
     if name in CASES:
         return require_right(CASES[name], other.summary)
     a, b = first.summary["result"], other.summary["result"]
-    for key in ("gain",) if "gain" in a else ("min_value", "max_value"):
-        if not abs(a[key] - b[key]) <= a["error_bound"] + b["error_bound"]:
-            sys.exit(f"{name}: {key} is {a[key]} and {b[key]}, further apart than the bounds")
+    pairs = [(a["gain"], b["gain"])] if "gain" in a else zip(first.values, other.values)
+    difference = max(abs(x - y) for x, y in pairs)
+    if not difference <= a["error_bound"] + b["error_bound"]:
+        sys.exit(f"{name}: two answers differ by {difference}, which is more than their bounds")
 
 
 def best_runs(name: str, flags: list[object], counts: list[Ranks], repeats: int) -> list[Run]:
