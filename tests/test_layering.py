@@ -10,8 +10,8 @@ import pytest
 HOMES = {
     "mpi.h": ("lib/parallel/comm/mpi/", "lib/parallel/preload/", "lib/include/dist/mpi.hpp"),
     "pybind11/": ("lib/python/",),
-    "gmpxx.h": ("lib/markov/input/prism/",),
-    "mpfr.h": ("lib/markov/input/prism/",),
+    "gmpxx.h": ("lib/markov/logic/",),
+    "mpfr.h": ("lib/markov/logic/",),
     "toml++/": ("lib/base/config/",),
     "CLI/": ("cmd/",),
     "spdlog/": ("lib/runner/record/",),

@@ -12,7 +12,7 @@
 #include "learn/data/dataset.hpp"
 #include "markov/check/checker.hpp"
 #include "markov/input/model_file.hpp"
-#include "markov/input/prism/model.hpp"
+#include "markov/input/prism/origin.hpp"
 #include "markov/input/solution.hpp"
 #include "parallel/comm/threads.hpp"
 #include "runner/record/checkpoint.hpp"
@@ -129,8 +129,10 @@ void check_prism(Comm& comm, std::string_view bytes) {
   const auto give_up_after = [&](int most) {
     if (++calls > most) throw RunError("", "enough");
   };
-  prism::Successors successors(model.program(),
-                               {.rewards = rewards, .pause = [&] { give_up_after(0); }});
+  prism::Successors successors(model.program(), {.rewards = rewards, .poll = [&] {
+                                                   give_up_after(0);
+                                                   return Demand::carry_on;
+                                                 }});
   const markov::Space space = markov::explore(
       comm, successors,
       {.on_progress = [&](std::int64_t states) { give_up_after(states > 2000 ? 0 : 100); }});
@@ -139,10 +141,10 @@ void check_prism(Comm& comm, std::string_view bytes) {
     give_up_after(100);
     return Demand::carry_on;
   });
+  prism::ProgramOrigin origin(model.program(), successors, space);
+  const logic::LabelledModel labelled = origin.model_for(properties);
   for (const prism::Property& property : properties) {
-    const Bounds bounds = check_property(comm, {model.program(), successors, space, rewards},
-                                         *property.expr, {}, context)
-                              .bounds;
+    const Bounds bounds = check_property(comm, labelled, *property.expr, {}, context).bounds;
     require(bounds.low <= bounds.high, "an answer's bounds are out of order");
   }
 }

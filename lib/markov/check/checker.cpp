@@ -23,26 +23,27 @@ double representative(Bounds value) {
 
 }  // namespace
 
-Answer check_property(Comm& comm, const Explored& model, const prism::Expr& property,
+Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic::Expr& property,
                       const Tolerance& tolerance, SolverContext& context, bool for_every_state) {
-  const Block& graph = model.space.graph;
+  const Block& graph = model.graph;
   Answer answer;
   // How many times too far `value` may be from the exact one.
   const auto excess_of = [&](Bounds bounds, double value) {
     if (bounds.width() == 0) return 0.0;
-    if (property.type != prism::Type::real || !std::isfinite(bounds.width())) return infinity;
+    if (property.type != logic::Type::real || !std::isfinite(bounds.width())) return infinity;
     return 2 * std::max(bounds.high - value, value - bounds.low) /
            tolerance.widest(std::abs(value));
   };
   bool may_use_fractions = false;
   const auto attempt = [&] {
-    if (for_every_state && property.op == prism::Op::query) {
+    if (for_every_state && property.op == logic::Op::query) {
       answer.policy.assign(graph.first_row.begin(), graph.first_row.end() - 1);
     }
     Formulas formulas(comm, model, context, may_use_fractions);
     const Formulas::Node& root = formulas.prepare(property, answer.policy);
     Pair least{infinity, infinity}, most = -least;
-    formulas.for_states(model.space.initial_states, [&](Index state) {
+    model.for_states([&](Index state) {
+      if (!model.initial[state]) return;
       const Bounds here = formulas.value(root, state);
       require_number(property, here);
       const Pair value = pair_of(here);
@@ -51,11 +52,11 @@ Answer check_property(Comm& comm, const Explored& model, const prism::Expr& prop
     });
     std::array ends{least[0], least[1], -most[0], -most[1]};
     allreduce(comm, std::span{ends}, Min{});
-    answer.bounds = {ends[0], property.type == prism::Type::boolean ? ends[1] : -ends[3]};
+    answer.bounds = {ends[0], property.type == logic::Type::boolean ? ends[1] : -ends[3]};
     answer.value = representative(answer.bounds);
     double excess = excess_of(answer.bounds, *answer.value);
     if (excess > 1) answer.value.reset();
-    if (excess > 1 && ends[1] < -ends[2] && property.type != prism::Type::boolean) {
+    if (excess > 1 && ends[1] < -ends[2] && property.type != logic::Type::boolean) {
       throw AgreedError(InputError(
           property.at.text(),
           fmt::format("the initial states have different values, from about {:.6g} to {:.6g}",
@@ -65,7 +66,7 @@ Answer check_property(Comm& comm, const Explored& model, const prism::Expr& prop
     if (!for_every_state) return excess;
     answer.values.resize(graph.states());
     std::int64_t open_states = 0;
-    formulas.for_states(graph.states(), [&](Index state) {
+    model.for_states([&](Index state) {
       const Bounds here = formulas.value(root, state);
       require_number(property, here);
       const double too_wide = excess_of(here, here.middle());
@@ -77,7 +78,7 @@ Answer check_property(Comm& comm, const Explored& model, const prism::Expr& prop
     return allreduce(comm, excess, Max{});
   };
 
-  if (narrow_down(graph.group(), tolerance, context, attempt) || !suits_fractions(model.space))
+  if (narrow_down(graph.group(), tolerance, context, attempt) || !suits_fractions(model))
     return answer;
   may_use_fractions = true;
   attempt();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "markov/check/explored.hpp"
+#include "markov/logic/labelled_model.hpp"
 #include "markov/solve/equations.hpp"
 
 namespace dist::markov {
@@ -18,7 +18,7 @@ struct Answer {
 };
 
 // Collective.
-Answer check_property(Comm& comm, const Explored& model, const prism::Expr& property,
+Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic::Expr& property,
                       const Tolerance& tolerance, SolverContext& context,
                       bool for_every_state = false);
 

@@ -5,23 +5,23 @@
 #include "markov/check/fractions.hpp"
 #include "markov/check/operators.hpp"
 #include "markov/check/queries.hpp"
-#include "markov/input/prism/exact_choice.hpp"
-#include "markov/input/prism/intervals.hpp"
+#include "markov/logic/evaluate.hpp"
+#include "markov/logic/intervals.hpp"
+#include "markov/logic/precise.hpp"
 #include "parallel/collective/agree.hpp"
 #include "parallel/collective/allgather.hpp"
 
 namespace dist::markov {
 namespace {
 
-using prism::Word;
-
 // All ranks' states, each with its number among them.
 class AllStates {
  public:
-  AllStates(Comm& comm, const Space& space, const Question& question) : words_(space.words) {
+  AllStates(Comm& comm, const logic::LabelledModel& model, const Question& question)
+      : words_(model.words) {
     std::vector<Word> mine;
-    for (Index state = 0; state < space.graph.states(); ++state) {
-      mine.insert(mine.end(), space.state(state), space.state(state) + words_);
+    for (Index state = 0; state < model.graph.states(); ++state) {
+      mine.insert(mine.end(), model.state(state), model.state(state) + words_);
       mine.insert(mine.end(), {question.left[state], question.right[state]});
     }
     const std::vector<Word> all = allgather_joined(comm, mine);
@@ -47,50 +47,40 @@ class AllStates {
   int words_;
 };
 
-std::optional<mpq_class> exact_state_reward(const prism::Rewards& rewards, const Word* state) {
-  std::vector<prism::Share> shares;
-  for (const prism::RewardItem& item : rewards.items) {
-    if (!item.action && evaluate(*item.guard, state) != 0) shares.push_back({item.value.get()});
-  }
-  const prism::Exact sum = sum_exactly(shares, state);
-  return sum.is_rational() ? std::optional(sum.fraction) : std::nullopt;
-}
-
-std::optional<Fractions> fractions_for(const Explored& model, const prism::Query& query,
+std::optional<Fractions> fractions_for(const logic::LabelledModel& model, const logic::Query& query,
                                        const AllStates& all, SolverContext& context) {
-  const bool is_instant = query.kind == prism::Query::Kind::instant;
-  const int kind = query.rewards < 0 || is_instant ? -1 : model.payoff_kind(query.rewards);
+  const bool is_instant = query.kind == logic::Query::Kind::instant;
+  const int structure = query.rewards < 0 || is_instant ? -1 : query.rewards;
   Model graph;
   std::vector<mpq_class> probabilities, rewards;
   for (const std::vector<Word>& state : all.states) {
-    model.space.group->spend(256);
-    const auto choices = model.successors.exact_choices(state.data(), kind);
+    model.graph.group().spend(256);
+    const auto choices = model.exact->exact_choices(state.data(), structure);
     if (!choices) return std::nullopt;
-    for (const prism::ExactChoice& choice : *choices) {
+    for (const logic::ExactChoice& choice : *choices) {
       for (const auto& [next, probability] : choice.outcomes) {
         graph.add_transition(all.number_of(next.data()),
                              std::max(probability.get_d(), least_weight));
         probabilities.push_back(probability);
       }
       graph.end_row();
-      rewards.push_back(query.rewards == prism::Query::one_a_step ? 1 : choice.reward);
+      rewards.push_back(query.rewards == logic::Query::one_a_step ? 1 : choice.reward);
     }
     graph.end_state();
   }
   std::optional<Fractions> solver(std::in_place,
-                                  Subdomain(model.space.group->alone(), std::move(graph)),
+                                  Subdomain(model.graph.group().alone(), std::move(graph)),
                                   std::move(probabilities), context);
   if (is_instant) {
     for (std::size_t state = 0; state < all.states.size(); ++state) {
-      const std::optional<mpq_class> reward =
-          query.rewards < 0
-              ? mpq_class(1)
-              : exact_state_reward(model.program.rewards[query.rewards], all.states[state].data());
-      if (!reward) return std::nullopt;
-      solver->values[state] = *reward;
+      const logic::Exact reward = query.rewards < 0 ? logic::Exact(1)
+                                                    : model.exact->exact_state_reward(
+                                                          all.states[state].data(), query.rewards);
+      if (!reward.is_rational()) return std::nullopt;
+      solver->values[state] = reward.fraction;
     }
-  } else if (query.kind == prism::Query::Kind::long_run &&
-             query.rewards == prism::Query::no_rewards) {
+  } else if (query.kind == logic::Query::Kind::long_run &&
+             query.rewards == logic::Query::no_rewards) {
     solver->rewards.assign(all.right.begin(), all.right.end());
   } else {
     solver->rewards = std::move(rewards);
@@ -100,17 +90,16 @@ std::optional<Fractions> fractions_for(const Explored& model, const prism::Query
 
 }  // namespace
 
-std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const Explored& model,
+std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const logic::LabelledModel& model,
                                              const Question& question, SolverContext& context,
                                              std::span<Index> policy) {
-  const Space& space = model.space;
-  const prism::Query& query = question.query;
-  if (!suits_fractions(space)) return std::nullopt;
-  const AllStates all(comm, space, question);
+  const logic::Query& query = question.query;
+  if (!suits_fractions(model)) return std::nullopt;
+  const AllStates all(comm, model, question);
   return agree(comm, [&]() -> std::optional<Buffer<Bounds>> {
-    prism::Exact threshold;
+    logic::Exact threshold;
     if (query.relation)
-      threshold = sum_exactly(std::array{prism::Share{query.threshold.get()}}, nullptr);
+      threshold = sum_exactly(std::array{logic::Share{query.threshold.get()}}, nullptr);
     std::optional<Fractions> solver = fractions_for(model, query, all, context);
     if (!solver || !threshold.is_rational()) return std::nullopt;
     try {
@@ -119,21 +108,21 @@ std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const Explored& model,
       return std::nullopt;
     }
 
-    const prism::Expr relation{.op = query.relation.value_or(prism::Op::equal)};
-    Buffer<Bounds> values(space.graph.states());
-    for (Index state = 0; state < space.graph.states(); ++state) {
-      const Index number = all.number_of(space.state(state));
+    const logic::Expr relation{.op = query.relation.value_or(logic::Op::equal)};
+    Buffer<Bounds> values(model.graph.states());
+    for (Index state = 0; state < model.graph.states(); ++state) {
+      const Index number = all.number_of(model.state(state));
       const bool is_infinite = solver->is_infinite[number];
       if (query.relation) {
         const int order = is_infinite ? 1 : cmp(solver->values[number], threshold.fraction);
         values[state] = exactly(apply(relation, static_cast<double>(order), 0.0));
       } else {
         values[state] =
-            is_infinite ? exactly(infinity) : prism::bounds_around(solver->values[number]);
+            is_infinite ? exactly(infinity) : logic::bounds_around(solver->values[number]);
       }
       if (policy.empty()) continue;
       policy[state] =
-          space.graph.first_row[state] + solver->policy[number] - solver->graph().first_row[number];
+          model.graph.first_row[state] + solver->policy[number] - solver->graph().first_row[number];
     }
     return values;
   });

@@ -2,7 +2,7 @@
 
 #include "base/units.hpp"
 #include "markov/check/formulas.hpp"
-#include "markov/input/prism/intervals.hpp"
+#include "markov/logic/intervals.hpp"
 #include "parallel/collective/allgather.hpp"
 #include "parallel/collective/allreduce.hpp"
 
@@ -29,17 +29,17 @@ struct Tally {
     possible += more.possible;
     least = bounds_of(lesser(pair_of(least), pair_of(more.least)));
     most = bounds_of(greater(pair_of(most), pair_of(more.most)));
-    static const prism::Expr addition{.op = prism::Op::add, .type = prism::Type::real};
+    static const logic::Expr addition{.op = logic::Op::add, .type = logic::Type::real};
     sum = apply(addition, sum, more.sum);
   }
 };
 
-[[noreturn]] void refuse_filter(const prism::Expr& filter, const std::string& cause,
+[[noreturn]] void refuse_filter(const logic::Expr& filter, const std::string& cause,
                                 std::string_view remedy) {
   throw AgreedError(InputError(filter.at.text(), cause, remedy));
 }
 
-Bounds result_of(const prism::Expr& filter, const Tally& tally) {
+Bounds result_of(const logic::Expr& filter, const Tally& tally) {
   const std::string& name = filter.name;
   if (tally.possible == 0)
     refuse_filter(filter, "no reachable state satisfies the filter", "widen its set of states");
@@ -63,31 +63,30 @@ Bounds result_of(const prism::Expr& filter, const Tally& tally) {
   }
   if (name == "range" || tally.certain < tally.possible) return {tally.least.low, tally.most.high};
   if (name != "avg") return tally.first;
-  return prism::apply({.op = prism::Op::divide, .type = prism::Type::real}, tally.sum,
+  return logic::apply({.op = logic::Op::divide, .type = logic::Type::real}, tally.sum,
                       exactly(static_cast<double>(tally.certain)));
 }
 
 }  // namespace
 
 Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
-  const prism::Expr& filter = *node.expr;
+  const logic::Expr& filter = *node.expr;
   const Node &property = *node.operands[0], &states = *node.operands[1];
-  const Space& space = model_.space;
   const bool is_arg = filter.name.starts_with("arg");
   // Which states attain an extreme is a condition, and so is decided as a guard is.
   const auto property_in = [&](Index state) {
-    return is_arg && property.term ? exactly((*property.term)(space.state(state)))
+    return is_arg && property.term ? exactly((*property.term)(model_.state(state)))
                                    : value(property, state);
   };
 
   Tally mine;
-  std::vector<prism::Word> first_state(space.words);
-  for_states(space.graph.states(), [&](Index state) {
+  std::vector<Word> first_state(model_.words);
+  model_.for_states([&](Index state) {
     const Bounds belongs = value(states, state);
     if (belongs.high == 0) return;
     const Bounds here = property_in(state);
     require_number(filter, here);
-    const std::span words(space.state(state), space.words);
+    const std::span words(model_.state(state), model_.words);
     if (mine.possible == 0 || std::ranges::lexicographical_compare(words, first_state)) {
       first_state.assign(words.begin(), words.end());
       mine.first = here;
@@ -96,9 +95,9 @@ Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
   });
 
   Tally all;
-  const std::vector<prism::Word> first_states = allgather_joined(comm_, first_state);
+  const std::vector<Word> first_states = allgather_joined(comm_, first_state);
   for (std::size_t rank = 0; const Tally& part : allgather(comm_, mine)) {
-    const auto words = std::span{first_states}.subspan(rank++ * space.words, space.words);
+    const auto words = std::span{first_states}.subspan(rank++ * model_.words, model_.words);
     if (part.possible > 0 &&
         (all.possible == 0 || std::ranges::lexicographical_compare(words, first_state))) {
       first_state.assign(words.begin(), words.end());
@@ -110,17 +109,17 @@ Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
   if (!is_arg) return {result};
 
   // A state attains the extreme for certain if both are exact, or if no other state can.
-  Buffer<Bounds> attains(space.graph.states(), exactly(0));
+  Buffer<Bounds> attains(model_.graph.states(), exactly(0));
   std::int64_t candidates = 0;
-  for_states(space.graph.states(), [&](Index state) {
+  model_.for_states([&](Index state) {
     const Bounds belongs = value(states, state);
     if (belongs.high == 0) return;
-    attains[state] = prism::apply({.op = prism::Op::equal}, property_in(state), result);
+    attains[state] = logic::apply({.op = logic::Op::equal}, property_in(state), result);
     attains[state].low *= belongs.low;
     candidates += static_cast<std::int64_t>(attains[state].high);
   });
   if (allreduce(comm_, candidates, Sum{}) == 1 && all.certain > 0)
-    std::ranges::replace(attains, prism::undecided, exactly(1));
+    std::ranges::replace(attains, logic::undecided, exactly(1));
   return attains;
 }
 

@@ -2,55 +2,54 @@
 
 #include <cmath>
 
-#include "markov/input/prism/intervals.hpp"
+#include "markov/logic/intervals.hpp"
+#include "markov/logic/precise.hpp"
 #include "markov/solve/types.hpp"
 
 namespace dist::markov {
 
-using prism::Op;
-using prism::Query;
-using prism::undecided;
+using logic::Op;
+using logic::Query;
+using logic::undecided;
 
-const Formulas::Node& Formulas::prepare(const prism::Expr& expr, std::span<Index> policy) {
+const Formulas::Node& Formulas::prepare(const logic::Expr& expr, std::span<Index> policy) {
   Node& node = nodes_[&expr];
   if (std::exchange(node.expr, &expr) != nullptr) return node;
   if (!expr.needs_checker) {
     node.term = terms_.compile(expr);
-    if (expr.type != prism::Type::real) return node;
-    node.low = terms_.compile(expr, prism::lower_bound_of);
-    node.high = terms_.compile(expr, prism::upper_bound_of);
+    if (expr.type != logic::Type::real) return node;
+    node.low = terms_.compile(expr, logic::lower_bound_of);
+    node.high = terms_.compile(expr, logic::upper_bound_of);
     return node;
   }
-  for (const prism::ExprPtr& operand : expr.operands) node.operands.push_back(&prepare(*operand));
+  for (const logic::ExprPtr& operand : expr.operands) node.operands.push_back(&prepare(*operand));
+  if (expr.op == Op::label) node.label = &model_.labels.at(expr.name);
   if (expr.op == Op::query) node.table = solve_query(node, policy);
   if (expr.op == Op::filter) node.table = apply_filter(node);
   return node;
 }
 
 Bounds Formulas::value(const Node& node, Index state) const {
-  if (node.low)
-    return {(*node.low)(model_.space.state(state)), (*node.high)(model_.space.state(state))};
-  if (node.term) return exactly((*node.term)(model_.space.state(state)));
-  const prism::Expr& expr = *node.expr;
+  if (node.low) return {(*node.low)(model_.state(state)), (*node.high)(model_.state(state))};
+  if (node.term) return exactly((*node.term)(model_.state(state)));
+  const logic::Expr& expr = *node.expr;
   const auto operand = [&](std::size_t k) { return value(*node.operands[k], state); };
   switch (expr.op) {
     case Op::query:
     case Op::filter: return node.table[node.table.size() == 1 ? 0 : state];
-    case Op::initial: return exactly(state < model_.space.initial_states ? 1 : 0);
-    case Op::deadlock:
-      return exactly(model_.successors.is_deadlock(model_.space.state(state)) ? 1 : 0);
+    case Op::label: return exactly((*node.label)[state] ? 1 : 0);
     default: return enclose_operator(expr, operand);
   }
 }
 
 // `possible` stays empty if the condition is decided everywhere.
 Formulas::States Formulas::states_where(const Node& condition) const {
-  const Index count = model_.space.graph.states();
+  const Index count = model_.graph.states();
   States states;
   states.certain.assign(count, condition.expr->value != 0 ? 1 : 0);
   if (condition.expr->is_literal()) return states;
   std::vector<Index> doubtful;
-  for_states(count, [&](Index state) {
+  model_.for_states([&](Index state) {
     const Bounds truth = value(condition, state);
     states.certain[state] = truth.low != 0 ? 1 : 0;
     if (truth == undecided) doubtful.push_back(state);
@@ -58,33 +57,6 @@ Formulas::States Formulas::states_where(const Node& condition) const {
   if (!doubtful.empty()) states.possible = states.certain;
   for (const Index state : doubtful) states.possible[state] = 1;
   return states;
-}
-
-std::vector<double> Formulas::state_rewards(int structure) {
-  struct Item {
-    prism::Term applies, amount;
-    const prism::Expr* expr;
-  };
-  std::vector<Item> items;
-  for (const prism::RewardItem& item : model_.program.rewards[structure].items) {
-    if (item.action) continue;
-    items.push_back({terms_.compile(*item.guard),
-                     terms_.compile(*item.value, prism::evaluate_precisely), item.value.get()});
-  }
-  std::vector<double> rewards(model_.space.graph.states());
-  prism::RewardSum sum;
-  for_states(model_.space.graph.states(), [&](Index number) {
-    const prism::Word* state = model_.space.state(number);
-    sum.clear();
-    for (const Item& item : items) {
-      if (item.applies(state) != 0) sum.add(*item.expr, item.amount(state));
-    }
-    rewards[number] = sum.total(state);
-    if (!std::isfinite(rewards[number]))
-      prism::fail(sum.shares()[0].expr->at, "this reward is not finite",
-                  "keep rewards within float64");
-  });
-  return rewards;
 }
 
 Buffer<Bounds> Formulas::solve(const Question& question, std::span<Index> policy) {
@@ -101,7 +73,7 @@ Buffer<Bounds> Formulas::solve(const Question& question, std::span<Index> policy
     return std::move(*exact);
   }
   const auto is_wide = [](Bounds value) { return value.width() > 0; };
-  if (may_use_fractions_ && model_.space.group->any(std::ranges::any_of(values, is_wide))) {
+  if (may_use_fractions_ && model_.graph.group().any(std::ranges::any_of(values, is_wide))) {
     if (auto exact = answer_exactly(comm_, model_, question, context_, policy))
       return std::move(*exact);
   }
@@ -113,13 +85,16 @@ Buffer<Bounds> Formulas::solve_query(const Node& node, std::span<Index> policy) 
   std::vector<double> of_states;
   std::span<const double> rewards;
   if (query.rewards >= 0 && query.kind == Query::Kind::instant) {
-    rewards = of_states = state_rewards(query.rewards);
+    const auto reward_in = model_.origin.state_rewards(query.rewards);
+    of_states.resize(model_.graph.states());
+    model_.for_states([&](Index state) { of_states[state] = reward_in(state); });
+    rewards = of_states;
   } else if (query.rewards >= 0) {
-    rewards = model_.space.graph.model().rewards[model_.payoff_kind(query.rewards)];
+    rewards = model_.rewards.at(query.rewards);
   }
   const States left = states_where(*node.operands[0]), right = states_where(*node.operands[1]);
   Buffer<Bounds> values = solve({query, left.certain, right.certain, rewards}, policy);
-  if (!model_.space.group->any(!left.possible.empty() || !right.possible.empty())) return values;
+  if (!model_.graph.group().any(!left.possible.empty() || !right.possible.empty())) return values;
 
   // Every operator is monotone in its operands, so the truth lies between the two extremes.
   const auto most = [](const States& states) {

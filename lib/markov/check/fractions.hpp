@@ -1,6 +1,6 @@
 #pragma once
 
-#include "markov/input/prism/exact.hpp"
+#include "markov/logic/exact.hpp"
 #include "markov/model/subdomain.hpp"
 #include "markov/solve/equations.hpp"
 

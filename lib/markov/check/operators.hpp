@@ -1,6 +1,6 @@
 #pragma once
 
-#include "markov/input/prism/expr.hpp"
+#include "markov/logic/expr.hpp"
 #include "markov/solve/equations.hpp"
 
 namespace dist::markov {
@@ -9,9 +9,9 @@ namespace dist::markov {
 // take_steps(), solve() and solve_long_run(). It holds the rewards; under I=k, it starts from them
 // instead.
 template <class Solver>
-void apply_operator(Solver& solver, const prism::Query& query, std::span<const std::uint8_t> left,
+void apply_operator(Solver& solver, const logic::Query& query, std::span<const std::uint8_t> left,
                     std::span<const std::uint8_t> right) {
-  using Kind = prism::Query::Kind;
+  using Kind = logic::Query::Kind;
   const auto states = static_cast<Index>(right.size());
   const auto start_from = [&](const auto& value) {
     for (Index state = 0; state < states; ++state) solver.set(state, value(state));
@@ -19,7 +19,7 @@ void apply_operator(Solver& solver, const prism::Query& query, std::span<const s
   // A negated formula swaps these, and so needs no 1 - p, which would lose a small answer.
   const Bounds success = exactly(query.negated ? 0 : 1), failure = exactly(query.negated ? 1 : 0);
   solver.objective.maximize = query.maximize;
-  solver.objective.is_probability = query.rewards == prism::Query::no_rewards;
+  solver.objective.is_probability = query.rewards == logic::Query::no_rewards;
 
   const auto until = [&] {
     const Bounds unknown = query.last_step ? failure : open_value;

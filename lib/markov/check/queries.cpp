@@ -3,13 +3,14 @@
 #include "markov/check/bounded.hpp"
 #include "markov/check/long_run.hpp"
 #include "markov/check/operators.hpp"
-#include "markov/input/prism/intervals.hpp"
+#include "markov/logic/intervals.hpp"
+#include "markov/logic/precise.hpp"
 #include "parallel/collective/allreduce.hpp"
 
 namespace dist::markov {
 namespace {
 
-using prism::Query;
+using logic::Query;
 
 struct IntervalSolver {
   std::span<const Index> levels;
@@ -25,41 +26,29 @@ struct IntervalSolver {
   void solve_long_run() { markov::solve_long_run(equations, context, levels); }
 };
 
-// Whether float64 adds the rewards of a step without rounding, as long as they are small. A chain
-// takes the mean of its commands' rewards.
-bool has_short_rewards(const prism::Program& program, const Query& query) {
-  if (query.rewards < 0) return true;
-  return std::ranges::all_of(program.rewards[query.rewards].items, [&](const auto& item) {
-    if (item.action) return query.kind == Query::Kind::instant;
-    const prism::Expr& value = *item.value;
-    return value.type == prism::Type::integer ||
-           (value.is_literal() && std::fmod(value.value, 0x1p-10) == 0 &&
-            lower_bound_of(value, nullptr) == value.value &&
-            upper_bound_of(value, nullptr) == value.value);
-  });
-}
-
 void shift(std::span<Bounds> values, double by) {
-  const prism::Expr sum{.op = prism::Op::add, .type = prism::Type::real};
+  const logic::Expr sum{.op = logic::Op::add, .type = logic::Type::real};
   for (Bounds& value : by == 0 ? values.first(0) : values) value = apply(sum, value, exactly(by));
 }
 
 }  // namespace
 
-Buffer<Bounds> answer(Comm& comm, const Explored& model, const Question& question,
+Buffer<Bounds> answer(Comm& comm, const logic::LabelledModel& model, const Question& question,
                       SolverContext& context, std::span<Index> policy) {
   const Query& query = question.query;
-  const Block& graph = model.space.graph;
+  const Block& graph = model.graph;
   Buffer<Bounds> values(graph.slots.count);
   const std::span own = std::span{values}.first(graph.states());
-  IntervalSolver solver{model.space.round_starts,
-                        context,
-                        {.graph = graph,
-                         .values = values,
-                         .rewards = question.rewards,
-                         .uniform_reward = query.rewards == Query::one_a_step ? 1.0 : 0.0,
-                         .policy = policy,
-                         .has_short_rewards = has_short_rewards(model.program, query)}};
+  IntervalSolver solver{
+      model.levels,
+      context,
+      {.graph = graph,
+       .values = values,
+       .rewards = question.rewards,
+       .uniform_reward = query.rewards == Query::one_a_step ? 1.0 : 0.0,
+       .policy = policy,
+       .has_short_rewards =
+           query.rewards < 0 || (model.exact != nullptr && model.exact->has_short_rewards(query))}};
   const Bounds threshold = query.relation ? Bounds{lower_bound_of(*query.threshold, nullptr),
                                                    upper_bound_of(*query.threshold, nullptr)}
                                           : exactly(-1);
@@ -90,7 +79,7 @@ Buffer<Bounds> answer(Comm& comm, const Explored& model, const Question& questio
 
   values.resize(graph.states());
   if (!query.relation) return values;
-  const prism::Expr relation{.op = *query.relation};
+  const logic::Expr relation{.op = *query.relation};
   for (Bounds& value : values) {
     if (is_qualitative) value = exactly(value.high == 0 ? 0 : value.low >= 1 ? 1 : 0.5);
     value = apply(relation, value, threshold);

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 
 #include "markov/model/model.hpp"
+#include "markov/model/variables.hpp"
 
 namespace dist::markov {
-
-using Word = std::uint64_t;
 
 // Takes the choices of one state: a choice's transitions, end_choice(), and so on.
 class Choices {

@@ -51,7 +51,7 @@ markov::BuildOptions build_options(Comm& comm, const ModelRequest& request, cons
                 return markov::FaultSite{model.states.shown(state),
                                          action ? model.actions.shown(*action) : "", path};
               },
-          .pause = request.pause};
+          .pause = [poll = request.poll] { throw_if_stop(poll()); }};
 }
 
 }  // namespace dist::formats

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/control.hpp"
 #include "formats/text/options.hpp"
 #include "markov/input/labels.hpp"
 #include "markov/model/builder.hpp"
@@ -20,7 +21,7 @@ struct ModelRequest {
   // Called before memory is taken, and may throw. It gets the whole model's size, as far as that is
   // known, and the bytes that all ranks together need while they read it.
   std::function<void(const markov::ModelSize&, double reading_bytes)> admit = [](auto&&...) {};
-  std::function<void()> pause = [] {};  // as in markov::BuildOptions
+  Poll poll = [] { return Demand::carry_on; };
 
   // For a table only.
   TableOptions layout;
@@ -33,7 +34,7 @@ struct ModelRequest {
   std::map<std::string, std::string> constants;
   std::string rewards;  // a structure's name or number; empty for the first
   // Sees this rank's count of states many times a second, and may throw.
-  std::function<void(std::int64_t)> on_exploring = [](std::int64_t) {};
+  std::function<void(std::int64_t)> on_progress = [](std::int64_t) {};
 };
 
 struct NamedModel {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/units.hpp"
-#include "markov/input/prism/evaluate.hpp"
+#include "markov/logic/evaluate.hpp"
 #include "parallel/collective/agree.hpp"
 #include "parallel/collective/allreduce.hpp"
 
@@ -13,12 +13,12 @@ namespace {
 // Sorting and building hold the transitions about this many times more.
 constexpr double memory_to_build = 3;
 
-prism::ExprPtr any_of(prism::Model& model, const std::vector<std::string>& conditions,
+logic::ExprPtr any_of(prism::Model& model, const std::vector<std::string>& conditions,
                       const std::string& flag) {
-  std::vector<prism::ExprPtr> operands;
+  std::vector<logic::ExprPtr> operands;
   operands.reserve(conditions.size());
   for (const std::string& text : conditions) operands.push_back(model.condition(text, flag));
-  return prism::typed(prism::Op::any, {}, std::move(operands));
+  return prism::typed(logic::Op::any, {}, std::move(operands));
 }
 
 // A criterion's bound is relative to the largest value, so it covers a least weight beside a
@@ -41,22 +41,23 @@ void require_rewards_in_range(Comm& comm, std::span<const double> rewards,
 NamedModel read_prism(Comm& comm, const ModelRequest& request) {
   std::optional<prism::Model> model;
   std::optional<prism::Successors> successors;
-  prism::ExprPtr goal;
+  logic::ExprPtr goal;
   agree(comm, [&] {
     model.emplace(prism::read_source(request.path), std::nullopt, request.constants);
     goal = any_of(*model, request.goal, "--goal");
     prism::Successors::Options options{
         .allow_negative_rewards = true,
-        .stop = prism::typed(prism::Op::any, {},
+        .stop = prism::typed(logic::Op::any, {},
                              {goal, any_of(*model, request.terminal, "--terminal")}),
         .number_actions = true,
-        .pause = [&] { request.on_exploring(0); }};
+        .poll = request.poll};
     if (request.needs_payoffs)
       options.rewards = {model->reward_structure(request.rewards.empty() ? "1" : request.rewards)};
     successors.emplace(model->program(), std::move(options));
   });
   markov::Space space = markov::explore(
-      comm, *successors, {.on_progress = request.on_exploring, .later_memory = memory_to_build});
+      comm, *successors,
+      {.on_progress = request.on_progress, .poll = request.poll, .later_memory = memory_to_build});
   agree(comm, [&] { request.admit(space.whole, 0); });
   if (request.needs_payoffs)
     require_rewards_in_range(comm, space.graph.model().rewards[0], request.path);
@@ -72,7 +73,7 @@ NamedModel read_prism(Comm& comm, const ModelRequest& request) {
   agree(comm, [&] {
     for (std::size_t first = 0; !request.goal.empty() && first < sorted.states().size();
          first += space.words) {
-      named.is_goal.push_back(prism::evaluate(*goal, &sorted.states()[first]) != 0);
+      named.is_goal.push_back(logic::evaluate(*goal, &sorted.states()[first]) != 0);
     }
   });
   named.block = to_model(comm, std::move(space), sorted, {.objective = named.objective});
@@ -85,7 +86,7 @@ Names state_names(Comm& comm, const prism::Program& program, const markov::Sorte
     names.variables.push_back(variable.name);
   names.value_of = [variables = program.variables, words = std::int64_t{program.words},
                     first = names.first,
-                    states = std::make_shared<const std::vector<prism::Word>>(sorted.states())](
+                    states = std::make_shared<const std::vector<markov::Word>>(sorted.states())](
                        Index number, std::size_t variable) {
     return variables[variable].text_in(states->data() + (number - first) * words);
   };

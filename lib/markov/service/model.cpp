@@ -62,24 +62,21 @@ Model load_model(Comm& comm, const Settings& settings, std::uint64_t seed,
     pause();  // a long table comes here again and again
     admit ? admit(whole, reading_bytes) : require_fit(comm, settings, whole, reading_bytes);
   };
-  const auto on_exploring = [&](std::int64_t states) {
-    pause();
-    hooks.on_progress(states);
-  };
   if (!settings.generator) {
     return take_model(
         comm, formats::read_model(comm, {.path = settings.path,
                                          .terminal = settings.terminal,
                                          .normalize = settings.normalize,
                                          .admit = check_size,
-                                         .pause = pause,
+                                         .poll = hooks.poll,
                                          .layout = settings.layout,
                                          .columns = settings.columns,
-                                         .needs_payoffs = settings.criterion != Criterion::reach,
+                                         .needs_payoffs = settings.criterion != Criterion::reach &&
+                                                          !settings.asks_properties(),
                                          .goal = settings.goal,
                                          .constants = settings.constants,
                                          .rewards = settings.rewards,
-                                         .on_exploring = on_exploring}));
+                                         .on_progress = hooks.on_progress}));
   }
   const markov::Recipe recipe{*settings.generator, *settings.states, seed};
   markov::Model block = agree(comm, [&] {
@@ -123,11 +120,12 @@ Model without_unavailable_rows(Comm& comm, const Model& model) {
   return narrowed(comm, *model.dynamics, model.dynamics->block, model.payoffs());
 }
 
-Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std::string>& labels) {
+Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std::string>& labels,
+                           std::string_view key) {
   if (labels.empty()) return model;
   const formats::StateBlock& states = model.instance().states;
   return narrowed(comm, *model.dynamics, model.dynamics->block, model.payoffs(),
-                  find_states(comm, "", "terminal", labels, states.names, states.range));
+                  find_states(comm, "", key, labels, states.names, states.range));
 }
 
 double memory_for_a_rank(const Settings& settings, const markov::ModelSize& whole,

@@ -64,8 +64,9 @@ Model take_model(Comm& comm, formats::NamedModel model);
 Model with_payoffs(Comm& comm, const Model& model, const Buffer<double>& payoffs);
 // Without the rows whose payoff is the worst infinity.
 Model without_unavailable_rows(Comm& comm, const Model& model);
-// With the states of these labels terminal too.
-Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std::string>& labels);
+// With the states of these labels terminal too. `key` is the one that names them.
+Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std::string>& labels,
+                           std::string_view key = "terminal");
 
 double memory_for_a_rank(const Settings& settings, const markov::ModelSize& whole,
                          double reading_bytes, int ranks);

@@ -5,40 +5,16 @@
 #include <cmath>
 
 #include "base/units.hpp"
-#include "markov/input/prism_file.hpp"
 #include "parallel/collective/agree.hpp"
 
 namespace dist::problem {
 
-Questions read_questions(Comm& comm, const Settings& settings) {
-  return agree(comm, [&] {
-    std::optional<prism::Source> file;
-    if (!settings.properties.empty()) file = prism::read_source(settings.properties);
-    Questions asked{{prism::read_source(settings.path), file, settings.constants}};
-    asked.properties = asked.model.properties(settings.property);
-    if (settings.writes_solution() && asked.properties.size() > 1) {
-      throw InputError(settings.properties,
-                       fmt::format("output.solution is for one property, and {} are asked",
-                                   asked.properties.size()),
-                       "choose one with --property");
-    }
-    return asked;
-  });
-}
-
-Properties::Properties(Comm& comm, const Settings& settings)
+Properties::Properties(Comm& comm, const Settings& settings, std::uint64_t seed,
+                       const markov::Hooks& hooks)
     : comm_(comm),
       settings_(settings),
       tolerance_{settings.tolerance, settings.absolute_tolerance},
-      questions_(read_questions(comm, settings)),
-      rewards_(prism::rewards_needed(questions_.properties)),
-      successors_(
-          questions_.model.program(),
-          {.rewards = rewards_,
-           .stop =
-               settings.writes_solution() ? nullptr : prism::settled_states(questions_.properties),
-           .number_actions = settings.writes_solution(),
-           .pause = [this] { throw_if_stop(hooks_.poll()); }}) {}
+      questions_(read_questions(comm, settings, seed, hooks)) {}
 
 std::vector<double> Properties::snapshot() const {
   std::vector<double> figures;
@@ -53,7 +29,7 @@ void Properties::resume(std::span<const double> snapshot) {
   for (; snapshot.size() >= 3 && !is_finished(); snapshot = snapshot.subspan(3)) {
     const double value = snapshot[1];
     const markov::Answer answer{{snapshot[0], snapshot[2]}, value};
-    const bool is_real = questions_.properties[answers_.size()].expr->type == prism::Type::real;
+    const bool is_real = questions_->properties[answers_.size()].expr->type == logic::Type::real;
     const double widest = is_real && std::isfinite(value) ? tolerance_.widest(std::abs(value)) : 0;
     if (answer.bounds.width() > widest) return;
     answers_.push_back(answer);
@@ -61,30 +37,24 @@ void Properties::resume(std::span<const double> snapshot) {
 }
 
 // Several ranks agree on a stop inside the step. A single one just throws.
-void Properties::run_step(const markov::Hooks& hooks, const std::function<void()>& step) {
-  hooks_ = hooks;
+void Properties::run_step(const std::function<void()>& step) {
   comm_.size() == 1 ? agree(comm_, step) : step();
 }
 
-std::optional<std::string> Properties::explore(const markov::Hooks& hooks) {
-  run_step(hooks, [&] {
-    space_ = markov::explore(comm_, successors_,
-                             {settings_.writes_solution(), hooks.on_progress, hooks.poll});
-  });
-  return formats::deadlock_warning(comm_, successors_);
+void Properties::build() {
+  run_step([&] { model_.emplace(questions_->build()); });
 }
 
 void Properties::answer(const markov::Hooks& hooks, const std::function<void()>& on_answer) {
-  run_step(hooks, [&] {
-    context_ = context_for(space_->graph, markov::Thresholds::usual(), settings_.max_iterations);
-    space_->group->listen([this] {
-      hooks_.on_progress(context_.sweeps);
-      return hooks_.poll();
+  run_step([&] {
+    context_ = context_for(model_->graph, markov::Thresholds::usual(), settings_.max_iterations);
+    model_->graph.group().listen([this, hooks] {
+      hooks.on_progress(context_.sweeps);
+      return hooks.poll();
     });
-    const markov::Explored model{questions_.model.program(), successors_, *space_, rewards_};
     while (!is_finished()) {
-      const prism::Expr& property = *questions_.properties[answers_.size()].expr;
-      answers_.push_back(check_property(comm_, model, property, tolerance_, context_,
+      const logic::Expr& property = *questions_->properties[answers_.size()].expr;
+      answers_.push_back(check_property(comm_, *model_, property, tolerance_, context_,
                                         settings_.writes_solution()));
       on_answer();
     }
@@ -93,23 +63,16 @@ void Properties::answer(const markov::Hooks& hooks, const std::function<void()>&
 
 StateValues Properties::state_values() const {
   const markov::Answer& answer = answers_[0];
-  std::vector<Index> actions(space_->graph.states(), markov::no_action);
+  std::vector<Index> actions(model_->graph.states(), markov::no_action);
   std::ranges::transform(answer.policy, actions.begin(),
-                         [&](Index row) { return space_->graph.model().action[row]; });
-  const markov::SortedStates sorted(comm_, *space_);
-  const Blocks& blocks = sorted.blocks();
-  return {{{blocks.first(comm_.rank()), blocks.first(comm_.rank() + 1)},
-           blocks.total(),
-           formats::state_names(comm_, questions_.model.program(), sorted)},
-          formats::action_names(comm_, successors_),
-          sorted.to_block<double>(comm_, answer.values),
-          sorted.to_block<Index>(comm_, actions)};
+                         [&](Index row) { return model_->graph.action[row]; });
+  return questions_->as_solution(answer.values, std::move(actions));
 }
 
 std::string Properties::shortfall() const {
   const auto answer = std::ranges::find(answers_, false, &markov::Answer::is_proven);
   if (answer == answers_.end()) return {};
-  const prism::Property& property = questions_.properties[answer - answers_.begin()];
+  const prism::Property& property = questions_->properties[answer - answers_.begin()];
   const auto because = [&](std::string_view cause, std::string_view remedy) -> std::string {
     return Error(ExitStatus::not_converged, property.name, cause, remedy).what();
   };
@@ -119,7 +82,7 @@ std::string Properties::shortfall() const {
                     counted(answer->open_states, "state")),
         "set solver.absolute_tolerance, or ask without output.solution");
   }
-  if (property.expr->type == prism::Type::boolean) {
+  if (property.expr->type == logic::Type::boolean) {
     return because(
         "undecided: a value is equal to its threshold, or too close to it for float64, "
         "and fractions cannot settle this model",

@@ -80,29 +80,29 @@ void refuse_any(GivenKeys keys, std::string_view reason) {
 }
 
 void check_language(const Settings& settings) {
-  if (!prism::is_prism_file(settings.path)) {
-    refuse_any({{"model.constants", !settings.constants.empty()},
-                {"model.properties", !settings.properties.empty()},
-                {"model.property", !settings.property.empty()},
+  const bool is_prism = prism::is_prism_file(settings.path);
+  if (!is_prism) {
+    refuse_any({{"model.constants", !settings.constants.empty() && settings.properties.empty()},
                 {"model.rewards", !settings.rewards.empty()}},
                "is for a model in the PRISM language, in a file named .prism, .nm or .pm");
-  } else if (settings.asks_properties()) {
+  }
+  if (settings.asks_properties()) {
     refuse_any({{"model.criterion", settings.criterion != Criterion::discounted},
                 {"model.objective", settings.objective.has_value()},
                 {"model.discount", settings.discount.has_value()},
                 {"model.discount_rate", settings.discount_rate.has_value()},
                 {"model.horizon", settings.horizon.has_value()},
                 {"model.temperature", settings.temperature.has_value()},
-                {"model.initial", !settings.initial.empty()},
-                {"model.terminal", !settings.terminal.empty()},
-                {"model.goal", !settings.goal.empty()},
+                {"model.initial", is_prism && !settings.initial.empty()},
+                {"model.terminal", is_prism && !settings.terminal.empty()},
+                {"model.goal", is_prism && !settings.goal.empty()},
                 {"model.rewards", !settings.rewards.empty()},
                 {"solver.init", !settings.init.empty()},
                 {"solver.policy", !settings.policy.empty()},
                 {"output.q_values", settings.q_values},
                 {"output.distribution", settings.distribution}},
                "does not apply when properties are asked, since each states its own question");
-  } else if (settings.criterion == Criterion::discounted && !settings.discount) {
+  } else if (is_prism && settings.criterion == Criterion::discounted && !settings.discount) {
     // A fault of the model, such as its type, says more.
     prism::parse_model(prism::read_source(settings.path));
     throw KeyError("model.path", "nothing is asked of the model",
@@ -231,7 +231,7 @@ SolveFields Settings::declare(config::Schema& keys) {
            "States where the process ends, with value 0")
       .for_reading();
   both.add("goal", &Settings::goal, &SolveOptions::goal, text(),
-           "States to reach, under the reach criterion")
+           R"(States to reach, under the reach criterion or as a property's label "goal")")
       .for_reading();
   keys.add("normalize", normalize, boolean(),
            "Rescale rows whose sum is further than 1e-5 from 1, instead of refusing them")
@@ -243,10 +243,11 @@ SolveFields Settings::declare(config::Schema& keys) {
       .example(R"({ state = "from", next_state = "to" })")
       .for_reading();
   keys.add_table("constants", constants, scalar(),
-                 "Values for the open constants of a model in the PRISM language")
+                 "Values for the open constants of a model or properties in the PRISM language")
       .example("{ K = 4, p = 0.7 }")
       .for_reading();
-  keys.add("properties", properties, input_path(), "A file of PRISM properties")
+  keys.add("properties", properties, input_path(),
+           "A file of PRISM properties, for a model in any format")
       .example(R"("model.props")");
   keys.add("property", property, text(),
            "A property to answer: its name or number in that file, or its text; by default all");

@@ -28,12 +28,12 @@ TEST_CASE("properties go on from the answers that were finished") {
   const auto results = run_ranks(GENERATE(1, 3), [&](Comm& comm) {
     std::vector<double> snapshot;
     problem::Properties first(comm, settings);
-    first.explore();
+    first.build();
     first.answer({}, [&] { snapshot = first.is_finished() ? snapshot : first.snapshot(); });
 
     problem::Properties second(comm, settings);
     second.resume(snapshot);
-    second.explore();
+    second.build();
     int answered = 0;
     second.answer({}, [&] { ++answered; });
     return std::pair{answered, second.answers()};
@@ -52,7 +52,7 @@ TEST_CASE("one property has a value in each state, in the order of the variables
   settings.solution = true;
   const auto values = run_ranks(GENERATE(1, 3), [&](Comm& comm) {
     problem::Properties properties(comm, settings);
-    properties.explore();
+    properties.build();
     properties.answer();
     return allgather_joined(comm, properties.state_values().values);
   });

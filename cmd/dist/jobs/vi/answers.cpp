@@ -11,17 +11,17 @@ namespace {
 
 using record::Value;
 
-Value figure(double number, prism::Type type) {
+Value figure(double number, logic::Type type) {
   if (std::isinf(number)) return number > 0 ? "inf" : "-inf";
   if (std::isnan(number)) return {};
-  if (type == prism::Type::boolean) return number != 0;
-  if (type == prism::Type::integer && number == std::floor(number) && std::abs(number) < 0x1p53)
+  if (type == logic::Type::boolean) return number != 0;
+  if (type == logic::Type::integer && number == std::floor(number) && std::abs(number) < 0x1p53)
     return static_cast<std::int64_t>(number);
   return number + 0.0;
 }
 
 Value entry_of(const prism::Property& property, const markov::Answer& answer) {
-  const prism::Type type = property.expr->type;
+  const logic::Type type = property.expr->type;
   return Value::object({{"name", property.name},
                         {"text", property.text},
                         {"value", answer.value ? figure(*answer.value, type) : Value()},
@@ -31,7 +31,7 @@ Value entry_of(const prism::Property& property, const markov::Answer& answer) {
 
 std::string shown(const prism::Property& property, const markov::Answer& answer) {
   const Value value = entry_of(property, answer)["value"];
-  if (value.is_null() && property.expr->type == prism::Type::boolean) return "undecided";
+  if (value.is_null() && property.expr->type == logic::Type::boolean) return "undecided";
   if (value.is_null())
     return fmt::format("undecided, from {} to {}", answer.bounds.low, answer.bounds.high);
   if (answer.bounds.width() == 0) return record::to_plain_text(value);

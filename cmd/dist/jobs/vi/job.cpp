@@ -34,7 +34,7 @@ class ViSolve : public Job {
     schema.locate_errors([&] { settings_.check(); });
   }
   std::string plan(Comm& comm, const RunOptions& run) const override {
-    return settings_.asks_properties() ? plan_properties(comm, settings_)
+    return settings_.asks_properties() ? plan_properties(comm, settings_, run)
                                        : plan_vi(comm, settings_, run);
   }
 

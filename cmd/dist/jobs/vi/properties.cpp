@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "base/units.hpp"
+#include "jobs/tables.hpp"
 #include "jobs/vi/answers.hpp"
 #include "jobs/vi/monitor.hpp"
 #include "parallel/collective/agree.hpp"
@@ -17,15 +18,20 @@ constexpr const char* table_file = "properties.csv";
 class PropertyRun {
  public:
   PropertyRun(Comm& comm, Context& context, const problem::Settings& settings)
-      : comm_(comm), context_(context), settings_(settings), properties_(comm, settings) {}
+      : comm_(comm),
+        context_(context),
+        settings_(settings),
+        properties_(comm, settings, context.options().seed, loading_hooks(context, comm.size())) {}
 
   Outcome run() && {
     if (const auto& checkpoint = context_.checkpoint())
       properties_.resume(agree(comm_, [&] { return checkpoint->read<double>("answers"); }));
     try {
-      if (const auto warning = properties_.explore(loading_hooks(context_, comm_.size())))
-        context_.warn(*warning);
-      const auto& graph = properties_.space().graph;
+      properties_.build();
+      const problem::Questions& questions = properties_.questions();
+      if (questions.reading) record_reading(context_, *questions.reading);
+      for (const std::string& warning : questions.warnings) context_.warn(warning);
+      const markov::Block& graph = properties_.model().graph;
       context_.log(fmt::format("this rank holds {} states and {} transitions", graph.states(),
                                graph.transitions()));
       context_.begin(Phase::work);
@@ -99,21 +105,20 @@ class PropertyRun {
   }
 
   void describe(Outcome& outcome, const std::vector<std::string>& files) {
-    const markov::ModelSize& whole = properties_.space().whole;
+    const markov::ModelSize& whole = properties_.model().whole;
     const auto total = [&](std::int64_t mine) { return allreduce(comm_, mine, Sum{}); };
     outcome.result = record::Value::object({{"states", whole.states},
                                             {"transitions", whole.transitions},
                                             {"choices", whole.rows},
-                                            {"deadlocks", total(properties_.deadlocks())},
+                                            {"deadlocks", total(properties_.questions().deadlocks)},
                                             {"iterations", total(properties_.sweeps())},
                                             {"properties", answers_list(properties_)}});
     if (files.empty()) return;
     outcome.text = fmt::format(
         "model    {}, {}, {}\n{}\nerror    each exact value lies within its ± (proven)\nwritten  "
         "{}\n",
-        properties_.questions().model.program().is_chain ? "dtmc" : "mdp",
-        counted(whole.states, "state"), counted(whole.transitions, "transition"),
-        answers_text(properties_), joined(files, ", "));
+        properties_.questions().is_chain ? "dtmc" : "mdp", counted(whole.states, "state"),
+        counted(whole.transitions, "transition"), answers_text(properties_), joined(files, ", "));
   }
 
   Comm& comm_;
@@ -124,14 +129,15 @@ class PropertyRun {
 
 }  // namespace
 
-std::string plan_properties(Comm& comm, const problem::Settings& settings) {
-  const problem::Questions asked = read_questions(comm, settings);
-  const prism::Program& program = asked.model.program();
-  std::string text = fmt::format(
-      "model    {}, {} of {} and {}; its size is known only once it is explored\n", settings.path,
-      program.is_chain ? "a dtmc" : "an mdp", counted(std::ssize(program.modules), "module"),
-      counted(std::ssize(program.variables), "variable"));
-  for (const prism::Property& property : asked.properties)
+std::string plan_properties(Comm& comm, const problem::Settings& settings, const RunOptions& run) {
+  const auto asked = read_questions(comm, settings, run.seed);
+  std::string text =
+      fmt::format("model    {}, {} of {}\n",
+                  settings.generator ? problem::name_of(*settings.generator) : settings.path,
+                  asked->is_chain ? "a dtmc" : "an mdp", asked->extent);
+  if (asked->reading) text += fmt::format("table    {}\n", asked->reading->line());
+  for (const std::string& warning : asked->warnings) text += fmt::format("warning  {}\n", warning);
+  for (const prism::Property& property : asked->properties)
     text += fmt::format("goal     {}\n", property.text);
   return text;
 }

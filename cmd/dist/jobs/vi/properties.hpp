@@ -5,12 +5,12 @@
 #include "jobs/job.hpp"
 #include "markov/service/settings.hpp"
 
-// vi-solve when it is asked the properties of a model in the PRISM language.
+// vi-solve when it is asked properties.
 
 namespace dist::jobs {
 
 // Collective. Checks the model and the properties, without exploring.
-std::string plan_properties(Comm& comm, const problem::Settings& settings);
+std::string plan_properties(Comm& comm, const problem::Settings& settings, const RunOptions& run);
 
 // Collective.
 Outcome answer_properties(Comm& comm, Context& context, const problem::Settings& settings);

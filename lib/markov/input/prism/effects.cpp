@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "markov/input/prism/precise.hpp"
+#include "markov/logic/precise.hpp"
 #include "markov/model/builder.hpp"
 
 namespace dist::prism {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "markov/input/prism/program.hpp"
-#include "markov/input/prism/term.hpp"
+#include "markov/logic/term.hpp"
 
 namespace dist::prism {
 

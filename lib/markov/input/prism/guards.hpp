@@ -1,6 +1,9 @@
 #pragma once
 
-#include "markov/input/prism/term.hpp"
+#include <span>
+
+#include "markov/input/prism/source.hpp"
+#include "markov/logic/term.hpp"
 
 namespace dist::prism {
 

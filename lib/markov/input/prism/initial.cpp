@@ -2,9 +2,9 @@
 #include <set>
 #include <unordered_map>
 
-#include "markov/input/prism/evaluate.hpp"
-#include "markov/input/prism/intervals.hpp"
 #include "markov/input/prism/program.hpp"
+#include "markov/logic/evaluate.hpp"
+#include "markov/logic/intervals.hpp"
 
 namespace dist::prism {
 namespace {
@@ -14,8 +14,8 @@ namespace {
 // ones are then settled one by one, since intervals miss holes such as x!=1.
 class InitialSearch {
  public:
-  InitialSearch(const Program& program, const std::function<void()>& pause)
-      : program_(program), pause_(pause), tests_(program.variables.size()), state_(program.words) {
+  InitialSearch(const Program& program, const Poll& poll)
+      : program_(program), poll_(poll), tests_(program.variables.size()), state_(program.words) {
     for (int k = 0; const Variable& variable : program.variables) {
       number_of_name_[variable.name] = k++;
       box_.push_back({static_cast<double>(variable.low), static_cast<double>(variable.high)});
@@ -111,11 +111,11 @@ class InitialSearch {
   }
 
   void spend(std::int64_t terms) {
-    constexpr std::int64_t terms_between_pauses = 1 << 20, most_fruitless_terms = 1'000'000'000;
-    unpaused_terms_ += terms;
-    if (unpaused_terms_ > terms_between_pauses) {
-      unpaused_terms_ = 0;
-      pause_();
+    constexpr std::int64_t terms_between_polls = 1 << 20, most_fruitless_terms = 1'000'000'000;
+    unpolled_terms_ += terms;
+    if (unpolled_terms_ > terms_between_polls) {
+      unpolled_terms_ = 0;
+      if (poll_) throw_if_stop(poll_());
     }
     fruitless_terms_ += terms;
     if (fruitless_terms_ < most_fruitless_terms) return;
@@ -125,22 +125,22 @@ class InitialSearch {
   }
 
   const Program& program_;
-  const std::function<void()>& pause_;
+  const Poll& poll_;
   std::map<std::string, int> number_of_name_;
   std::unordered_map<const Expr*, int> number_of_;
   std::vector<Cut> cuts_;
   std::vector<std::vector<const Expr*>> tests_;  // for each variable: the conjuncts that read it
   std::vector<Bounds> box_;
   std::vector<Word> state_;
-  std::int64_t unpaused_terms_ = 0, fruitless_terms_ = 0;
+  std::int64_t unpolled_terms_ = 0, fruitless_terms_ = 0;
 };
 
 }  // namespace
 
 void enumerate_initial_states(const Program& program, const std::function<void(const Word*)>& add,
-                              const std::function<void()>& pause) {
+                              const Poll& poll) {
   if (program.initial) {
-    InitialSearch(program, pause).run(add);
+    InitialSearch(program, poll).run(add);
     return;
   }
   std::vector<Word> state(program.words);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/strings.hpp"
 #include "base/units.hpp"
 
@@ -12,20 +14,19 @@ bool is_one_word(std::string_view text) {
   return text.find_first_of(" \t\"=<>()[]+*/^!&|?") == text.npos;
 }
 
-void add_rewards_of(const Expr& expr, std::vector<int>& structures) {
+template <class Visit>
+void for_each_checked_part(const Expr& expr, const Visit& visit) {
   if (!expr.needs_checker) return;
-  if (expr.op == Op::query && expr.query->rewards >= 0 &&
-      expr.query->kind != Query::Kind::instant &&
-      std::ranges::count(structures, expr.query->rewards) == 0) {
-    structures.push_back(expr.query->rewards);
-  }
-  for (const ExprPtr& operand : expr.operands) add_rewards_of(*operand, structures);
+  visit(expr);
+  for (const ExprPtr& operand : expr.operands) for_each_checked_part(*operand, visit);
 }
 
 // Returns false if the expression may need every state.
 bool add_settled(const Expr& expr, std::vector<ExprPtr>& conditions) {
-  if (!expr.needs_checker || expr.op == Op::initial) return true;
-  if (expr.op == Op::filter && expr.operands[1]->op != Op::initial) return false;
+  if (!expr.needs_checker) return true;
+  if (expr.op == Op::filter &&
+      (expr.operands[1]->op != Op::label || expr.operands[1]->name != "init"))
+    return false;
   if (expr.op != Op::query) {
     return std::ranges::all_of(expr.operands, [&](auto& e) { return add_settled(*e, conditions); });
   }
@@ -45,6 +46,22 @@ Model::Model(const Source& model, const std::optional<Source>& properties,
   const ModelSyntax syntax = parse_model(model);
   start_ = syntax.at;
   scope_.define(syntax);
+  define(properties, constants);
+  program_ = compile(syntax, scope_);
+}
+
+Model::Model(const Signature& model, const std::optional<Source>& properties,
+             const Constants& constants) {
+  define(properties, constants);
+  for (const ExprPtr& variable : model.variables) {
+    scope_.define(Scope::Kind::variable, {.name = variable->name});
+    scope_.place_variable(variable->name, variable);
+  }
+  scope_.describe_model(model.is_chain, model.reward_names);
+  scope_.allow_any_label();
+}
+
+void Model::define(const std::optional<Source>& properties, const Constants& constants) {
   if (properties) {
     PropertiesSyntax file = parse_properties(*properties);
     scope_.define(file);
@@ -53,7 +70,6 @@ Model::Model(const Source& model, const std::optional<Source>& properties,
     for (const PropertySyntax& property : file_) scope_.define_property(property);
   }
   for (const auto& [name, value] : constants) scope_.set_constant(name, value);
-  program_ = compile(syntax, scope_);
 }
 
 Property Model::resolve(const PropertySyntax& property, const std::string& fallback_name) {
@@ -113,8 +129,26 @@ int Model::reward_structure(const std::string& name_or_number) const {
 
 std::vector<int> rewards_needed(std::span<const Property> properties) {
   std::vector<int> structures;
-  for (const Property& property : properties) add_rewards_of(*property.expr, structures);
+  for (const Property& property : properties) {
+    for_each_checked_part(*property.expr, [&](const Expr& part) {
+      if (part.op == Op::query && part.query->rewards >= 0 &&
+          part.query->kind != Query::Kind::instant &&
+          std::ranges::count(structures, part.query->rewards) == 0) {
+        structures.push_back(part.query->rewards);
+      }
+    });
+  }
   return structures;
+}
+
+std::map<std::string, Position> labels_needed(std::span<const Property> properties) {
+  std::map<std::string, Position> labels;
+  for (const Property& property : properties) {
+    for_each_checked_part(*property.expr, [&](const Expr& part) {
+      if (part.op == Op::label) labels.emplace(part.name, part.at);
+    });
+  }
+  return labels;
 }
 
 ExprPtr settled_states(std::span<const Property> properties) {

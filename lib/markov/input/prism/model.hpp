@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "markov/input/prism/program.hpp"
 
 namespace dist::prism {
@@ -10,12 +12,22 @@ struct Property {
   ExprPtr expr;
 };
 
+// What properties may name in a model that is not in the language, besides any label.
+struct Signature {
+  bool is_chain = false;
+  std::vector<ExprPtr> variables;
+  std::vector<std::string> reward_names;
+};
+
 // A model with its properties file, read and checked.
 class Model {
  public:
   using Constants = std::map<std::string, std::string>;
 
   Model(const Source& model, const std::optional<Source>& properties, const Constants& constants);
+  // Its program is empty.
+  Model(const Signature& model, const std::optional<Source>& properties,
+        const Constants& constants);
 
   const Program& program() const { return program_; }
   // Each of `asked` is a name, a number from 1, or a property's text. With none, the whole file.
@@ -25,6 +37,7 @@ class Model {
   int reward_structure(const std::string& name_or_number) const;
 
  private:
+  void define(const std::optional<Source>& properties, const Constants& constants);
   Property resolve(const PropertySyntax& property, const std::string& fallback_name);
   Property find(const std::string& asked);
 
@@ -37,6 +50,9 @@ class Model {
 
 // The reward structures that must be known for every step.
 std::vector<int> rewards_needed(std::span<const Property> properties);
+
+// The labels that are left to the model, each with its first use.
+std::map<std::string, Position> labels_needed(std::span<const Property> properties);
 
 // The states beyond which no answer at an initial state can change; null if there are none.
 ExprPtr settled_states(std::span<const Property> properties);

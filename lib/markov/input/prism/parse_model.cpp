@@ -91,8 +91,8 @@ class ModelParser : Parser {
     return variable;
   }
 
-  Module module_body() {
-    Module result{.at = tokens.here(), .name = tokens.name("a module's name")};
+  ModuleSyntax module_body() {
+    ModuleSyntax result{.at = tokens.here(), .name = tokens.name("a module's name")};
     if (tokens.accept("=")) {
       result.base = tokens.name("the name of the module to copy");
       tokens.expect("[");
@@ -128,17 +128,17 @@ class ModelParser : Parser {
     return name;
   }
 
-  Command command() {
-    Command result{.at = tokens.here(), .action = action(), .guard = expression()};
+  CommandOf<SyntaxPtr> command() {
+    CommandOf<SyntaxPtr> result{.at = tokens.here(), .action = action(), .guard = expression()};
     tokens.expect("->");
     if ((tokens.sees("(") && tokens.sees("'", 2)) ||
         (tokens.sees("true") && !tokens.sees("?", 1))) {
-      result.updates.push_back({literal(Type::integer, 1, result.at), assignments()});
+      result.updates.push_back({parsed(literal(Type::integer, 1, result.at)), assignments()});
       if (tokens.sees("+")) tokens.expected("';'", "give each of several updates a probability");
     } else {
       do {
         if (tokens.sees("[")) refuse_model_type(tokens.here(), "interval (imdp, idtmc)");
-        Update& update = result.updates.emplace_back(Update{expression()});
+        auto& update = result.updates.emplace_back(expression());
         if (!tokens.accept(":")) tokens.expected("':'", "write an update as 0.5 : (x'=x+1)");
         update.assignments = assignments();
       } while (tokens.accept("+"));
@@ -147,12 +147,13 @@ class ModelParser : Parser {
     return result;
   }
 
-  std::vector<Assignment> assignments() {
-    std::vector<Assignment> all;
+  std::vector<AssignmentOf<SyntaxPtr>> assignments() {
+    std::vector<AssignmentOf<SyntaxPtr>> all;
     if (tokens.accept("true")) return all;
     do {
       tokens.expect("(");
-      Assignment& one = all.emplace_back(Assignment{tokens.here(), tokens.name("a variable")});
+      auto& one =
+          all.emplace_back(AssignmentOf<SyntaxPtr>{tokens.here(), tokens.name("a variable")});
       if (!tokens.accept("'")) tokens.expected("a prime (')", "write an update as (x'=x+1)");
       tokens.expect("=");
       one.value = expression();
@@ -161,12 +162,12 @@ class ModelParser : Parser {
     return all;
   }
 
-  Rewards rewards(const Position& at) {
-    Rewards result{.at = at};
+  RewardsSyntax rewards(const Position& at) {
+    RewardsSyntax result{.at = at};
     const bool is_guard = tokens.sees(":", 1) || tokens.sees("&", 1) || tokens.sees("|", 1);
     if (tokens.sees(Token::Kind::quoted) && !is_guard) result.name = tokens.take().unquoted();
     while (!tokens.accept("endrewards")) {
-      RewardItem& item = result.items.emplace_back();
+      auto& item = result.items.emplace_back();
       if (tokens.sees("[")) item.action = action();
       item.guard = expression();
       tokens.expect(":");

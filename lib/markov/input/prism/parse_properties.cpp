@@ -81,7 +81,7 @@ bool Parser::sees_operator() const {
   return false;
 }
 
-ExprPtr Parser::accept_operator() {
+SyntaxPtr Parser::accept_operator() {
   const Position at = tokens.here();
   if (tokens.sees("filter") && tokens.sees("(", 1)) return filter();
   if (tokens.sees("multi") && tokens.sees("(", 1))
@@ -96,25 +96,22 @@ ExprPtr Parser::accept_operator() {
   }
   if (!sees_operator()) return nullptr;
 
-  Expr node{.at = at, .operands = {nullptr, nullptr, nullptr}};
   const char letter = tokens.peek().text[0];
-  node.op = letter == 'P'   ? Op::probability
-            : letter == 'R' ? Op::reward
-            : letter == 'S' ? Op::steady
-                            : Op::steps;
+  Syntax node{
+      .form = Form::query, .at = at, .operands = {nullptr, nullptr, nullptr}, .letter = letter};
   read_question(node);
   tokens.expect("[");
   node.operands[0] = letter == 'R' || letter == 'T' ? reward_path() : expression(Mode::path);
   if (tokens.sees("|") || tokens.sees(",")) refuse_property(at, "conditional properties");
-  ExprPtr whole = with_old_filter(make(std::move(node)));
+  SyntaxPtr whole = with_old_filter(parsed(std::move(node)));
   tokens.expect("]");
   return whole;
 }
 
 // From the operator's letter up to its bracket.
-void Parser::read_question(Expr& node) {
+void Parser::read_question(Syntax& node) {
   std::string_view optimum = tokens.take().text.substr(1);
-  if (node.op == Op::reward && tokens.accept("{")) {
+  if (node.letter == 'R' && tokens.accept("{")) {
     if (tokens.sees(Token::Kind::quoted)) {
       node.name = tokens.take().unquoted();
     } else {
@@ -124,56 +121,53 @@ void Parser::read_question(Expr& node) {
     if (tokens.sees("/")) refuse_property(node.at, "ratios of rewards");
   }
   if (optimum.empty() && is_optimum(tokens.peek().text)) optimum = tokens.take().text;
-  node.names_optimum = !optimum.empty();
-  const Query question{.maximize = optimum == "max", .relation = relation_of(tokens.peek().text)};
-  if (question.relation) {
+  if (!optimum.empty()) node.maximize = optimum == "max";
+  node.relation = relation_of(tokens.peek().text);
+  if (node.relation) {
     tokens.take();
     node.operands[1] = bound();
   } else if (!tokens.accept("=") || !tokens.accept("?")) {
     tokens.expected("=? or a threshold such as >=0.9");
   }
-  node.query = std::make_shared<const Query>(question);
 }
 
-ExprPtr Parser::reward_path() {
-  Expr node{.at = tokens.here(), .operands = {nullptr, nullptr, nullptr, nullptr}};
+SyntaxPtr Parser::reward_path() {
+  Syntax node{Form::path, tokens.here(), {nullptr, nullptr, nullptr, nullptr}};
   if (tokens.accept("C")) {
-    node.op = Op::cumulative;
+    node.letter = 'C';
     read_steps(node);
   } else if (tokens.accept("I")) {
-    node.op = Op::instant;
+    node.letter = 'I';
     tokens.expect("=");
     node.operands[last_step] = bound();
   } else if (tokens.accept("S") || tokens.accept("LRA")) {
-    node.op = Op::long_run;
+    node.letter = 'S';
   } else {
     return expression(Mode::path);
   }
-  return make(std::move(node));
+  return parsed(std::move(node));
 }
 
-ExprPtr Parser::accept_temporal(ExprPtr left) {
+SyntaxPtr Parser::accept_temporal(SyntaxPtr left) {
   const std::string_view word = tokens.peek().text;
   const std::string_view letters = left ? "UWR" : "FGX";
   if (word.size() != 1 || letters.find(word) == letters.npos) return nullptr;
-  const std::array ops = left ? std::array{Op::until, Op::weak_until, Op::release}
-                              : std::array{Op::eventually, Op::always, Op::next};
-  Expr node{.op = ops[letters.find(word)], .at = tokens.here()};
+  Syntax node{.form = Form::path, .at = tokens.here(), .letter = word[0]};
   const Nesting nesting(depth, node.at);
   tokens.take();
   node.operands = {std::move(left), nullptr, nullptr, nullptr};
   read_steps(node);
   node.operands[1] = node.operands[0] ? expression(Mode::path) : conditional(Mode::path);
-  return make(std::move(node));
+  return parsed(std::move(node));
 }
 
-void Parser::read_steps(Expr& node) {
+void Parser::read_steps(Syntax& node) {
   if (tokens.sees("{") && tokens.sees("discount", 1)) {
     fail(node.at, "discounted properties are not supported",
          "ask no property, and give --rewards and --discount");
   }
   if (tokens.sees("^") || tokens.sees("{")) {
-    if (node.op == Op::cumulative) return;
+    if (node.letter == 'C') return;
     refuse_property(node.at, "reward-bounded properties");
   }
   const auto steps = [&](int offset) {
@@ -181,13 +175,15 @@ void Parser::read_steps(Expr& node) {
     const bool is_name =
         tokens.sees(Token::Kind::word) && tokens.sees("(", 1) && !is_function(tokens.peek().text);
     const Position at = tokens.here();
-    ExprPtr count =
-        is_name ? make({.op = Op::name, .at = at, .name = tokens.name("a constant")}) : bound();
-    return offset == 0 ? count : make(Op::add, at, {count, literal(Type::integer, offset)});
+    SyntaxPtr count =
+        is_name ? parsed({.form = Form::name, .at = at, .name = tokens.name("a constant")})
+                : bound();
+    return offset == 0 ? count
+                       : parsed(Op::add, at, {count, parsed(literal(Type::integer, offset))});
   };
   if (tokens.sees("<=") || tokens.sees("<")) {
     node.operands[last_step] = steps(tokens.take().text == "<" ? -1 : 0);
-  } else if (node.op == Op::cumulative) {
+  } else if (node.letter == 'C') {
     return;
   } else if (tokens.sees(">=") || tokens.sees(">")) {
     node.operands[first_step] = steps(tokens.take().text == ">" ? 1 : 0);
@@ -201,8 +197,8 @@ void Parser::read_steps(Expr& node) {
   }
 }
 
-ExprPtr Parser::filter() {
-  Expr node{.op = Op::filter, .at = tokens.here()};
+SyntaxPtr Parser::filter() {
+  Syntax node{.form = Form::filter, .at = tokens.here()};
   tokens.go_to(tokens.place() + 2);
   node.name = tokens.accept("+")   ? "sum"
               : tokens.accept("&") ? "forall"
@@ -211,20 +207,20 @@ ExprPtr Parser::filter() {
   tokens.expect(",");
   node.operands.push_back(expression(Mode::property));
   node.operands.push_back(tokens.accept(",") ? expression(Mode::property)
-                                             : literal(Type::boolean, 1, node.at));
+                                             : parsed(literal(Type::boolean, 1, node.at)));
   tokens.expect(")");
-  return make(std::move(node));
+  return parsed(std::move(node));
 }
 
 // P=? [ F done {x=0}{max} ] is filter(max, P=? [ F done ], x=0).
-ExprPtr Parser::with_old_filter(ExprPtr node) {
+SyntaxPtr Parser::with_old_filter(SyntaxPtr node) {
   const Position at = tokens.here();
   if (tokens.sees("{") && tokens.sees("discount", 1)) {
-    Expr path{.at = at};
+    Syntax path{.at = at};
     read_steps(path);
   }
   if (!tokens.accept("{")) return node;
-  ExprPtr states = expression(Mode::property);
+  SyntaxPtr states = expression(Mode::property);
   tokens.expect("}");
   std::string name = "state";
   while (tokens.accept("{")) {
@@ -233,8 +229,8 @@ ExprPtr Parser::with_old_filter(ExprPtr node) {
     name = name == "state" ? optimum : "range";
     tokens.expect("}");
   }
-  if (node->query->relation) name = "forall";
-  return make({Op::filter, at, {std::move(node), std::move(states)}, name});
+  if (node->relation) name = "forall";
+  return parsed({Form::filter, at, {std::move(node), std::move(states)}, name});
 }
 
 PropertiesSyntax parse_properties(const Source& source) {

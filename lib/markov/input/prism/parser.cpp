@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 
-#include "markov/input/prism/precise.hpp"
+#include "markov/logic/precise.hpp"
 
 namespace dist::prism {
 namespace {
@@ -41,72 +42,89 @@ bool takes_many(Op op) {
 
 }  // namespace
 
-ExprPtr Parser::expression(Mode mode) {
+SyntaxPtr parsed(Syntax node) {
+  for (const SyntaxPtr& operand : node.operands) {
+    if (operand) node.depth = std::max(node.depth, operand->depth);
+  }
+  int depth = node.depth++;
+  const Nesting check(depth, node.at);
+  return std::make_shared<const Syntax>(std::move(node));
+}
+
+SyntaxPtr parsed(Op op, const Position& at, std::vector<SyntaxPtr> operands) {
+  return parsed({.form = Form::operation, .at = at, .operands = std::move(operands), .op = op});
+}
+
+SyntaxPtr parsed(ExprPtr literal) {
+  return parsed({.at = literal->at, .value = std::move(literal)});
+}
+
+SyntaxPtr Parser::expression(Mode mode) {
   const Nesting nesting(depth, tokens.here());
-  ExprPtr left = conditional(mode);
+  SyntaxPtr left = conditional(mode);
   if (mode != Mode::path) return left;
-  const ExprPtr temporal = accept_temporal(left);
+  const SyntaxPtr temporal = accept_temporal(left);
   return temporal ? temporal : left;
 }
 
-ExprPtr Parser::conditional(Mode mode) {
-  ExprPtr condition = binary(1, mode);
+SyntaxPtr Parser::conditional(Mode mode) {
+  SyntaxPtr condition = binary(1, mode);
   const Position at = tokens.here();
   if (!tokens.accept("?")) return condition;
   const Nesting nesting(depth, at);
-  ExprPtr if_true = conditional(mode);
+  SyntaxPtr if_true = conditional(mode);
   tokens.expect(":");
-  return make(Op::choose, at, {std::move(condition), std::move(if_true), conditional(mode)});
+  return parsed(Op::choose, at, {std::move(condition), std::move(if_true), conditional(mode)});
 }
 
-ExprPtr Parser::binary(int least_precedence, Mode mode) {
-  ExprPtr left = primary(mode);
+SyntaxPtr Parser::binary(int least_precedence, Mode mode) {
+  SyntaxPtr left = primary(mode);
   while (true) {
     const auto* infix = std::ranges::find(infixes, tokens.peek().text, &Infix::symbol);
     if (infix == infixes.end() || infix->precedence < least_precedence) return left;
     const Position at = tokens.here();
     const Nesting nesting(depth, at);
     const bool groups_right = infix->op == Op::implies || infix->op == Op::power;
-    std::vector<ExprPtr> operands{std::move(left)};
+    std::vector<SyntaxPtr> operands{std::move(left)};
     while ((operands.size() == 1 || takes_many(infix->op)) && tokens.accept(infix->symbol)) {
       operands.push_back(binary(infix->precedence + (groups_right ? 0 : 1), mode));
     }
-    left = make(infix->op, at, std::move(operands));
+    left = parsed(infix->op, at, std::move(operands));
   }
 }
 
-ExprPtr Parser::bound() { return binary(sum_precedence, Mode::model); }
+SyntaxPtr Parser::bound() { return binary(sum_precedence, Mode::model); }
 
-ExprPtr Parser::primary(Mode mode) {
+SyntaxPtr Parser::primary(Mode mode) {
   const Position at = tokens.here();
   if (tokens.sees("!") || tokens.sees("-")) {
     const Nesting nesting(depth, at);
     const bool is_not = tokens.take().text == "!";
-    return make(is_not ? Op::logical_not : Op::negate, at,
-                {binary(is_not ? not_precedence : minus_precedence, mode)});
+    return parsed(is_not ? Op::logical_not : Op::negate, at,
+                  {binary(is_not ? not_precedence : minus_precedence, mode)});
   }
   if (tokens.accept("(")) {
-    ExprPtr inner = expression(mode);
+    SyntaxPtr inner = expression(mode);
     tokens.expect(")");
     return inner;
   }
   if (tokens.sees(Token::Kind::integer) || tokens.sees(Token::Kind::real)) return number();
   if (tokens.sees("true") || tokens.sees("false")) {
-    return literal(Type::boolean, tokens.take().text == "true" ? 1 : 0, at);
+    return parsed(literal(Type::boolean, tokens.take().text == "true" ? 1 : 0, at));
   }
   if (tokens.sees(Token::Kind::quoted)) {
-    return make({.op = Op::label, .at = at, .name = tokens.take().unquoted()});
+    return parsed({.form = Form::label, .at = at, .name = tokens.take().unquoted()});
   }
-  if (ExprPtr found = mode == Mode::path ? accept_temporal(nullptr) : nullptr) return found;
-  if (ExprPtr found = mode != Mode::model ? accept_operator() : nullptr) return found;
+  if (SyntaxPtr found = mode == Mode::path ? accept_temporal(nullptr) : nullptr) return found;
+  if (SyntaxPtr found = mode != Mode::model ? accept_operator() : nullptr) return found;
   if (!tokens.sees(Token::Kind::word) || is_keyword(tokens.peek().text)) {
     tokens.expected("an expression");
   }
   if (tokens.sees("(", 1)) return call(mode);
-  return make({.op = Op::name, .at = at, .name = std::string(tokens.take().text)});
+  return parsed({.form = Form::name, .at = at, .name = std::string(tokens.take().text)});
 }
 
-ExprPtr Parser::number() {
+SyntaxPtr Parser::number() {
   const Position at = tokens.here();
   const Token& token = tokens.take();
   Expr node{.at = at, .type = token.kind == Token::Kind::integer ? Type::integer : Type::real};
@@ -117,11 +135,12 @@ ExprPtr Parser::number() {
     fail(at, fmt::format("the number {:.40} is out of range", token.text),
          "keep integers below 2^53, and real numbers within float64");
   }
-  return node.type == Type::real ? real_literal(digits, node.value, at) : make(std::move(node));
+  return parsed(node.type == Type::real ? real_literal(digits, node.value, at)
+                                        : make(std::move(node)));
 }
 
-ExprPtr Parser::call(Mode mode) {
-  Expr node{.op = Op::call, .at = tokens.here(), .name = std::string(tokens.take().text)};
+SyntaxPtr Parser::call(Mode mode) {
+  Syntax node{.form = Form::call, .at = tokens.here(), .name = std::string(tokens.take().text)};
   tokens.expect("(");
   if (node.name == "func") {
     node.name = tokens.name("a function's name");
@@ -131,7 +150,7 @@ ExprPtr Parser::call(Mode mode) {
     node.operands.push_back(expression(mode));
   } while (tokens.accept(","));
   tokens.expect(")");
-  return make(std::move(node));
+  return parsed(std::move(node));
 }
 
 bool Parser::accept_definition(Definitions& into) {
@@ -160,9 +179,9 @@ bool Parser::accept_definition(Definitions& into) {
   return true;
 }
 
-ExprPtr parse_expression(const Source& source) {
+SyntaxPtr parse_expression(const Source& source) {
   Parser parser(source);
-  ExprPtr expr = parser.expression();
+  SyntaxPtr expr = parser.expression();
   if (!parser.tokens.sees(Token::Kind::end)) parser.tokens.expected("an operator");
   return expr;
 }

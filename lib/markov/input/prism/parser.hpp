@@ -12,7 +12,7 @@ class Parser {
 
   explicit Parser(const Source& source) : tokens(source) {}
 
-  ExprPtr expression(Mode mode = Mode::model);
+  SyntaxPtr expression(Mode mode = Mode::model);
   // Reads a constant, a formula or a label, if one comes next.
   bool accept_definition(Definitions& into);
 
@@ -20,22 +20,22 @@ class Parser {
   int depth = 0;
 
  private:
-  ExprPtr conditional(Mode mode);
-  ExprPtr binary(int least_precedence, Mode mode);
-  ExprPtr primary(Mode mode);
-  ExprPtr number();
-  ExprPtr call(Mode mode);
+  SyntaxPtr conditional(Mode mode);
+  SyntaxPtr binary(int least_precedence, Mode mode);
+  SyntaxPtr primary(Mode mode);
+  SyntaxPtr number();
+  SyntaxPtr call(Mode mode);
 
   // In parse_properties.cpp. Those that accept return null if something else comes next.
-  ExprPtr accept_operator();
-  ExprPtr accept_temporal(ExprPtr left);
+  SyntaxPtr accept_operator();
+  SyntaxPtr accept_temporal(SyntaxPtr left);
   bool sees_operator() const;
-  void read_question(Expr& node);
-  ExprPtr reward_path();
-  void read_steps(Expr& node);
-  ExprPtr bound();
-  ExprPtr filter();
-  ExprPtr with_old_filter(ExprPtr node);
+  void read_question(Syntax& node);
+  SyntaxPtr reward_path();
+  void read_steps(Syntax& node);
+  SyntaxPtr bound();
+  SyntaxPtr filter();
+  SyntaxPtr with_old_filter(SyntaxPtr node);
 };
 
 [[noreturn]] void refuse_property(const Position& at, std::string_view kind);

@@ -29,9 +29,9 @@ class Compiler {
     auto next = program_.variables.begin();
     for_each_variable([&](const Declaration& variable, int) { lay_out(variable, *next++); });
     // This finds cycles among formulas, before a renaming could follow one.
-    check_all(syntax_.constants, Op::name);
-    check_all(syntax_.formulas, Op::name);
-    check_all(syntax_.labels, Op::label);
+    check_all(syntax_.constants, Form::name);
+    check_all(syntax_.formulas, Form::name);
+    check_all(syntax_.labels, Form::label);
 
     for (int module = 0; module < std::ssize(syntax_.modules); ++module) write_out(module);
     scope_.rename({});
@@ -43,13 +43,13 @@ class Compiler {
 
  private:
   void find_bases() {
-    std::map<std::string_view, const Module*> by_name;
-    for (const Module& module : syntax_.modules) {
+    std::map<std::string_view, const ModuleSyntax*> by_name;
+    for (const ModuleSyntax& module : syntax_.modules) {
       if (by_name.emplace(module.name, &module).second) continue;
       fail(module.at, fmt::format("there are two modules {}", module.name), "rename one");
     }
-    for (const Module& module : syntax_.modules) {
-      const Module* base = module.base.empty() ? &module : by_name[module.base];
+    for (const ModuleSyntax& module : syntax_.modules) {
+      const ModuleSyntax* base = module.base.empty() ? &module : by_name[module.base];
       if (base == nullptr || !base->base.empty()) {
         fail(module.at, fmt::format("there is no written-out module {} to copy", module.base),
              "name a module that has its own variables and commands");
@@ -82,7 +82,7 @@ class Compiler {
   }
 
   void lay_out(const Declaration& declaration, Variable& variable) {
-    const auto value_of = [&](const ExprPtr& expr, std::string_view role) {
+    const auto value_of = [&](const SyntaxPtr& expr, std::string_view role) {
       return static_cast<std::int64_t>(scope_.constant(*expr, variable.type, role)->value);
     };
     if (variable.type == Type::integer) {
@@ -125,17 +125,17 @@ class Compiler {
   }
 
   // A constant needs a value only if the model or an asked property uses it.
-  void check_all(const std::vector<Definition>& definitions, Op reference) {
+  void check_all(const std::vector<Definition>& definitions, Form reference) {
     for (const Definition& definition : definitions) {
       try {
-        scope_.resolve({.op = reference, .at = definition.at, .name = definition.name});
+        scope_.resolve({.form = reference, .at = definition.at, .name = definition.name});
       } catch (const OpenConstant&) {
         continue;
       }
     }
   }
 
-  ExprPtr resolve(const Expr& expr, Type type, std::string_view role) {
+  ExprPtr resolve(const Syntax& expr, Type type, std::string_view role) {
     ExprPtr result = scope_.resolve(expr, type, role);
     if (result->needs_checker) {
       fail(expr.at, R"(the labels "init" and "deadlock" can be used in properties only)",
@@ -146,17 +146,19 @@ class Compiler {
 
   void write_out(int module) {
     scope_.rename(syntax_.modules[module].renaming);
-    Module& result = program_.modules.emplace_back(Module{.at = syntax_.modules[module].at,
-                                                          .name = syntax_.modules[module].name,
-                                                          .commands = bases_[module]->commands});
-    for (Command& command : result.commands) {
-      command.action = std::string(scope_.renamed(command.action));
-      command.guard = resolve(*command.guard, Type::boolean, "a guard");
-      for (Update& update : command.updates) {
-        update.probability = resolve(*update.probability, Type::real, "a probability");
+    Module& result =
+        program_.modules.emplace_back(syntax_.modules[module].at, syntax_.modules[module].name);
+    for (const auto& written : bases_[module]->commands) {
+      Command& command =
+          result.commands.emplace_back(written.at, scope_.renamed(written.action),
+                                       resolve(*written.guard, Type::boolean, "a guard"));
+      for (const auto& [probability, assignments] : written.updates) {
+        Update& update =
+            command.updates.emplace_back(resolve(*probability, Type::real, "a probability"));
         std::set<int> assigned;
-        for (Assignment& assignment : update.assignments) {
-          resolve_assignment(assignment, module);
+        for (const auto& one : assignments) {
+          const Assignment& assignment =
+              update.assignments.emplace_back(resolve_assignment(one, module));
           if (assigned.insert(assignment.variable).second) continue;
           fail(assignment.at, fmt::format("this update sets {} twice", assignment.name),
                "remove one");
@@ -165,8 +167,8 @@ class Compiler {
     }
   }
 
-  void resolve_assignment(Assignment& assignment, int module) {
-    assignment.name = std::string(scope_.renamed(assignment.name));
+  Assignment resolve_assignment(const AssignmentOf<SyntaxPtr>& written, int module) {
+    Assignment assignment{written.at, scope_.renamed(written.name)};
     const auto found = number_of_.find(assignment.name);
     if (found == number_of_.end()) {
       fail(assignment.at, fmt::format("there is no variable {}", assignment.name),
@@ -180,8 +182,8 @@ class Compiler {
                        syntax_.modules[variable.module].name),
            "make the variable global, or let the modules synchronise on an action");
     }
-    assignment.value =
-        resolve(*assignment.value, variable.type, "the new value of " + variable.name);
+    assignment.value = resolve(*written.value, variable.type, "the new value of " + variable.name);
+    return assignment;
   }
 
   void add_rewards() {
@@ -191,20 +193,20 @@ class Compiler {
       for (const Command& command : module.commands) actions.insert(command.action);
     }
     std::vector<std::string> names;
-    program_.rewards = syntax_.rewards;
-    for (Rewards& rewards : program_.rewards) {
+    for (const RewardsSyntax& rewards : syntax_.rewards) {
       if (!rewards.name.empty() && std::ranges::count(names, rewards.name) > 0) {
         fail(rewards.at, fmt::format("there are two reward structures \"{}\"", rewards.name),
              "rename one");
       }
       names.push_back(rewards.name);
-      for (RewardItem& item : rewards.items) {
+      std::vector<RewardItem>& items = program_.rewards.emplace_back();
+      for (const auto& item : rewards.items) {
         if (item.action && !actions.contains(*item.action)) {
           fail(item.guard->at, fmt::format("no command has the action {}", *item.action),
                "check the spelling, or remove this reward");
         }
-        item.guard = resolve(*item.guard, Type::boolean, "a reward's guard");
-        item.value = resolve(*item.value, Type::real, "a reward");
+        items.push_back({item.action, resolve(*item.guard, Type::boolean, "a reward's guard"),
+                         resolve(*item.value, Type::real, "a reward")});
       }
     }
     scope_.describe_model(program_.is_chain, std::move(names));
@@ -213,7 +215,7 @@ class Compiler {
   const ModelSyntax& syntax_;
   Scope& scope_;
   Program program_;
-  std::vector<const Module*> bases_;  // for each module: the one whose text it has
+  std::vector<const ModuleSyntax*> bases_;  // for each module: the one whose text it has
   std::map<std::string, int> number_of_;
   int free_bits_ = 64;
 };
@@ -242,13 +244,6 @@ std::vector<const Expr*> conjuncts_of(const Expr& expr) {
     std::ranges::copy(conjuncts_of(*operand), std::back_inserter(all));
   }
   return all;
-}
-
-void rethrow_in_state(const Error& error, const Program& program, const Word* state) {
-  std::string message = error.what();
-  message.insert(std::min(message.find('\n'), message.size()),
-                 ", in state " + program.describe(state));
-  throw Error(error.status(), message);
 }
 
 }  // namespace dist::prism

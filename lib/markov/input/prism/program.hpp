@@ -1,8 +1,20 @@
 #pragma once
 
+#include "base/control.hpp"
 #include "markov/input/prism/scope.hpp"
 
 namespace dist::prism {
+
+using Assignment = AssignmentOf<ExprPtr>;
+using Update = UpdateOf<ExprPtr>;
+using Command = CommandOf<ExprPtr>;
+using RewardItem = RewardItemOf<ExprPtr>;
+
+struct Module {
+  Position at;
+  std::string name;
+  std::vector<Command> commands;
+};
 
 struct Variable {
   std::string name;
@@ -37,7 +49,7 @@ struct Program {
   int words = 1;
   std::vector<Module> modules;
   std::vector<Synchronisation> synchronisations;
-  std::vector<Rewards> rewards;
+  std::vector<std::vector<RewardItem>> rewards;  // the items of each structure
   ExprPtr initial;  // null if the variables give the only initial state
 
   std::string describe(const Word* state) const;  // "(x=3, done=false)"
@@ -49,14 +61,11 @@ Program compile(const ModelSyntax& syntax, Scope& scope);
 // What the `system` block, or else the parallel composition of all modules, lets fire together.
 std::vector<Synchronisation> compose(const ModelSyntax& syntax, const std::vector<Module>& modules);
 
-// Calls add(state) for each initial state, and pause() now and then while it searches for them.
+// Calls add(state) for each initial state, and polls now and then while it searches for them.
 void enumerate_initial_states(const Program& program, const std::function<void(const Word*)>& add,
-                              const std::function<void()>& pause);
+                              const Poll& poll);
 
 // The operands of a conjunction, and theirs in turn.
 std::vector<const Expr*> conjuncts_of(const Expr& expr);
-
-// Throws the error again, with the state in which it happened.
-[[noreturn]] void rethrow_in_state(const Error& error, const Program& program, const Word* state);
 
 }  // namespace dist::prism

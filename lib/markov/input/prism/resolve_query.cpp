@@ -1,33 +1,31 @@
 #include <fmt/core.h>
 
 #include "markov/input/prism/parser.hpp"
-#include "markov/input/prism/precise.hpp"
 #include "markov/input/prism/scope.hpp"
+#include "markov/logic/precise.hpp"
 
 namespace dist::prism {
 namespace {
 
 ExprPtr negation(const ExprPtr& expr) { return typed(Op::logical_not, expr->at, {expr}); }
 
-bool is_temporal(const Expr& expr) { return Op::next <= expr.op && expr.op <= Op::long_run; }
-
 }  // namespace
 
-ExprPtr Scope::resolve_query(const Expr& expr) {
-  Query query = *expr.query;
+ExprPtr Scope::resolve_query(const Syntax& expr) {
+  Query query{.maximize = expr.maximize.value_or(false), .relation = expr.relation};
   std::vector<ExprPtr> operands(2, literal(Type::boolean, 1, expr.at));
-  const Expr& path = *expr.operands[0];
-  if (expr.op == Op::probability) {
+  const Syntax& path = *expr.operands[0];
+  if (expr.letter == 'P') {
     resolve_path(path, query, operands);
-  } else if (expr.op == Op::steady) {
+  } else if (expr.letter == 'S') {
     query.kind = Query::Kind::long_run;
     operands[1] = resolve(path, Type::boolean, "the operand of S");
   } else {
     std::string structure = expr.name.empty() ? "1" : expr.name;
-    if (const ExprPtr& number = expr.operands[2]) {
+    if (const SyntaxPtr& number = expr.operands[2]) {
       structure = fmt::format("{}", constant(*number, Type::integer, "a reward structure")->value);
     }
-    query.rewards = expr.op == Op::steps ? Query::one_a_step : reward_structure(structure, expr.at);
+    query.rewards = expr.letter == 'T' ? Query::one_a_step : reward_structure(structure, expr.at);
     resolve_reward_path(path, query, operands);
   }
 
@@ -46,9 +44,9 @@ ExprPtr Scope::resolve_query(const Expr& expr) {
     }
     if (std::isnan(low)) fail(expr.operands[1]->at, "the threshold is not a number", "avoid 0/0");
     // The bound must hold under every policy.
-    if (!expr.names_optimum)
+    if (!expr.maximize.has_value())
       query.maximize = query.relation == Op::less || query.relation == Op::at_most;
-  } else if (!expr.names_optimum && !is_chain_) {
+  } else if (!expr.maximize.has_value() && !is_chain_) {
     fail(expr.at, "in an mdp this depends on the policy",
          R"(ask for the least or the most, as in Pmin=? or R{"time"}max=?)");
   }
@@ -61,7 +59,7 @@ ExprPtr Scope::resolve_query(const Expr& expr) {
 }
 
 // Every path formula becomes X or U, perhaps negated.
-void Scope::resolve_path(const Expr& path, Query& query, std::vector<ExprPtr>& operands) {
+void Scope::resolve_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands) {
   if (path.op == Op::logical_not) {
     query.negated = !query.negated;
     resolve_path(*path.operands[0], query, operands);
@@ -69,7 +67,7 @@ void Scope::resolve_path(const Expr& path, Query& query, std::vector<ExprPtr>& o
   }
   ExprPtr& left = operands[0];
   ExprPtr& right = operands[1];
-  if (!is_temporal(path)) {
+  if (path.form != Form::path) {
     right = resolve(path, Type::boolean, "a path formula");
     query.last_step = 0;
     return;
@@ -77,37 +75,35 @@ void Scope::resolve_path(const Expr& path, Query& query, std::vector<ExprPtr>& o
   if (path.operands[0]) left = resolve(*path.operands[0], Type::boolean, "a path's condition");
   right = resolve(*path.operands[1], Type::boolean, "a path's condition");
   resolve_steps(path, query);
-  if (path.op == Op::next) {
+  if (path.letter == 'X') {
     if (path.operands[2] || path.operands[3]) fail(path.at, "X takes no bound", "write F=k");
     query.kind = Query::Kind::next;
-  } else if (path.op == Op::weak_until) {
+  } else if (path.letter == 'W') {
     const ExprPtr neither = negation(typed(Op::any, path.at, {left, right}));
     left = typed(Op::all, path.at, {left, negation(right)});
     right = neither;
-  } else if (path.op == Op::always || path.op == Op::release) {
-    if (path.op == Op::release) left = negation(left);
+  } else if (path.letter == 'G' || path.letter == 'R') {
+    if (path.letter == 'R') left = negation(left);
     right = negation(right);
   }
-  query.negated ^= path.op == Op::weak_until || path.op == Op::always || path.op == Op::release;
+  query.negated ^= path.letter == 'W' || path.letter == 'G' || path.letter == 'R';
 }
 
-void Scope::resolve_reward_path(const Expr& path, Query& query, std::vector<ExprPtr>& operands) {
+void Scope::resolve_reward_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands) {
   using enum Query::Kind;
-  if (path.op == Op::eventually && !path.operands[2] && !path.operands[3]) {
+  if (path.letter == 'F' && !path.operands[2] && !path.operands[3]) {
     query.kind = reach_reward;
     operands[1] = resolve(*path.operands[1], Type::boolean, "the target");
-  } else if (path.op == Op::cumulative || path.op == Op::instant || path.op == Op::long_run) {
-    query.kind = path.op == Op::cumulative ? cumulative
-                 : path.op == Op::instant  ? instant
-                                           : long_run;
+  } else if (path.letter == 'C' || path.letter == 'I' || path.letter == 'S') {
+    query.kind = path.letter == 'C' ? cumulative : path.letter == 'I' ? instant : long_run;
     resolve_steps(path, query);
   } else {
     refuse_property(path.at, "rewards of LTL formulas (all but F target, C, C<=k, I=k and S)");
   }
 }
 
-void Scope::resolve_steps(const Expr& path, Query& query) {
-  const auto steps = [&](const Expr& bound) {
+void Scope::resolve_steps(const Syntax& path, Query& query) {
+  const auto steps = [&](const Syntax& bound) {
     const double count = constant(bound, Type::integer, "a step bound")->value;
     if (count < 0)
       fail(bound.at, "this step bound allows no count of steps",
@@ -121,7 +117,7 @@ void Scope::resolve_steps(const Expr& path, Query& query) {
   }
 }
 
-ExprPtr Scope::resolve_filter(const Expr& expr) {
+ExprPtr Scope::resolve_filter(const Syntax& expr) {
   const std::string& name = expr.name;
   const auto is_among = [&](std::initializer_list<std::string_view> names) {
     return std::ranges::find(names, name) != names.end();

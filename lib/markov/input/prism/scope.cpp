@@ -7,7 +7,7 @@
 #include "base/strings.hpp"
 #include "base/units.hpp"
 #include "markov/input/prism/parser.hpp"
-#include "markov/input/prism/precise.hpp"
+#include "markov/logic/precise.hpp"
 
 namespace dist::prism {
 namespace {
@@ -112,7 +112,7 @@ const std::string& Scope::renamed(const std::string& name) const {
   return found == renaming_.end() ? name : found->second;
 }
 
-ExprPtr Scope::resolve(const Expr& expr) {
+ExprPtr Scope::resolve(const Syntax& expr) {
   const Nesting nesting(depth_, expr.at);
   if (++resolved_terms_ > max_model_size) {
     fail(expr.at,
@@ -120,33 +120,35 @@ ExprPtr Scope::resolve(const Expr& expr) {
                      format_count(max_model_size)),
          "write so large a model as a transition table");
   }
-  if (expr.op == Op::literal) return make(expr);
-  if (expr.op == Op::name) return resolve_name(expr);
-  if (expr.op == Op::label) return resolve_label(expr);
-  if (expr.op == Op::filter) return resolve_filter(expr);
-  if (expr.op >= Op::next) refuse_property(expr.at, "LTL properties");
-  if (expr.op >= Op::probability) return resolve_query(expr);
-
+  switch (expr.form) {
+    case Form::literal: return expr.value;
+    case Form::name: return resolve_name(expr);
+    case Form::label: return resolve_label(expr);
+    case Form::filter: return resolve_filter(expr);
+    case Form::query: return resolve_query(expr);
+    case Form::path: refuse_property(expr.at, "LTL properties");
+    default: break;
+  }
   std::vector<ExprPtr> operands;
   operands.reserve(expr.operands.size());
-  for (const ExprPtr& operand : expr.operands) operands.push_back(resolve(*operand));
-  return expr.op == Op::call ? typed_call(renamed(expr.name), expr.at, std::move(operands))
-                             : typed(expr.op, expr.at, std::move(operands));
+  for (const SyntaxPtr& operand : expr.operands) operands.push_back(resolve(*operand));
+  return expr.form == Form::call ? typed_call(renamed(expr.name), expr.at, std::move(operands))
+                                 : typed(expr.op, expr.at, std::move(operands));
 }
 
-ExprPtr Scope::resolve(const Expr& expr, Type type, std::string_view role) {
+ExprPtr Scope::resolve(const Syntax& expr, Type type, std::string_view role) {
   ExprPtr result = resolve(expr);
   require_type(*result, type, role, expr.at);
   return result;
 }
 
-ExprPtr Scope::constant(const Expr& expr, Type type, std::string_view role) {
+ExprPtr Scope::constant(const Syntax& expr, Type type, std::string_view role) {
   const ExprPtr result = resolve(expr, type, role);
   if (reads_state(*result)) refuse_variable(expr.at, role);
   return folded(*result, type, expr.at);
 }
 
-ExprPtr Scope::resolve_name(const Expr& expr) {
+ExprPtr Scope::resolve_name(const Syntax& expr) {
   // A formula is expanded first, and its text is renamed.
   auto found = entries_.find(expr.name);
   if (found != entries_.end() && found->second.kind == Kind::formula && !renaming_.empty()) {
@@ -165,11 +167,12 @@ ExprPtr Scope::resolve_name(const Expr& expr) {
            : "check the spelling, or declare it");
 }
 
-ExprPtr Scope::resolve_label(const Expr& expr) {
-  if (expr.name == "init") return make(Op::initial, expr.at, {});
-  if (expr.name == "deadlock") return make(Op::deadlock, expr.at, {});
+ExprPtr Scope::resolve_label(const Syntax& expr) {
+  const bool is_built_in = expr.name == "init" || expr.name == "deadlock";
   const auto found = entries_.find(in_quotes(expr.name));
-  if (found != entries_.end()) return meaning_of(found->second, expr.at);
+  if (!is_built_in && found != entries_.end()) return meaning_of(found->second, expr.at);
+  if (is_built_in || allows_any_label_)
+    return make({.op = Op::label, .at = expr.at, .name = expr.name});
   fail(expr.at, fmt::format("there is no label \"{}\"", expr.name),
        fmt::format("check the spelling, or add label \"{}\" = ...;", expr.name));
 }
@@ -219,7 +222,9 @@ int Scope::reward_structure(const std::string& name_or_number, const Position& a
   const std::int64_t number = parse_count(name_or_number).value_or(0);
   if (1 <= number && number <= std::ssize(reward_names_)) return static_cast<int>(number - 1);
   if (reward_names_.empty()) {
-    fail(at, "the model has no reward structure", "add one, between rewards and endrewards");
+    fail(at, "the model has no reward structure",
+         allows_any_label_ ? "add a column of rewards or costs"
+                           : "add one, between rewards and endrewards");
   }
   std::vector<std::string> known;
   known.reserve(reward_names_.size());

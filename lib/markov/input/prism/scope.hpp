@@ -23,13 +23,15 @@ class Scope {
   void place_variable(const std::string& name, ExprPtr variable);
   void define_property(const PropertySyntax& property);
   void describe_model(bool is_chain, std::vector<std::string> reward_names);
+  // Leaves a label that nothing here defines to the model, as "init" and "deadlock" always are.
+  void allow_any_label() { allows_any_label_ = true; }
 
   bool knows(std::string_view name) const { return entries_.contains(name); }
-  ExprPtr resolve(const Expr& expr);
+  ExprPtr resolve(const Syntax& expr);
   // `role` is "a guard". An integer passes for a real number.
-  ExprPtr resolve(const Expr& expr, Type type, std::string_view role);
+  ExprPtr resolve(const Syntax& expr, Type type, std::string_view role);
   // The same for what must not depend on the state. The result is a literal.
-  ExprPtr constant(const Expr& expr, Type type, std::string_view role);
+  ExprPtr constant(const Syntax& expr, Type type, std::string_view role);
 
   // Applies to all that is resolved from now on.
   void rename(const Renaming& renaming);
@@ -47,22 +49,23 @@ class Scope {
     bool is_being_resolved = false;
   };
 
-  ExprPtr resolve_name(const Expr& expr);
-  ExprPtr resolve_label(const Expr& expr);
+  ExprPtr resolve_name(const Syntax& expr);
+  ExprPtr resolve_label(const Syntax& expr);
   ExprPtr meaning_of(Entry& entry, const Position& use);
   ExprPtr resolve_definition(const Entry& entry);
 
   // In resolve_query.cpp.
-  ExprPtr resolve_query(const Expr& expr);
-  void resolve_path(const Expr& path, Query& query, std::vector<ExprPtr>& operands);
-  void resolve_reward_path(const Expr& path, Query& query, std::vector<ExprPtr>& operands);
-  void resolve_steps(const Expr& path, Query& query);
-  ExprPtr resolve_filter(const Expr& expr);
+  ExprPtr resolve_query(const Syntax& expr);
+  void resolve_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands);
+  void resolve_reward_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands);
+  void resolve_steps(const Syntax& path, Query& query);
+  ExprPtr resolve_filter(const Syntax& expr);
 
   std::map<std::string, Entry, std::less<>> entries_;  // labels and properties are in quotes
   Renaming renaming_;
   std::map<std::string, ExprPtr, std::less<>> renamed_formulas_;
   bool is_chain_ = false;
+  bool allows_any_label_ = false;
   std::vector<std::string> reward_names_;
   int depth_ = 0;
   std::int64_t resolved_terms_ = 0;

@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <bit>
 #include <cmath>
 
 #include "base/units.hpp"
-#include "markov/input/prism/exact_choice.hpp"
+#include "markov/logic/exact.hpp"
 
 namespace dist::prism {
 namespace {
@@ -33,6 +34,41 @@ constexpr std::size_t max_transitions_of_a_state = 1 << 24;
   }
   fail(at, fmt::format("the reward of a step is negative ({})", total),
        "properties need rewards of 0 or more; --criterion total takes both signs");
+}
+
+// Lets one more command fire with those so far. Returns false if a probability is irrational.
+bool draw(ExactChoice& choice, const Effects& effects, const Word* state) {
+  std::vector<mpq_class> chances;
+  mpq_class sum;
+  for (const Update& update : effects.command().updates) {
+    const Exact chance = sum_exactly(std::array{Share{update.probability.get()}}, state);
+    if (!chance.is_rational()) return false;
+    if (chance.fraction > 0) sum += chances.emplace_back(chance.fraction);
+  }
+  const std::size_t words = effects.words();
+  std::vector<double> rounded(effects.most_outcomes());
+  std::vector<Word> flips(effects.most_outcomes() * words);
+  effects.outcomes<0>(state, rounded.data(), flips.data());
+
+  for (const ExactChoice::Outcome& before : std::exchange(choice.outcomes, {})) {
+    for (std::size_t way = 0; way < chances.size(); ++way) {
+      ExactChoice::Outcome& outcome = choice.outcomes.emplace_back(before);
+      outcome.probability *= chances[way] / sum;
+      for (std::size_t w = 0; w < words; ++w) outcome.state[w] ^= flips[way * words + w];
+    }
+  }
+  return true;
+}
+
+// Takes each of the choices with the same probability.
+ExactChoice mixture(std::span<const ExactChoice> choices) {
+  ExactChoice mixed;
+  for (const ExactChoice& choice : choices) {
+    mixed.reward += choice.reward / choices.size();
+    for (const ExactChoice::Outcome& outcome : choice.outcomes)
+      mixed.outcomes.push_back({outcome.state, outcome.probability / choices.size()});
+  }
+  return mixed;
 }
 
 }  // namespace
@@ -89,7 +125,7 @@ std::vector<const Expr*> Successors::compile() {
     moves_.push_back({{parts.begin() + 1, parts.end()}, number_of.at(one.action)});
   }
   for (int kind = 0; kind < payoff_kinds(); ++kind) {
-    for (const RewardItem& item : program_.rewards[options_.rewards[kind]].items) {
+    for (const RewardItem& item : program_.rewards[options_.rewards[kind]]) {
       if (item.action && !number_of.contains(*item.action)) continue;  // the system hides it
       rewards_.push_back({item.action ? number_of.at(*item.action) : -1, kind,
                           terms_.compile(*item.value, evaluate_precisely), item.value.get()});
@@ -100,7 +136,7 @@ std::vector<const Expr*> Successors::compile() {
 }
 
 void Successors::initial_states(const std::function<void(const Word*)>& add) {
-  enumerate_initial_states(program_, add, options_.pause);
+  enumerate_initial_states(program_, add, options_.poll);
 }
 
 inline void Successors::find_enabled(const Word* state) {
@@ -158,7 +194,7 @@ void Successors::expand(const Word* state, markov::Choices& choices) {
       expand_as<0>(state, choices);
     }
   } catch (const InputError& error) {
-    rethrow_in_state(error, program_, state);
+    rethrow_in_state(error, program_.describe(state));
   }
 }
 
@@ -273,12 +309,14 @@ inline void Successors::end_choice(int name, markov::Choices& choices) {
   for (double& payoff : payoffs_) payoff = 0;
 }
 
-std::optional<std::vector<ExactChoice>> Successors::exact_choices(const Word* state, int kind) {
+std::optional<std::vector<ExactChoice>> Successors::exact_choices(const Word* state,
+                                                                  int structure) {
+  const auto kind = std::ranges::find(options_.rewards, structure) - options_.rewards.begin();
   std::vector<ExactChoice> choices;
   bool is_rational = true;
   const auto reward_of = [&](int action) {
     add_rewards(action, state);
-    const Exact sum = kind < 0 ? Exact() : sum_exactly(sums_[kind].shares(), state);
+    const Exact sum = structure < 0 ? Exact() : sum_exactly(sums_[kind].shares(), state);
     for (RewardSum& one : sums_) one.clear();
     is_rational &= sum.is_rational();
     return sum.fraction;
@@ -290,11 +328,11 @@ std::optional<std::vector<ExactChoice>> Successors::exact_choices(const Word* st
   for_each_move([&](const Move& move) {
     ExactChoice& choice = choices.emplace_back(staying);
     for (std::size_t part = 0; part <= move.others.size(); ++part)
-      is_rational &= choice.draw(effects_[enabled_[picks_[part]]], state);
+      is_rational &= draw(choice, effects_[enabled_[picks_[part]]], state);
     choice.reward = reward_of(move.action);
   });
   if (choices.empty()) choices = {staying};
-  if (program_.is_chain) choices = {ExactChoice::mixture(choices)};
+  if (program_.is_chain) choices = {mixture(choices)};
   const mpq_class of_state = reward_of(-1);
   for (ExactChoice& choice : choices) choice.reward += of_state;
   return is_rational ? std::optional(std::move(choices)) : std::nullopt;

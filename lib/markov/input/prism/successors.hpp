@@ -1,12 +1,12 @@
 #pragma once
 
+#include "markov/explore/system.hpp"
 #include "markov/input/prism/effects.hpp"
 #include "markov/input/prism/guards.hpp"
-#include "markov/input/prism/precise.hpp"
+#include "markov/logic/labelled_model.hpp"
+#include "markov/logic/precise.hpp"
 
 namespace dist::prism {
-
-struct ExactChoice;
 
 // A program as a successor function. The program must outlive it.
 class Successors : public markov::System {
@@ -16,7 +16,7 @@ class Successors : public markov::System {
     bool allow_negative_rewards = false;
     ExprPtr stop;  // states that satisfy it are not explored further; may be null
     bool number_actions = false;
-    std::function<void()> pause = [] {};  // called during a long search for initial states
+    Poll poll;  // during a long search for initial states
   };
 
   Successors(const Program& program, Options options);
@@ -26,9 +26,9 @@ class Successors : public markov::System {
   void initial_states(const std::function<void(const Word*)>& add) override;
   void expand(const Word* state, markov::Choices& choices) override;
 
-  // The same choices in fractions, with that kind of payoff, or with none for -1. Empty if one of
-  // their numbers is irrational. The state must be one that expand() has accepted.
-  std::optional<std::vector<ExactChoice>> exact_choices(const Word* state, int kind);
+  // The same choices in fractions, with the rewards of that structure, or with none for -1. Empty
+  // if one of their numbers is irrational. The state must be one that expand() has accepted.
+  std::optional<std::vector<ExactChoice>> exact_choices(const Word* state, int structure);
 
   // The expanded states in which no command could fire, and which were given a self-loop.
   std::int64_t deadlocks() const { return deadlocks_; }

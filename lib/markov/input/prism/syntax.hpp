@@ -1,19 +1,53 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
-#include "base/error.hpp"
-#include "markov/input/prism/expr.hpp"
+#include "markov/input/prism/source.hpp"
+#include "markov/logic/expr.hpp"
 
 // A file as it was written. A Program holds the same parts, with their expressions resolved.
 
 namespace dist::prism {
 
+struct Syntax;
+using SyntaxPtr = std::shared_ptr<const Syntax>;
+
+// An expression, a path formula or a property. A Scope turns it into an Expr.
+struct Syntax {
+  // clang-format off
+  enum class Form {
+    literal, operation, name, label, call,
+    filter,  // {property, states}
+    query,   // P, R, S or T: {path, threshold, reward structure}
+    path,    // X, U, W, R, F or G, or a reward's C, I or S: {left, right, first step, last step}
+  };
+  // clang-format on
+
+  Form form = Form::literal;
+  Position at;
+  std::vector<SyntaxPtr> operands;  // one that was left out is null
+  std::string name;                 // also of a function, a filter or a reward structure
+  ExprPtr value;                    // of a literal
+  Op op = Op::literal;              // of an operation
+  char letter = 0;                  // of a query or a path
+  std::optional<bool> maximize;     // none for P, as against Pmin or Pmax
+  std::optional<Op> relation;       // to the threshold; none for =?
+  int depth = 0;                    // set by parsed()
+};
+using Form = Syntax::Form;
+
+// These refuse a tree that is too deep.
+SyntaxPtr parsed(Syntax node);
+SyntaxPtr parsed(Op op, const Position& at, std::vector<SyntaxPtr> operands);
+SyntaxPtr parsed(ExprPtr literal);
+
 // Of a constant, a formula, a label or a property.
 struct Definition {
   Position at;
   std::string name;
-  ExprPtr value;  // null for a constant that is left open
+  SyntaxPtr value;  // null for a constant that is left open
   Type type = Type::integer;
 };
 
@@ -21,49 +55,54 @@ struct Declaration {
   Position at;
   std::string name;
   Type type = Type::integer;
-  ExprPtr low, high;  // null for `bool` and `int`
-  ExprPtr initial;    // may be null
+  SyntaxPtr low, high;  // null for `bool` and `int`
+  SyntaxPtr initial;    // may be null
 };
 
-struct Assignment {
+// A Tree is a SyntaxPtr, or in a Program an ExprPtr.
+template <class Tree>
+struct AssignmentOf {
   Position at;
   std::string name;
-  ExprPtr value;
+  Tree value;
   int variable = 0;  // once resolved
 };
 
-struct Update {
-  ExprPtr probability;
-  std::vector<Assignment> assignments;
+template <class Tree>
+struct UpdateOf {
+  Tree probability;
+  std::vector<AssignmentOf<Tree>> assignments;
 };
 
-struct Command {
+template <class Tree>
+struct CommandOf {
   Position at;
   std::string action;
-  ExprPtr guard;
-  std::vector<Update> updates;
+  Tree guard;
+  std::vector<UpdateOf<Tree>> updates;
+};
+
+template <class Tree>
+struct RewardItemOf {
+  std::optional<std::string> action;  // none for a state reward
+  Tree guard, value;
 };
 
 using Renaming = std::map<std::string, std::string, std::less<>>;
 
-struct Module {
+struct ModuleSyntax {
   Position at;
   std::string name;
   std::vector<Declaration> variables;
-  std::vector<Command> commands;
+  std::vector<CommandOf<SyntaxPtr>> commands;
   std::string base;  // the module that this one renames, if any
   Renaming renaming;
 };
 
-struct RewardItem {
-  std::optional<std::string> action;  // none for a state reward
-  ExprPtr guard, value;
-};
-
-struct Rewards {
+struct RewardsSyntax {
   Position at;
   std::string name;
-  std::vector<RewardItem> items;
+  std::vector<RewardItemOf<SyntaxPtr>> items;
 };
 
 // What stands between `system` and `endsystem`.
@@ -85,9 +124,9 @@ struct ModelSyntax : Definitions {
   Position at;
   bool is_chain = false;  // a dtmc
   std::vector<Declaration> globals;
-  std::vector<Module> modules;
-  std::vector<Rewards> rewards;
-  ExprPtr initial;
+  std::vector<ModuleSyntax> modules;
+  std::vector<RewardsSyntax> rewards;
+  SyntaxPtr initial;
   std::vector<std::pair<std::string, Process>> systems;  // the first is the model
 };
 
@@ -102,6 +141,6 @@ struct PropertiesSyntax : Definitions {
 
 ModelSyntax parse_model(const Source& source);
 PropertiesSyntax parse_properties(const Source& source);
-ExprPtr parse_expression(const Source& source);
+SyntaxPtr parse_expression(const Source& source);
 
 }  // namespace dist::prism

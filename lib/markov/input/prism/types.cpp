@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "markov/input/prism/precise.hpp"
 #include "markov/input/prism/scope.hpp"
+#include "markov/logic/precise.hpp"
 
 namespace dist::prism {
 namespace {

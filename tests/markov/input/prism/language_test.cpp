@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "markov/input/prism/evaluate.hpp"
 #include "markov/input/prism/model.hpp"
 #include "markov/input/prism/successors.hpp"
+#include "markov/logic/evaluate.hpp"
 #include "support/catch.hpp"
 
 namespace dist::prism {

@@ -3,30 +3,24 @@
 #include <optional>
 #include <vector>
 
-#include "markov/explore/system.hpp"
-#include "markov/input/prism/estimate.hpp"
-#include "markov/input/prism/source.hpp"
+#include "markov/logic/estimate.hpp"
+#include "markov/logic/position.hpp"
+#include "markov/model/variables.hpp"
 
-namespace dist::prism {
+namespace dist::logic {
 
+using markov::Field;
 using markov::Word;
 
+inline constexpr std::int64_t max_expression_size = 1'000'000;  // with its formulas expanded
+
 enum class Type { boolean, integer, real };
-
-// Where a variable lies in a state. It holds the variable's value less its lower bound.
-struct Field {
-  int word = 0;
-  int shift = 0;
-  Word mask = 0;
-
-  Word of(const Word* state) const { return state[word] >> shift & mask; }
-  void set(Word* state, Word bits) const { state[word] ^= (of(state) ^ bits) << shift; }
-};
 
 struct Expr;
 using ExprPtr = std::shared_ptr<const Expr>;
 
-// A P, R, T or S operator. Its operands are `left` and `right` below.
+// A probability or an expected reward, over the paths from a state. Its operands are `left` and
+// `right` below.
 struct Query {
   enum class Kind {
     next,          // the probability of `right` after one step
@@ -50,20 +44,20 @@ struct Query {
 
 struct Exact;
 
-// Booleans and integers are held as doubles too, which is exact up to 2^53.
+// A typed formula, whose names are resolved. Booleans and integers are held as doubles too, which
+// is exact up to 2^53.
 struct Expr {
   Op op = Op::literal;
   Position at;
-  std::vector<ExprPtr> operands;  // in parsed text, one that was left out is null
-  std::string name;               // also of a function, a filter or a reward structure
+  std::vector<ExprPtr> operands;
+  std::string name;  // of a variable, a label or a filter
   Type type = Type::boolean;
   double value = 0;  // of a literal, as float64 computes it; a variable's lower bound
   // A real literal as it was typed. Without `exact`, that is `value`.
   std::shared_ptr<const Exact> exact;
   Estimate estimate;
   Field field;
-  std::shared_ptr<const Query> query;  // in parsed text, only `maximize` and `relation` are set
-  bool names_optimum = false;          // Pmin or Pmax, not P
+  std::shared_ptr<const Query> query;
 
   // Set by make().
   bool needs_checker = false;
@@ -80,4 +74,4 @@ ExprPtr literal(Type type, double value, const Position& at = {});
 
 std::string_view name_of(Type type);  // "an integer"
 
-}  // namespace dist::prism
+}  // namespace dist::logic

@@ -3,13 +3,13 @@
 #include <cmath>
 #include <span>
 
-#include "markov/input/prism/expr.hpp"
+#include "markov/logic/expr.hpp"
 
 // Probabilities, rewards and thresholds are the real numbers that their expressions spell, so
 // 1 - 0.999 - 0.001 is 0. Long double with a running error bound settles nearly all of them, and
 // fractions the rest. Conditions and integers within them are as evaluate() gives them.
 
-namespace dist::prism {
+namespace dist::logic {
 
 // A term of a sum.
 struct Share {
@@ -64,4 +64,4 @@ class RewardSum {
   std::vector<Share> shares_;
 };
 
-}  // namespace dist::prism
+}  // namespace dist::logic

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "markov/input/prism/expr.hpp"
+#include "markov/logic/expr.hpp"
 
-namespace dist::prism {
+namespace dist::logic {
 
-// These take an expression that a Scope has resolved and that needs no checker. They throw an
+// These take an expression that needs no checker. They throw an
 // InputError for what has no value, such as mod(1, 0).
 
-// In float64, as the language prescribes for guards and updates.
+// In float64, as guards and updates are.
 double evaluate(const Expr& expr, const Word* state);
 
 // An operator that needs both its operands, or its only one.
@@ -40,4 +40,4 @@ double evaluate_operator(const Expr& expr, const Word* state, const Operand& ope
   return result;
 }
 
-}  // namespace dist::prism
+}  // namespace dist::logic

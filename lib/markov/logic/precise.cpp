@@ -1,11 +1,12 @@
-#include "markov/input/prism/precise.hpp"
+#include "markov/logic/precise.hpp"
 
 #include <array>
 
-#include "markov/input/prism/evaluate.hpp"
-#include "markov/input/prism/exact.hpp"
+#include "markov/logic/evaluate.hpp"
+#include "markov/logic/exact.hpp"
+#include "markov/model/model.hpp"
 
-namespace dist::prism {
+namespace dist::logic {
 namespace {
 
 struct InLongDouble {
@@ -175,4 +176,4 @@ ExprPtr real_literal(std::string_view text, double value, const Position& at) {
   return literal_of(Exact::parse(text), value, at);
 }
 
-}  // namespace dist::prism
+}  // namespace dist::logic

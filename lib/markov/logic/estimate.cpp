@@ -1,9 +1,9 @@
-#include "markov/input/prism/estimate.hpp"
+#include "markov/logic/estimate.hpp"
 
 #include <cmath>
 #include <optional>
 
-namespace dist::prism {
+namespace dist::logic {
 namespace {
 
 constexpr long double unknown = Estimate::unknown;
@@ -101,4 +101,4 @@ Estimate combine(Op op, const Estimate& a, const Estimate& b) {
   return with_errors(op, a, b, result, roundings * Estimate::roundoff * std::abs(result));
 }
 
-}  // namespace dist::prism
+}  // namespace dist::logic

@@ -4,9 +4,9 @@
 #include <deque>
 #include <map>
 
-#include "markov/input/prism/evaluate.hpp"
+#include "markov/logic/evaluate.hpp"
 
-namespace dist::prism {
+namespace dist::logic {
 
 // The bits of a state that an expression reads, word by word.
 using Support = std::vector<Word>;
@@ -80,4 +80,4 @@ class Terms {
   std::size_t table_entries_ = 0;
 };
 
-}  // namespace dist::prism
+}  // namespace dist::logic

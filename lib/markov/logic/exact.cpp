@@ -1,4 +1,4 @@
-#include "markov/input/prism/exact.hpp"
+#include "markov/logic/exact.hpp"
 
 #include <mpfr.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <optional>
 
-namespace dist::prism {
+namespace dist::logic {
 namespace {
 
 // Constants that square each other would otherwise double their digits without end.
@@ -205,4 +205,4 @@ Bounds bounds_around(const mpq_class& fraction) {
   return {towards(MPFR_RNDD), towards(MPFR_RNDU)};
 }
 
-}  // namespace dist::prism
+}  // namespace dist::logic

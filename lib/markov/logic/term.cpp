@@ -1,9 +1,9 @@
-#include "markov/input/prism/term.hpp"
+#include "markov/logic/term.hpp"
 
 #include <bit>
 #include <limits>
 
-namespace dist::prism {
+namespace dist::logic {
 namespace {
 
 // A table of 64 KiB is still read faster than a few operators are applied.
@@ -76,4 +76,4 @@ Term Terms::compile(const Expr& expr, Reading reading) {
   return compiled[&expr] = term;
 }
 
-}  // namespace dist::prism
+}  // namespace dist::logic

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include "markov/input/prism/op.hpp"
+#include "markov/logic/op.hpp"
 
-namespace dist::prism {
+namespace dist::logic {
 
 // A real number, to within `error`. An error that is infinite or NaN tells nothing.
 struct Estimate {
@@ -39,4 +39,4 @@ Estimate with_errors(Op op, const Estimate& a, const Estimate& b, long double re
 // The operator in long double.
 Estimate combine(Op op, const Estimate& a, const Estimate& b);
 
-}  // namespace dist::prism
+}  // namespace dist::logic

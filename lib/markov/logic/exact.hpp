@@ -3,11 +3,13 @@
 #include <gmpxx.h>
 
 #include <string_view>
+#include <vector>
 
 #include "base/bounds.hpp"
-#include "markov/input/prism/estimate.hpp"
+#include "markov/logic/estimate.hpp"
+#include "markov/model/variables.hpp"
 
-namespace dist::prism {
+namespace dist::logic {
 
 // A real number as a fraction. That is the number itself, unless it is irrational or has very many
 // digits. Then it is rounded to a precision that the caller gives, in bits.
@@ -20,12 +22,23 @@ struct Exact {
 
   Exact() = default;
   explicit Exact(long double value);
-  // From a number as the language spells it, such as 1.5e-3.
+  // From a decimal number, such as 1.5e-3.
   static Exact parse(std::string_view text);
 
   bool is_rational() const;
   // The nearest long double, and how far that may be from the number.
   Estimate rounded() const;
+};
+
+// A state's choice, with its numbers as they were typed.
+struct ExactChoice {
+  struct Outcome {
+    std::vector<markov::Word> state;
+    mpq_class probability;
+  };
+
+  std::vector<Outcome> outcomes;  // a state may repeat
+  mpq_class reward;
 };
 
 // As for an Estimate.
@@ -35,4 +48,4 @@ Exact logarithm(const Exact& a, const Exact& base, int precision);
 // The nearest float64 on either side.
 Bounds bounds_around(const mpq_class& fraction);
 
-}  // namespace dist::prism
+}  // namespace dist::logic

@@ -1,17 +1,18 @@
-#include "markov/input/prism/expr.hpp"
+#include "markov/logic/expr.hpp"
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/units.hpp"
 
-namespace dist::prism {
+namespace dist::logic {
 
 ExprPtr make(Expr expr) {
-  expr.needs_checker = expr.op >= Op::initial;
+  expr.needs_checker = expr.op >= Op::label;
   expr.depth = 0;
   expr.size = 1;
   for (const ExprPtr& operand : expr.operands) {
-    if (!operand) continue;
     expr.needs_checker |= operand->needs_checker;
     expr.depth = std::max(expr.depth, operand->depth);
     expr.size += operand->size;
@@ -40,4 +41,4 @@ std::string_view name_of(Type type) {
   return type == Type::integer ? "an integer" : "a real number";
 }
 
-}  // namespace dist::prism
+}  // namespace dist::logic

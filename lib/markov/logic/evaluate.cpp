@@ -1,10 +1,11 @@
-#include "markov/input/prism/evaluate.hpp"
+#include "markov/logic/evaluate.hpp"
 
 #include <fmt/core.h>
 
 #include <cmath>
+#include <stdexcept>
 
-namespace dist::prism {
+namespace dist::logic {
 namespace {
 
 double checked(const Expr& expr, double result) {
@@ -63,4 +64,4 @@ double evaluate(const Expr& expr, const Word* state) {
                            [&](std::size_t k) { return evaluate(*expr.operands[k], state); });
 }
 
-}  // namespace dist::prism
+}  // namespace dist::logic

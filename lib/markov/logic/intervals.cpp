@@ -1,10 +1,10 @@
-#include "markov/input/prism/intervals.hpp"
+#include "markov/logic/intervals.hpp"
 
 #include <cmath>
 
-#include "markov/input/prism/evaluate.hpp"
+#include "markov/logic/evaluate.hpp"
 
-namespace dist::prism {
+namespace dist::logic {
 namespace {
 
 bool holds(Bounds range, double value) { return range.low <= value && value <= range.high; }
@@ -65,4 +65,4 @@ Bounds apply(const Expr& expr, Bounds a, Bounds b) {
               hull(at_corner(expr, a.high, b.low), at_corner(expr, a.high, b.high)));
 }
 
-}  // namespace dist::prism
+}  // namespace dist::logic

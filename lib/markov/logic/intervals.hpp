@@ -1,11 +1,11 @@
 #pragma once
 
 #include "base/bounds.hpp"
-#include "markov/input/prism/expr.hpp"
+#include "markov/logic/expr.hpp"
 
-// The language's operators over intervals. A result holds the real value, and so also its float64.
+// The operators over intervals. A result holds the real value, and so also its float64.
 
-namespace dist::prism {
+namespace dist::logic {
 
 // A truth value is 0 or 1, and this if the bounds on what it rests on cannot decide it.
 inline constexpr Bounds undecided{0, 1};
@@ -41,4 +41,4 @@ Bounds enclose_operator(const Expr& expr, const Operand& operand) {
   return result;
 }
 
-}  // namespace dist::prism
+}  // namespace dist::logic

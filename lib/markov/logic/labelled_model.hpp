@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "markov/logic/expr.hpp"
+#include "markov/model/block.hpp"
+
+namespace dist::logic {
+
+struct ExactChoice;
+
+// What only the source of a model can tell. A state is one of this rank's, numbered from 0.
+class Origin {
+ public:
+  virtual ~Origin() = default;
+
+  virtual std::string describe(Index state) const = 0;
+  // The part of a structure's rewards that no choice changes. The function may throw an InputError.
+  virtual std::function<double(Index state)> state_rewards(int structure) = 0;
+};
+
+// A source that still has its numbers as they were typed. A state is any rank's, by its variables.
+class ExactOrigin {
+ public:
+  virtual ~ExactOrigin() = default;
+
+  // With the rewards of that structure, or none for -1. Empty if a number is irrational.
+  virtual std::optional<std::vector<ExactChoice>> exact_choices(const Word* state,
+                                                                int structure) = 0;
+  virtual Exact exact_state_reward(const Word* state, int structure) const = 0;
+  // Whether float64 adds up the query's rewards of a step without rounding, while they are small.
+  virtual bool has_short_rewards(const Query& query) const = 0;
+};
+
+// A rank's share of the model on which formulas are checked. It owns only its sets of states.
+struct LabelledModel {
+  using States = std::vector<bool>;
+
+  const markov::Block& graph;  // linked, with ghosts last and no shared rows
+  markov::ModelSize whole;
+  Origin& origin;
+  ExactOrigin* exact = nullptr;  // none if its numbers were rounded
+
+  States initial;
+  std::map<std::string, States> labels;
+  // For each row, by the structure's place among the names that the formulas were resolved with.
+  std::map<int, std::span<const double>> rewards;
+  int words = 0;  // of each state's variables; 0 if it has none
+  std::span<const Word> variables;
+  std::span<const Index> levels;  // the first states of a breadth-first search's rounds, if any
+
+  const Word* state(Index index) const { return variables.data() + std::int64_t{index} * words; }
+
+  // Collective. Calls visit(state) for each. An error names its state.
+  template <class Visit>
+  void for_states(const Visit& visit) const {
+    agree(graph.comm(), [&] {
+      Group& group = graph.group();
+      Index state = 0;
+      try {
+        for (const Index count = graph.states(); state < count; ++state) {
+          group.spend(4);
+          visit(state);
+        }
+      } catch (const InputError& error) {
+        rethrow_in_state(error, origin.describe(state));
+      }
+    });
+  }
+
+  // Collective.
+  template <class Test>
+  States states_where(const Test& test) const {
+    States states(graph.states());
+    for_states([&](Index state) { states[state] = test(state); });
+    return states;
+  }
+};
+
+}  // namespace dist::logic

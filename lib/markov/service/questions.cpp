@@ -1,0 +1,252 @@
+#include "markov/service/questions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "markov/input/label_set.hpp"
+#include "markov/input/prism/origin.hpp"
+#include "markov/input/prism_file.hpp"
+#include "markov/service/model.hpp"
+
+namespace dist::problem {
+namespace {
+
+using logic::LabelledModel;
+using markov::Word;
+
+std::optional<prism::Source> properties_file(const Settings& settings) {
+  if (settings.properties.empty()) return std::nullopt;
+  return prism::read_source(settings.properties);
+}
+
+std::vector<prism::Property> asked_of(prism::Model& model, const Settings& settings) {
+  std::vector<prism::Property> asked = model.properties(settings.property);
+  if (!settings.writes_solution() || asked.size() == 1) return asked;
+  throw InputError(
+      settings.properties,
+      fmt::format("output.solution is for one property, and {} are asked", asked.size()),
+      "choose one with --property");
+}
+
+class PrismQuestions : public Questions {
+ public:
+  PrismQuestions(Comm& comm, const Settings& settings, const markov::Hooks& hooks)
+      : comm_(comm),
+        model_(prism::read_source(settings.path), properties_file(settings), settings.constants),
+        options_{settings.writes_solution(), hooks.on_progress, hooks.poll} {
+    const prism::Program& program = model_.program();
+    properties = asked_of(model_, settings);
+    is_chain = program.is_chain;
+    extent = fmt::format("{} and {}; its size is known only once it is explored",
+                         counted(std::ssize(program.modules), "module"),
+                         counted(std::ssize(program.variables), "variable"));
+    successors_.emplace(
+        program,
+        prism::Successors::Options{
+            .rewards = prism::rewards_needed(properties),
+            .stop = settings.writes_solution() ? nullptr : prism::settled_states(properties),
+            .number_actions = settings.writes_solution(),
+            .poll = hooks.poll});
+  }
+
+  LabelledModel build() override {
+    space_ = markov::explore(comm_, *successors_, options_);
+    if (const auto warning = formats::deadlock_warning(comm_, *successors_)) warnings = {*warning};
+    deadlocks = successors_->deadlocks();
+    return origin_.emplace(model_.program(), *successors_, *space_).model_for(properties);
+  }
+
+  StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const override {
+    const markov::SortedStates sorted(comm_, *space_);
+    const Blocks& blocks = sorted.blocks();
+    return {{{blocks.first(comm_.rank()), blocks.first(comm_.rank() + 1)},
+             blocks.total(),
+             formats::state_names(comm_, model_.program(), sorted)},
+            formats::action_names(comm_, *successors_),
+            sorted.to_block<double>(comm_, values),
+            sorted.to_block<Index>(comm_, actions)};
+  }
+
+ private:
+  Comm& comm_;
+  prism::Model model_;
+  markov::ExploreOptions options_;
+  std::optional<prism::Successors> successors_;
+  std::optional<markov::Space> space_;
+  std::optional<prism::ProgramOrigin> origin_;
+};
+
+// Of a model that is read or generated as a matrix.
+class MatrixQuestions : public Questions, logic::Origin {
+ public:
+  MatrixQuestions(Comm& comm, const Settings& settings, Model model, const Poll& poll)
+      : settings_(settings), model_(std::move(model)), group_(comm, poll) {
+    if (instance_.uniform_rate > 0) {
+      throw AgreedError(InputError(settings.path,
+                                   "properties are for models in discrete time, and this has rates",
+                                   "ask no property, and choose a model.criterion"));
+    }
+    is_chain = instance_.size.rows == instance_.size.states;
+    extent = counts_of(instance_.size);
+    reading = instance_.reading;
+    warnings = instance_.warnings;
+    deadlocks = std::ranges::count(block_.action, markov::no_action);
+
+    prism::Signature signature{is_chain, number_states()};
+    const char* payoff = instance_.natural == markov::Sense::minimize ? "cost" : "reward";
+    if (!reading ||
+        std::ranges::count(reading->columns, payoff, &formats::TableReading::Column::role) > 0)
+      signature.reward_names = {payoff};
+    agree(comm, [&] {
+      prism::Model names(signature, properties_file(settings), settings.constants);
+      properties = asked_of(names, settings);
+    });
+    find_initial_state();
+    find_labels();
+  }
+
+  LabelledModel build() override {
+    graph_.emplace(group_, markov::Block(block_), Numbering::ghosts_last);
+    LabelledModel model{.graph = *graph_,
+                        .whole = instance_.size,
+                        .origin = *this,
+                        .initial = std::move(initial_),
+                        .labels = std::move(labels_),
+                        .rewards = {{0, block_.payoff}},
+                        .words = words_,
+                        .variables = variable_};
+    if (prism::rewards_needed(properties).empty()) return model;
+    model.for_states([&](Index state) {
+      for (const Index row : block_.rows_of(state)) {
+        if (block_.payoff[row] >= 0) continue;
+        throw InputError(
+            settings_.path,
+            fmt::format("the reward of a step is negative ({})", block_.payoff[row]),
+            "properties need rewards of 0 or more; --criterion total takes both signs");
+      }
+    });
+    return model;
+  }
+
+  StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const override {
+    return {instance_.states, instance_.actions, std::move(values), std::move(actions)};
+  }
+
+ private:
+  std::string describe(Index state) const override {
+    return instance_.states.names.shown(block_.first_state + state);
+  }
+
+  std::function<double(Index)> state_rewards(int /*structure*/) override {
+    return [this](Index state) {
+      const auto [first, last] = block_.rows_of(state);
+      const auto [least, most] = std::ranges::minmax(model_.payoffs().subspan(first, last - first));
+      if (least == most) return least;
+      throw InputError(settings_.path,
+                       "I=k needs a reward for each state, and the actions' payoffs differ",
+                       "ask for C<=k, which adds up the payoffs of the actions");
+    };
+  }
+
+  // Collective. The variable `state`, unless its values are too large for a formula's integers.
+  std::vector<logic::ExprPtr> number_states() {
+    constexpr std::int64_t limit = std::int64_t{1} << 52;
+    const formats::Names& names = instance_.states.names;
+    std::vector<std::optional<std::int64_t>> numbers;
+    std::int64_t most = -limit, size = 0;
+    for (Index state = block_.first_state; state < block_.block().end; ++state) {
+      const bool has_name = names.integers && names.list.size() > 0;
+      const auto& number =
+          numbers.emplace_back(has_name ? formats::integer_label(names[state]) : state);
+      most = std::max(most, number.value_or(most));
+      size = std::max(size, std::abs(number.value_or(0)));
+    }
+    if (group_.any(size >= limit)) return {};
+    most = allreduce(group_.comm(), most, Max{});
+    words_ = 1;
+    // Only the state that a table adds for the end of its episodes has no number for a name.
+    for (const auto& number : numbers) variable_.push_back(number.value_or(most + 1) + limit);
+    return {logic::make({.op = logic::Op::variable,
+                         .name = "state",
+                         .type = logic::Type::integer,
+                         .value = -static_cast<double>(limit),
+                         .field = {.mask = ~Word{0}}})};
+  }
+
+  void find_initial_state() {
+    const formats::StateBlock& states = instance_.states;
+    Index initial = 0;
+    if (settings_.initial.empty()) {
+      warnings.push_back(fmt::format(
+          "model.initial is not given, so the first state, {}, is the initial one",
+          allgather_joined(group_.comm(), states.range.contains(0) ? states.names.shown(0) : "")));
+    } else {
+      initial = find_state(group_.comm(), states, settings_.initial, "model.initial");
+    }
+    initial_ = states_where([&](Index state) { return block_.first_state + state == initial; });
+  }
+
+  void find_labels() {
+    const formats::StateBlock& states = instance_.states;
+    const formats::NameIndex index(states.names, states.range);
+    const markov::Block rows(block_);
+    for (const auto& [name, use] : prism::labels_needed(properties)) {
+      const std::optional<Index> named = index.find(name);
+      LabelledModel::States& label = labels_[name];
+      if (name == "goal" && !settings_.goal.empty()) {
+        label = find_states(group_.comm(), settings_.path, "goal", settings_.goal, states.names,
+                            states.range);
+      } else if (group_.any(named.has_value())) {
+        label = states_where([&](Index state) { return state == named; });
+      } else if (name == "init") {
+        label = initial_;
+      } else if (name == "deadlock") {
+        label = states_where(
+            [&](Index state) { return rows.action[rows.first_row[state]] == markov::no_action; });
+      } else if (name == "terminal") {
+        label = states_where([&](Index state) {
+          return rows.is_absorbing(state) &&
+                 !rows.any_row(state, [&](Index row) { return rows.cost[row] != 0; });
+        });
+      } else {
+        throw AgreedError(
+            InputError(use.text(), fmt::format("there is no state or label \"{}\"", name),
+                       name == "goal" ? "name its states with --goal"
+                                      : R"(write a state's name, "init" or "terminal")"));
+      }
+    }
+  }
+
+  LabelledModel::States states_where(const std::function<bool(Index)>& test) const {
+    LabelledModel::States states(block_.states());
+    for (Index state = 0; state < block_.states(); ++state) states[state] = test(state);
+    return states;
+  }
+
+  const Settings& settings_;
+  Model model_;
+  const Instance& instance_ = model_.instance();
+  const markov::Model& block_ = model_.block();
+  Group group_;
+  std::optional<markov::Subdomain> graph_;
+  int words_ = 0;
+  std::vector<Word> variable_;
+  LabelledModel::States initial_;
+  std::map<std::string, LabelledModel::States> labels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Questions> read_questions(Comm& comm, const Settings& settings, std::uint64_t seed,
+                                          const markov::Hooks& hooks) {
+  if (prism::is_prism_file(settings.path))
+    return agree(comm, [&] { return std::make_unique<PrismQuestions>(comm, settings, hooks); });
+  Model model = load_model(comm, settings, seed, hooks);
+  // A reader has ended the process at the goals already.
+  if (settings.generator) model = with_terminal_states(comm, model, settings.goal, "goal");
+  return std::make_unique<MatrixQuestions>(comm, settings, std::move(model), hooks.poll);
+}
+
+}  // namespace dist::problem

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "markov/input/prism/model.hpp"
+#include "markov/logic/labelled_model.hpp"
+#include "markov/service/settings.hpp"
+
+namespace dist::problem {
+
+// One property's value and action in each state of a rank's block.
+struct StateValues {
+  formats::StateBlock states;
+  formats::Names action_names;
+  std::vector<double> values;
+  std::vector<Index> actions;
+};
+
+// Properties, with the model that they are asked of.
+class Questions {
+ public:
+  virtual ~Questions() = default;
+
+  // Collective, and called once. The result refers to this object.
+  virtual logic::LabelledModel build() = 0;
+  // Collective. From the order of the built model's states to that of a solution.
+  virtual StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const = 0;
+
+  std::vector<prism::Property> properties;
+  bool is_chain = false;
+  std::string extent;  // what is known before build(): "2 modules and 5 variables"
+  std::optional<formats::TableReading> reading;
+  // These two are complete after build().
+  std::vector<std::string> warnings;
+  std::int64_t deadlocks = 0;  // of this rank
+};
+
+// Collective. Reads and checks the model and the properties, but explores no model in the PRISM
+// language. The hooks serve build() too.
+std::unique_ptr<Questions> read_questions(Comm& comm, const Settings& settings, std::uint64_t seed,
+                                          const markov::Hooks& hooks = {});
+
+}  // namespace dist::problem
