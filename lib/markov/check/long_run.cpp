@@ -13,6 +13,7 @@
 #include "markov/model/builder.hpp"
 #include "markov/model/subdomain.hpp"
 #include "markov/solve/linear/stationary.hpp"
+#include "markov/solve/solve_equations.hpp"
 #include "markov/solve/solver.hpp"
 
 namespace dist::markov {

@@ -5,6 +5,7 @@
 #include "markov/check/operators.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"
+#include "markov/solve/solve_equations.hpp"
 #include "parallel/collective/allreduce.hpp"
 
 namespace dist::markov {

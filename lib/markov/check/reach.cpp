@@ -2,7 +2,7 @@
 
 #include "markov/check/value_at.hpp"
 #include "markov/model/subdomain.hpp"
-#include "markov/solve/equations.hpp"
+#include "markov/solve/solve_equations.hpp"
 
 namespace dist::markov {
 

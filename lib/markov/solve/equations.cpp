@@ -1,8 +1,5 @@
 #include "markov/solve/equations.hpp"
 
-#include "markov/solve/certificates/least_weights.hpp"
-#include "markov/solve/components/order.hpp"
-
 namespace dist::markov {
 
 // A row of n transitions has probabilities with a relative error of at most n + 4 roundings: k
@@ -14,17 +11,6 @@ SolverContext context_for(const Block& graph, const Thresholds& thresholds,
           .max_sweeps = max_sweeps,
           .rounding = 0x1p-53 * 8 * (graph.group().max(std::max(graph.longest_row(), 1)) + 4),
           .ranks_on_node = graph.comm().ranks_on_my_node()};
-}
-
-void solve_equations(const Equations& equations, SolverContext& context,
-                     std::span<const Index> levels) {
-  const auto as_stored = [&](const Equations& these) {
-    these.graph.comm().size() == 1 ? solve_serial_components(these, context)
-                                   : solve_distributed_components(these, context, levels);
-  };
-  LeastWeights least_weights(equations, context);
-  as_stored(equations);
-  least_weights.cover_solution(as_stored);
 }
 
 std::array<double, 2> extent_of(Group& group, std::span<const Bounds> values) {

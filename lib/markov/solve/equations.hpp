@@ -59,12 +59,6 @@ struct SolverContext {
 SolverContext context_for(const Block& graph, const Thresholds& thresholds,
                           std::int64_t max_sweeps);
 
-// Collective. Solves for the open states, one strongly connected component after another. Only own
-// states' values need be set, and ghosts' are current afterwards. `levels` are the first states of
-// the search's rounds, if there was one. Throws an Error with `not_converged` at the cap of sweeps.
-void solve_equations(const Equations& equations, SolverContext& context,
-                     std::span<const Index> levels = {});
-
 // Collective. The greatest width, and the greatest lower end.
 std::array<double, 2> extent_of(Group& group, std::span<const Bounds> values);
 

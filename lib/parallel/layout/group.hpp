@@ -83,7 +83,8 @@ class Group {
 
  private:
   bool is_due(std::int64_t work, std::int64_t& so_far) const {
-    if ((so_far += work) < period_) return false;
+    so_far += work;
+    if (so_far < period_) return false;
     so_far = 0;
     return true;
   }

@@ -72,8 +72,8 @@ std::string new_run_folder(std::string_view name, bool create) {
   if (create) make_folder(runs);
   for (int attempt = 1;; ++attempt) {
     std::string path = attempt == 1 ? first : fmt::format("{}-{:03}", first, attempt);
-    if (!create || mkdir(path.c_str(), 0777) == 0) return path;
-    if (errno != EEXIST) fail_to_create(path, last_system_error());
+    if (create ? mkdir(path.c_str(), 0777) == 0 : !is_folder(path)) return path;
+    if (create && errno != EEXIST) fail_to_create(path, last_system_error());
   }
 }
 

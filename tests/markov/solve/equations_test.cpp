@@ -4,7 +4,7 @@
 
 #include "base/random.hpp"
 #include "markov/model/subdomain.hpp"
-#include "markov/solve/equations.hpp"
+#include "markov/solve/solve_equations.hpp"
 #include "parallel/collective/allgather.hpp"
 #include "parallel/comm/threads.hpp"
 #include "support/catch.hpp"

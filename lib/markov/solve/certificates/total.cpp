@@ -2,8 +2,8 @@
 
 #include "markov/solve/certificates/criteria.hpp"
 #include "markov/solve/certificates/shortest_path.hpp"
-#include "markov/solve/equations.hpp"
 #include "markov/solve/loop.hpp"
+#include "markov/solve/solve_equations.hpp"
 
 namespace dist::markov {
 namespace {

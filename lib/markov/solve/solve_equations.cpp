@@ -1,0 +1,19 @@
+#include "markov/solve/solve_equations.hpp"
+
+#include "markov/solve/certificates/least_weights.hpp"
+#include "markov/solve/components/order.hpp"
+
+namespace dist::markov {
+
+void solve_equations(const Equations& equations, SolverContext& context,
+                     std::span<const Index> levels) {
+  const auto as_stored = [&](const Equations& these) {
+    these.graph.comm().size() == 1 ? solve_serial_components(these, context)
+                                   : solve_distributed_components(these, context, levels);
+  };
+  LeastWeights least_weights(equations, context);
+  as_stored(equations);
+  least_weights.cover_solution(as_stored);
+}
+
+}  // namespace dist::markov
