@@ -115,7 +115,7 @@ void Fractions::solve() {
   std::ranges::transform(rewards, pays.begin(), [](const mpq_class& x) { return sgn(x); });
   Objective by_graph = objective;
   by_graph.graph_only = true;
-  solve_serial_components({graph_, by_graph, known, pays, 0, policy}, context_);
+  solve_components({graph_, by_graph, known, pays, 0, policy}, context_);
   for (Index state = 0; state < graph_.states(); ++state)
     set(state, known[state].width() == 0 ? known[state] : open_value);
 

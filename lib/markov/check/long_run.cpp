@@ -55,12 +55,11 @@ Bounds intersection(Bounds a, Bounds b) {
 
 class LongRun {
  public:
-  LongRun(const Equations& equations, SolverContext& context, std::span<const Index> levels)
+  LongRun(const Equations& equations, SolverContext& context)
       : equations_(equations),
         graph_(equations.graph),
         comm_(graph_.comm()),
         context_(context),
-        levels_(levels),
         class_of_(closed_classes(graph_)),
         numbers_(graph_.slots.count) {}
 
@@ -92,7 +91,7 @@ class LongRun {
                                  : absorbs ? equations_.reward_bounds(state)
                                            : open_value;
     }
-    solve_equations({graph_, equations_.objective, equations_.values}, context_, levels_);
+    solve_equations({graph_, equations_.objective, equations_.values}, context_);
   }
 
  private:
@@ -187,7 +186,7 @@ class LongRun {
         until.values[entry.anchor - graph_.first_state] = exactly(0);
         is_held[entry.anchor - graph_.first_state] = 0;
       }
-      solve_equations(until, context_, levels_);
+      solve_equations(until, context_);
       take_steps(until, is_held, 1, context_);
       std::map<Index, Bounds> sums;
       for (const auto& [name, entry] : anchored_here)
@@ -209,7 +208,6 @@ class LongRun {
   const Block& graph_;  // a chain, so each state's row has its number
   Comm& comm_;
   SolverContext& context_;
-  std::span<const Index> levels_;
   std::vector<Index> class_of_;
   Classes classes_;
   Buffer<Index> numbers_;  // for each slot
@@ -218,9 +216,8 @@ class LongRun {
 
 }  // namespace
 
-void solve_long_run(const Equations& equations, SolverContext& context,
-                    std::span<const Index> levels) {
-  LongRun(equations, context, levels).run();
+void solve_long_run(const Equations& equations, SolverContext& context) {
+  LongRun(equations, context).run();
 }
 
 }  // namespace dist::markov

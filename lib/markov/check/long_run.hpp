@@ -5,7 +5,6 @@
 namespace dist::markov {
 
 // Collective. For a Markov chain: makes `values` the mean reward of a step in the long run.
-void solve_long_run(const Equations& equations, SolverContext& context,
-                    std::span<const Index> levels);
+void solve_long_run(const Equations& equations, SolverContext& context);
 
 }  // namespace dist::markov

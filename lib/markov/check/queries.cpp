@@ -14,7 +14,6 @@ namespace {
 using logic::Query;
 
 struct IntervalSolver {
-  std::span<const Index> levels;
   SolverContext& context;
   Equations equations;
   Objective& objective = equations.objective;
@@ -23,8 +22,8 @@ struct IntervalSolver {
   void take_steps(std::span<const std::uint8_t> is_held, std::int64_t count) {
     markov::take_steps(equations, is_held, count, context);
   }
-  void solve() { solve_equations(equations, context, levels); }
-  void solve_long_run() { markov::solve_long_run(equations, context, levels); }
+  void solve() { solve_equations(equations, context); }
+  void solve_long_run() { markov::solve_long_run(equations, context); }
 };
 
 void shift(std::span<Bounds> values, double by) {
@@ -41,7 +40,6 @@ Buffer<Bounds> answer(Comm& comm, const logic::LabelledModel& model, const Quest
   Buffer<Bounds> values(graph.slots.count);
   const std::span own = std::span{values}.first(graph.states());
   IntervalSolver solver{
-      model.levels,
       context,
       {.graph = graph,
        .values = values,

@@ -12,9 +12,6 @@ struct Space {
   Index initial_states = 0;  // they come first
   std::unique_ptr<Group> group;
   Subdomain graph;  // with ghosts last, and a reward for each kind of payoff
-  // How many states the rank knew before each round. A round is a level of the breadth-first
-  // search, or part of a wide one; all ranks have as many.
-  std::vector<Index> round_starts;
   ModelSize whole;
 
   const Word* state(Index index) const { return states.data() + std::int64_t{index} * words; }
@@ -28,10 +25,13 @@ struct ExploreOptions {
   // The memory that later steps will need, as a multiple of what exploring keeps. The search is
   // refused as soon as both together no longer fit.
   double later_memory = 1;
+  // A search stays on one rank until it has this many states, and a sixty-fourth as many in its
+  // frontier. Tests lower it.
+  Index least_shared = 8192;
 };
 
-// Collective. Breadth-first search, in which a state belongs to the rank that its hash names.
-// Whatever is thrown on one rank leaves all of them as an AgreedError.
+// Collective. Each rank searches its own states breadth first. A small or narrow model is left to
+// rank 0. Whatever is thrown on one rank leaves all of them as an AgreedError.
 Space explore(Comm& comm, System& system, const ExploreOptions& options = {});
 
 }  // namespace dist::markov

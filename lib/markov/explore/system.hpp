@@ -49,6 +49,9 @@ class System {
   virtual int words() const = 0;
   virtual int payoff_kinds() const { return 1; }
 
+  // Forgets what it has counted. Returns false if no state may be expanded twice.
+  virtual bool start_over() { return false; }
+
   // Gives the same states on every rank.
   virtual void initial_states(const std::function<void(const Word*)>& add) = 0;
   // A state that is given no choice is terminal: it stays put, with no_action and no payoff.

@@ -21,7 +21,7 @@ void spread_least(Group& group, std::vector<double>& labels, const Neighbours& n
     if (spreads) sources.push_back(slot);
   }
   std::vector<std::pair<double, Index>> sorted;
-  do {
+  for (Rounds rounds(group); rounds.go_on();) {
     sorted.clear();
     lowered.clear();
     for (const Index slot : sources) sorted.emplace_back(labels[slot], slot);
@@ -38,8 +38,9 @@ void spread_least(Group& group, std::vector<double>& labels, const Neighbours& n
       for (neighbours(source.second, lower); next < lowered.size(); ++next)
         neighbours(lowered[next], lower);
     }
-    sources = trade(lowered);
-  } while (goes_on(group, sorted.size() + lowered.size(), !sources.empty()));
+    rounds.report(std::ssize(sorted) + std::ssize(lowered), false);
+    sources = trade(lowered, rounds);
+  }
 }
 
 std::vector<double> by_slot(const Block& block, std::span<const double> of_states) {
@@ -50,15 +51,6 @@ std::vector<double> by_slot(const Block& block, std::span<const double> of_state
 }
 
 }  // namespace
-
-bool goes_on(Group& group, std::size_t visits, bool has_more) {
-  using Figures = std::array<std::int64_t, 2>;
-  const auto [most_visits, any_more] = group.combine(
-      Figures{static_cast<std::int64_t>(visits), has_more ? 1 : 0},
-      [](Figures a, Figures b) { return Figures{std::max(a[0], b[0]), a[1] | b[1]}; });
-  group.allow_stop(most_visits + (group.comm().size() > 1 ? round_work : 1));
-  return any_more != 0;
-}
 
 Scratch<Transition> distinct_transitions(const Block& block) {
   Scratch<Transition> kept;
@@ -130,9 +122,9 @@ std::vector<double> BackwardSearch::least_reached(std::span<const double> labels
       [&](Index slot, const auto& use) {
         for (const Arc arc : arcs_into_[slot]) use(block_.slot_of(arc.state));
       },
-      [&](std::vector<Index>& lowered) {
+      [&](std::vector<Index>& lowered, Rounds& rounds) {
         for (Index& slot : lowered) slot -= block_.slots.first_own;
-        return block_.layout->publish(lowered, std::span{least});
+        return block_.layout->publish(lowered, std::span{least}, &rounds);
       });
   return least;
 }
@@ -150,14 +142,17 @@ std::vector<double> BackwardSearch::least_reaching(std::span<const double> label
       [&](Index slot, const auto& use) {
         for (const Index next : successors[slot]) use(next);
       },
-      [&](std::vector<Index> ghosts) {
+      [&](std::vector<Index> ghosts, Rounds& rounds) {
         std::erase_if(ghosts, [&](Index slot) { return own.contains(slot); });
         std::vector<Index> lowered;
-        block_.layout->send_back(ghosts, std::span{least}, [&](Index slot, double label) {
-          if (label >= least[slot]) return;
-          least[slot] = label;
-          lowered.push_back(slot);
-        });
+        block_.layout->send_back(
+            ghosts, std::span{least},
+            [&](Index slot, double label) {
+              if (label >= least[slot]) return;
+              least[slot] = label;
+              lowered.push_back(slot);
+            },
+            &rounds);
         return lowered;
       });
   block_.layout->share(least);

@@ -118,25 +118,22 @@ class BackwardSearch {
   Lists<Arc> arcs_into_;
 };
 
-// Collective. Ends a round in which this rank visited that many states: it gives the ranks a chance
-// to stop, and returns whether any has more to do.
-bool goes_on(Group& group, std::size_t visits, bool has_more);
-
 template <class T, class Visit>
 std::vector<std::size_t> BackwardSearch::run(std::vector<Index>& queue, std::span<T> by_slot,
                                              const Visit& visit) const {
-  constexpr std::size_t longest_round = 1 << 20;
   std::vector<std::size_t> round_ends;
-  for (std::size_t next = 0;;) {
-    const std::size_t first = next;
-    for (; next < std::min(queue.size(), first + longest_round); ++next)
+  std::size_t next = 0;
+  for (Rounds rounds(block_.group()); rounds.go_on();) {
+    const std::size_t first = next, end = first + rounds.quantum();
+    for (; next < std::min(queue.size(), end); ++next)
       visit_at(queue, next, block_.slots.first_own, visit);
     round_ends.push_back(next);
+    rounds.report(static_cast<std::int64_t>(next - first), next < queue.size());
     const std::vector<Index> ghosts =
-        block_.layout->publish(std::span{queue}.subspan(first, next - first), by_slot);
+        block_.layout->publish(std::span{queue}.subspan(first, next - first), by_slot, &rounds);
     for (std::size_t k = 0; k < ghosts.size(); ++k) visit_at(ghosts, k, 0, visit);
-    if (!goes_on(block_.group(), next - first, next < queue.size())) return round_ends;
   }
+  return round_ends;
 }
 
 template <class IsSeed, class IsUsable>

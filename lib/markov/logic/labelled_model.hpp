@@ -48,7 +48,6 @@ struct LabelledModel {
   std::map<int, std::span<const double>> rewards;
   int words = 0;  // of each state's variables; 0 if it has none
   std::span<const Word> variables;
-  std::span<const Index> levels;  // the first states of a breadth-first search's rounds, if any
 
   const Word* state(Index index) const { return variables.data() + std::int64_t{index} * words; }
 

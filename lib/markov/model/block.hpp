@@ -66,6 +66,18 @@ struct Block {
             next_slot.data() + first_transition[first_row[state + 1]]};
   }
 
+  // For states in an order that is all over the memory: fetches what the coming ones will read.
+  template <class T>
+  void prefetch_successors(std::span<const Index> order, std::size_t place,
+                           const T* by_slot) const {
+    constexpr std::size_t lead = 4;
+    if (place + 4 * lead >= order.size()) return;
+    __builtin_prefetch(&first_row[order[place + 4 * lead]]);
+    __builtin_prefetch(&first_transition[first_row[order[place + 3 * lead]]]);
+    __builtin_prefetch(successors(order[place + 2 * lead]).data());
+    for (const Index next : successors(order[place + lead])) __builtin_prefetch(by_slot + next);
+  }
+
   Index longest_row() const {
     Index longest = 0;
     for (Index d = 0; d < distributions(); ++d)

@@ -5,13 +5,9 @@
 
 namespace dist::markov {
 
-void solve_equations(const Equations& equations, SolverContext& context,
-                     std::span<const Index> levels) {
+void solve_equations(const Equations& equations, SolverContext& context) {
   const auto phase = equations.graph.comm().phase(Profile::Phase::graph);
-  const auto as_stored = [&](const Equations& these) {
-    these.graph.comm().size() == 1 ? solve_serial_components(these, context)
-                                   : solve_distributed_components(these, context, levels);
-  };
+  const auto as_stored = [&](const Equations& these) { solve_components(these, context); };
   LeastWeights least_weights(equations, context);
   as_stored(equations);
   least_weights.cover_solution(as_stored);

@@ -10,7 +10,7 @@ Thresholds Thresholds::lowered(int level) {
                    .least_mean_depth = 0,
                    .poll_period = 1,
                    .small_chain = 0,
-                   .least_layer = 1,
+                   .least_coloured = 0,
                    .least_stage = 1,
                    .lingering_iterations = 4,
                    .partition = {.least_states = 0, .cached_states = 16, .near_distance = 4}};

@@ -33,11 +33,11 @@ struct Thresholds {
   std::int64_t least_elimination_budget = 1 << 20;
   bool may_solve_directly = true;
   // Several ranks leave a component to one of them if it has at most this many states, or at most
-  // a rank's share of all. With 0, they never do.
-  std::int64_t most_states_gathered = 1 << 21;
-  // Levels of a search are joined until they are worth their messages: into layers of components,
-  // and into stages of a sweep.
-  std::int64_t least_layer = 4096;
+  // a quarter of a rank's share of all. With 0, they never do.
+  std::int64_t most_states_gathered = 1 << 17;
+  // No more open states than these go to one rank all together.
+  std::int64_t least_coloured = 4096;
+  // A stage of a sweep has this many states, to be worth its messages.
   std::int64_t least_stage = 512;
   // The total criterion turns to relative bounds after this many iterations, if a policy may
   // linger.

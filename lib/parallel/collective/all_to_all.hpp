@@ -1,26 +1,38 @@
 #pragma once
 
+#include <functional>
+
 #include "parallel/comm/comm.hpp"
 
 namespace dist {
 
-// outgoing[r], a vector or string of any length, goes to rank r; result[r] came from rank r.
-// Cost: p - 1 rounds. Each outgoing part is freed once sent, so move `outgoing` in.
+// How all_to_all_bytes() reaches the parts.
+struct Parts {
+  std::function<ConstBytes(int to)> outgoing;
+  std::function<void(int to)> release;  // once it is sent
+  std::function<Bytes(int from, std::size_t bytes)> make_room;
+};
+
+// Trades a part of any length with each other rank, and gathers a short note from every rank.
+// Cost: log p rounds, which carry the sizes, the notes and the short parts, and one message for
+// each long part.
+void all_to_all_bytes(Comm& comm, const Parts& parts, ConstBytes note = {}, Bytes notes = {});
+
+// outgoing[r], a vector or string, goes to rank r; result[r] came from rank r. Each outgoing part
+// is freed once sent, so move `outgoing` in.
 template <Items Container>
-[[nodiscard]] std::vector<Container> all_to_all(Comm& comm, std::vector<Container> outgoing) {
+[[nodiscard]] std::vector<Container> all_to_all(Comm& comm, std::vector<Container> outgoing,
+                                                ConstBytes note = {}, Bytes notes = {}) {
   std::vector<Container> incoming(comm.size());
   incoming[comm.rank()] = std::move(outgoing.at(comm.rank()));
-  for (int step = 1; step < comm.size(); ++step) {
-    const int to = comm.rank_around(step);
-    const int from = comm.rank_around(-step);
-    const Container part = std::move(outgoing.at(to));
-    const std::size_t count_out = part.size();
-    std::size_t count_in = 0;
-    comm.send_recv(std::span{&count_out, 1}, to, std::span{&count_in, 1}, from, Tag::collective);
-    incoming[from].resize(count_in);
-    comm.send_recv(part, count_out > 0 ? std::optional(to) : std::nullopt, incoming[from],
-                   count_in > 0 ? std::optional(from) : std::nullopt, Tag::collective);
-  }
+  all_to_all_bytes(comm,
+                   {[&](int to) { return bytes_of(outgoing.at(to)); },
+                    [&](int to) { outgoing[to] = Container(); },
+                    [&](int from, std::size_t bytes) {
+                      incoming[from].resize(bytes / sizeof *incoming[from].data());
+                      return writable_bytes_of(incoming[from]);
+                    }},
+                   note, notes);
   return incoming;
 }
 

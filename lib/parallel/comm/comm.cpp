@@ -18,13 +18,16 @@ Request& Request::operator=(Request&& other) noexcept {
 }
 
 void Request::wait() {
-  if (transport_ != nullptr)
-    finish(Profile::waiting(profile_, [&] { return transport_->wait(ticket_); }));
+  if (transport_ != nullptr) finish();
 }
 
-void Request::finish(std::size_t received) {
+std::size_t Request::finish() {
+  const std::size_t received =
+      Profile::waiting(profile_, [&] { return transport_->wait(ticket_); });
   const Transport& transport = *std::exchange(transport_, nullptr);
-  if (!expected_ || received == expected_->bytes) return;
+  if (!expected_ || received == expected_->bytes ||
+      (expected_->may_be_shorter && received < expected_->bytes))
+    return received;
   throw RunError(
       "lengths differ",
       fmt::format("rank {} expected {} bytes from {}, which sent {}", transport.rank(),
@@ -77,6 +80,15 @@ void Comm::send_recv_bytes(ConstBytes out, std::optional<int> to, Bytes in, std:
   Request sending = to ? start_send_bytes(out, *to, tag) : Request{};
   if (from) start_recv_bytes(in, *from, tag).wait();
   sending.wait();
+}
+
+Bytes Comm::send_recv_up_to(ConstBytes out, int to, Bytes room, int from, Tag tag) {
+  Request receiving = start_recv_bytes(room, from, tag);
+  receiving.expected_->may_be_shorter = true;
+  Request sending = start_send_bytes(out, to, tag);
+  const std::size_t received = receiving.finish();
+  sending.wait();
+  return room.first(received);
 }
 
 void Comm::check_rank(int other) const {

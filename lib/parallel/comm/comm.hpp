@@ -50,12 +50,14 @@ class [[nodiscard]] Request {
   struct Expected {
     int from;
     std::size_t bytes;
+    bool may_be_shorter = false;
   };
 
   Request(Transport& transport, Profile* profile, Transport::Ticket ticket,
           std::optional<Expected> expected)
       : transport_(&transport), profile_(profile), ticket_(ticket), expected_(expected) {}
-  void finish(std::size_t received);
+  // Returns the size of the message.
+  std::size_t finish();
 
   Transport* transport_ = nullptr;
   Profile* profile_ = nullptr;
@@ -114,6 +116,9 @@ class Comm {
     send_recv_bytes(bytes_of(out), to, writable_bytes_of(in), from, tag);
   }
 
+  // The same for a message that may be shorter than `room`. Returns the part that it fills.
+  Bytes send_recv_up_to(ConstBytes out, int to, Bytes room, int from, Tag tag);
+
   template <Sendable T>
   void send_value(const T& value, int to, Tag tag = Tag::plain) {
     send(std::span{&value, 1}, to, tag);
@@ -142,8 +147,9 @@ class Comm {
   // By this rank, through this Comm and all that are related to it by split or duplicate.
   std::int64_t bytes_sent() const { return family_->bytes_sent.load(std::memory_order_relaxed); }
   // Of the same family, from now on. It reads the clock around every wait, so it is off by default.
-  void start_profile() { family_->profile.emplace(); }
-  Profile* profile() const { return family_->profile ? &*family_->profile : nullptr; }
+  void start_profile() { family_->profile = std::make_shared<Profile>(); }
+  void share_profile_of(const Comm& other) { family_->profile = other.family_->profile; }
+  Profile* profile() const { return family_->profile.get(); }
   [[nodiscard]] Profile::Scope phase(Profile::Phase phase) const { return {profile(), phase}; }
   // Where notices such as "shared memory is short" go; standard error by default.
   void on_warning(std::function<void(std::string_view)> handler) {
@@ -165,7 +171,7 @@ class Comm {
   struct Family {
     std::atomic<std::int64_t> bytes_sent = 0;
     std::function<void(std::string_view)> warn;
-    std::optional<Profile> profile;
+    std::shared_ptr<Profile> profile;
   };
 
   Comm(std::unique_ptr<Transport> transport, std::shared_ptr<Family> family);

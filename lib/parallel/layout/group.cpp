@@ -17,8 +17,10 @@ std::array<double, 2> Group::sum(double first, double second) {
 
 Group& Group::alone() {
   if (comm_.size() == 1) return *this;
-  if (!alone_)
-    alone_ = std::make_unique<Group>(solo_.emplace(solo_comm()), [this] { return poll_here(); });
+  if (!alone_) {
+    solo_.emplace(solo_comm()).share_profile_of(comm_);
+    alone_ = std::make_unique<Group>(*solo_, [this] { return poll_here(); });
+  }
   return *alone_;
 }
 

@@ -102,6 +102,36 @@ Layout::Layout(Group& group, Index own, std::span<const Index> ghosts_of_rank,
   link_to_readers(std::move(read_by));
 }
 
+Layout Layout::restricted(std::span<const Index> own, std::span<Index> place) {
+  Comm& comm = group_.comm();
+  const Blocks blocks(comm, std::ssize(own));
+  const Index first = blocks.first(comm.rank());
+  std::ranges::fill(place, -1);
+  for (Index number = first; const Index state : own) place[slots_.first_own + state] = number++;
+  share(place);
+
+  std::vector<std::vector<Index>> read_by(comm.size());
+  for (const Link& link : sends_) {
+    for (Index k = 0; k < link.count; ++k) {
+      if (place[link.slot(k)] >= 0) read_by[link.rank].push_back(place[link.slot(k)] - first);
+    }
+  }
+  for (const Index state : own) place[slots_.first_own + state] -= first;
+  std::vector<Index> ghosts, counts(comm.size());
+  for (const Link& link : receives_) {
+    for (Index k = 0; k < link.count; ++k) {
+      Index& entry = place[link.slot(k)];
+      if (entry < 0) continue;
+      ghosts.push_back(entry);
+      entry = static_cast<Index>(own.size() + ghosts.size() - 1);
+      ++counts[link.rank];
+    }
+  }
+  Layout subset(group_, static_cast<Index>(own.size()), counts, std::move(read_by));
+  subset.ghosts_ = std::move(ghosts);
+  return subset;
+}
+
 void Layout::add_link(std::vector<Link>& links, int rank, std::vector<Index> slots) {
   if (slots.empty()) return;
   links.push_back({rank, slots.front(), static_cast<Index>(slots.size())});
@@ -151,10 +181,12 @@ void Layout::to_slots(std::span<Index> states) const {
 
 const Lists<Layout::Place>& Layout::readers() {
   if (readers_) return *readers_;
+  is_read_.resize(own_.size());
+  for (const Index state : boundary_) is_read_[state] = true;
   return readers_.emplace(static_cast<Index>(own_.size()), [&](const auto& add) {
-    for (Index link = 0; link < std::ssize(sends_); ++link) {
-      for (Index place = 0; place < sends_[link].count; ++place)
-        add(sends_[link].slot(place) - slots_.first_own, {link, place});
+    for (const Link& link : sends_) {
+      for (Index place = 0; place < link.count; ++place)
+        add(link.slot(place) - slots_.first_own, {link.rank, place});
     }
   });
 }
@@ -164,7 +196,7 @@ Layout::Place Layout::place_of(Index ghost) const {
   const std::vector<Index>& slots = link->scattered;
   const auto place =
       slots.empty() ? ghost - link->first : std::ranges::lower_bound(slots, ghost) - slots.begin();
-  return {static_cast<Index>(link - receives_.begin()), static_cast<Index>(place)};
+  return {link->rank, static_cast<Index>(place)};
 }
 
 }  // namespace dist

@@ -10,7 +10,7 @@
 #include "parallel/collective/all_to_all.hpp"
 #include "parallel/layout/blocks.hpp"
 #include "parallel/layout/exchange_kind.hpp"
-#include "parallel/layout/group.hpp"
+#include "parallel/layout/rounds.hpp"
 
 namespace dist {
 
@@ -39,6 +39,10 @@ class Layout {
   Layout(Group& group, Index own, std::span<const Index> ghosts_of_rank,
          std::vector<std::vector<Index>> read_by);
 
+  // Of a subset of the states, numbered in the order of `own`. It takes no search: its ghosts are
+  // those of ours that are in it. Sets place[slot] to the new slot, and to -1 for the others.
+  Layout restricted(std::span<const Index> own, std::span<Index> place);
+
   Group& group() const { return group_; }
   ExchangeKind kind() const { return kind_; }
   const Blocks& blocks() const { return blocks_; }
@@ -66,12 +70,15 @@ class Layout {
     if (group_.comm().size() == 1) return meanwhile();
     share_slots(std::span{by_slot.data(), by_slot.size()}, meanwhile);
   }
-  // Fills only the ghosts of these own states. Returns the slots that got an item.
+  // Fills only the ghosts of these own states. Returns the slots that got an item. With `rounds`,
+  // this ends a round; without, only neighbours meet.
   template <class T>
-  std::vector<Index> publish(std::span<const Index> states, std::span<T> by_slot);
+  std::vector<Index> publish(std::span<const Index> states, std::span<T> by_slot,
+                             Rounds* rounds = nullptr);
   // The other way: calls take(slot, item) on their owners with the items of these ghosts.
   template <class T, class Take>
-  void send_back(std::span<const Index> ghosts, std::span<T> by_slot, const Take& take);
+  void send_back(std::span<const Index> ghosts, std::span<T> by_slot, const Take& take,
+                 Rounds* rounds = nullptr);
 
  private:
   // The slots that go to or come from one rank.
@@ -84,7 +91,7 @@ class Layout {
     Index slot(Index place) const { return scattered.empty() ? first + place : scattered[place]; }
   };
   struct Place {
-    Index link, place;
+    Index rank, place;
   };
   template <class T>
   struct Note {
@@ -92,7 +99,7 @@ class Layout {
     std::array<std::byte, sizeof(T)> item;  // without T's padding
   };
   template <class T>
-  using Parcels = std::vector<std::vector<Note<T>>>;
+  using Parcels = std::vector<std::vector<Note<T>>>;  // for each rank
 
   static void add_link(std::vector<Link>& links, int rank, std::vector<Index> slots);
   void link_to_all();
@@ -108,8 +115,8 @@ class Layout {
   template <class T>
   void gather_and_broadcast(std::span<T> values);
   template <class T, class Take>
-  void trade_notes(const Parcels<T>& parcels, const std::vector<Link>& to,
-                   const std::vector<Link>& from, const Take& take);
+  void trade_notes(Parcels<T> parcels, const std::vector<Link>& to, const std::vector<Link>& from,
+                   const Take& take, Rounds* rounds);
 
   Group& group_;
   ExchangeKind kind_ = ExchangeKind::halo;
@@ -117,58 +124,74 @@ class Layout {
   Range own_, quiet_;
   Slots slots_;
   bool is_compact_ = false;
-  std::vector<Index> ghosts_;  // their states, ascending, if the slots are compact
+  std::vector<Index> ghosts_;  // their states, if the slots are compact
   std::vector<Link> sends_, receives_;
   std::vector<Index> boundary_;
   std::optional<Lists<Place>> readers_;  // of each own state, once they are needed
+  std::vector<bool> is_read_;            // the same in brief, which stays in the cache
   Scratch<std::byte> packed_;
 };
 
 template <class T>
-std::vector<Index> Layout::publish(std::span<const Index> states, std::span<T> by_slot) {
-  if (group_.comm().size() == 1) return {};
+std::vector<Index> Layout::publish(std::span<const Index> states, std::span<T> by_slot,
+                                   Rounds* rounds) {
+  if (group_.comm().size() == 1) {
+    if (rounds != nullptr) rounds->end_alone();
+    return {};
+  }
   const Lists<Place>& places = readers();
-  Parcels<T> parcels(sends_.size());
-  for (std::size_t k = 0; k < states.size(); ++k) {
-    places.prefetch_after(states, k);
-    const auto item = std::bit_cast<decltype(Note<T>::item)>(by_slot[slots_.first_own + states[k]]);
-    for (const auto [link, place] : places[states[k]]) parcels[link].push_back({place, item});
+  Parcels<T> parcels(group_.comm().size());
+  for (const Index state : states) {
+    if (!is_read_[state]) continue;
+    const auto item = std::bit_cast<decltype(Note<T>::item)>(by_slot[slots_.first_own + state]);
+    for (const auto [rank, place] : places[state]) parcels[rank].push_back({place, item});
   }
   std::vector<Index> filled;
-  trade_notes<T>(parcels, sends_, receives_, [&](Index slot, const T& item) {
+  const auto fill = [&](Index slot, const T& item) {
     by_slot[slot] = item;
     filled.push_back(slot);
-  });
+  };
+  trade_notes<T>(std::move(parcels), sends_, receives_, fill, rounds);
   return filled;
 }
 
 template <class T, class Take>
-void Layout::send_back(std::span<const Index> ghosts, std::span<T> by_slot, const Take& take) {
-  Parcels<T> parcels(receives_.size());
+void Layout::send_back(std::span<const Index> ghosts, std::span<T> by_slot, const Take& take,
+                       Rounds* rounds) {
+  Parcels<T> parcels(group_.comm().size());
   for (const Index ghost : ghosts) {
-    const auto [link, place] = place_of(ghost);
-    parcels[link].push_back({place, std::bit_cast<decltype(Note<T>::item)>(by_slot[ghost])});
+    const auto [rank, place] = place_of(ghost);
+    parcels[rank].push_back({place, std::bit_cast<decltype(Note<T>::item)>(by_slot[ghost])});
   }
-  trade_notes<T>(parcels, receives_, sends_, take);
+  trade_notes<T>(std::move(parcels), receives_, sends_, take, rounds);
 }
 
 template <class T, class Take>
-void Layout::trade_notes(const Parcels<T>& parcels, const std::vector<Link>& to,
-                         const std::vector<Link>& from, const Take& take) {
+void Layout::trade_notes(Parcels<T> parcels, const std::vector<Link>& to,
+                         const std::vector<Link>& from, const Take& take, Rounds* rounds) {
+  const auto unpack = [&](const Link& link, std::span<const Note<T>> notes) {
+    for (const Note<T>& note : notes) take(link.slot(note.place), std::bit_cast<T>(note.item));
+  };
+  if (rounds != nullptr) {
+    parcels = rounds->trade(std::move(parcels));
+    for (const Link& link : from) unpack(link, parcels[link.rank]);
+    return;
+  }
   Comm& comm = group_.comm();
   const Stopwatch watch;
   std::vector<std::size_t> counts(to.size());
   std::vector<Request> sends;
   for (std::size_t link = 0; link < to.size(); ++link) {
-    counts[link] = parcels[link].size();
-    sends.push_back(comm.start_send(std::span{&counts[link], 1}, to[link].rank));
-    if (counts[link] > 0) sends.push_back(comm.start_send(parcels[link], to[link].rank));
+    const int rank = to[link].rank;
+    counts[link] = parcels[rank].size();
+    sends.push_back(comm.start_send(std::span{&counts[link], 1}, rank));
+    if (counts[link] > 0) sends.push_back(comm.start_send(parcels[rank], rank));
   }
   Scratch<Note<T>> notes;
   for (const Link& link : from) {
     notes.resize(comm.recv_value<std::size_t>(link.rank));
     if (!notes.empty()) comm.recv(notes, link.rank);
-    for (const Note<T>& note : notes) take(link.slot(note.place), std::bit_cast<T>(note.item));
+    unpack(link, notes);
   }
   wait_all(sends);
   group_.traffic().seconds += watch.seconds();

@@ -136,13 +136,21 @@ TEST_CASE("scans fold the initial value once, and in rank order", "[both]") {
 
 TEST_CASE("all_to_all delivers parts of any length", "[both]") {
   check_on_every_count([](Comm& comm, Faults& faults) {
-    const auto part = [](int from, int to) { return maps_of(from * 99 + to, (from + 2 * to) % 4); };
+    const auto part = [](int from, int to) {  // Empty, forwarded, and too long for that.
+      constexpr std::array lengths{0, 1, 3, 5000, 0};
+      return maps_of(from * 99 + to, lengths[(from + 2 * to) % 5]);
+    };
     std::vector<std::vector<Affine>> outgoing, expected;
     for (int other = 0; other < comm.size(); ++other) {
       outgoing.push_back(part(comm.rank(), other));
       expected.push_back(part(other, comm.rank()));
     }
     faults.expect(all_to_all(comm, outgoing) == expected, "parts");
+    std::vector<int> notes(comm.size());
+    const std::array note{7 * comm.rank()};
+    faults.expect(all_to_all(comm, outgoing, bytes_of(note), writable_bytes_of(notes)) == expected,
+                  "parts with notes");
+    faults.expect(notes == allgather(comm, note[0]), "notes");
   });
 }
 

@@ -10,8 +10,7 @@ LabelledModel ProgramOrigin::model_for(std::span<const Property> properties) {
                       .origin = *this,
                       .exact = this,
                       .words = space_.words,
-                      .variables = space_.states,
-                      .levels = space_.round_starts};
+                      .variables = space_.states};
   model.initial.assign(space_.initial_states, true);
   model.initial.resize(space_.graph.states());
   const auto is_deadlock = [&](Index state) {

@@ -23,6 +23,10 @@ class Successors : public markov::System {
 
   int words() const override { return program_.words; }
   int payoff_kinds() const override { return static_cast<int>(options_.rewards.size()); }
+  bool start_over() override {
+    deadlocks_ = 0;
+    return true;
+  }
   void initial_states(const std::function<void(const Word*)>& add) override;
   void expand(const Word* state, markov::Choices& choices) override;
 

@@ -72,8 +72,8 @@ std::vector<Bounds> solve_merged(const Component& component, std::span<const Ind
     merged.end_state();
   }
   const Subdomain linked(graph.group(), std::move(merged));
-  solve_serial_components(
-      {.graph = linked, .objective = objective, .values = values, .rewards = rewards}, context);
+  solve_components({.graph = linked, .objective = objective, .values = values, .rewards = rewards},
+                   context);
   return values;
 }
 

@@ -18,6 +18,23 @@ void require_room(const Block& graph, std::span<const Index> states, const Solve
                  context.ranks_on_node);
 }
 
+Component restrict_to(const Equations& equations, std::span<const Index> states,
+                      const SolverContext& context) {
+  const Block& graph = equations.graph;
+  Buffer<Index> place(graph.slots.count);
+  Layout layout = graph.layout->restricted(states, place);
+  ComponentRows rows;
+  agree(graph.comm(), [&] {
+    require_room(graph, states, context);
+    for (std::size_t k = 0; k < states.size(); ++k) {
+      prefetch_after(equations, states, k, place.data());
+      graph.group().spend(16);
+      rows.add(equations, states[k], place, context.rounding);
+    }
+  });
+  return {{std::move(rows.graph), std::move(layout)}, std::move(rows.exits)};
+}
+
 void adopt(const Equations& equations, std::span<const Index> states,
            std::span<const Index> first_row, const ComponentSolution& solution) {
   for (Index k = 0; k < std::ssize(states); ++k) {

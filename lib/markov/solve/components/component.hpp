@@ -31,12 +31,12 @@ struct ComponentRows {
     return {{group, std::move(graph), Numbering::ghosts_last}, std::move(exits)};
   }
 
-  // Appends a state. number[slot] is what its open successors are called here.
-  void add(const Equations& equations, Index state, std::span<const Index> number,
-           double rounding) {
+  // Appends a state. number[slot] - first is what its open successors are called here.
+  void add(const Equations& equations, Index state, std::span<const Index> number, double rounding,
+           Index first = 0) {
     for (const Index row : equations.graph.rows_of(state)) {
       exits.push_back(split_row(equations, state, row, rounding, [&](Index slot, double chance) {
-        graph.add_transition(number[slot], chance);
+        graph.add_transition(number[slot] - first, chance);
       }));
       graph.end_row();
     }
@@ -46,6 +46,10 @@ struct ComponentRows {
 
 // Throws an InputError unless a component of these states can be built and solved.
 void require_room(const Block& graph, std::span<const Index> states, const SolverContext& context);
+
+// Collective. The component of these states, in this order, each on its own rank.
+Component restrict_to(const Equations& equations, std::span<const Index> states,
+                      const SolverContext& context);
 
 struct ComponentSolution {
   std::vector<Bounds> values;  // for each slot

@@ -1,86 +1,150 @@
 #include "markov/solve/components/gather.hpp"
 
-#include "markov/solve/components/order.hpp"
-#include "parallel/collective/agree.hpp"
 #include "parallel/collective/all_to_all.hpp"
+#include "parallel/collective/scan.hpp"
 
 namespace dist::markov {
 namespace {
 
-template <class Select>
-auto trade(Comm& comm, std::span<const ComponentRows> parts, const Select& select) {
-  std::vector<std::vector<std::remove_cvref_t<decltype(select(parts[0])[0])>>> outgoing;
-  for (const ComponentRows& part : parts)
-    outgoing.emplace_back(select(part).begin(), select(part).end());
-  return all_to_all(comm, std::move(outgoing));
+// The states for each rank get consecutive numbers, in the order of their senders.
+Buffer<Index> new_numbers(const Block& graph, std::span<const Index> states,
+                          std::span<const int> ranks) {
+  Comm& comm = graph.comm();
+  std::vector<std::int64_t> next(comm.size());
+  for (const int rank : ranks) ++next[rank];
+  std::vector<std::int64_t> totals = next;
+  exscan(comm, std::span{next}, Sum{}, std::int64_t{0});
+  allreduce(comm, std::span{totals}, Sum{});
+  const Blocks blocks(comm, totals[comm.rank()]);
+  Buffer<Index> numbers(graph.slots.count);
+  for (std::size_t k = 0; k < states.size(); ++k)
+    numbers[states[k]] = blocks.first(ranks[k]) + static_cast<Index>(next[ranks[k]]++);
+  Rounds once(graph.group());
+  graph.layout->publish(states, std::span{numbers}, &once);
+  return numbers;
 }
+
+std::vector<ComponentRows> trade(Comm& comm, std::vector<ComponentRows> parts) {
+  const auto trade_array = [&](const auto& array_of) {
+    std::vector<std::remove_reference_t<decltype(array_of(parts[0]))>> arrays;
+    for (ComponentRows& part : parts) arrays.push_back(std::move(array_of(part)));
+    arrays = all_to_all(comm, std::move(arrays));
+    for (std::size_t rank = 0; rank < parts.size(); ++rank)
+      array_of(parts[rank]) = std::move(arrays[rank]);
+  };
+  trade_array([](auto& part) -> auto& { return part.graph.first_row; });
+  trade_array([](auto& part) -> auto& { return part.graph.first_transition; });
+  trade_array([](auto& part) -> auto& { return part.graph.next_state; });
+  trade_array([](auto& part) -> auto& { return part.graph.probability; });
+  trade_array([](auto& part) -> auto& { return part.exits; });
+  return parts;
+}
+
+// The parts that came to this rank, end to end. Each exit becomes a transition to a solved slot of
+// its own.
+class Arrivals {
+ public:
+  Arrivals(Group& group, std::vector<ComponentRows> parts) {
+    Index states = 0;
+    for (const ComponentRows& part : parts)
+      first_state_.push_back(std::exchange(states, states + part.graph.states()));
+    first_state_.push_back(states);
+    const Index some_state = Blocks(group.comm(), states).first(group.comm().rank());
+    Model model;
+    std::vector<Index> exits;  // their transitions, which lead to one of ours until there are slots
+    std::vector<Bounds> exit_values;
+    agree(group.comm(), [&] {
+      for (ComponentRows& taken : parts) {
+        const ComponentRows part = std::move(taken);
+        for (Index state = 0; state < part.graph.states(); ++state) {
+          group.spend(4);
+          for (const Index row : part.graph.rows_of(state)) {
+            for (const Index k : part.graph.transitions_of(row))
+              model.add_transition(part.graph.next_state[k], part.graph.probability[k]);
+            const Exit& exit = part.exits[row];
+            if (exit.probability > 0) {
+              exits.push_back(model.transitions());
+              exit_values.push_back(exit.value);
+              model.add_transition(some_state, exit.probability);
+            }
+            rewards_.push_back(exit.reward);
+            model.end_row();
+          }
+          model.end_state();
+        }
+      }
+    });
+    graph_.emplace(group, std::move(model), Numbering::ghosts_last);
+    for (Index slot = graph_->slots.count; const Index k : exits)
+      graph_->model().next_state[k] = slot++;
+    values_.reserve(graph_->slots.count + exits.size());
+    values_.assign(graph_->slots.count, open_value);
+    values_.insert(values_.end(), exit_values.begin(), exit_values.end());
+    policy_.resize(states);
+  }
+
+  Equations equations(const Objective& objective) {
+    return {*graph_, objective, values_, rewards_, 0, policy_};
+  }
+
+  // What each sender is to get back. A row is counted within its state.
+  std::vector<std::vector<Bounds>> values() const {
+    return by_sender([&](Index state) { return values_[state]; });
+  }
+  std::vector<std::vector<Index>> rows() const {
+    return by_sender([&](Index state) { return policy_[state] - graph_->first_row[state]; });
+  }
+
+ private:
+  template <class Item>
+  auto by_sender(const Item& item_of) const -> std::vector<std::vector<decltype(item_of(0))>> {
+    std::vector<std::vector<decltype(item_of(0))>> parts(first_state_.size() - 1);
+    for (std::size_t rank = 0; rank < parts.size(); ++rank) {
+      for (const Index state : Indices{first_state_[rank], first_state_[rank + 1]})
+        parts[rank].push_back(item_of(state));
+    }
+    return parts;
+  }
+
+  std::vector<Index> first_state_;  // from each sender, and one past the last
+  std::optional<Subdomain> graph_;
+  Array<double> rewards_;
+  Buffer<Bounds> values_;
+  std::vector<Index> policy_;
+};
 
 }  // namespace
 
-std::vector<ComponentSolution> solve_gathered(Group& group, std::span<const ComponentRows> parts,
-                                              const Objective& objective, SolverContext& context) {
-  Comm& comm = group.comm();
-  const auto first_rows =
-      trade(comm, parts, [](auto& part) -> auto& { return part.graph.first_row; });
-  auto firsts = trade(comm, parts, [](auto& part) -> auto& { return part.graph.first_transition; });
-  auto next = trade(comm, parts, [](auto& part) -> auto& { return part.graph.next_state; });
-  auto chances = trade(comm, parts, [](auto& part) -> auto& { return part.graph.probability; });
-  auto exits = trade(comm, parts, [](auto& part) -> auto& { return part.exits; });
-
-  std::vector<std::vector<Bounds>> found_values(comm.size());
-  std::vector<std::vector<Index>> found_rows(comm.size());
-  agree(comm, [&] {
-    // An exit becomes a transition to a solved slot of its own.
-    std::vector<Bounds> values;
-    for (const auto& first_row : first_rows)
-      values.insert(values.end(), first_row.size() - 1, open_value);
-    std::vector<Index> policy(values.size());
-    std::vector<double> rewards;
-    Model model;
-    for (int rank = 0; rank < comm.size(); ++rank) {
-      for (Index state = 0; state + 1 < std::ssize(first_rows[rank]); ++state) {
-        for (Index row = first_rows[rank][state]; row < first_rows[rank][state + 1]; ++row) {
-          for (Index k = firsts[rank][row]; k < firsts[rank][row + 1]; ++k) {
-            model.add_transition(next[rank][k], chances[rank][k]);
-          }
-          const Exit& exit = exits[rank][row];
-          if (exit.probability > 0) {
-            model.add_transition(static_cast<Index>(values.size()), exit.probability);
-            values.push_back(exit.value);
-          }
-          rewards.push_back(exit.reward);
-          model.end_row();
-        }
-        model.end_state();
+void solve_gathered(const Equations& equations, std::span<const Index> states,
+                    std::span<const int> ranks, const std::function<void(const Equations&)>& solve,
+                    const SolverContext& context) {
+  const Block& graph = equations.graph;
+  Comm& comm = graph.comm();
+  std::optional<Arrivals> arrivals;
+  {
+    const auto phase = comm.phase(Profile::Phase::partition);
+    const Buffer<Index> numbers = new_numbers(graph, states, ranks);
+    std::vector<ComponentRows> parts(comm.size());
+    agree(comm, [&] {
+      require_room(graph, states, context);
+      for (std::size_t k = 0; k < states.size(); ++k) {
+        graph.group().spend(16);
+        parts[ranks[k]].add(equations, states[k], numbers, context.rounding);
       }
-    }
-    firsts = next = {};
-    chances = {};
-    exits = {};
-    const Subdomain graph(group.alone(), std::move(model));
-    solve_serial_components({.graph = graph,
-                             .objective = objective,
-                             .values = values,
-                             .rewards = rewards,
-                             .policy = policy},
-                            context);
-
-    for (Index rank = 0, state = 0; rank < comm.size(); ++rank) {
-      const Index first_row = graph.first_row[state];
-      for (std::size_t k = 1; k < first_rows[rank].size(); ++k, ++state) {
-        found_values[rank].push_back(values[state]);
-        found_rows[rank].push_back(policy[state] - first_row);
-      }
-    }
-  });
-
-  found_values = all_to_all(comm, std::move(found_values));
-  found_rows = all_to_all(comm, std::move(found_rows));
-  std::vector<ComponentSolution> solutions(comm.size());
-  for (int rank = 0; rank < comm.size(); ++rank) {
-    solutions[rank] = {std::move(found_values[rank]), std::move(found_rows[rank])};
+    });
+    arrivals.emplace(graph.group(), trade(comm, std::move(parts)));
   }
-  return solutions;
+  solve(arrivals->equations(equations.objective));
+
+  const auto values = all_to_all(comm, arrivals->values());
+  const auto rows = all_to_all(comm, arrivals->rows());
+  std::vector<std::size_t> taken(comm.size());
+  for (std::size_t k = 0; k < states.size(); ++k) {
+    const std::size_t at = taken[ranks[k]]++;
+    equations.values[states[k]] = values[ranks[k]][at];
+    if (!equations.policy.empty())
+      equations.policy[states[k]] = graph.first_row[states[k]] + rows[ranks[k]][at];
+  }
 }
 
 }  // namespace dist::markov

@@ -4,10 +4,10 @@
 
 namespace dist::markov {
 
-// Collective. Each rank gives a part to each rank, and gets the solutions of its parts back. The
-// parts that go to one rank are numbered end to end, in the order of their senders, and that rank
-// solves them alone.
-std::vector<ComponentSolution> solve_gathered(Group& group, std::span<const ComponentRows> parts,
-                                              const Objective& objective, SolverContext& context);
+// Collective. Moves some open states that lead to no other open one, each to its rank in `ranks`,
+// calls solve() on the equations that they form there, and brings the solution back.
+void solve_gathered(const Equations& equations, std::span<const Index> states,
+                    std::span<const int> ranks, const std::function<void(const Equations&)>& solve,
+                    const SolverContext& context);
 
 }  // namespace dist::markov

@@ -101,10 +101,9 @@ ComponentSolution solve_collapsed(const Component& component, const BackwardSear
 
 }  // namespace
 
-ComponentSolution solve_component(const Component& component, const Objective& objective,
-                                  SolverContext& context) {
+ComponentSolution solve_component(const Component& component, const BackwardSearch& search,
+                                  const Objective& objective, SolverContext& context) {
   const Block& graph = component.graph;
-  const BackwardSearch search(graph);
   // A minimising policy has no wish to stay where that costs something.
   const Attractor leaving = search.attractor(Rows::all, [&](Index, Index row) {
     return component.exits[row].probability > 0 ||

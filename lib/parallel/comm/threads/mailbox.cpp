@@ -33,7 +33,7 @@ std::unique_lock<std::mutex> locked(std::mutex& mutex) {
 void Transfer::complete() {
   State expected = State::matched;
   if (state.compare_exchange_strong(expected, State::copying)) {
-    if (source.size() == target.size()) std::copy(source.begin(), source.end(), target.begin());
+    if (source.size() <= target.size()) std::copy(source.begin(), source.end(), target.begin());
     state.store(State::done);
   }
   while (!spin_until([&] { return state.load() == State::done; }, 100)) std::this_thread::yield();
