@@ -2,9 +2,11 @@
 
 import csv
 import itertools
+import re
 
 import numpy as np
 import pytest
+from support.watch import values_in
 
 STATES = 7
 GOAL, TRAP = STATES - 1, STATES - 2
@@ -16,6 +18,21 @@ mid,go,lost,0.25,1
 mid,go,start,0.5,1
 mid,quit,lost,1,0
 lost,stay,lost,1,0
+"""
+
+EPISODES = """state,action,next_state,probability,reward,done
+0,x,1,0.5,1,0
+0,x,2,0.5,1,1
+1,x,2,1,1,0
+2,x,0,0.5,5,0
+2,x,1,0.5,5,1
+"""
+
+CYCLE = """state,action,next_state,probability,reward
+a,x,b,1,1
+b,x,a,0.5,3
+b,x,c,0.5,3
+c,x,a,1,2
 """
 
 
@@ -136,7 +153,7 @@ def test_the_variable_is_a_whole_name_and_the_first_state_is_initial(dist, ranks
         'const k; label "high" = state=20;\n'
         'state; filter(max, state); P=? [ F=k "high" ]; R=? [ I=k-1 ]')
     found = ask(dist, [], *model, "--properties", "m.props", "--constants", "k=3", ranks=ranks)
-    assert [answer["value"] for answer in found] == pytest.approx([-5, 21, 0.5, -1.5], rel=1e-6)
+    assert [answer["value"] for answer in found] == pytest.approx([-5, 20, 1, -1.5], rel=1e-6)
     done = dist("vi-solve", *model, "--property", "state=0")
     assert "the first state, -5, is the initial" in done.stderr
 
@@ -152,6 +169,68 @@ def test_a_generated_model_agrees_with_its_criteria(dist, ranks):
     reach = dist.summary("vi-solve", *stock, "--criterion", "reach")["result"]["value"]
     [found] = ask(dist, ['Pmax=? [ F "goal" ]'], *stock, ranks=ranks)
     assert found["value"] == pytest.approx(reach, rel=1e-5)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 7])
+@pytest.mark.parametrize("prefix", ["", "s"])
+def test_an_episode_ends_in_the_state_that_its_last_transition_names(dist, ranks, prefix):
+    model = table(dist, re.sub(r"(?m)^(\d),x,", rf"{prefix}\1,x,{prefix}", EPISODES))
+    one, two = f'"{prefix}1"', f'"{prefix}2"'
+    expected = {
+        f"P=? [ F {two} ]": 1, "P=? [ X state=2 ]": 0.5, 'P=? [ F "goal" ]': 1,
+        f"R=? [ F {two} ]": 1.5, "R=? [ C ]": 16 / 3, 'P=? [ F "(end)" ]': 1,
+        f"S=? [ {one} ]": 1 / 3, f'P=? [ F {two} & "(end)" ]': 2 / 3,
+        f"filter(state, R=? [ C<=1 ], {two})": 5, "filter(min, R=? [ C<=1 ])": 1,
+        "filter(count, true)": 3,
+    }
+    found = ask(dist, expected, *model, "--goal", f"{prefix}2", ranks=ranks)
+    assert [answer["value"] for answer in found] == pytest.approx(list(expected.values()), rel=1e-6)
+
+    ask(dist, ["R=? [ C ]"], *model, "--solution", "--out", "asked", ranks=ranks)
+    dist("vi-solve", *model, "--criterion", "total", "--policy", "asked", "--out", "total")
+    assert values_in(dist.folder / "asked") == pytest.approx(values_in(dist.folder / "total"), 1e-5)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_goal_is_only_a_label(dist, ranks):
+    found = ask(dist, ['S=? [ "c" ]', 'S=? [ "goal" ]'], *table(dist, CYCLE), "--goal", "c",
+                ranks=ranks)
+    assert [answer["value"] for answer in found] == pytest.approx([0.2, 0.2], rel=1e-6)
+
+    np.savez(dist.folder / "m.npz", P=[[[0., 1.], [1., 0.]]], R=[[1.], [2.]])
+    for model in (["--model", "m.npz"], ["--generator", "queue", "--states", 50]):
+        [plain], [labelled] = (ask(dist, ["Rmax=? [ C<=9 ]"], *model, *goal, ranks=ranks)
+                               for goal in ([], ["--goal", 1]))
+        assert labelled["value"] == plain["value"]
+        dist("vi-solve", *model, "--property", "state=0", "--goal", 999, status=2)
+
+
+@pytest.mark.parametrize("row, question, advice, value", [
+    ("a,x,b,1,-1", "R=? [ S ]", "--criterion average", 1.2),
+    ("a,x,b,1,-1", "R=? [ C<=2 ]", "--criterion finite --horizon 2", 2),
+    ("a,x,b,1,1\na,y,a,1,4", "Rmax=? [ S ]", "--criterion average", 4),
+    ("a,x,b,1,1\na,y,a,1,4", 'S=? [ "a" ]', "--criterion average --distribution", 4),
+])
+def test_the_advice_of_a_refusal_can_be_followed(dist, row, question, advice, value):
+    model = *table(dist, CYCLE.replace("a,x,b,1,1", row)), "--initial", "a"
+    errors = dist("vi-solve", *model, "--property", question, status=2).stderr
+    assert re.search(f"give {advice}(,|$)", errors, re.MULTILINE)
+    result = dist.summary("vi-solve", *model, *advice.split())["result"]
+    assert result["gain" if "average" in advice else "value"] == pytest.approx(value, rel=1e-5)
+
+
+def test_a_tie_is_not_told_to_write_what_it_has(dist):
+    words = *table(dist, CYCLE), "--initial", "b", "--property"
+    errors = dist("vi-solve", *words, 'P>=0.5 [ X "c" ]', status=3).stderr
+    assert "move the threshold" in errors and "in the operator" not in errors
+    assert ask(dist, ['P>=0.499 [ X "c" ]'], *words[:-1])[0]["value"] is True
+
+
+def test_a_dry_run_gives_the_memory(dist):
+    words = "vi-solve", "--property", "Rmax=? [ C<=2 ]", "--dry-run"
+    assert re.search("\nmemory   about .* to .* a rank", dist(*words, *table(dist, CYCLE)).stdout)
+    text = dist(*words, "--generator", "garnet", "--states", 2e9, "--ranks", 4096).stdout
+    assert "too large to be checked" in text and "\nmemory   about" in text
 
 
 def test_rounded_numbers_do_not_settle_a_tie(dist):
@@ -173,5 +252,5 @@ def test_rounded_numbers_do_not_settle_a_tie(dist):
 ])
 def test_a_refusal_says_why(dist, text, question, message, ranks):
     words = *table(dist, text), "--terminal", "won", "--property", question
-    done = dist("vi-solve", *words, "--ranks", ranks, "--transport", "threads", status=2)
-    assert message in done.stderr
+    for more in (["--ranks", ranks, "--transport", "threads"], ["--dry-run"]):
+        assert message in dist("vi-solve", *words, *more, status=2).stderr

@@ -39,10 +39,12 @@ markov::BuildOptions build_options(Comm& comm, const ModelRequest& request, cons
                                    Range block) {
   std::vector<bool> terminal =
       find_states(comm, request.path, "terminal", request.terminal, model.states, block);
-  const std::vector<bool> is_goal =
-      find_states(comm, request.path, "goal", request.goal, model.states, block);
-  std::transform(is_goal.begin(), is_goal.end(), terminal.begin(), terminal.begin(),
-                 std::logical_or{});
+  if (!request.for_properties) {
+    const std::vector<bool> is_goal =
+        find_states(comm, request.path, "goal", request.goal, model.states, block);
+    std::transform(is_goal.begin(), is_goal.end(), terminal.begin(), terminal.begin(),
+                   std::logical_or{});
+  }
   return {.objective = model.objective,
           .normalize = request.normalize,
           .terminal = std::move(terminal),

@@ -29,6 +29,8 @@ struct ModelRequest {
   bool needs_payoffs = true;                   // if not, a table without them has costs of 0
 
   std::vector<std::string> goal;  // labels, like `terminal`
+  // The process then goes on from a goal that has rows, and a table keeps NamedModel::ended.
+  bool for_properties = false;
 
   // For the PRISM language only, where a terminal or goal state is given by a label or a condition.
   std::map<std::string, std::string> constants;
@@ -36,6 +38,8 @@ struct ModelRequest {
   // Sees this rank's count of states many times a second, and may throw.
   std::function<void(std::int64_t)> on_progress = [](std::int64_t) {};
 };
+
+inline constexpr std::string_view end_label = "(end)";  // of the states that a table adds
 
 struct NamedModel {
   markov::Model block;
@@ -49,6 +53,9 @@ struct NamedModel {
   std::vector<std::string> warnings;
   std::vector<bool> is_goal;     // for each state of the block, if the request has a goal
   std::optional<Index> initial;  // if the file names exactly one
+  // The states in which an episode can both end and go on, in order and on all ranks. The model's
+  // last states are their terminal copies, to which the transitions that are marked done lead.
+  std::vector<Index> ended;
 };
 
 // Collective. Which states of the block have these labels. `key` is "terminal" or "goal".

@@ -75,6 +75,7 @@ Model load_model(Comm& comm, const Settings& settings, std::uint64_t seed,
                                          .needs_payoffs = settings.criterion != Criterion::reach &&
                                                           !settings.asks_properties(),
                                          .goal = settings.goal,
+                                         .for_properties = settings.asks_properties(),
                                          .constants = settings.constants,
                                          .rewards = settings.rewards,
                                          .on_progress = hooks.on_progress}));
@@ -100,7 +101,8 @@ Model take_model(Comm& comm, formats::NamedModel model) {
       .reading = std::move(model.reading),
       .warnings = std::move(model.warnings),
       .is_goal = std::move(model.is_goal),
-      .initial = model.initial};
+      .initial = model.initial,
+      .ended = std::move(model.ended)};
   const std::int64_t transitions = instance.size.transitions;
   const auto rows = std::make_shared<markov::Model>(std::move(model.block));
   return {std::make_shared<Dynamics>(std::make_shared<Instance>(std::move(instance)), transitions,
@@ -121,12 +123,11 @@ Model without_unavailable_rows(Comm& comm, const Model& model) {
   return narrowed(comm, *model.dynamics, model.dynamics->block, model.payoffs());
 }
 
-Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std::string>& labels,
-                           std::string_view key) {
+Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std::string>& labels) {
   if (labels.empty()) return model;
   const formats::StateBlock& states = model.instance().states;
   return narrowed(comm, *model.dynamics, model.dynamics->block, model.payoffs(),
-                  find_states(comm, "", key, labels, states.names, states.range));
+                  find_states(comm, "", "terminal", labels, states.names, states.range));
 }
 
 double memory_for_a_rank(const Settings& settings, const markov::ModelSize& whole,

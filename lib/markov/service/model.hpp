@@ -21,6 +21,7 @@ struct Instance {
   std::vector<std::string> warnings;
   std::vector<bool> is_goal;  // for each state of the block, if a goal was known when it was read
   std::optional<Index> initial;  // if the model names one
+  std::vector<Index> ended;      // see formats::NamedModel
 };
 
 struct PreparedSolver;
@@ -64,9 +65,8 @@ Model take_model(Comm& comm, formats::NamedModel model);
 Model with_payoffs(Comm& comm, const Model& model, const Buffer<double>& payoffs);
 // Without the rows whose payoff is the worst infinity.
 Model without_unavailable_rows(Comm& comm, const Model& model);
-// With the states of these labels terminal too. `key` is the one that names them.
-Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std::string>& labels,
-                           std::string_view key = "terminal");
+// With the states of these labels terminal too.
+Model with_terminal_states(Comm& comm, const Model& model, const std::vector<std::string>& labels);
 
 double memory_for_a_rank(const Settings& settings, const markov::ModelSize& whole,
                          double reading_bytes, int ranks);

@@ -83,11 +83,17 @@ std::string Properties::shortfall() const {
         "set solver.absolute_tolerance, or ask without output.solution");
   }
   if (property.expr->type == logic::Type::boolean) {
+    const bool compares_outside = model_->exact != nullptr &&
+                                  prism::find_query({&property, 1}, [](const logic::Query& query) {
+                                    return !query.relation;
+                                  }) != nullptr;
     return because(
         "undecided: a value is equal to its threshold, or too close to it for float64, "
         "and fractions cannot settle this model",
-        "write the threshold in the operator, as in P>=0.5 [ ... ], move it a little, or "
-        "ask with =?");
+        compares_outside
+            ? "write the threshold in the operator, as in P>=0.5 [ ... ], move it a little, or "
+              "ask for the value alone"
+            : "move the threshold a little, or ask for the value alone, with =?");
   }
   return because(
       fmt::format("float64 cannot prove the tolerance: the value lies from {} to {}",

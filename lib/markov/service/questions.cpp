@@ -8,12 +8,13 @@
 #include "markov/input/label_set.hpp"
 #include "markov/input/prism/origin.hpp"
 #include "markov/input/prism_file.hpp"
-#include "markov/service/model.hpp"
+#include "parallel/collective/collective.hpp"
 
 namespace dist::problem {
 namespace {
 
 using logic::LabelledModel;
+using logic::Query;
 using markov::Word;
 
 std::optional<prism::Source> properties_file(const Settings& settings) {
@@ -78,6 +79,22 @@ class PrismQuestions : public Questions {
   std::optional<prism::ProgramOrigin> origin_;
 };
 
+// The flags that ask a criterion what the query asks about rewards.
+std::string criterion_like(const Query& query) {
+  if (query.kind == Query::Kind::long_run) return "--criterion average";
+  if (query.kind == Query::Kind::reach_reward)
+    return "--criterion total, and the target's states as --terminal";
+  if (query.last_step > 0) return fmt::format("--criterion finite --horizon {}", *query.last_step);
+  return "--criterion total";
+}
+
+formats::StateBlock without_copies(const Instance& instance) {
+  formats::StateBlock states = instance.states;
+  states.total_states -= std::ssize(instance.ended);
+  states.range.end = std::min(states.range.end, states.total_states);
+  return states;
+}
+
 // Of a model that is read or generated as a matrix.
 class MatrixQuestions : public Questions, logic::Origin {
  public:
@@ -99,64 +116,95 @@ class MatrixQuestions : public Questions, logic::Origin {
     if (!reading ||
         std::ranges::count(reading->columns, payoff, &formats::TableReading::Column::role) > 0)
       signature.reward_names = {payoff};
+    if (!instance_.ended.empty()) signature.unfiltered = formats::end_label;
     agree(comm, [&] {
       prism::Model names(signature, properties_file(settings), settings.constants);
       properties = asked_of(names, settings);
     });
     find_initial_state();
     find_labels();
+    check_payoffs();
   }
 
   LabelledModel build() override {
     graph_.emplace(group_, markov::Block(block_), Numbering::ghosts_last);
-    LabelledModel model{.graph = *graph_,
-                        .whole = instance_.size,
-                        .origin = *this,
-                        .initial = std::move(initial_),
-                        .labels = std::move(labels_),
-                        .rewards = {{0, block_.payoff}},
-                        .words = words_,
-                        .variables = variable_};
-    if (prism::rewards_needed(properties).empty()) return model;
-    model.for_states([&](Index state) {
-      for (const Index row : block_.rows_of(state)) {
-        if (block_.payoff[row] >= 0) continue;
-        throw InputError(
-            settings_.path,
-            fmt::format("the reward of a step is negative ({})", block_.payoff[row]),
-            "properties need rewards of 0 or more; --criterion total takes both signs");
-      }
-    });
-    return model;
+    return {.graph = *graph_,
+            .whole = instance_.size,
+            .origin = *this,
+            .initial = std::move(initial_),
+            .labels = std::move(labels_),
+            .rewards = {{0, block_.payoff}},
+            .words = words_,
+            .variables = variable_};
   }
 
   StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const override {
-    return {instance_.states, instance_.actions, std::move(values), std::move(actions)};
+    values.resize(states_.range.size());
+    actions.resize(states_.range.size());
+    return {states_, instance_.actions, std::move(values), std::move(actions)};
   }
 
  private:
   std::string describe(Index state) const override {
-    return instance_.states.names.shown(block_.first_state + state);
+    return states_.names.shown(block_.first_state + state);
   }
 
   std::function<double(Index)> state_rewards(int /*structure*/) override {
-    return [this](Index state) {
-      const auto [first, last] = block_.rows_of(state);
-      const auto [least, most] = std::ranges::minmax(model_.payoffs().subspan(first, last - first));
-      if (least == most) return least;
-      throw InputError(settings_.path,
-                       "I=k needs a reward for each state, and the actions' payoffs differ",
-                       "ask for C<=k, which adds up the payoffs of the actions");
+    return [this](Index state) { return block_.payoff[block_.first_row[state]]; };
+  }
+
+  // Collective.
+  void check_payoffs() {
+    const auto asking = [&](bool instant) {
+      return prism::find_query(properties, [&](const Query& query) {
+        return query.rewards >= 0 && (query.kind == Query::Kind::instant) == instant;
+      });
     };
+    const Query *of_states = asking(true), *of_steps = asking(false);
+    if (of_states == nullptr && of_steps == nullptr) return;
+    agree(group_.comm(), [&] {
+      for (Index state = 0; state < block_.states(); ++state) {
+        const auto refuse = [&](std::string_view cause, std::string_view remedy) {
+          logic::rethrow_in_state(InputError(settings_.path, cause, remedy), describe(state));
+        };
+        const auto [first, last] = block_.rows_of(state);
+        const auto [least, most] =
+            std::ranges::minmax(model_.payoffs().subspan(first, last - first));
+        if (of_steps != nullptr && least < 0) {
+          refuse(
+              fmt::format("the reward of a step is negative ({})", least),
+              "properties need rewards of 0 or more; for both signs, ask no property, and give " +
+                  criterion_like(*of_steps));
+        }
+        if (of_states != nullptr && least != most) {
+          refuse("I=k needs a reward for each state, and the actions' payoffs differ",
+                 "ask for C<=k, which adds up the payoffs of the actions");
+        }
+      }
+    });
+  }
+
+  // Collective. Extends a value for each of states_ to the copies, which take their originals'.
+  template <class T>
+  std::vector<T> with_copies(std::vector<T> values) {
+    if (instance_.ended.empty()) return values;
+    std::vector<Word> originals;
+    for (const Index state : instance_.ended) {
+      if (states_.range.contains(state)) originals.push_back(values[state - block_.first_state]);
+    }
+    originals = allgather_joined(group_.comm(), originals);
+    if (std::ssize(values) < block_.states())
+      values.insert(values.end(), originals.begin(), originals.end());
+    return values;
   }
 
   // Collective. The variable `state`, unless its values are too large for a formula's integers.
   std::vector<logic::ExprPtr> number_states() {
     constexpr std::int64_t limit = std::int64_t{1} << 52;
-    const formats::Names& names = instance_.states.names;
+    const formats::Names& names = states_.names;
     std::vector<std::optional<std::int64_t>> numbers;
     std::int64_t most = -limit, size = 0;
-    for (Index state = block_.first_state; state < block_.block().end; ++state) {
+    for (Index state = block_.first_state; state < states_.range.end; ++state) {
       const bool has_name = names.integers && names.list.size() > 0;
       const auto& number =
           numbers.emplace_back(has_name ? formats::integer_label(names[state]) : state);
@@ -168,6 +216,7 @@ class MatrixQuestions : public Questions, logic::Origin {
     words_ = 1;
     // Only the state that a table adds for the end of its episodes has no number for a name.
     for (const auto& number : numbers) variable_.push_back(number.value_or(most + 1) + limit);
+    variable_ = with_copies(std::move(variable_));
     return {logic::make({.op = logic::Op::variable,
                          .name = "state",
                          .type = logic::Type::integer,
@@ -176,30 +225,35 @@ class MatrixQuestions : public Questions, logic::Origin {
   }
 
   void find_initial_state() {
-    const formats::StateBlock& states = instance_.states;
     Index initial = 0;
     if (settings_.initial.empty()) {
-      warnings.push_back(fmt::format(
-          "model.initial is not given, so the first state, {}, is the initial one",
-          allgather_joined(group_.comm(), states.range.contains(0) ? states.names.shown(0) : "")));
+      warnings.push_back(
+          fmt::format("model.initial is not given, so the first state, {}, is the initial one",
+                      allgather_joined(group_.comm(),
+                                       states_.range.contains(0) ? states_.names.shown(0) : "")));
     } else {
-      initial = find_state(group_.comm(), states, settings_.initial, "model.initial");
+      initial = find_state(group_.comm(), states_, settings_.initial, "model.initial");
     }
     initial_ = states_where([&](Index state) { return block_.first_state + state == initial; });
   }
 
   void find_labels() {
-    const formats::StateBlock& states = instance_.states;
-    const formats::NameIndex index(states.names, states.range);
+    const formats::NameIndex index(states_.names, states_.range);
+    const LabelledModel::States goal = find_states(group_.comm(), settings_.path, "goal",
+                                                   settings_.goal, states_.names, states_.range);
     const markov::Block rows(block_);
     for (const auto& [name, use] : prism::labels_needed(properties)) {
       const std::optional<Index> named = index.find(name);
       LabelledModel::States& label = labels_[name];
       if (name == "goal" && !settings_.goal.empty()) {
-        label = find_states(group_.comm(), settings_.path, "goal", settings_.goal, states.names,
-                            states.range);
+        label = with_copies(goal);
+      } else if (name == formats::end_label && !instance_.ended.empty()) {
+        label = states_where(
+            [&](Index state) { return block_.first_state + state >= states_.total_states - 1; });
       } else if (group_.any(named.has_value())) {
-        label = states_where([&](Index state) { return state == named; });
+        label.resize(states_.range.size());
+        if (named) label[*named] = true;
+        label = with_copies(std::move(label));
       } else if (name == "init") {
         label = initial_;
       } else if (name == "deadlock") {
@@ -229,6 +283,7 @@ class MatrixQuestions : public Questions, logic::Origin {
   Model model_;
   const Instance& instance_ = model_.instance();
   const markov::Model& block_ = model_.block();
+  const formats::StateBlock states_ = without_copies(instance_);  // those of a solution
   Group group_;
   std::optional<markov::Subdomain> graph_;
   int words_ = 0;
@@ -243,9 +298,11 @@ std::unique_ptr<Questions> read_questions(Comm& comm, const Settings& settings, 
                                           const markov::Hooks& hooks) {
   if (prism::is_prism_file(settings.path))
     return agree(comm, [&] { return std::make_unique<PrismQuestions>(comm, settings, hooks); });
-  Model model = load_model(comm, settings, seed, hooks);
-  // A reader has ended the process at the goals already.
-  if (settings.generator) model = with_terminal_states(comm, model, settings.goal, "goal");
+  return questions_of(comm, settings, load_model(comm, settings, seed, hooks), hooks);
+}
+
+std::unique_ptr<Questions> questions_of(Comm& comm, const Settings& settings, Model model,
+                                        const markov::Hooks& hooks) {
   return std::make_unique<MatrixQuestions>(comm, settings, std::move(model), hooks.poll);
 }
 

@@ -2,7 +2,7 @@
 
 #include "markov/input/prism/model.hpp"
 #include "markov/logic/labelled_model.hpp"
-#include "markov/service/settings.hpp"
+#include "markov/service/model.hpp"
 
 namespace dist::problem {
 
@@ -37,5 +37,8 @@ class Questions {
 // language. The hooks serve build() too.
 std::unique_ptr<Questions> read_questions(Comm& comm, const Settings& settings, std::uint64_t seed,
                                           const markov::Hooks& hooks = {});
+// Collective. The same, of a matrix that load_model() gave for these settings.
+std::unique_ptr<Questions> questions_of(Comm& comm, const Settings& settings, Model model,
+                                        const markov::Hooks& hooks = {});
 
 }  // namespace dist::problem

@@ -7,6 +7,7 @@
 
 #include "base/machine.hpp"
 #include "base/units.hpp"
+#include "markov/service/questions.hpp"
 #include "markov/service/request.hpp"
 #include "parallel/collective/collective.hpp"
 
@@ -23,12 +24,12 @@ using problem::name_of;
 struct Survey {
   problem::Instance instance;
   double reading_bytes = 0;
-  bool is_whole = false;
+  std::optional<problem::Model> model;  // if it was read whole
 };
 
 Survey survey_model(Comm& comm, const problem::Settings& settings, const RunOptions& run) {
   Survey survey;
-  if (settings.generator && settings.init.empty() &&
+  if (settings.generator && !settings.asks_properties() && settings.init.empty() &&
       settings.policy.empty()) {  // which has no faults to find
     survey.instance.size = markov::estimate_size({*settings.generator, *settings.states, run.seed});
     return survey;
@@ -47,19 +48,56 @@ Survey survey_model(Comm& comm, const problem::Settings& settings, const RunOpti
     if (is_too_large != 0) throw InputError("", "too large to check here", "");
   };
   try {
-    survey.instance =
-        load_model(comm, settings, run.seed, {.on_progress = on_exploring}, admit).instance();
-    survey.is_whole = true;
+    survey.model = load_model(comm, settings, run.seed, {.on_progress = on_exploring}, admit);
+    survey.instance = survey.model->instance();
   } catch (const AgreedError&) {
     if (allreduce(comm, is_too_large, Max{}) == 0) throw;
   }
   return survey;
 }
 
+std::string source_of(const problem::Settings& settings) {
+  return settings.generator ? name_of(*settings.generator) : settings.path;
+}
+
+std::string memory_line(const problem::Settings& settings, const Survey& survey, int ranks) {
+  const double bytes =
+      memory_for_a_rank(settings, survey.instance.size, survey.reading_bytes, ranks);
+  std::string size = format_size(std::llround(bytes));
+  // The checker also holds a linked copy of the model, and the equations of a property.
+  if (settings.asks_properties()) size += " to " + format_size(std::llround(3 * bytes));
+  return fmt::format("memory   about {} a rank; this machine has {} free\n", size,
+                     format_size(available_memory()));
+}
+
+std::string lines_about(const problem::Settings& settings, const problem::Questions& asked) {
+  std::string text = fmt::format("model    {}, {} of {}\n", source_of(settings),
+                                 asked.is_chain ? "a dtmc" : "an mdp", asked.extent);
+  if (asked.reading) text += fmt::format("table    {}\n", asked.reading->line());
+  for (const std::string& warning : asked.warnings) text += fmt::format("warning  {}\n", warning);
+  for (const prism::Property& property : asked.properties)
+    text += fmt::format("goal     {}\n", property.text);
+  return text;
+}
+
 }  // namespace
 
+std::string plan_properties(Comm& comm, const problem::Settings& settings, const RunOptions& run) {
+  if (prism::is_prism_file(settings.path))
+    return lines_about(settings, *read_questions(comm, settings, run.seed));
+  const Survey survey = survey_model(comm, settings, run);
+  agree(comm, [&] { markov::check_index_limits(settings.path, survey.instance.size, run.ranks); });
+  const std::string text =
+      survey.model ? lines_about(settings, *questions_of(comm, settings, *survey.model))
+                   : fmt::format("model    {}, about {}; too large to be checked on this machine\n",
+                                 source_of(settings), problem::counts_of(survey.instance.size));
+  return text + memory_line(settings, survey, run.ranks);
+}
+
 std::string plan_vi(Comm& comm, const problem::Settings& settings, const RunOptions& run) {
-  const auto [instance, reading_bytes, is_whole] = survey_model(comm, settings, run);
+  const Survey survey = survey_model(comm, settings, run);
+  const problem::Instance& instance = survey.instance;
+  const bool is_whole = survey.model.has_value();
   const markov::ModelSize& size = instance.size;
   if (size.states == 0) {
     return fmt::format("model    {}, over {} states; only the run explores it all\n", settings.path,
@@ -70,22 +108,19 @@ std::string plan_vi(Comm& comm, const problem::Settings& settings, const RunOpti
   const markov::Request request =
       is_whole ? request_for(comm, settings, instance)
                : markov::Request{.problem = settings.problem(instance.natural)};
-  std::string model =
-      fmt::format("{}, {}{}", settings.generator ? name_of(*settings.generator) : settings.path,
-                  is_whole ? "" : "about ", problem::counts_of(size));
+  std::string model = fmt::format("{}, {}{}", source_of(settings), is_whole ? "" : "about ",
+                                  problem::counts_of(size));
   if (!is_whole && !settings.generator) model += "; too large to be checked on this machine";
   if (instance.reading) model += "\ntable    " + instance.reading->line();
   for (const std::string& warning : instance.warnings) model += "\nwarning  " + warning;
 
-  return fmt::format(
-      "model    {}\ngoal     {}\nsolver   {}, {} exchange, to an error of {}\n"
-      "memory   about {} a rank; this machine has {} free\n",
-      model, problem::describe(request, instance.natural), name_of(settings.method),
-      name_of(settings.exchange),
-      settings.absolute_tolerance ? fmt::format("{:g}", *settings.absolute_tolerance)
-                                  : fmt::format("{:g} of the answer's size", settings.tolerance),
-      format_size(std::llround(memory_for_a_rank(settings, size, reading_bytes, run.ranks))),
-      format_size(available_memory()));
+  return fmt::format("model    {}\ngoal     {}\nsolver   {}, {} exchange, to an error of {}\n{}",
+                     model, problem::describe(request, instance.natural), name_of(settings.method),
+                     name_of(settings.exchange),
+                     settings.absolute_tolerance
+                         ? fmt::format("{:g}", *settings.absolute_tolerance)
+                         : fmt::format("{:g} of the answer's size", settings.tolerance),
+                     memory_line(settings, survey, run.ranks));
 }
 
 }  // namespace dist::jobs

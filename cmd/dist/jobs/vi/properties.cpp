@@ -130,19 +130,6 @@ class PropertyRun {
 
 }  // namespace
 
-std::string plan_properties(Comm& comm, const problem::Settings& settings, const RunOptions& run) {
-  const auto asked = read_questions(comm, settings, run.seed);
-  std::string text =
-      fmt::format("model    {}, {} of {}\n",
-                  settings.generator ? problem::name_of(*settings.generator) : settings.path,
-                  asked->is_chain ? "a dtmc" : "an mdp", asked->extent);
-  if (asked->reading) text += fmt::format("table    {}\n", asked->reading->line());
-  for (const std::string& warning : asked->warnings) text += fmt::format("warning  {}\n", warning);
-  for (const prism::Property& property : asked->properties)
-    text += fmt::format("goal     {}\n", property.text);
-  return text;
-}
-
 Outcome answer_properties(Comm& comm, Context& context, const problem::Settings& settings) {
   return PropertyRun(comm, context, settings).run();
 }

@@ -59,6 +59,7 @@ Model::Model(const Signature& model, const std::optional<Source>& properties,
   }
   scope_.describe_model(model.is_chain, model.reward_names);
   scope_.allow_any_label();
+  scope_.hide_from_filters(model.unfiltered);
 }
 
 void Model::define(const std::optional<Source>& properties, const Constants& constants) {
@@ -139,6 +140,17 @@ std::vector<int> rewards_needed(std::span<const Property> properties) {
     });
   }
   return structures;
+}
+
+const Query* find_query(std::span<const Property> properties,
+                        const std::function<bool(const Query&)>& test) {
+  const Query* found = nullptr;
+  for (const Property& property : properties) {
+    for_each_checked_part(*property.expr, [&](const Expr& part) {
+      if (found == nullptr && part.op == Op::query && test(*part.query)) found = part.query.get();
+    });
+  }
+  return found;
 }
 
 std::map<std::string, Position> labels_needed(std::span<const Property> properties) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "markov/input/prism/program.hpp"
@@ -17,6 +18,7 @@ struct Signature {
   bool is_chain = false;
   std::vector<ExprPtr> variables;
   std::vector<std::string> reward_names;
+  std::string unfiltered;  // the label of the states that no filter sees, if there are any
 };
 
 // A model with its properties file, read and checked.
@@ -50,6 +52,10 @@ class Model {
 
 // The reward structures that must be known for every step.
 std::vector<int> rewards_needed(std::span<const Property> properties);
+
+// The first P, R or S operator that passes the test, or null.
+const Query* find_query(std::span<const Property> properties,
+                        const std::function<bool(const Query&)>& test);
 
 // The labels that are left to the model, each with its first use.
 std::map<std::string, Position> labels_needed(std::span<const Property> properties);

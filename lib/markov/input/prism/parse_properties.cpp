@@ -164,7 +164,8 @@ SyntaxPtr Parser::accept_temporal(SyntaxPtr left) {
 void Parser::read_steps(Syntax& node) {
   if (tokens.sees("{") && tokens.sees("discount", 1)) {
     fail(node.at, "discounted properties are not supported",
-         "ask no property, and give --rewards and --discount");
+         "ask no property, and give --discount; in the PRISM language, --rewards picks the "
+         "structure");
   }
   if (tokens.sees("^") || tokens.sees("{")) {
     if (node.letter == 'C') return;

@@ -30,8 +30,13 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
   }
 
   if (query.kind == Query::Kind::long_run && !is_chain_) {
+    // Only a model in the language has reward structures to choose from.
     fail(expr.at, "long-run properties (S) of an mdp are not supported",
-         "ask no property, and give --criterion average and --rewards");
+         !allows_any_label_ ? "ask no property, and give --criterion average and --rewards"
+         : expr.letter == 'S'
+             ? "ask no property, and give --criterion average --distribution, for each state's "
+               "share of the time under the policy with the best average payoff"
+             : "ask no property, and give --criterion average");
   }
   if (query.relation) {
     query.threshold = constant(*expr.operands[1], Type::real, "a threshold");
@@ -123,7 +128,11 @@ ExprPtr Scope::resolve_filter(const Syntax& expr) {
     return std::ranges::find(names, name) != names.end();
   };
   ExprPtr property = resolve(*expr.operands[0]);
-  const ExprPtr states = resolve(*expr.operands[1], Type::boolean, "a filter's set of states");
+  ExprPtr states = resolve(*expr.operands[1], Type::boolean, "a filter's set of states");
+  if (!unfiltered_.empty()) {
+    const ExprPtr hidden = make({.op = Op::label, .at = expr.at, .name = unfiltered_});
+    states = typed(Op::all, states->at, {states, negation(hidden)});
+  }
   if (is_among({"print", "printall", "store"})) return property;
 
   Type type = property->type;

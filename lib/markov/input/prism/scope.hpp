@@ -25,6 +25,7 @@ class Scope {
   void describe_model(bool is_chain, std::vector<std::string> reward_names);
   // Leaves a label that nothing here defines to the model, as "init" and "deadlock" always are.
   void allow_any_label() { allows_any_label_ = true; }
+  void hide_from_filters(std::string label) { unfiltered_ = std::move(label); }
 
   bool knows(std::string_view name) const { return entries_.contains(name); }
   ExprPtr resolve(const Syntax& expr);
@@ -66,6 +67,7 @@ class Scope {
   std::map<std::string, ExprPtr, std::less<>> renamed_formulas_;
   bool is_chain_ = false;
   bool allows_any_label_ = false;
+  std::string unfiltered_;
   std::vector<std::string> reward_names_;
   int depth_ = 0;
   std::int64_t resolved_terms_ = 0;

@@ -15,8 +15,6 @@ namespace {
 
 using Batches = std::deque<Buffer<Transition>>;
 
-constexpr std::string_view end_label = "(end)";
-
 // A block's transitions, grouped by state as they arrive.
 class StateGroups {
  public:
@@ -113,11 +111,16 @@ void renumber(Batches& batches, const Numbering& states, const Numbering& action
   }
 }
 
+struct Endings {
+  std::vector<Index> terminal;
+  std::vector<Index> ended;  // as in NamedModel
+};
+
 // Collective. Nothing is paid after a transition that is marked done. Its next state is terminal if
 // it has no rows, or only free self-loops that are done too. A goal counts as reached. Any other
-// such transition is led to a new last state. Returns the terminal states.
-std::vector<Index> end_episodes(Comm& comm, const ModelRequest& request, Batches& batches,
-                                Numbering& states) {
+// such transition is led to a new last state. A property can name any state, so for
+// properties each is led to a copy of its next state instead. The copies follow the new state.
+Endings end_episodes(Comm& comm, const ModelRequest& request, Batches& batches, Numbering& states) {
   const auto for_each_row = [&](const auto& visit) {
     for (Buffer<Transition>& batch : batches) std::ranges::for_each(batch, visit);
   };
@@ -153,22 +156,29 @@ std::vector<Index> end_episodes(Comm& comm, const ModelRequest& request, Batches
   allreduce(comm, std::span(kinds), Max{});
   allreduce(comm, std::span(is_a_goal), Max{});
 
-  std::vector<Index> terminal;
+  std::vector<Index> terminal, ended;
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    if (kinds[i] == goes_on && is_a_goal[i] != 0) kinds[i] = is_goal;
+    if (kinds[i] == goes_on && request.for_properties) {
+      ended.push_back(targets[i]);
+    } else if (kinds[i] == goes_on && is_a_goal[i] != 0) {
+      kinds[i] = is_goal;
+    }
     if (kinds[i] == ends) terminal.push_back(targets[i]);
   }
-  if (std::ranges::count(kinds, goes_on) == 0) return terminal;
-  const auto end = static_cast<Index>(states.cuts.back()++);
+  if (std::ranges::count(kinds, goes_on) == 0) return {terminal};
+  const auto end = static_cast<Index>(states.cuts.back());
   for_each_row([&](Transition& row) {
-    if (row.is_done && *kind_of(row.next_state) == goes_on) row.next_state = end;
+    if (!row.is_done || *kind_of(row.next_state) != goes_on) return;
+    const auto copy = std::ranges::lower_bound(ended, row.next_state) - ended.begin();
+    row.next_state = ended.empty() ? end : end + 1 + static_cast<Index>(copy);
   });
-  if (comm.rank() == comm.size() - 1) {
+  for (std::size_t added = 0; added <= ended.size(); ++added) {
+    terminal.push_back(static_cast<Index>(states.cuts.back()++));
+    if (comm.rank() < comm.size() - 1) continue;
     states.names.list.push_back(end_label);
     states.weights.push_back(0);
   }
-  terminal.push_back(end);
-  return terminal;
+  return {terminal, ended};
 }
 
 // A batch from each rank at a time, which bounds what is in flight.
@@ -218,15 +228,16 @@ NamedModel read_transitions(Comm& comm, const ModelRequest& request) {
                   [&] { refuse_two_spellings(table, labels->spelled_twice, labels == &states); });
   }
   renumber(part.batches, states, actions);
-  const std::vector<Index> ends =
-      table.done ? end_episodes(comm, request, part.batches, states) : std::vector<Index>();
+  const Endings endings =
+      table.done ? end_episodes(comm, request, part.batches, states) : Endings{};
 
   const std::int64_t mine = std::reduce(states.weights.begin(), states.weights.end());
   NamedModel model{.states = std::move(states.names),
                    .actions = {.list = LabelList(allgather_joined(comm, actions.names.list.text())),
                                .integers = actions.names.integers},
                    .objective = table.objective,
-                   .reading = table.reading(allreduce(comm, mine, Sum{}))};
+                   .reading = table.reading(allreduce(comm, mine, Sum{})),
+                   .ended = endings.ended};
   model.warnings = warnings_of(*model.reading);
   if (model.reading->rows == 0) {
     throw AgreedError(InputError(request.path, "the table has a header and no rows",
@@ -238,8 +249,13 @@ NamedModel read_transitions(Comm& comm, const ModelRequest& request) {
   };
   const Range block{states.cuts[comm.rank()], states.cuts[comm.rank() + 1]};
   markov::BuildOptions options = build_options(comm, request, model, block);
-  for (const Index state : ends) {
+  for (const Index state : endings.terminal) {
     if (block.contains(state)) options.terminal[state - block.begin] = true;
+  }
+  const std::vector<bool> is_goal =
+      find_states(comm, request.path, "goal", request.goal, model.states, block);
+  for (Index state = 0; state < block.size(); ++state) {
+    if (is_goal[state] && states.weights[state] == 0) options.terminal[state] = true;  // no rows
   }
   options.locate = std::bind_front(locate_row, std::cref(table), std::cref(model));
 
