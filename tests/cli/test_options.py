@@ -1,6 +1,8 @@
 """Experiment files, flags, and what is generated from the tables of options."""
 
+import shutil
 import subprocess
+import time
 import tomllib
 
 import pytest
@@ -170,3 +172,16 @@ def test_bash_completion(dist, line, offered):
         _dist dist "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}" """
     printed = subprocess.check_output(["bash", "-c", script, "-", *line.split()], text=True)
     assert printed.strip() == offered
+
+
+def test_a_dry_run_is_not_refused_for_a_run_of_the_same_second(dist):
+    dist("vi-solve", *SMALL)
+    [first] = dist.folder.glob("runs/*")
+    stem, start = first.name.rsplit("-", 2)[0], time.time()
+    for second in range(60):
+        stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(start + second))
+        if not (taken := first.with_name(f"{stem}-{stamp}")).exists():
+            shutil.copytree(first, taken)
+    before = set(dist.folder.glob("runs/*"))
+    dist("vi-solve", *SMALL, "--dry-run", timeout=50)
+    assert set(dist.folder.glob("runs/*")) == before
