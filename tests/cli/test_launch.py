@@ -106,7 +106,8 @@ def test_sigterm_to_every_process_still_saves_a_checkpoint(dist):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
         assert run.end()[0] == 75
-    assert read_lines(run.folder / "metrics.jsonl")[-1]["event"] == "checkpoint"
+    events = [line["event"] for line in read_lines(run.folder / "metrics.jsonl")]
+    assert events[events.index("phase") - 1] == "checkpoint"
     assert run.summary()["peak_memory_bytes"] > 0  # so the ranks wrote it, not their supervisor
 
 

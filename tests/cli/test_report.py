@@ -229,7 +229,7 @@ def test_page_in_a_browser(studies, tmp_path):
     assert {figure["title"] for figure in found["figures"]} >= {
         "Convergence", "Speed-up", "Efficiency", "Compute against communication", "Staleness",
         "Latency of allreduce: 2 ranks", "Bandwidth of allreduce: 3 ranks", "Latency",
-        "Link latency: 3 ranks", "Link bandwidth: 3 ranks"}
+        "Time by phase", "Link latency: 3 ranks", "Link bandwidth: 3 ranks"}
     for figure in found["figures"]:
         assert figure["cut_off"] == [] and figure["width"] > 300 and figure["saved_width"] > 300
     texts = {text for figure in found["figures"] for text in figure["texts"]}

@@ -212,6 +212,14 @@ std::optional<Figure> draw(const LinePlot& plot) {
                 finish_with_legend(svg, plot.title, figure_width, bottom, labels, key)};
 }
 
+void BarPlot::drop_empty_parts() {
+  for (auto part = std::ssize(part_labels) - 2; part >= 0; --part) {
+    if (std::ranges::any_of(bars, [&](const Bar& bar) { return bar.parts[part] > 0; })) continue;
+    part_labels.erase(part_labels.begin() + part);
+    for (Bar& bar : bars) bar.parts.erase(bar.parts.begin() + part);
+  }
+}
+
 std::optional<Figure> draw(const BarPlot& plot) {
   if (plot.bars.empty()) return std::nullopt;
   std::vector<double> totals;

@@ -59,6 +59,9 @@ struct BarPlot {
   std::string axis_title;
   std::vector<std::string> part_labels;  // the last is the remainder, and is grey
   std::vector<Bar> bars;
+
+  // Those that no bar has, except the last.
+  void drop_empty_parts();
 };
 
 struct HeatCell {

@@ -133,7 +133,11 @@ std::string html_of(const Section& section) {
         escaped(figure.title), figure.svg, escaped(figure.caption),
         file_name_for(section.job + " " + figure.title), percent_encoded(figure.svg));
   }
-  return html + "</div>\n";
+  html += "</div>\n";
+  const auto& [title, table, note] = section.details;
+  if (table.rows.empty()) return html;
+  return html + fmt::format("<details open><summary>{}</summary>\n{}<p>{}</p></details>\n",
+                            escaped(title), html_of(table), escaped(note));
 }
 
 // Of two folders that share points, the second is held against the first.

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "runner/report/figures.hpp"
+#include "runner/report/phase_split.hpp"
 #include "runner/report/scaling.hpp"
 #include "runner/report/training.hpp"
 
@@ -30,6 +31,7 @@ struct History {
   double communication_seconds = 0;
   double sleep_seconds = 0;
   std::vector<double> stale_reads;
+  PhaseSplit phases;
 
   explicit History(const Run& run) {
     const Value& ended = run.summary.is_null() ? record::read_progress(run.path) : run.summary;
@@ -48,14 +50,29 @@ struct History {
       const std::vector<Value>& reads = event["staleness"].items();
       stale_reads.resize(std::max(stale_reads.size(), reads.size()));
       for (std::size_t k = 0; k < reads.size(); ++k) stale_reads[k] += reads[k].number();
+      phases.add_event(event);
     });
+    phases.add_summary(run.summary);
   }
 };
 
 using Histories = std::map<const Run*, History>;  // of the middle runs
 
+// The mean of the middle runs. Empty unless all of them have phases.
+PhaseSplit phases_of(const Result& result, const Histories& histories) {
+  PhaseSplit mean;
+  for (const Run* run : result.middle_runs) {
+    const PhaseSplit& phases = histories.at(run).phases;
+    if (phases.empty()) return {};
+    mean.add(phases, 1.0 / static_cast<double>(result.middle_runs.size()));
+  }
+  return mean;
+}
+
 // Seconds of compute, communication, straggling and the rest. They add up to the median work time.
+// Empty where the phases say more.
 std::vector<double> time_spent(const Result& result, const Histories& histories) {
+  if (!phases_of(result, histories).empty()) return {};
   std::vector<double> parts(4);
   for (const Run* run : result.middle_runs) {
     const History& spent = histories.at(run);
@@ -100,7 +117,7 @@ constexpr auto result_columns = std::to_array<Column>({{"iterations", "iteration
                                                        {"staleness", "max_staleness", 12}});
 
 void add_columns(TextTable& table, const std::vector<Series>& all, const Histories& histories) {
-  table.header.emplace_back("comm.");
+  table.header.insert(table.header.end(), {"comm.", "waiting", "longest phase"});
   for (const Column& column : result_columns) table.header.emplace_back(column.title);
   auto row = table.rows.begin();
   for (const Series& series : all) {
@@ -109,6 +126,12 @@ void add_columns(TextTable& table, const std::vector<Series>& all, const Histori
       row->push_back(result.work && !parts.empty()
                          ? fmt::format("{:.0f}%", 100 * parts[1] / result.work->middle)
                          : "");
+      const PhaseSplit phases = phases_of(result, histories);
+      const PhaseSplit::Phase total = phases.total();
+      row->push_back(phases.empty()
+                         ? ""
+                         : fmt::format("{:.0f}%", 100 * total.waiting_seconds / total.seconds));
+      row->push_back(phases.empty() ? "" : phases.longest());
       for (const Column& column : result_columns)
         row->push_back(median_figure(result, column.field, column.digits));
       ++row;
@@ -133,11 +156,7 @@ BarPlot time_spent_plot(const std::vector<Series>& all, const Histories& histori
       if (!parts.empty()) plot.bars.push_back({result.label, parts});
     }
   }
-  constexpr int straggling = 2;
-  if (std::ranges::any_of(plot.bars, [](const Bar& bar) { return bar.parts[straggling] > 0; }))
-    return plot;
-  plot.part_labels.erase(plot.part_labels.begin() + straggling);
-  for (Bar& bar : plot.bars) bar.parts.erase(bar.parts.begin() + straggling);
+  plot.drop_empty_parts();
   return plot;
 }
 
@@ -186,6 +205,7 @@ Section solver_section(const Study& study) {
                             by_result(std::mem_fn(&History::error))}));
   if (trains) add_model_plots(section, all);
   add_scaling_plots(section, all);
+  add_phases(section, all, [&](const Result& result) { return phases_of(result, histories); });
   section.add(draw(time_spent_plot(all, histories, trains)));
   section.add(draw(LinePlot{"Objective",
                             "The mean loss with its penalties." + typical,

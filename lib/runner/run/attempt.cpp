@@ -122,7 +122,7 @@ class Attempt {
     Context context(comm_, plan_.options(), *recorder_, manifest_, std::move(checkpoint));
     comm_.on_warning([this](std::string_view message) { recorder_->log(Level::warning, message); });
     try {
-      Outcome outcome = plan_.job().run(comm_, context);
+      Outcome outcome = run_until_stopped(context);
       record_phases(comm_, *recorder_);
       agree(comm_, [&] { recorder_->flush(); });
       return outcome;
@@ -136,6 +136,20 @@ class Attempt {
       if (comm_.size() == 1) return outcome;
       fail_alone(outcome);
       throw;
+    }
+  }
+
+  // A stop that all ranks share is an outcome like any other, however deep it was thrown.
+  Outcome run_until_stopped(Context& context) {
+    try {
+      return plan_.job().run(comm_, context);
+    } catch (const Error& error) {
+      const bool is_shared =
+          comm_.size() == 1 || dynamic_cast<const AgreedError*>(&error) != nullptr;
+      const bool is_stop =
+          error.status() == ExitStatus::interrupted || error.status() == ExitStatus::not_converged;
+      if (!is_shared || !is_stop) throw;
+      return {.status = error.status(), .reason = error.what()};
     }
   }
 
