@@ -7,13 +7,18 @@ if(NOT SMPI_INCLUDE_DIR OR NOT SIMGRID_LIBRARY)
 endif()
 
 file(GLOB_RECURSE comm_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/parallel/comm/*.cpp)
-add_library(simulated_comm OBJECT EXCLUDE_FROM_ALL ${comm_sources} simulated_host.cpp)
-target_include_directories(simulated_comm SYSTEM BEFORE PRIVATE ${SMPI_INCLUDE_DIR})
-target_compile_options(simulated_comm PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/missing_mpi.hpp)
-target_link_libraries(simulated_comm PRIVATE dist_base)
+add_library(simulated_comm OBJECT EXCLUDE_FROM_ALL ${comm_sources})
+add_library(simulated_host OBJECT EXCLUDE_FROM_ALL simulated_host.cpp)
+foreach(part simulated_comm simulated_host)
+  target_include_directories(${part} SYSTEM BEFORE PRIVATE ${SMPI_INCLUDE_DIR})
+  target_compile_options(${part} PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/missing_mpi.hpp)
+  target_link_libraries(${part} PRIVATE dist_base)
+endforeach()
+# clang-tidy sees these sources in the real program. Here it would object to names in SimGrid's headers.
+set_target_properties(simulated_comm PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_library(dist-simulated MODULE EXCLUDE_FROM_ALL
-  $<TARGET_OBJECTS:simulated_comm> $<TARGET_OBJECTS:dist>)
+  $<TARGET_OBJECTS:simulated_comm> $<TARGET_OBJECTS:simulated_host> $<TARGET_OBJECTS:dist>)
 target_link_libraries(dist-simulated PRIVATE ${SIMGRID_LIBRARY} $<TARGET_PROPERTY:dist,LINK_LIBRARIES>)
 target_link_options(dist-simulated PRIVATE
   LINKER:--as-needed,--wrap=MPI_Test,--wrap=MPI_Iprobe,--wrap=MPI_Get_elements_x,--wrap=getenv
