@@ -22,6 +22,6 @@ add_library(dist-simulated MODULE EXCLUDE_FROM_ALL
 target_link_libraries(dist-simulated PRIVATE ${SIMGRID_LIBRARY} $<TARGET_PROPERTY:dist,LINK_LIBRARIES>)
 target_link_options(dist-simulated PRIVATE
   LINKER:--as-needed,--wrap=MPI_Test,--wrap=MPI_Iprobe,--wrap=MPI_Get_elements_x,--wrap=getenv
-  LINKER:--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
+  LINKER:--wrap=MPI_Isend,--wrap=MPI_Irecv,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
 set_target_properties(dist-simulated PROPERTIES
   PREFIX "" LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

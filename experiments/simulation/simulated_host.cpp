@@ -7,6 +7,17 @@
 #include <string>
 #include <string_view>
 
+namespace {
+
+std::chrono::system_clock::time_point last_message_call;  // in real time
+
+int noted(int code) {
+  last_message_call = std::chrono::system_clock::now();
+  return code;
+}
+
+}  // namespace
+
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" {
 
@@ -26,7 +37,11 @@ std::chrono::steady_clock::time_point __wrap__ZNSt6chrono3_V212steady_clock3nowE
   int is_running = 0, has_ended = 0;
   MPI_Initialized(&is_running);
   MPI_Finalized(&has_ended);
-  const double seconds = is_running != 0 && has_ended == 0 ? MPI_Wtime() : simgrid_get_clock();
+  // MPI_Wtime adds the computation since the last call, but lets other ranks run, and so evicts this
+  // one from the caches. That would make timing a wait cost more than the wait.
+  const bool has_computed = std::chrono::system_clock::now() - last_message_call > std::chrono::microseconds(20);
+  const double seconds = has_computed && is_running != 0 && has_ended == 0 ? MPI_Wtime() : simgrid_get_clock();
+  if (has_computed) noted(0);
   return std::chrono::steady_clock::time_point(
       std::chrono::nanoseconds(std::llround(1e9 * seconds)));
 }
@@ -34,7 +49,13 @@ std::chrono::steady_clock::time_point __wrap__ZNSt6chrono3_V212steady_clock3nowE
 // Polling makes the simulation crawl, and a rank has its node to itself.
 int __wrap_MPI_Test(MPI_Request* request, int* is_done, MPI_Status* status) {
   *is_done = 1;
-  return MPI_Wait(request, status);
+  return noted(MPI_Wait(request, status));
+}
+int __wrap_MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request) {
+  return noted(PMPI_Isend(data, count, type, to, tag, comm, request));
+}
+int __wrap_MPI_Irecv(void* data, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request* request) {
+  return noted(PMPI_Irecv(data, count, type, from, tag, comm, request));
 }
 int __wrap_MPI_Iprobe(int from, int tag, MPI_Comm comm, int* is_found, MPI_Status* status) {
   *is_found = 1;

@@ -72,6 +72,7 @@ class Search {
     return allgather_joined(comm_, some);
   }
 
+  void debug() { double g = group_.sum(ghost_owners_.size()), k = group_.sum(known_), m = group_.max(known_); if (comm_.rank() == 0) fprintf(stderr, "rounds %ld ghosts/state %.2f imbalance %.2f\n", rounds_.count(), g / k, m * comm_.size() / k); }
   Space finish(std::unique_ptr<Group> group) && {
     table_ = {};
     Layout layout(group_, known_, number_ghosts(), std::move(read_by_));
@@ -282,7 +283,7 @@ Space explore(Comm& comm, System& system, const ExploreOptions& options) {
   using End = Search::End;
   constexpr std::int64_t walk_starts = 512;
   // With this many classes, a rank's share is within about a tenth of the mean.
-  double classes_a_rank = 200;
+  double classes_a_rank = 4;
   int reviews_left = 2;
   auto group = std::make_unique<Group>(comm, options.poll);
   const bool may_start_over = comm.size() > 1 && system.start_over();
@@ -293,6 +294,7 @@ Space explore(Comm& comm, System& system, const ExploreOptions& options) {
     const End end = search.run(
         [&](End reason) { return !is_final && (reason != End::unbalanced || reviews_left > 0); });
     if (getenv("DEBUG") && comm.rank() == 0) fprintf(stderr, "end %d\n", int(end));
+    if (end == End::complete && getenv("DEBUG")) search.debug();
     if (end == End::complete) return std::move(search).finish(std::move(group));
     if (end == End::starved) {
       ownership = {};
@@ -301,7 +303,7 @@ Space explore(Comm& comm, System& system, const ExploreOptions& options) {
       ownership = by_all_bits;
     } else {
       ownership = choose_ownership(*group, system, search.sample(walk_starts), classes_a_rank);
-      classes_a_rank *= 4;
+      classes_a_rank /= 8;
     }
   }
 }

@@ -110,7 +110,7 @@ void walk(Group& group, System& system, std::span<const Word> starts, std::vecto
 }  // namespace
 
 Ownership choose_ownership(Group& group, System& system, std::span<const Word> starts,
-                           double classes_a_rank) {
+                           double optimism) {
   Comm& comm = group.comm();
   const std::size_t words = system.words();
   std::vector<Word> states;
@@ -137,10 +137,16 @@ Ownership choose_ownership(Group& group, System& system, std::span<const Word> s
     if (pairs.counts()[bit] + steps.counts()[bit] == 0) take(bit);
   }
   // Two states of the sample fall into one class with a chance of one in the number of classes.
-  classes_a_rank = knob("CLASSES", classes_a_rank);
-  const double all_steps = steps.size();
-  const double most_pairs = pairs.size() / (classes_a_rank * comm.size());
-  while (pairs.size() > most_pairs) {
+  // Hashing n equal classes gives the fullest of p ranks about 1 + sqrt(2 p log p / n) shares.
+  const double all_steps = steps.size() + 1, all_pairs = pairs.size() + 1, ranks = comm.size();
+  const auto cost = [&] {
+    const double cut = (1 - steps.size() / all_steps) * (1 - 1 / ranks);
+    const double classes = knob("OPT", optimism) * all_pairs / (pairs.size() + 1);
+    return (1 + knob("CUT", 1.5) * cut) * (1 + std::sqrt(2 * (ranks - 1) * std::log(ranks) / classes));
+  };
+  std::vector<Word> best_mask = mask;
+  double best_cut = 0, best_classes = 1;
+  for (double least_cost = cost(); pairs.size() > 0;) {
     const auto merit = [&](std::size_t bit) {
       return -std::log(1 - pairs.counts()[bit] / (pairs.size() + 1)) / (steps.counts()[bit] + 1);
     };
@@ -149,9 +155,15 @@ Ownership choose_ownership(Group& group, System& system, std::span<const Word> s
     take(best);
     pairs.drop_those_with(best);
     steps.drop_those_with(best);
+    if (comm.rank() == 0 && getenv("DEBUG2")) fprintf(stderr, "(%zu %.2f %.0f) ", best, 1 - steps.size() / all_steps, all_pairs / (pairs.size() + 1));
+    if (cost() >= least_cost) continue;
+    least_cost = cost();
+    best_mask = mask;
+    best_cut = 1 - steps.size() / all_steps, best_classes = all_pairs / (pairs.size() + 1);
   }
+  mask = best_mask;
   if (comm.rank() == 0 && getenv("DEBUG"))
-    fprintf(stderr, "mask %lx cut %.3f\n", mask[0], 1 - steps.size() / all_steps);
+    fprintf(stderr, "mask %lx cut %.3f classes %.0f\n", mask[0], best_cut, best_classes);
   return {std::move(mask), comm.size()};
 }
 

@@ -22,6 +22,11 @@ Sweeps::Sweeps(const Component& component, const BackwardSearch& search, const O
       if (is_open(solution.values[state])) order_.push_back(state);
     }
     stage_ends_ = {order_.size()};
+  } else if (getenv("STAGES")) {
+    for (Index state = 0; state < graph_.states(); ++state) {
+      if (is_open(solution.values[state])) order_.push_back(state);
+    }
+    for (int k = 1, n = atoi(getenv("STAGES")); k <= n; ++k) stage_ends_.push_back(order_.size() * k / n);
   } else {
     // Most transitions cross between ranks, so values travel no further than the ranks keep in
     // step. They follow a search from the exits, in stages that are worth a message.
@@ -43,6 +48,7 @@ Sweeps::Sweeps(const Component& component, const BackwardSearch& search, const O
       stage_ends_.push_back(order_.size());
     }
   }
+  if (getenv("DEBUG") && graph_.comm().size() > 1 && graph_.comm().rank() == 0) fprintf(stderr, "stages %zu\n", stage_ends_.size());
   std::ranges::replace(solution.values, open_value, exactly(0));
 }
 
@@ -57,10 +63,12 @@ Sweeps::Moves Sweeps::sweep(Choose choose) {
             : (maximize_ ? sweep<true, true>(stage, end) : sweep<false, true>(stage, end));
     largest = {std::max(largest[0], moves.outwards), std::max(largest[1], moves.any),
                std::max(largest[2], moves.of_pessimistic_bound)};
-    graph_.layout->publish(stage, std::span{solution_.values});
+    Rounds once(graph_.group());
+    graph_.layout->publish(stage, std::span{solution_.values}, &once);
     first = last;
   }
   if (graph_.comm().size() > 1) allreduce(graph_.comm(), std::span{largest}, Max{});
+  if (getenv("DEBUG") && graph_.comm().size() > 1 && graph_.comm().rank() == 0) fprintf(stderr, "%.1e ", largest[1]);
   ++context_.sweeps;
   graph_.group().allow_stop(work_);
   return {largest[0], largest[1], largest[2]};

@@ -61,9 +61,19 @@ void Dataflow::find_components() {
   watchers_.resize(graph_.states() + components_.size());
 }
 
+// A rank that solves a large component holds up the round. So those wait until nothing else is left,
+// and the ranks then solve theirs side by side.
+void Dataflow::run(Index first, Index last) {
+  for (follow(first, last); graph_.group().any(!large_.empty()); follow(0, 0)) {
+    agree(graph_.comm(), [&] {
+      for (const Indices places : std::exchange(large_, {})) solve_members(places);
+    });
+  }
+}
+
 // Examines these watchers from the last to the first, and any that is woken meanwhile. A search
 // numbers most successors after their states, so this reads memory in order, and few have to wait.
-void Dataflow::run(Index first, Index last) {
+void Dataflow::follow(Index first, Index last) {
   constexpr Index states_at_once = 256;
   std::size_t next_woken = 0;
   const auto has_more = [&] {
@@ -127,7 +137,8 @@ void Dataflow::examine_component(Index watcher, Index from) {
       if (!is_member && is_open(equations_.values[next])) return watch(watcher, next, place);
     }
   }
-  solve_members(places);
+  constexpr Index large = 512;
+  places.size() < large || graph_.comm().size() == 1 ? solve_members(places) : large_.push_back(places);
 }
 
 void Dataflow::solve_members(Indices places) {
@@ -135,6 +146,7 @@ void Dataflow::solve_members(Indices places) {
   constexpr std::int64_t work_a_member = 8;
   const auto states = postorder().subspan(places.first, places.size());
   require_room(graph_, states, context_);
+  if (getenv("REV")) { std::sort(parts_.vertices.begin() + places.first, parts_.vertices.begin() + places.last, std::greater{}); for (Index k : places) place_[parts_.vertices[k]] = k; }
   ComponentRows rows;
   for (const Index place : places) {
     prefetch_after(equations_, parts_.vertices, place, place_.data());

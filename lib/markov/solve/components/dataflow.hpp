@@ -30,6 +30,7 @@ class Dataflow {
 
   void find_components();
   void run(Index first, Index last);
+  void follow(Index first, Index last);
   void examine_state(Index state, Index from);
   void examine_component(Index watcher, Index from);
   void solve_members(Indices places);
@@ -42,6 +43,7 @@ class Dataflow {
   Buffer<Index> first_watcher_;  // for each slot
   Array<Watcher> watchers_;
   std::vector<Index> woken_states_, woken_components_;
+  std::vector<Indices> large_;  // components that are ready, and wait for other ranks to have some too
   std::vector<Index> solved_;  // in this round
   std::int64_t work_ = 0;      // likewise
 

@@ -147,6 +147,7 @@ class SpanningComponents {
     });
     const std::int64_t size = count(states);
     if (size == 0) return;
+    if (getenv("REV")) std::ranges::sort(states, std::greater{});
     std::vector<Index> rest;
     {
       const Component component = restrict_to(equations_, states, context_);
