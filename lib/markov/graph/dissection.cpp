@@ -16,22 +16,16 @@ constexpr double largest_side = 0.8;  // as a share of the piece
 
 class Dissector {
  public:
-  explicit Dissector(const UndirectedGraph& graph)
-      : graph_(graph), mark_(graph.vertices(), 0), queue_(graph.vertices() + std::size_t{1}) {
-    result_.order.resize(graph.vertices());
+  Dissector(const UndirectedGraph& graph, Index inner)
+      : graph_(graph), inner_(inner), mark_(inner, 0), queue_(inner + std::size_t{1}) {
+    mark_.resize(graph.vertices(), placed);
+    result_.order.resize(inner);
     std::iota(result_.order.begin(), result_.order.end(), 0);
   }
 
   std::optional<Dissection> run(Index largest_separator, Group& group) {
-    Scratch<Index>& order = result_.order;
-    const double hub_degree =
-        hub_factor * std::max(4.0, 1.0 * std::ssize(graph_.adjacent) / graph_.vertices());
-    const auto hubs = std::stable_partition(order.begin(), order.end(), [&](Index v) {
-      return static_cast<double>(graph_.neighbours(v).size()) <= hub_degree;
-    });
-    const Indices top{static_cast<Index>(hubs - order.begin()), graph_.vertices()};
+    const Indices top = set_hubs_aside();
     if (top.size() > largest_separator) return std::nullopt;
-    make_group(top);
     add_components({0, top.first});
 
     while (!pieces_.empty()) {
@@ -40,13 +34,64 @@ class Dissector {
       if (cut(piece) > largest_separator) return std::nullopt;
       group.spend(piece.size());
     }
-    result_.first.push_back(graph_.vertices());
+    result_.first.push_back(inner_);
     std::ranges::sort(result_.first);
+    return std::move(result_);
+  }
+
+  std::optional<Dissection> run_once(double share, Index largest_separator, Group& group) {
+    const Index count = set_hubs_aside().first;
+    // The levels of all connected pieces in a row, each from its far end. Any of them separates.
+    sort_by_components({0, count});
+    group.spend(count);
+    ++stamp_;
+    std::vector<Index> ends{0};
+    for (Index at = count - 1; at >= 0; at = count - 1 - ends.back()) {
+      search(result_.order[at], ends.back());
+      ends.insert(ends.end(), level_ends_.begin(), level_ends_.end());
+      ends.push_back(ends.back());  // two pieces need nothing between them
+    }
+    group.spend(count);
+    // The teams wait for the larger side, so a level has to be much smaller to be worth a step
+    // away from the balance.
+    constexpr double imbalance_weight = 5;
+    Indices best{0, count};
+    double least_cost = infinity;
+    for (std::size_t level = 1; level < ends.size(); ++level) {
+      const Indices cut{ends[level - 1], ends[level]};
+      const double load = std::max(cut.first / share, (count - cut.last) / (1 - share)) / count;
+      const double cost =
+          (cut.size() + std::sqrt(count) / 4) * std::pow(std::max(load, 1.0), imbalance_weight);
+      if (load <= 2 * largest_side && cost < least_cost)
+        std::tie(best, least_cost) = std::pair{cut, cost};
+    }
+    if (best.size() + (inner_ - count) > largest_separator) return std::nullopt;
+    put_last({0, count}, best);
+    result_.first = {0, best.first, count - best.size(), inner_};
     return std::move(result_);
   }
 
  private:
   static constexpr Index placed = std::numeric_limits<Index>::max();
+
+  Indices set_hubs_aside() {
+    Scratch<Index>& order = result_.order;
+    const double hub_degree =
+        hub_factor * std::max(4.0, 1.0 * std::ssize(graph_.adjacent) / inner_);
+    const auto hubs = std::stable_partition(order.begin(), order.end(), [&](Index v) {
+      return static_cast<double>(graph_.neighbours(v).size()) <= hub_degree;
+    });
+    const Indices top{static_cast<Index>(hubs - order.begin()), inner_};
+    make_group(top);
+    return top;
+  }
+
+  // Gives the piece the order of the queue, but with this level of it last.
+  void put_last(Indices piece, Indices level) {
+    auto place = std::copy_n(queue_.begin(), level.first, result_.order.begin() + piece.first);
+    place = std::copy(queue_.begin() + level.last, queue_.begin() + piece.size(), place);
+    std::copy(queue_.begin() + level.first, queue_.begin() + level.last, place);
+  }
 
   void make_group(Indices range) {
     if (range.size() > 0) result_.first.push_back(range.first);
@@ -74,8 +119,9 @@ class Dissector {
     return end;
   }
 
-  // Splits the range into its connected pieces. Each ends with a vertex far from its first.
-  void add_components(Indices range) {
+  // Sorts the range by its connected pieces, and returns where each ends within it. The last vertex
+  // of each is far from its first.
+  std::vector<Index> sort_by_components(Indices range) {
     Scratch<Index>& order = result_.order;
     ++stamp_;
     std::vector<Index> ends;
@@ -84,8 +130,12 @@ class Dissector {
         ends.push_back(search(order[at], ends.empty() ? 0 : ends.back()));
     }
     std::copy_n(queue_.begin(), range.size(), order.begin() + range.first);
+    return ends;
+  }
+
+  void add_components(Indices range) {
     Index begin = range.first;
-    for (const Index end : ends)
+    for (const Index end : sort_by_components(range))
       add_piece({std::exchange(begin, range.first + end), range.first + end});
   }
 
@@ -112,9 +162,7 @@ class Dissector {
       if (ratio > best_ratio) std::tie(best, best_ratio) = std::pair{candidate, ratio};
     }
 
-    auto place = std::copy_n(queue_.begin(), best.first, order.begin() + piece.first);
-    place = std::copy(queue_.begin() + best.last, queue_.begin() + piece.size(), place);
-    std::copy(queue_.begin() + best.first, queue_.begin() + best.last, place);
+    put_last(piece, best);
     const Index middle = piece.first + best.first, separator = piece.last - best.size();
     make_group({separator, piece.last});
     add_piece({piece.first, middle});
@@ -123,6 +171,7 @@ class Dissector {
   }
 
   const UndirectedGraph& graph_;
+  Index inner_;
   Dissection result_;
   std::vector<Indices> pieces_;  // of the order, still to cut
   Scratch<Index> mark_;          // the last search that met each vertex, or `placed`
@@ -163,9 +212,48 @@ UndirectedGraph::UndirectedGraph(std::span<const Index> first_edge, std::span<co
   adjacent.resize(kept);
 }
 
-std::optional<Dissection> dissect(const UndirectedGraph& graph, Index largest_separator,
-                                  Group& group) {
-  return Dissector(graph).run(largest_separator, group);
+UndirectedGraph subgraph(const UndirectedGraph& graph, std::span<const Index> inner,
+                         std::span<const Index> outer, std::vector<Index>& touched) {
+  constexpr Index unread = -1;
+  Scratch<Index> number(graph.vertices());
+  UndirectedGraph part;
+  part.first.resize(inner.size() + 1);
+  auto count = Index{0};
+  for (const Index v : inner) {
+    part.first[count + 1] = part.first[count] + std::ssize(graph.neighbours(v));
+    number[v] = count++;
+  }
+  // Outer vertices are numbered once it is known which of them are read.
+  for (Index place = 0; const Index v : outer) number[v] = ~place++;
+  std::vector<Index> outer_number(outer.size(), unread);
+  std::vector<Index*> outward;
+  part.adjacent.resize(part.first.back());
+  Index* edge = part.adjacent.data();
+  for (const Index v : inner) {
+    for (const Index next : graph.neighbours(v)) {
+      if ((*edge = number[next]) < 0) outward.push_back(edge);
+      ++edge;
+    }
+  }
+  for (const Index* place : outward) outer_number[~*place] = 0;
+  for (Index place = 0; place < std::ssize(outer); ++place) {
+    if (outer_number[place] == unread) continue;
+    outer_number[place] = count++;
+    touched.push_back(place);
+  }
+  for (Index* place : outward) *place = outer_number[~*place];
+  part.first.resize(count + std::size_t{1}, std::ssize(part.adjacent));
+  return part;
+}
+
+std::optional<Dissection> dissect(const UndirectedGraph& graph, Index inner,
+                                  Index largest_separator, Group& group) {
+  return Dissector(graph, inner).run(largest_separator, group);
+}
+
+std::optional<Dissection> bisect(const UndirectedGraph& graph, Index inner, double share,
+                                 Index largest_separator, Group& group) {
+  return Dissector(graph, inner).run_once(share, largest_separator, group);
 }
 
 }  // namespace dist::markov

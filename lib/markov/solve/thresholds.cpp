@@ -14,6 +14,7 @@ Thresholds Thresholds::lowered(int level) {
                    .least_stage = 1,
                    .lingering_iterations = 4,
                    .partition = {.least_states = 0, .cached_states = 16, .near_distance = 4}};
+  lower.linear.least_shared_rows = 3;
   if (level == 1) return lower;
   lower.cached_values = lower.scattered_distance = lower.narrow_row = 0;
   lower.plain_krylov_steps = lower.relaxed_krylov_steps = 1;
@@ -22,6 +23,7 @@ Thresholds Thresholds::lowered(int level) {
   lower.linear = {.dense_rows = 2,
                   .elimination_work = 0,
                   .dissection_work = level == 2 ? 1e5 : 0,
+                  .least_shared_rows = 3,
                   .coarsest_size = 12};
   return lower;
 }

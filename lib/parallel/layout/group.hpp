@@ -80,6 +80,12 @@ class Group {
   void spend(std::int64_t work) {
     if (is_due(work, own_work_) && poll_here() == Demand::checkpoint_and_stop) throw AgreedStop();
   }
+  // Collective. Returns step(), which is work of each rank by itself. If it throws on any rank, as
+  // alone() may on a stop, all ranks leave together.
+  template <class Step>
+  auto separately(const Step& step) {
+    return comm_.size() == 1 ? step() : agree(comm_, step);
+  }
 
  private:
   bool is_due(std::int64_t work, std::int64_t& so_far) const {

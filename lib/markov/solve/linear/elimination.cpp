@@ -4,42 +4,9 @@
 #include <vector>
 
 namespace dist::linear {
-namespace {
 
-class RowElimination final : public Preconditioner {
- public:
-  bool factor(const System& system, double work_per_entry);
-
-  void apply(std::span<const double> b, std::span<double> z, std::span<double> image) override {
-    for (Index row = 0; row < lower_.rows(); ++row) {
-      double sum = b[row];
-      for (const Index k : lower_.entries_of(row)) sum += lower_.weight[k] * z[lower_.column[k]];
-      z[row] = sum * lower_.leak[row];
-    }
-    for (Index row = upper_.rows() - 1; row >= 0; --row) {
-      double sum = z[row];
-      for (const Index k : upper_.entries_of(row)) sum += upper_.weight[k] * z[upper_.column[k]];
-      z[row] = sum;
-    }
-    std::ranges::copy(b, image.begin());
-  }
-  void solve_transposed(std::span<double> x) const {
-    for (Index row = 0; row < upper_.rows(); ++row) {
-      for (const Index k : upper_.entries_of(row)) x[upper_.column[k]] += upper_.weight[k] * x[row];
-    }
-    for (Index row = lower_.rows() - 1; row >= 0; --row) {
-      x[row] *= lower_.leak[row];
-      for (const Index k : lower_.entries_of(row)) x[lower_.column[k]] += lower_.weight[k] * x[row];
-    }
-  }
-  bool is_exact() const override { return true; }
-
- private:
-  System lower_;  // its `leak` holds the inverse pivots
-  System upper_;  // divided by the pivots
-};
-
-bool RowElimination::factor(const System& system, double work_per_entry) {
+bool RowElimination::factor(const System& system, Index pivots, Index columns,
+                            double work_per_entry) {
   // A few rows may cost more than their share, such as those that close a ring.
   constexpr double head_start = 0.02;
   // An entry of the factors costs its memory, and its time in every solve.
@@ -49,9 +16,10 @@ bool RowElimination::factor(const System& system, double work_per_entry) {
   lower_.reserve(rows, system.entries());
   upper_.reserve(rows, system.entries());
 
-  Scratch<double> dense(rows);
-  Scratch<Index> last_row(rows, -1);  // that had an entry in each column
-  std::vector<Index> before;          // the columns still to eliminate, descending
+  pivots_ = pivots;
+  Scratch<double> dense(columns);
+  Scratch<Index> last_row(columns, -1);  // that had an entry in each column
+  std::vector<Index> before;             // the columns still to eliminate, descending
   std::int64_t work = 0;
   for (Index row = 0; row < rows; ++row) {
     const Index first_upper = upper_.entries();
@@ -65,7 +33,7 @@ bool RowElimination::factor(const System& system, double work_per_entry) {
       last_row[column] = row;
       dense[column] = weight;
       work += work_per_fill;
-      if (column > row) {
+      if (column > row || column >= pivots) {
         upper_.column.push_back(column);
         return;
       }
@@ -90,11 +58,11 @@ bool RowElimination::factor(const System& system, double work_per_entry) {
       work += upper_.entries_of(earlier).size();
       if (static_cast<double>(work) > budget) return false;
     }
-    if (std::max(lower_.entries(), upper_.entries()) > max_index - rows) return false;
+    if (std::max(lower_.entries(), upper_.entries()) > max_index - columns) return false;
 
     double pivot = leak;
     for (Index k = first_upper; k < upper_.entries(); ++k) pivot += dense[upper_.column[k]];
-    const double inverse = 1 / pivot;
+    const double inverse = row < pivots ? 1 / pivot : 1;
     for (Index k = first_upper; k < upper_.entries(); ++k) {
       upper_.weight.push_back(dense[upper_.column[k]] * inverse);
     }
@@ -104,19 +72,41 @@ bool RowElimination::factor(const System& system, double work_per_entry) {
   return true;
 }
 
-}  // namespace
-
-std::unique_ptr<Preconditioner> try_elimination(const System& system, double work_per_entry) {
-  auto factors = std::make_unique<RowElimination>();
-  if (!factors->factor(system, work_per_entry)) return nullptr;
-  return factors;
+System RowElimination::complement() const {
+  System rest;
+  for (const Index row : Indices{pivots_, upper_.rows()}) {
+    for (const Index k : upper_.entries_of(row)) {
+      if (upper_.weight[k] > 0) rest.add(upper_.column[k], upper_.weight[k]);
+    }
+    rest.end_row(upper_.leak[row]);
+  }
+  return rest;
 }
 
-bool try_transposed_solve(const System& system, std::span<double> b, double work_per_entry) {
-  RowElimination factors;
-  if (!factors.factor(system, work_per_entry)) return false;
-  factors.solve_transposed(b);
-  return true;
+void RowElimination::forward(std::span<double> x) const {
+  for (Index row = 0; row < lower_.rows(); ++row) {
+    double sum = x[row];
+    for (const Index k : lower_.entries_of(row)) sum += lower_.weight[k] * x[lower_.column[k]];
+    x[row] = sum * lower_.leak[row];
+  }
+}
+
+void RowElimination::backward(std::span<double> x) const {
+  for (Index row = pivots_ - 1; row >= 0; --row) {
+    double sum = x[row];
+    for (const Index k : upper_.entries_of(row)) sum += upper_.weight[k] * x[upper_.column[k]];
+    x[row] = sum;
+  }
+}
+
+void RowElimination::solve_transposed(std::span<double> x) const {
+  for (Index row = 0; row < upper_.rows(); ++row) {
+    for (const Index k : upper_.entries_of(row)) x[upper_.column[k]] += upper_.weight[k] * x[row];
+  }
+  for (Index row = lower_.rows() - 1; row >= 0; --row) {
+    x[row] *= lower_.leak[row];
+    for (const Index k : lower_.entries_of(row)) x[lower_.column[k]] += lower_.weight[k] * x[row];
+  }
 }
 
 }  // namespace dist::linear

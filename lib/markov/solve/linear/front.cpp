@@ -46,18 +46,18 @@ HWY_INLINE void add_combination(Real* row, std::int64_t count, const Real* facto
 }
 
 template <class Real>
-void eliminate_panel(FrontShape shape, std::int64_t first, Real* front, Real* work,
-                     double* inverse_pivots) {
+void factor_panel(FrontShape shape, std::int64_t first, Real* rows, Real* work,
+                  double* inverse_pivots) {
   const hn::CappedTag<Real, panel> d;
   const std::int64_t stride = shape.stride(), width = stride - first;
   const std::int64_t count = std::min(panel, shape.pivots - first);
   // Row j of `work` is where pivot j passes its weight on to. Row j of `within` is where that
   // weight arrives in the panel's own columns, directly or through later pivots.
-  Real within[panel * panel] = {};
-  std::fill_n(work, panel * width, Real{0});
+  Real* within = work + panel * width;
+  std::fill_n(work, shape.panel_entries(first), Real{0});
 
   for (std::int64_t j = 0; j < count; ++j) {
-    Real* row = front + (first + j) * stride + first;
+    Real* row = rows + j * stride + first;
     Real* passed = work + j * width;
     if (j > 0) {
       add_combination(row, panel, row, within, panel);
@@ -87,17 +87,23 @@ void eliminate_panel(FrontShape shape, std::int64_t first, Real* front, Real* wo
       }
     }
   }
+}
 
+template <class Real>
+void update_rows(FrontShape shape, std::int64_t first, Real* rows, std::int64_t count,
+                 const Real* work) {
+  const std::int64_t stride = shape.stride(), width = stride - first;
+  Real within[panel * panel];  // a private copy stays in registers across the stores
+  std::copy_n(work + panel * width, panel * panel, within);
   // Two loops, so that the second never waits for a store of the first.
-  Real* const begin = front + (first + count) * stride + first;
-  const std::int64_t rows = shape.size - first - count;
-  for (std::int64_t i = 0; i < rows; ++i) {
+  Real* const begin = rows + first;
+  for (std::int64_t i = 0; i < count; ++i) {
     add_combination(begin + i * stride, panel, begin + i * stride, within, panel);
   }
   constexpr std::int64_t tile =
       1536 / sizeof(Real);  // so that its part of `work` stays in the cache
   for (std::int64_t c = panel; c < width; c += tile) {
-    for (std::int64_t i = 0; i < rows; ++i) {
+    for (std::int64_t i = 0; i < count; ++i) {
       Real* row = begin + i * stride;
       add_combination(row + c, std::min(tile, width - c), row, work + c, width);
     }
@@ -131,8 +137,8 @@ void backward(FrontShape shape, const Real* upper, const double* inverse_pivots,
 }
 
 void list_front_kernels(FrontKernels<float>& floats, FrontKernels<double>& doubles) {
-  floats = {eliminate_panel<float>, forward<float>, backward<float>};
-  doubles = {eliminate_panel<double>, forward<double>, backward<double>};
+  floats = {factor_panel<float>, update_rows<float>, forward<float>, backward<float>};
+  doubles = {factor_panel<double>, update_rows<double>, forward<double>, backward<double>};
 }
 
 }  // namespace dist::linear::HWY_NAMESPACE

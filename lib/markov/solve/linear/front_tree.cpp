@@ -2,20 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "markov/graph/dissection.hpp"
+#include <numeric>
 
 namespace dist::linear {
-namespace {
 
-// Whether a search from one row soon meets a level of more than `width` rows, as in a random graph.
-// That costs far less to find out than a dissection that fails. Very long rows are hubs, which a
-// dissection sets aside, so the search does not follow them.
-bool spreads_beyond(const System& pattern, std::size_t width) {
+// A separator's own front takes a third of its size cubed, and its children several times that.
+Index largest_separator(FactorBudget budget) {
+  return static_cast<Index>(std::min(std::cbrt(budget.work / 2), 1e6));
+}
+
+// Very long rows are hubs, which a dissection sets aside, so the search does not follow them.
+bool spreads_too_fast(const System& pattern, FactorBudget budget) {
+  const std::size_t width = std::size_t{4} * largest_separator(budget);
+  const auto rows = static_cast<Index>(pattern.first_entry.size()) - 1;
   constexpr int most_levels = 20;
   constexpr Index hub_entries = 1000;
-  std::vector<bool> is_found(pattern.rows());
-  std::vector<Index> level{pattern.rows() / 2}, next;
+  std::vector<bool> is_found(rows);
+  std::vector<Index> level{rows / 2}, next;
   for (int depth = 0; depth < most_levels && level.size() <= width; ++depth) {
     for (const Index row : level) {
       if (pattern.entries_of(row).size() > hub_entries) continue;
@@ -29,18 +32,21 @@ bool spreads_beyond(const System& pattern, std::size_t width) {
   return level.size() > width;
 }
 
-}  // namespace
-
 std::optional<FrontTree> plan_fronts(Group& alone, const System& pattern, FactorBudget budget) {
-  // A separator's own front takes a third of its size cubed, and its children several times that.
-  const auto largest_separator = static_cast<Index>(std::min(std::cbrt(budget.work / 2), 1e6));
-  if (spreads_beyond(pattern, std::size_t{4} * largest_separator)) return std::nullopt;
-  const markov::UndirectedGraph graph(pattern.first_entry, pattern.column);
-  std::optional<markov::Dissection> dissection = markov::dissect(graph, largest_separator, alone);
+  if (spreads_too_fast(pattern, budget)) return std::nullopt;
+  return plan_fronts(alone, {pattern.first_entry, pattern.column}, pattern.rows(), budget);
+}
+
+std::optional<FrontTree> plan_fronts(Group& alone, const markov::UndirectedGraph& graph,
+                                     Index inner, FactorBudget budget) {
+  std::optional<markov::Dissection> dissection =
+      markov::dissect(graph, inner, largest_separator(budget), alone);
   if (!dissection) return std::nullopt;
 
   const Index rows = graph.vertices();
   FrontTree tree{std::move(dissection->order), Scratch<Index>(rows), Scratch<Index>(rows)};
+  tree.order.resize(rows);
+  std::iota(tree.order.begin() + inner, tree.order.end(), inner);
   for (Index at = 0; at < rows; ++at) tree.position[tree.order[at]] = at;
   Scratch<Index> last_front(rows, -1);  // that had each position on its boundary
   std::vector<Index> waiting;           // fronts whose parent is still to come
@@ -58,9 +64,11 @@ std::optional<FrontTree> plan_fronts(Group& alone, const System& pattern, Factor
       tree.front_at[at] = f;
       for (const Index next : graph.neighbours(tree.order[at])) touch(tree.position[next]);
     }
+    const bool keeps_rows = own.last == inner && inner < rows;
+    for (Index at = inner; keeps_rows && at < rows; ++at) touch(at);
     for (; !waiting.empty(); waiting.pop_back(), ++front.children) {
       FrontTree::Front& child = tree.fronts[waiting.back()];
-      if (tree.boundaries[child.first_boundary] >= own.last) break;
+      if (tree.boundaries[child.first_boundary] >= own.last && !keeps_rows) break;
       child.parent = f;
       front.subtree_rows += child.subtree_rows;
       for (Index i = 0; i < child.boundary_size; ++i)
@@ -71,8 +79,7 @@ std::optional<FrontTree> plan_fronts(Group& alone, const System& pattern, Factor
     if (front.boundary_size > 0) waiting.push_back(f);
 
     tree.factor_entries += front.shape().factor_entries();
-    const double size = front.pivots + front.boundary_size, rest = front.boundary_size;
-    tree.work += (size * size * size - rest * rest * rest) / 3;
+    tree.work += front.shape().work();
     if (tree.work > budget.work || 2 * tree.factor_entries > budget.entries) return std::nullopt;
     tree.fronts.push_back(front);
     alone.allow_stop(front.pivots);

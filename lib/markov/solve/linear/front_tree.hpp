@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "markov/graph/dissection.hpp"
 #include "markov/solve/linear/front.hpp"
 #include "markov/solve/linear/system.hpp"
 
@@ -45,5 +46,14 @@ struct FactorBudget {
 // For a whole system on one rank; only its columns are read. Nothing if factoring would exceed the
 // budget. May throw AgreedStop.
 std::optional<FrontTree> plan_fronts(Group& alone, const System& pattern, FactorBudget budget);
+// The same for the first `inner` vertices of a graph. The others are kept: they stay in their
+// places, and are the boundary of the last front.
+std::optional<FrontTree> plan_fronts(Group& alone, const markov::UndirectedGraph& graph,
+                                     Index inner, FactorBudget budget);
+
+Index largest_separator(FactorBudget budget);
+// Whether a search from one row soon meets a level that is far larger, as in a random graph. That
+// costs far less to find out than a dissection that fails.
+bool spreads_too_fast(const System& pattern, FactorBudget budget);
 
 }  // namespace dist::linear

@@ -6,12 +6,13 @@
 #include <unordered_map>
 
 #include "base/flush_to_zero.hpp"
+#include "markov/solve/linear/row_scatter.hpp"
 
 namespace dist::linear {
 namespace {
 
 template <class Real>
-class Factors final : public Multifrontal {
+class Factors final : public Subtree<Real> {
  public:
   Factors(Group& alone, FrontTree tree)
       : alone_(alone),
@@ -24,7 +25,7 @@ class Factors final : public Multifrontal {
         x_(tree_.order.size()) {
     std::int64_t widest = 0;
     for (const Front& front : tree_.fronts) widest = std::max(widest, front.shape().stride());
-    panel_.resize(FrontShape::panel * widest);
+    panel_.resize(FrontShape::panel * (widest + FrontShape::panel));
     front_x_.resize(widest + FrontShape::panel);
     std::fill_n(lower_.rbegin(), FrontShape::panel, Real{0});
     std::fill_n(upper_.rbegin(), FrontShape::panel, Real{0});
@@ -45,24 +46,44 @@ class Factors final : public Multifrontal {
       if (!assemble(f, dense.weights.data())) return false;
       eliminate(front, dense.weights.data());
       if (keeps_complement(front)) keep_complement(dense);
+      if (front.parent < 0 && front.boundary_size > 0) std::swap(dense, last_);
       (front.parent >= 0 ? waiting_ : spare_).push_back(std::move(dense));
     }
     return is_factored_ = true;
   }
 
-  void apply(std::span<const double> b, std::span<double> z, std::span<double> image) override {
+  const Real* complement_row(Index kept) const override {
+    const FrontShape shape = tree_.fronts.back().shape();
+    return last_.weights.data() + (shape.pivots + kept) * shape.stride() + shape.pivots;
+  }
+
+  void forward(std::span<const double> b, std::span<double> kept) override {
     [[maybe_unused]] const FlushToZero flush;
-    const std::size_t rows = x_.size();
-    for (std::size_t at = 0; at < rows; ++at) x_[at] = b[tree_.order[at]];
+    for (std::size_t at = 0; at < b.size(); ++at) x_[at] = b[tree_.order[at]];
+    std::ranges::fill(std::span{x_}.last(kept.size()), 0.0);
     for (const Front& front : tree_.fronts) {
       solve_front(front, kernels_.forward, lower_);
       const double* solved = front_x_.data() + front.pivots;
       for (const Index at : tree_.boundary_of(front)) x_[at] = *solved++;
     }
+    std::ranges::copy(std::span{x_}.last(kept.size()), kept.begin());
+  }
+
+  void backward(std::span<const double> kept, std::span<double> z) override {
+    [[maybe_unused]] const FlushToZero flush;
+    std::ranges::copy(kept, std::span{x_}.last(kept.size()).begin());
     for (std::size_t f = tree_.fronts.size(); f-- > 0;) {
       solve_front(tree_.fronts[f], kernels_.backward, upper_);
     }
+    for (std::size_t at = 0; at < z.size(); ++at) z[tree_.order[at]] = x_[at];
+  }
 
+  // If no rows are kept.
+  void apply(std::span<const double> b, std::span<double> z, std::span<double> image) override {
+    [[maybe_unused]] const FlushToZero flush;
+    const std::size_t rows = x_.size();
+    forward(b, {});
+    backward({}, {});
     for (std::size_t at = 0; at < rows; ++at) z[at] = leak_[at] * x_[at];
     for (const Entry& entry : entries_)
       z[entry.row] += entry.weight * (x_[entry.row] - x_[entry.column]);
@@ -177,11 +198,11 @@ class Factors final : public Multifrontal {
 
     for (Index c = 0; c < front.children; ++c, waiting_.pop_back()) {
       const Front& child = tree_.fronts[waiting_.back().front];
-      places_.clear();
-      for (const Index at : tree_.boundary_of(child)) places_.push_back(local_[at].index);
-      places_.push_back(static_cast<Index>(size));
+      scatter_.places.clear();
+      for (const Index at : tree_.boundary_of(child)) scatter_.places.push_back(local_[at].index);
+      scatter_.end_with(static_cast<Index>(size));
       if (waiting_.back().weights.empty()) {
-        add_complement(complements_[waiting_.back().front].data(), std::ssize(places_), dense,
+        add_complement(complements_[waiting_.back().front].data(), child.boundary_size + 1, dense,
                        stride);
         continue;
       }
@@ -193,42 +214,22 @@ class Factors final : public Multifrontal {
     return true;
   }
 
-  // Adds what a child has left to the rows and columns `places_` of its parent.
+  // Adds what a child has left to the rows and columns of its parent.
   void add_complement(const Real* from, std::int64_t from_stride, Real* dense,
                       std::int64_t stride) {
-    // A separator's rows are mostly consecutive in the parent too, and such runs are vectorised.
-    constexpr std::size_t long_run = 6;
-    runs_.clear();
-    for (Index j = 0; j < std::ssize(places_); ++j) {
-      if (j == 0 || places_[j] != places_[j - 1] + 1) runs_.push_back({j, j});
-      ++runs_.back().last;
-    }
-    const bool by_runs = places_.size() >= long_run * runs_.size();
-    const auto rows = static_cast<Index>(places_.size()) - 1;
-    const Index* places = places_.data();
-    for (Index i = 0; i < rows; ++i) {
-      const Real* __restrict source = from + i * from_stride;
-      Real* __restrict row = dense + places[i] * stride;
-      if (!by_runs) {
-        for (Index j = 0; j <= rows; ++j) row[places[j]] += source[j];
-        continue;
-      }
-      for (const Indices run : runs_) {
-        Real* __restrict shifted = row + places[run.first];
-        for (Index j = 0; j < run.size(); ++j) shifted[j] += source[run.first + j];
-      }
-    }
+    for (std::int64_t i = 0; i + 1 < std::ssize(scatter_.places); ++i)
+      scatter_.add(from + i * from_stride, dense + scatter_.places[i] * stride);
   }
 
   void eliminate(const Front& front, Real* dense) {
-    // A visit of a state, the unit of Group::allow_stop(), takes about as long as this many
-    // entries.
-    constexpr std::int64_t entries_a_visit = 64;
     const FrontShape shape = front.shape();
     const std::int64_t stride = shape.stride();
     for (std::int64_t first = 0; first < shape.pivots; first += FrontShape::panel) {
-      kernels_.eliminate_panel(shape, first, dense, panel_.data(), &inverse_pivots_[front.first]);
-      alone_.allow_stop(1 + shape.size * shape.size / entries_a_visit);
+      const std::int64_t later = std::min(first + FrontShape::panel, shape.pivots);
+      kernels_.factor_panel(shape, first, dense + first * stride, panel_.data(),
+                            &inverse_pivots_[front.first]);
+      kernels_.update_rows(shape, first, dense + later * stride, shape.size - later, panel_.data());
+      alone_.allow_stop(shape.visits_a_panel());
     }
     Real* lower = lower_.data() + front.first_factor_entry;
     Real* upper = upper_.data() + front.first_factor_entry;
@@ -262,17 +263,20 @@ class Factors final : public Multifrontal {
 
   Scratch<Place> local_;  // of each position, in the last front that had it
   std::vector<Dense> waiting_, spare_;
-  std::vector<Index> places_;
-  std::vector<Indices> runs_;
+  Dense last_;  // the last front, if rows are kept
+  RowScatter scatter_;
   Scratch<Real> panel_;
   Scratch<double> x_, front_x_;
 };
 
 }  // namespace
 
-std::unique_ptr<Multifrontal> make_multifrontal(Group& alone, FrontTree tree, bool in_float64) {
-  if (in_float64) return std::make_unique<Factors<double>>(alone, std::move(tree));
-  return std::make_unique<Factors<float>>(alone, std::move(tree));
+template <class Real>
+std::unique_ptr<Subtree<Real>> make_multifrontal(Group& alone, FrontTree tree) {
+  return std::make_unique<Factors<Real>>(alone, std::move(tree));
 }
+
+template std::unique_ptr<Subtree<float>> make_multifrontal(Group&, FrontTree);
+template std::unique_ptr<Subtree<double>> make_multifrontal(Group&, FrontTree);
 
 }  // namespace dist::linear

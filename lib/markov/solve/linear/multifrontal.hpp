@@ -7,7 +7,7 @@
 
 namespace dist::linear {
 
-// LU factors of a whole system on one rank, by dense eliminations along a FrontTree (Duff and Reid,
+// LU factors by dense eliminations along a FrontTree (Duff and Reid,
 // 1983). A grid of n states takes about n^1.5 operations, whatever its drift.
 //
 // No step subtracts (Grassmann, Taksar and Heyman, 1985), so float32 holds every entry of the
@@ -21,7 +21,20 @@ class Multifrontal : public Preconditioner {
   bool is_exact() const override { return false; }
 };
 
-// Negative leaks do subtract, and need `in_float64`.
-std::unique_ptr<Multifrontal> make_multifrontal(Group& alone, FrontTree tree, bool in_float64);
+// The factors on one rank. Its tree may keep the last rows, as the boundary of a larger system.
+template <class Real>
+class Subtree : public Multifrontal {
+ public:
+  // A kept row of the Schur complement: its weights to the kept rows, and then its leak.
+  virtual const Real* complement_row(Index kept) const = 0;
+  // The two halves of a solve. The first gives what the other rows add to the right-hand side of
+  // the kept ones, and the second takes the solution there.
+  virtual void forward(std::span<const double> b, std::span<double> kept) = 0;
+  virtual void backward(std::span<const double> kept, std::span<double> z) = 0;
+};
+
+// For float and double. Negative leaks do subtract, and need double.
+template <class Real>
+std::unique_ptr<Subtree<Real>> make_multifrontal(Group& alone, FrontTree tree);
 
 }  // namespace dist::linear

@@ -41,7 +41,7 @@ class Multigrid final : public Preconditioner {
     const double size = group.sum(coarse.entries()) + coarse_rows;
     const bool is_slow = coarse_rows > slow_share * rows;
     const bool has_stalled = is_slow && (coarse_rows > stalled_share * rows || size > cycle_work);
-    const auto limit = is_slow ? thresholds.most_gathered_size : thresholds.coarsest_size;
+    const auto limit = is_slow ? thresholds.most_factored_level : thresholds.coarsest_size;
     if (size <= static_cast<double>(limit)) {
       auto direct = std::make_unique<Direct>(group, thresholds);
       if (direct->factor(coarse, thresholds.dissection_work)) coarse_ = std::move(direct);
@@ -86,10 +86,8 @@ class Multigrid final : public Preconditioner {
     layout_.share(x_);
 
     for (Index i = 0; i < rows; ++i) {
-      double sum = system_.leak[i] * own[i];
-      for (Index k = first[i]; k < first[i + 1]; ++k) sum += weight[k] * (own[i] - x[column[k]]);
       z[i] = own[i];
-      image[i] = sum;
+      image[i] = system_.product(i, own[i], x);
     }
   }
   bool is_exact() const override { return false; }

@@ -5,18 +5,14 @@ namespace dist::linear {
 Solver::Solver(Group& group, const Thresholds& thresholds, Pattern pattern)
     : group_(group),
       thresholds_(thresholds),
-      factor_work_(thresholds.dissection_work / group.comm().size()),
+      factor_work_(thresholds.dissection_work),
       direct_(group, thresholds, std::move(pattern)),
       krylov_(group) {}
 
 void Solver::set_system(System system) {
   multigrid_.reset();
-  const int ranks = group_.comm().size();
-  const auto [rows, entries] = group_.sum(system.rows(), system.entries());
-  rows_a_rank_ = static_cast<std::int64_t>(rows) / ranks;
-  fits_one_rank_ =
-      ranks == 1 || rows + entries <= static_cast<double>(thresholds_.most_gathered_size);
-  if (fits_one_rank_ && factor_work_ > 0 && direct_.factor(system, factor_work_)) return;
+  rows_a_rank_ = static_cast<std::int64_t>(group_.sum(system.rows())) / group_.comm().size();
+  if (factor_work_ > 0 && direct_.factor(system, factor_work_)) return;
   factor_work_ = 0;
   if (has_last_resort_) system_ = system;
   multigrid_ = make_multigrid(group_, std::move(system), thresholds_, coarsening_);
@@ -41,8 +37,7 @@ Outcome Solver::solve(std::span<const double> b, std::span<double> x, const Targ
       outcome = other_outcome;
     }
   }
-  if (outcome.width <= target.tolerance || !multigrid_ || !fits_one_rank_ ||
-      !std::exchange(has_last_resort_, false) ||
+  if (outcome.width <= target.tolerance || !multigrid_ || !std::exchange(has_last_resort_, false) ||
       !direct_.factor(std::exchange(system_, {}), thresholds_.last_resort_work)) {
     return outcome;
   }

@@ -32,7 +32,6 @@ class Solver {
   Group& group_;
   Thresholds thresholds_;
   std::int64_t rows_a_rank_ = 0;
-  bool fits_one_rank_ = true;
   double factor_work_;  // a row; 0 once factoring was found to take more
   Coarsening coarsening_ = Coarsening::for_grids;
   bool has_other_coarsening_ = true;

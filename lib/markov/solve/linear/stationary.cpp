@@ -46,10 +46,12 @@ class Balance {
         markov::downwind_order({0, whole.first_entry, whole.column, whole.weight});
     Scratch<double> visits(order.size());
     for (std::size_t at = 0; at < order.size(); ++at) visits[at] = start[order[at]];
-    if (!try_transposed_solve(reordered(group_.alone(), whole, order), visits,
-                              std::max(elimination_work, least_work / size))) {
+    RowElimination factors;
+    if (!factors.factor(reordered(group_.alone(), whole, order), whole.rows(), whole.rows(),
+                        std::max(elimination_work, least_work / size))) {
       return false;
     }
+    factors.solve_transposed(visits);
     for (std::size_t at = 0; at < order.size(); ++at) {
       const double share = visits[at] * vanishing_leak;
       if (block.contains(order[at])) x_[order[at] - block.begin] = share < least_share ? 0 : share;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/machine.hpp"
 #include "parallel/collective/all_to_all.hpp"
 #include "parallel/layout/layout.hpp"
 
@@ -79,16 +80,46 @@ System transposed(Comm& comm, const System& system) {
   return result;
 }
 
-System gathered(Comm& comm, const System& system) {
+namespace {
+
+// join(items) gives the ranks' items end to end, or none.
+template <class Join>
+System joined_rows(const System& system, Entries entries, const Join& join) {
   Scratch<Index> lengths(system.rows());
   for (Index row = 0; row < system.rows(); ++row) lengths[row] = system.entries_of(row).size();
-  System all{.column = allgather_joined(comm, system.column),
-             .weight = allgather_joined(comm, system.weight),
-             .leak = allgather_joined(comm, system.leak)};
-  for (const Index length : allgather_joined(comm, lengths)) {
-    all.first_entry.push_back(all.first_entry.back() + length);
-  }
+  lengths = join(lengths);
+  System all{.column = join(system.column)};
+  all.first_entry.resize(lengths.size() + 1);
+  std::partial_sum(lengths.begin(), lengths.end(), all.first_entry.begin() + 1);
+  if (entries == Entries::columns_only) return all;
+  all.weight = join(system.weight);
+  all.leak = join(system.leak);
   return all;
+}
+
+}  // namespace
+
+System gathered(Comm& comm, const System& system) {
+  return joined_rows(system, Entries::whole,
+                     [&](const auto& mine) { return allgather_joined(comm, mine); });
+}
+
+System gathered_at_root(Comm& comm, const System& system, Entries entries) {
+  return joined_rows(system, entries, [&]<class T>(const Scratch<T>& mine) {
+    const auto counts = allgather(comm, static_cast<std::int64_t>(mine.size()));
+    Scratch<T> all(comm.rank() == 0 ? std::reduce(counts.begin(), counts.end()) : 0);
+    gather(comm, mine, all, counts);
+    return all;
+  });
+}
+
+bool fits_first_rank(Group& group, const System& system) {
+  constexpr double bytes_an_item = 32, surely_fits = 1e6;
+  const double size = group.sum(static_cast<double>(system.rows()) + system.entries());
+  if (size <= surely_fits) return true;
+  const bool is_short =
+      group.comm().rank() == 0 && bytes_an_item * size > static_cast<double>(available_memory());
+  return size <= max_index && !group.any(is_short);
 }
 
 System reordered(Group& group, const System& system, std::span<const Index> order) {

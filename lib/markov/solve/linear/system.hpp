@@ -22,6 +22,13 @@ struct System {
   Index entries() const { return static_cast<Index>(column.size()); }
   Indices entries_of(Index row) const { return {first_entry[row], first_entry[row + 1]}; }
 
+  // Row `row` of A x, whose own entry of x is `own`.
+  double product(Index row, double own, const double* x) const {
+    double sum = leak[row] * own;
+    for (const Index k : entries_of(row)) sum += weight[k] * (own - x[column[k]]);
+    return sum;
+  }
+
   void reserve(std::size_t row_count, std::size_t entry_count);
   // An entry in the row's own column has no effect, and may be left out.
   void add(Index to, double amount) {
@@ -44,6 +51,12 @@ System transposed(Comm& comm, const System& system);
 
 // Collective. Every rank's rows.
 System gathered(Comm& comm, const System& system);
+
+// Collective. All rows at rank 0, and none at the others. Columns alone leave rows() at 0.
+enum class Entries { whole, columns_only };
+System gathered_at_root(Comm& comm, const System& system, Entries entries = Entries::whole);
+// Collective. Whether rank 0 can number them, and has the memory to work on them.
+bool fits_first_rank(Group& group, const System& system);
 
 // Collective. The system in which this rank's row order[i], and its column, have become row i.
 System reordered(Group& group, const System& system, std::span<const Index> order);

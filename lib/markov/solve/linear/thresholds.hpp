@@ -12,14 +12,17 @@ struct Thresholds {
   // Beyond that, the dense kernels of nested dissection are faster.
   double elimination_work = 12;
   // Nested dissection may take this many multiplications a row, which is about what multigrid takes
-  // for a few digits. It runs on one rank, so this is divided by their number.
+  // for a few digits.
   double dissection_work = 100'000;
   // It may take this many once multigrid has failed.
   double last_resort_work = 2'000'000;
   // Float32 reaches down to 1e-38, and a leak is multiplied by many small probabilities.
   double least_float32_leak = 1e-20;
-  // Rank 0 takes a system of at most this many rows and entries, and factors of this many entries.
-  std::int64_t most_gathered_size = 100'000'000;
+  // Up to this many rows are factored by one rank, because messages would cost more than they save.
+  std::int64_t least_shared_rows = 2'000;
+  // A level that coarsens slowly is factored if it has at most this many rows and entries.
+  std::int64_t most_factored_level = 100'000'000;
+  // Of one rank's factors.
   std::int64_t most_factor_entries = 1'000'000'000;
   // For a stationary distribution, each rank eliminates the whole chain, up to this many rows and
   // entries.

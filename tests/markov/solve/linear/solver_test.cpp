@@ -109,6 +109,59 @@ TEST_CASE("slowly mixing chains are factored, in any numbering and on any ranks"
   CHECK(result.steps <= 3);
 }
 
+TEST_CASE("the ranks share the factors, and take no more steps than one does") {
+  const auto shape = GENERATE(Shape::walk, Shape::drift, Shape::ring, Shape::blocks, Shape::star);
+  const Index side = GENERATE(3, 12, 70), stride = GENERATE(1, 1237);
+  const int ranks = GENERATE(2, 3, 7, 16);
+  const double elimination_work = GENERATE(0, 12);
+  if (shape == Shape::blocks && side > 12) return;
+  CAPTURE(shape, side, stride, ranks, elimination_work);
+  const Result result = solve_chain(
+      chain_of(shape, side, stride), ranks,
+      {.dense_rows = 2, .elimination_work = elimination_work, .least_shared_rows = 4}, false);
+  CHECK(result.is_direct);
+  CHECK(result.largest_residual <= 2e-5);
+  CHECK(result.steps <= 3);
+}
+
+TEST_CASE("shared factors in float64 give a tiny value its digits, system after system") {
+  const int ranks = GENERATE(1, 2, 5, 8);
+  const Index width = GENERATE(1, 40);
+  CAPTURE(ranks, width);
+  // A grid whose columns are all alike, so that x = ratio^depth solves it if b is A x.
+  constexpr Index depth = 60;
+  const auto errors =
+      run_ranks(ranks,
+                [&](Comm& comm) {
+                  const Range own = block_of(std::int64_t{width} * depth, comm.rank(), ranks);
+                  Group group(comm);
+                  Direct direct(group, {.least_float32_leak = infinity, .least_shared_rows = 4});
+                  double largest = 0;
+                  // The last system has entries that the first two lack.
+                  for (const auto& [ratio, reach] : {std::pair{0.01, 1}, {0.001, 1}, {0.01, 7}}) {
+                    System system;
+                    std::vector<double> b, z(own.size()), image(own.size());
+                    for (auto row = static_cast<Index>(own.begin); row < own.end; ++row) {
+                      const Index level = row / width, across = row % width;
+                      if (across >= reach) system.add(row - reach, 0.25);
+                      if (across + reach < width) system.add(row + reach, 0.25);
+                      if (level > 0) system.add(row - width, ratio);
+                      system.end_row(level > 0 ? 1 - ratio : 1);
+                      b.push_back(level == 0 ? 1 : 0);
+                    }
+                    if (!direct.factor(system, 1e6)) return infinity;
+                    direct.apply(b, z, image);
+                    for (auto row = own.begin; row < own.end; ++row) {
+                      const double error = z[row - own.begin] / std::pow(ratio, row / width) - 1;
+                      if (!(std::abs(error) <= largest)) largest = std::abs(error);
+                    }
+                  }
+                  return largest;
+                },
+                {.strict = true});
+  for (const double error : errors) CHECK(error <= 1e-12);
+}
+
 TEST_CASE("multigrid solves weakly linked blocks and a random walk in few steps") {
   const auto shape = GENERATE(Shape::walk, Shape::blocks);
   const int ranks = GENERATE(1, 5);
