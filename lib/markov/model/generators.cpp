@@ -5,10 +5,10 @@
 #include <cmath>
 #include <numeric>
 #include <span>
-#include <vector>
 
 #include "base/random.hpp"
 #include "markov/model/builder.hpp"
+#include "markov/model/maze_grid.hpp"
 
 namespace dist::markov {
 namespace {
@@ -50,37 +50,22 @@ class Garnet {
   std::uint64_t seed_;
 };
 
-// A slippery grid, a fifth of it walls. The states are the cells of the largest free region, row
-// by row, and the last is the goal. Every rank lays out the grid; none builds others' rows.
+// A slippery walk in a MazeGrid. The last state is the goal.
 class Maze {
  public:
   static constexpr int actions = 4, width = 3;
   static std::int64_t states_for(std::int64_t wanted) { return wanted; }
 
-  explicit Maze(const Recipe& recipe)
-      : stride_(2 + std::lround(std::ceil(std::sqrt(static_cast<double>(recipe.states) / 0.8)))),
-        state_at_(stride_ * stride_, wall) {
-    Random random(recipe.seed);
-    for (std::int64_t y = 1; y < stride_ - 1; ++y) {
-      for (std::int64_t x = 1; x < stride_ - 1; ++x) {
-        if (random.uniform() >= 0.2) state_at_[y * stride_ + x] = unvisited;
-      }
-    }
-    for (std::int64_t cell = 0; cell < std::ssize(state_at_); ++cell) {
-      if (state_at_[cell] != unvisited) continue;
-      std::vector<std::int64_t> region = wall_in(cell);
-      if (region.size() > cell_of_.size()) cell_of_ = std::move(region);
-    }
-    std::ranges::sort(cell_of_);
-    for (Index state = 0; state < states(); ++state) state_at_[cell_of_[state]] = state;
-  }
-  std::int64_t states() const { return std::ssize(cell_of_); }
+  Maze(const Recipe& recipe, int part, int parts)
+      : grid_(std::lround(std::ceil(std::sqrt(static_cast<double>(recipe.states) / 0.8))),
+              recipe.seed, part, parts) {}
+  std::int64_t states() const { return grid_.states(); }
 
   double row(Index state, int action, std::span<Outcome, width> outcomes) const {
     const bool at_goal = state == states() - 1;
     const auto towards = [&](int direction) {
-      const Index neighbour = state_at_[cell_of_[state] + steps()[direction % 4]];
-      return at_goal || neighbour == wall ? state : neighbour;
+      const Index neighbour = grid_.neighbour(state, direction % 4);
+      return at_goal || neighbour == MazeGrid::wall ? state : neighbour;
     };
     outcomes[0] = {towards(action), 0.8};
     outcomes[1] = {towards(action + 1), 0.1};
@@ -89,28 +74,7 @@ class Maze {
   }
 
  private:
-  static constexpr Index wall = -1, unvisited = -2;
-
-  std::array<std::int64_t, 4> steps() const { return {-stride_, 1, stride_, -1}; }
-
-  // Turns the free region around `seed` into walls, and returns its cells.
-  std::vector<std::int64_t> wall_in(std::int64_t seed) {
-    std::vector<std::int64_t> region{seed};
-    state_at_[seed] = wall;
-    for (std::size_t next = 0; next < region.size(); ++next) {
-      for (const std::int64_t step : steps()) {
-        const std::int64_t cell = region[next] + step;
-        if (state_at_[cell] != unvisited) continue;
-        state_at_[cell] = wall;
-        region.push_back(cell);
-      }
-    }
-    return region;
-  }
-
-  std::int64_t stride_;  // of the grid with a border of walls
-  std::vector<Index> state_at_;
-  std::vector<std::int64_t> cell_of_;
+  MazeGrid grid_;
 };
 
 // Two stations in tandem, uniformised. An action picks one of three speeds for each.
@@ -226,8 +190,13 @@ ModelSize estimate_size(const Recipe& recipe) {
 }
 
 Model generate(const Recipe& recipe, int part, int parts, const std::function<void()>& pause) {
-  return with_family(recipe.family,
-                     [&]<class Kind>() { return build_block(Kind(recipe), part, parts, pause); });
+  return with_family(recipe.family, [&]<class Kind>() {
+    if constexpr (std::is_same_v<Kind, Maze>) {
+      return build_block(Maze(recipe, part, parts), part, parts, pause);
+    } else {
+      return build_block(Kind(recipe), part, parts, pause);
+    }
+  });
 }
 
 }  // namespace dist::markov
