@@ -95,31 +95,53 @@ std::vector<bool> BackwardSearch::reaches(const std::function<bool(Index)>& is_s
   return {own.begin(), own.end()};
 }
 
+// A round takes a stretch of levels. A rank that the front enters takes each stretch one round
+// after its neighbour did, when it knows at which depths the neighbour's states were found. So the
+// ranks form a pipeline, and only what flows against it is found late.
 void BackwardSearch::breadth_first(std::span<const Index> seeds, Levels& levels) const {
-  // A round of messages costs as much as this many states, so a narrow front takes several levels
-  // in one round.
-  constexpr std::int64_t states_a_round = 128;
   Group& group = block_.group();
+  const int ranks = group.comm().size();
+  // Filling the pipeline takes a round for each rank, which should be a small part of all.
+  constexpr int rounds_a_rank = 8, most_rounds = 256;
+  const std::int64_t states_a_round = std::clamp<std::int64_t>(
+      block_.total_states / std::min(rounds_a_rank * ranks, most_rounds), 128, 1 << 18);
   const Scratch<Index>& found = levels.states;
   const auto add = [&](Index, Arc arc) { levels.add(arc.state); };
   std::size_t next = found.size();
   for (const Index seed : seeds) levels.add(seed);
-  for (std::int64_t depth = 0;;) {
-    levels.end_round();
+
+  Scratch<Index> depth_of(ranks > 1 ? block_.slots.count : 0);
+  std::vector<Index> ghosts;  // that were found and not yet followed, the deepest first
+  std::vector<std::int64_t> stretches{0};  // where each begins
+  Index depth = 0;                         // of the states from `next` on
+  for (;;) {
+    const auto [front, waiting] = group.sum(found.size() - next, ghosts.size());
+    if (front + waiting == 0) return;
+    group.allow_stop(round_work + static_cast<std::int64_t>(front + states_a_round) / ranks);
+    // A front may widen fast at first, as in a random graph, whose levels must stay apart.
+    const auto most = static_cast<std::int64_t>(states_a_round / std::max(front, 1.0));
+    stretches.push_back(stretches.back() + 1 + std::min(most, stretches.back() / 8));
+
     const std::size_t first = next;
-    const auto front = static_cast<std::int64_t>(group.sum(found.size() - next));
-    if (front == 0) return;
-    group.allow_stop(round_work + front / group.comm().size());
-    const std::int64_t count = 1 + std::min(states_a_round / front, depth / 8);
-    for (std::int64_t level = 0; level < count; ++level, ++depth) {
-      levels.depth_sum += static_cast<double>(depth * (found.size() - next));
-      for (const std::size_t end = found.size(); next < end; ++next)
-        visit_at(found, next, block_.slots.first_own, add);
+    const auto skip_to_ghosts = [&] {
+      if (next == found.size() && !ghosts.empty()) depth = depth_of[ghosts.back()];
+    };
+    skip_to_ghosts();
+    const std::int64_t end = *std::ranges::upper_bound(stretches, depth);
+    for (; depth < end && (next < found.size() || !ghosts.empty()); ++depth, skip_to_ghosts()) {
+      const std::size_t level_end = found.size();
+      levels.depth_sum += static_cast<double>(depth * (level_end - next));
+      for (std::size_t k = next; ranks > 1 && k < level_end; ++k)
+        depth_of[block_.slot_of(found[k])] = depth;
+      for (; next < level_end; ++next) visit_at(found, next, block_.slots.first_own, add);
+      for (; !ghosts.empty() && depth_of[ghosts.back()] <= depth; ghosts.pop_back())
+        visit_at(ghosts, ghosts.size() - 1, 0, add);
     }
-    if (count > 1) levels.end_round();
-    const std::vector<Index> ghosts = block_.layout->publish(
-        std::span{found}.subspan(first, next - first), std::span{levels.is_found});
-    for (std::size_t k = 0; k < ghosts.size(); ++k) visit_at(ghosts, k, 0, add);
+    levels.round_ends.push_back(static_cast<std::int64_t>(next));
+    const std::vector<Index> fresh =
+        block_.layout->publish(std::span{found}.subspan(first, next - first), std::span{depth_of});
+    ghosts.insert(ghosts.end(), fresh.rbegin(), fresh.rend());
+    std::ranges::stable_sort(ghosts, std::greater{}, [&](Index slot) { return depth_of[slot]; });
   }
 }
 

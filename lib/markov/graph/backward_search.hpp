@@ -96,7 +96,7 @@ class BackwardSearch {
   // For each state, whether it can reach a seed.
   std::vector<bool> reaches(const std::function<bool(Index)>& is_seed) const;
 
-  // Adds the seeds and all that reach them. The ranks keep in step, so that the order is nearly the
+  // Adds the seeds and all that reach them. The order is nearly the
   // one that a single rank would find.
   void breadth_first(std::span<const Index> seeds, Levels& levels) const;
 
