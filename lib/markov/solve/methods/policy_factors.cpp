@@ -33,6 +33,7 @@ PolicyFactors::PolicyFactors(const Block& block, std::span<const Index> order, d
       upper_chained_(length() / 4, 0),
       diagonal_(length(), 1),
       upper_sum_(length(), 0),
+      remote_sum_(length(), 0),
       inverse_pivot_(length(), 1),
       base_(length(), 0),
       work_(length(), 0) {
@@ -70,7 +71,7 @@ void PolicyFactors::replace_rows(std::span<const Index> states) {
     const Index at = position[states[i]];
     Entry* const own_entries = entries.data() + used;
     Index remote = 0, below = 0, above = 0;
-    double staying = 0, upper_sum = 0;
+    double staying = 0, upper_sum = 0, remote_sum = 0;
     for (const Index k : transitions) {
       const Index slot = block.next_slot[k];
       const auto state = static_cast<std::uint32_t>(slot - block.slots.first_own);
@@ -81,12 +82,14 @@ void PolicyFactors::replace_rows(std::span<const Index> states) {
       below += static_cast<Index>(column < at);
       above += static_cast<Index>(column > at);
       staying += weight * one_if[column == at];
+      remote_sum += weight * one_if[column < 0];
       upper_sum += weight * one_if[column > at];
     }
     rows[i] = {at, below + above};
     used += below + above;
     diagonal_[at] = static_cast<float>(1 - staying);
     upper_sum_[at] = static_cast<float>(upper_sum);
+    remote_sum_[at] = static_cast<float>(remote_sum);
     lower_.make_room(at, below - remote);
     upper_.make_room(at, above);
     if (remote > 0) remote_.make_room(at, remote);
@@ -115,6 +118,7 @@ void PolicyFactors::replace_rows(std::span<const Index> states) {
 
 void PolicyFactors::factor(std::span<const Index> policy, double relaxation) {
   replace_rows(update_policy(policy_, policy));
+  const Quad remote_share = quad_of(static_cast<float>(relaxation));
   // A birth-and-death chain has no fill to drop, and its factors are then exact.
   const auto one_a_row = [states = block_.states()](const QuadMatrix<>& part) {
     return std::abs(part.padded_entries() - states) <= 64 + states / 100;
@@ -127,8 +131,9 @@ void PolicyFactors::factor(std::span<const Index> policy, double relaxation) {
   lower_.for_each_quad(returning, [&](std::int64_t at, const auto& product) {
     repeat_while_chained(lower_chained_[at / 4], [&] {
       const Quad upper_sum = load_quad(&upper_sum_[at]);
+      const Quad kept = load_quad(&diagonal_[at]) - remote_share * load_quad(&remote_sum_[at]);
       // In exact arithmetic the pivot is never below this floor.
-      const Quad pivot = max(load_quad(&diagonal_[at]) - share * product(), upper_sum + leak);
+      const Quad pivot = max(kept - share * product(), upper_sum + leak);
       const Quad inverse = quad_of(1) / pivot;
       store_quad(&inverse_pivot_[at], inverse);
       store_quad(returning + at, upper_sum * inverse);

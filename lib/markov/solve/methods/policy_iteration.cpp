@@ -16,7 +16,7 @@ constexpr double most_shortfall = 0.2;
 // Float32 cannot reach a smaller share of the residual than the first, nor float64 the second.
 constexpr double least_float32_share = 5e-4, least_float64_share = 1e-8;
 constexpr double least_cap_after_stall = 1e-12;
-constexpr double relaxation = 0.9;
+constexpr double relaxation = 0.9, cautious_relaxation = 0.7;
 constexpr int most_multigrid_steps = 40;
 
 // Inexact policy iteration (Howard, 1960). Each evaluator gets a budget of steps, and one that
@@ -101,6 +101,8 @@ class PolicyIteration final : public Updater {
   // relaxed factors where they diffuse over a grid.
   enum class Stage { plain, relaxed, multilevel };
 
+  bool has_seams() const { return iterate_.group().comm().size() > 1; }
+
   // How many sweeps in place over all actions should follow the evaluation, if the residual hardly
   // falls.
   //
@@ -115,11 +117,10 @@ class PolicyIteration final : public Updater {
     const bool is_slow = residual.change.width() > hardly * forcing_.least_width;
     front_iterations_ = is_slow && residual.switched < few ? front_iterations_ + 1 : 0;
     if (is_slow && residual.switched >= few) ++unsettled_iterations_;
-    const bool has_seams = iterate_.group().comm().size() > 1;
     const bool is_deep = std::pow(iterate_.equation().discount, inputs_.mean_depth) < faint;
     const bool is_unsettled = unsettled_iterations_ >= iterations && stage_ != Stage::multilevel;
     return std::max(int{front_iterations_ >= iterations},
-                    is_unsettled ? int{has_seams} + int{is_deep} : 0);
+                    is_unsettled ? int{has_seams()} + int{is_deep} : 0);
   }
 
   // After an evaluation that missed its tolerance.
@@ -138,13 +139,17 @@ class PolicyIteration final : public Updater {
     constexpr double moderate_discount = 0.9995;
     const bool may_go_on =
         improved && krylov_steps_ < 4 * budget && iterate_.equation().discount <= moderate_discount;
-    if (stage_ == Stage::relaxed && !may_go_on) {
+    if (stage_ == Stage::plain) {
+      relaxation_ = entries > diffusive_row * rows ? relaxation : 0;
+    } else if (!may_go_on && has_seams() && !std::exchange(has_blamed_seams_, true)) {
+      // Seams can double the steps, and make them erratic. One rank might well have got through.
+      relaxation_ = std::min(relaxation_, cautious_relaxation);
+    } else if (!may_go_on) {
       use_multilevel("BiCGStab converges too slowly");
       return {};
     }
     krylov_steps_ = stage_ == Stage::plain ? budget : 2 * krylov_steps_;
     stage_ = Stage::relaxed;
-    relaxation_ = entries > diffusive_row * rows ? relaxation : 0;
     inputs_.log(
         fmt::format("an evaluation missed its tolerance: trying up to {} steps", krylov_steps_));
     return {};
@@ -173,6 +178,7 @@ class PolicyIteration final : public Updater {
   int front_iterations_ = 0;  // in a row
   int unsettled_iterations_ = 0;
   int failures_ = 0;
+  bool has_blamed_seams_ = false;
   bool has_spiked_ = false;  // the residual, to about 1 / leak times its least
 };
 
