@@ -1,6 +1,7 @@
 #include "markov/graph/dissection.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -66,7 +67,15 @@ class Dissector {
         std::tie(best, least_cost) = std::pair{cut, cost};
     }
     if (best.size() + (inner_ - count) > largest_separator) return std::nullopt;
-    put_last({0, count}, best);
+    // The two sides keep the graph's own order, in which they are read far faster.
+    constexpr Index on_first_side = 0;
+    for (Index at = 0; at < best.first; ++at) mark_[queue_[at]] = on_first_side;
+    Index* separator = result_.order.data() + count - best.size();
+    for (const Index at : best) mark_[*separator++ = queue_[at]] = placed;
+    std::array<Index, 2> next{0, best.first};
+    for (Index v = 0; v < inner_; ++v) {
+      if (mark_[v] != placed) result_.order[next[mark_[v] == on_first_side ? 0 : 1]++] = v;
+    }
     result_.first = {0, best.first, count - best.size(), inner_};
     return std::move(result_);
   }
@@ -86,13 +95,6 @@ class Dissector {
     return top;
   }
 
-  // Gives the piece the order of the queue, but with this level of it last.
-  void put_last(Indices piece, Indices level) {
-    auto place = std::copy_n(queue_.begin(), level.first, result_.order.begin() + piece.first);
-    place = std::copy(queue_.begin() + level.last, queue_.begin() + piece.size(), place);
-    std::copy(queue_.begin() + level.first, queue_.begin() + level.last, place);
-  }
-
   void make_group(Indices range) {
     if (range.size() > 0) result_.first.push_back(range.first);
     for (const Index at : range) mark_[result_.order[at]] = placed;
@@ -109,6 +111,10 @@ class Dissector {
     while (next < end) {
       level_ends_.push_back(end);
       for (const Index level_end = end; next < level_end; ++next) {
+        if (constexpr Index lead = 8; next + 2 * lead < end) {
+          __builtin_prefetch(&graph_.first[queue[next + 2 * lead]]);
+          __builtin_prefetch(graph_.neighbours(queue[next + lead]).data());
+        }
         for (const Index v : graph_.neighbours(queue[next])) {
           queue[end] = v;  // without a branch, which would be mispredicted half of the time
           end += static_cast<Index>(mark[v] < stamp);
@@ -162,7 +168,9 @@ class Dissector {
       if (ratio > best_ratio) std::tie(best, best_ratio) = std::pair{candidate, ratio};
     }
 
-    put_last(piece, best);
+    auto place = std::copy_n(queue_.begin(), best.first, order.begin() + piece.first);
+    place = std::copy(queue_.begin() + best.last, queue_.begin() + piece.size(), place);
+    std::copy(queue_.begin() + best.first, queue_.begin() + best.last, place);
     const Index middle = piece.first + best.first, separator = piece.last - best.size();
     make_group({separator, piece.last});
     add_piece({piece.first, middle});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "parallel/comm/comm.hpp"
 
 namespace dist {
@@ -44,6 +46,16 @@ template <Items Container>
   Container all;
   all.resize(total);
   allgather(comm, mine, all, counts);
+  return all;
+}
+
+// The same at rank 0. The others get nothing.
+template <Items Container>
+[[nodiscard]] Container gather_joined(Comm& comm, const Container& mine) {
+  const auto counts = allgather(comm, static_cast<std::int64_t>(mine.size()));
+  Container all;
+  if (comm.rank() == 0) all.resize(std::reduce(counts.begin(), counts.end()));
+  gather(comm, mine, all, counts);
   return all;
 }
 

@@ -42,11 +42,13 @@ bool Direct::dissect(const System& system, const System& pattern, double work_a_
     const std::int64_t bytes = available_memory(group_.comm().ranks_on_my_node());
     budget.entries = std::min(budget.entries, bytes / bytes_an_entry);
   }
+  if (spreads_too_fast(group_.comm(), pattern, budget)) return false;
   const double least_leak = system.rows() > 0 ? std::ranges::min(system.leak) : infinity;
   const bool in_float64 = group_.min(least_leak) < thresholds_.least_float32_leak;
   if (group_.comm().size() > 1) {
     multifrontal_ = plan_shared_factors(group_, pattern, budget, thresholds_, in_float64);
-  } else if (std::optional<FrontTree> tree = plan_fronts(group_, pattern, budget); tree) {
+  } else if (auto tree = plan_fronts(group_, {pattern.first_entry, pattern.column}, pattern.rows(),
+                                     budget)) {
     if (in_float64) {
       multifrontal_ = make_multifrontal<double>(group_, std::move(*tree));
     } else {

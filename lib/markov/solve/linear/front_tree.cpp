@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "parallel/layout/blocks.hpp"
+
 namespace dist::linear {
 
 // A separator's own front takes a third of its size cubed, and its children several times that.
@@ -12,29 +14,30 @@ Index largest_separator(FactorBudget budget) {
 }
 
 // Very long rows are hubs, which a dissection sets aside, so the search does not follow them.
-bool spreads_too_fast(const System& pattern, FactorBudget budget) {
-  const std::size_t width = std::size_t{4} * largest_separator(budget);
-  const auto rows = static_cast<Index>(pattern.first_entry.size()) - 1;
+bool spreads_too_fast(Comm& comm, const System& pattern, FactorBudget budget) {
   constexpr int most_levels = 20;
   constexpr Index hub_entries = 1000;
-  std::vector<bool> is_found(rows);
-  std::vector<Index> level{rows / 2}, next;
+  const std::size_t width = std::size_t{4} * largest_separator(budget);
+  const Blocks blocks(comm, pattern.rows());
+  const Range own = blocks.of(comm.rank());
+  std::vector<bool> is_found(blocks.total());
+  std::vector<Index> level{static_cast<Index>(blocks.total() / 2)};
   for (int depth = 0; depth < most_levels && level.size() <= width; ++depth) {
+    std::vector<Index> next;
     for (const Index row : level) {
-      if (pattern.entries_of(row).size() > hub_entries) continue;
-      for (const Index k : pattern.entries_of(row)) {
+      if (!own.contains(row)) continue;
+      const Indices entries = pattern.entries_of(static_cast<Index>(row - own.begin));
+      for (Index k = entries.first; k < entries.last && entries.size() <= hub_entries; ++k) {
         if (!is_found[pattern.column[k]]) next.push_back(pattern.column[k]);
-        is_found[pattern.column[k]] = true;
       }
     }
-    level = std::exchange(next, {});
+    level.clear();
+    for (const Index row : allgather_joined(comm, next)) {
+      if (!is_found[row]) level.push_back(row);
+      is_found[row] = true;
+    }
   }
   return level.size() > width;
-}
-
-std::optional<FrontTree> plan_fronts(Group& alone, const System& pattern, FactorBudget budget) {
-  if (spreads_too_fast(pattern, budget)) return std::nullopt;
-  return plan_fronts(alone, {pattern.first_entry, pattern.column}, pattern.rows(), budget);
 }
 
 std::optional<FrontTree> plan_fronts(Group& alone, const markov::UndirectedGraph& graph,

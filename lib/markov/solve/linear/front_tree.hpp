@@ -43,17 +43,15 @@ struct FactorBudget {
   std::int64_t entries = 0;
 };
 
-// For a whole system on one rank; only its columns are read. Nothing if factoring would exceed the
-// budget. May throw AgreedStop.
-std::optional<FrontTree> plan_fronts(Group& alone, const System& pattern, FactorBudget budget);
-// The same for the first `inner` vertices of a graph. The others are kept: they stay in their
-// places, and are the boundary of the last front.
+// For the first `inner` vertices of a graph on one rank. The others are kept: they stay in their
+// places, and are the boundary of the last front. Nothing if factoring would exceed the budget. May
+// throw AgreedStop.
 std::optional<FrontTree> plan_fronts(Group& alone, const markov::UndirectedGraph& graph,
                                      Index inner, FactorBudget budget);
 
 Index largest_separator(FactorBudget budget);
-// Whether a search from one row soon meets a level that is far larger, as in a random graph. That
-// costs far less to find out than a dissection that fails.
-bool spreads_too_fast(const System& pattern, FactorBudget budget);
+// Collective. Whether a search from one row soon meets a level that is far larger, as in a random
+// graph. That costs far less to find out than a dissection that fails.
+bool spreads_too_fast(Comm& comm, const System& pattern, FactorBudget budget);
 
 }  // namespace dist::linear

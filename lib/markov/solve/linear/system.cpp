@@ -84,33 +84,25 @@ namespace {
 
 // join(items) gives the ranks' items end to end, or none.
 template <class Join>
-System joined_rows(const System& system, Entries entries, const Join& join) {
+System joined_rows(const System& system, const Join& join) {
   Scratch<Index> lengths(system.rows());
   for (Index row = 0; row < system.rows(); ++row) lengths[row] = system.entries_of(row).size();
   lengths = join(lengths);
-  System all{.column = join(system.column)};
+  System all{
+      .column = join(system.column), .weight = join(system.weight), .leak = join(system.leak)};
   all.first_entry.resize(lengths.size() + 1);
   std::partial_sum(lengths.begin(), lengths.end(), all.first_entry.begin() + 1);
-  if (entries == Entries::columns_only) return all;
-  all.weight = join(system.weight);
-  all.leak = join(system.leak);
   return all;
 }
 
 }  // namespace
 
 System gathered(Comm& comm, const System& system) {
-  return joined_rows(system, Entries::whole,
-                     [&](const auto& mine) { return allgather_joined(comm, mine); });
+  return joined_rows(system, [&](const auto& mine) { return allgather_joined(comm, mine); });
 }
 
-System gathered_at_root(Comm& comm, const System& system, Entries entries) {
-  return joined_rows(system, entries, [&]<class T>(const Scratch<T>& mine) {
-    const auto counts = allgather(comm, static_cast<std::int64_t>(mine.size()));
-    Scratch<T> all(comm.rank() == 0 ? std::reduce(counts.begin(), counts.end()) : 0);
-    gather(comm, mine, all, counts);
-    return all;
-  });
+System gathered_at_root(Comm& comm, const System& system) {
+  return joined_rows(system, [&](const auto& mine) { return gather_joined(comm, mine); });
 }
 
 bool fits_first_rank(Group& group, const System& system) {

@@ -52,9 +52,8 @@ System transposed(Comm& comm, const System& system);
 // Collective. Every rank's rows.
 System gathered(Comm& comm, const System& system);
 
-// Collective. All rows at rank 0, and none at the others. Columns alone leave rows() at 0.
-enum class Entries { whole, columns_only };
-System gathered_at_root(Comm& comm, const System& system, Entries entries = Entries::whole);
+// Collective. All rows at rank 0, and none at the others.
+System gathered_at_root(Comm& comm, const System& system);
 // Collective. Whether rank 0 can number them, and has the memory to work on them.
 bool fits_first_rank(Group& group, const System& system);
 

@@ -3,7 +3,8 @@
 #include <numeric>
 
 #include "parallel/collective/all_to_all.hpp"
-#include "parallel/layout/blocks.hpp"
+#include "parallel/collective/scan.hpp"
+#include "parallel/layout/layout.hpp"
 
 namespace dist::linear {
 namespace {
@@ -54,19 +55,9 @@ class TeamPlanner {
 
   std::optional<Teams> plan(const System& pattern) {
     Comm& comm = group_.comm();
-    System whole = gathered_at_root(comm, pattern, Entries::columns_only);
-    Piece piece;
-    const bool is_hopeless = group_.separately([&] {
-      if (comm.rank() != 0) return false;
-      const auto rows = static_cast<Index>(whole.first_entry.size()) - 1;
-      if (spreads_too_fast(whole, budget_)) return true;
-      piece.graph = {whole.first_entry, whole.column};
-      piece.rows.resize(rows);
-      std::iota(piece.rows.begin(), piece.rows.end(), 0);
-      whole = {};
-      return false;
-    });
-    if (group_.any(is_hopeless)) return std::nullopt;
+    Piece piece{graph_at_root(pattern)};
+    piece.rows.resize(piece.graph.vertices());
+    std::iota(piece.rows.begin(), piece.rows.end(), 0);
     agree(comm, [&] { descend(comm, std::nullopt, std::move(piece)); });
     if (group_.sum(work_) > budget_.work) return std::nullopt;
 
@@ -82,6 +73,49 @@ class TeamPlanner {
   struct Placed {
     Index row, position;
   };
+
+  // Collective. Each rank lists the neighbours of its own rows.
+  markov::UndirectedGraph graph_at_root(const System& pattern) {
+    struct Edge {
+      Index row, column;
+    };
+    Comm& comm = group_.comm();
+    const Index rows = pattern.rows(), first = blocks_.first(comm.rank());
+    const Range own = blocks_.of(comm.rank());
+    std::vector<std::vector<Edge>> reversed(comm.size());
+    for (Index row = 0; row < rows; ++row) {
+      for (const Index k : pattern.entries_of(row)) {
+        const Index to = pattern.column[k];
+        if (!own.contains(to)) reversed[blocks_.owner(to)].push_back({to, first + row});
+      }
+    }
+    const std::vector<Edge> incoming = deliver(comm, std::move(reversed));
+    const Lists<Index> readers(rows, [&](const auto& add) {
+      for (const Edge edge : incoming) add(edge.row - first, edge.column);
+    });
+    Scratch<Index> first_edge{0}, target;
+    target.reserve(pattern.entries() + incoming.size());
+    for (Index row = 0; row < rows; ++row) {
+      for (const Index k : pattern.entries_of(row)) target.push_back(pattern.column[k]);
+      for (const Index reader : readers[row]) target.push_back(reader);
+      first_edge.push_back(static_cast<Index>(target.size()));
+    }
+    const Layout layout(group_, rows, target, ExchangeKind::halo, Numbering::ghosts_last);
+    layout.to_slots(target);
+    first_edge.resize(layout.slots().count + std::size_t{1}, first_edge.back());
+    markov::UndirectedGraph mine(first_edge, target);
+    mine.adjacent.resize(mine.first[rows]);
+    for (Index& slot : mine.adjacent) slot = layout.state_at(slot);
+
+    const std::int64_t before = exscan(comm, mine.first[rows], Sum{}, 0);
+    mine.first.resize(rows + (comm.rank() + 1 == comm.size() ? 1 : 0));
+    for (std::int64_t& offset : mine.first) offset += before;
+    markov::UndirectedGraph whole;
+    whole.first = gather_joined(comm, mine.first);
+    whole.adjacent = gather_joined(comm, mine.adjacent);
+    if (comm.rank() != 0) whole = {};
+    return whole;
+  }
 
   // Collective over the team. That is `own_comm` below the first level, and else `given`.
   void descend(Comm& given, std::optional<Comm> own_comm, Piece piece) {

@@ -137,11 +137,12 @@ class PolicyIteration final : public Updater {
     const int budget = inputs_.thresholds.relaxed_krylov_steps;
     // A moderate discount limits the steps that are needed, so a few more may do.
     constexpr double moderate_discount = 0.9995;
-    const bool may_go_on =
-        improved && krylov_steps_ < 4 * budget && iterate_.equation().discount <= moderate_discount;
+    const bool is_moderate = iterate_.equation().discount <= moderate_discount;
+    const bool may_go_on = improved && is_moderate && krylov_steps_ < 4 * budget;
     if (stage_ == Stage::plain) {
       relaxation_ = entries > diffusive_row * rows ? relaxation : 0;
-    } else if (!may_go_on && has_seams() && !std::exchange(has_blamed_seams_, true)) {
+    } else if (!may_go_on && has_seams() && (improved || is_moderate) &&
+               !std::exchange(has_blamed_seams_, true)) {
       // Seams can double the steps, and make them erratic. One rank might well have got through.
       relaxation_ = std::min(relaxation_, cautious_relaxation);
     } else if (!may_go_on) {
