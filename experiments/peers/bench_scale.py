@@ -13,6 +13,8 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from prism_cases import ROOT, flags_of, name_of, read_cases, require_right
 from vi_runs import heading, row
 
@@ -65,6 +67,12 @@ LARGE = {
 }
 
 
+def warm_memory() -> None:
+    """A virtual machine may hand free pages back to its host within seconds. Touching one then costs
+    many times as much, and would flatter whichever run comes second."""
+    np.ones(3_000_000_000 // 8)
+
+
 def run_once(flags: list[object], ranks: Ranks) -> Run:
     simulated: list[object] = [ROOT / "experiments/simulation/simulate.sh",
                                BUILD / "dist-simulated.so", ranks.number, "vi-solve"]
@@ -72,6 +80,7 @@ def run_once(flags: list[object], ranks: Ranks) -> Run:
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch) / "run"
         command = [*(simulated if ranks.is_simulated else real), *flags, "--out", out, "--json"]
+        warm_memory()
         summary = json.loads(subprocess.check_output([*map(str, command), "--quiet"]))
         events = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
         table = out / "solution.csv"

@@ -2,6 +2,7 @@
 
 #include "markov/solve/bellman/intervals.hpp"
 #include "markov/solve/certificates/least_weights.hpp"
+#include "markov/solve/progress.hpp"
 
 namespace dist::markov {
 namespace {
@@ -39,27 +40,32 @@ void take_steps(const Equations& equations, std::span<const std::uint8_t> is_hel
   const auto phase = equations.graph.comm().phase(Profile::Phase::sweep);
   if (count == 0) return;
   const Block& graph = equations.graph;
-  const std::int64_t steps = count;
   const auto work = static_cast<std::int64_t>(graph.group().max(graph.transitions()));
   LeastWeights least_weights(equations, context);
-  Buffer<Bounds> other(equations.values.begin(), equations.values.end());
   Equations current = equations;
-  std::span<Bounds> next = other;
-  for (; count > 0; --count, ++context.sweeps) {
-    graph.layout->share(current.values);
-    const bool has_changed =
-        (equations.objective.maximize ? step_all<true> : step_all<false>)(current, is_held,
-                                                                          context.rounding, next);
-    if (!graph.group().any(has_changed)) count = 1;
-    for (Index state = 0; count == 1 && state < std::ssize(equations.policy); ++state) {
-      if (is_held.empty() || is_held[state] == 0)
-        backup(current, state, context.rounding);  // for its choice of row
+  std::int64_t taken = 0;
+  Buffer<Bounds> other;
+  const auto take_the_rest = [&] {
+    other.assign(equations.values.begin(), equations.values.end());
+    for (std::span<Bounds> next = other; taken < count; ++context.sweeps) {
+      graph.layout->share(current.values);
+      const bool has_changed =
+          (equations.objective.maximize ? step_all<true> : step_all<false>)(current, is_held,
+                                                                            context.rounding, next);
+      taken = graph.group().any(has_changed) ? taken + 1 : count;
+      for (Index state = 0; taken == count && state < std::ssize(equations.policy); ++state) {
+        if (is_held.empty() || is_held[state] == 0)
+          backup(current, state, context.rounding);  // for its choice of row
+      }
+      std::swap(next, current.values);
+      graph.group().allow_stop(work);
     }
-    std::swap(next, current.values);
-    graph.group().allow_stop(work);
-  }
+  };
+  context.progress != nullptr
+      ? context.progress->run(current, is_held, count, taken, context, take_the_rest)
+      : take_the_rest();
   if (current.values.data() == other.data()) std::ranges::copy(other, equations.values.begin());
-  least_weights.cover_steps(steps);
+  least_weights.cover_steps(count);
 }
 
 }  // namespace dist::markov

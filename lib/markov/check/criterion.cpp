@@ -98,7 +98,7 @@ std::optional<Solution> solve_by_graph(Comm& comm, const Subject& subject, const
   std::optional<Model> restricted;
   if (request.policy) restricted = restrict_to_policy(comm, subject, *request.policy);
   const Model& model = restricted ? *restricted : subject.model;
-  if (request.goal) return solve_reach(comm, model, request, hooks);
+  if (request.goal) return solve_reach(comm, model, request, hooks, start.unfinished);
   return solve_around_dead_ends(comm, model, restricted ? model.payoff : subject.payoffs, request,
                                 hooks, start);
 }

@@ -2,11 +2,13 @@
 
 #include "markov/check/value_at.hpp"
 #include "markov/model/subdomain.hpp"
+#include "markov/solve/progress.hpp"
 #include "markov/solve/solve_equations.hpp"
 
 namespace dist::markov {
 
-Solution solve_reach(Comm& comm, const Model& model, const Request& request, const Hooks& hooks) {
+Solution solve_reach(Comm& comm, const Model& model, const Request& request, const Hooks& hooks,
+                     Unfinished earlier) {
   const Options& options = request.options;
   Group group(comm, hooks.poll);
   const Subdomain graph(group, Block(model), Numbering::ghosts_last);
@@ -18,7 +20,7 @@ Solution solve_reach(Comm& comm, const Model& model, const Request& request, con
   Buffer<Bounds> values(graph.slots.count);
   std::vector<Index> policy(graph.first_row.begin(), graph.first_row.end() - 1);
   Solution solution{.table = {.stages = 1}, .target = tolerance.widest(1) / 2};
-  const bool is_proven = narrow_down(group, tolerance, context, [&] {
+  const auto attempt = [&] {
     for (const Index state : graph.all_states())
       values[state] = (*request.goal)[state] ? exactly(1) : open_value;
     solve_equations({.graph = graph, .objective = objective, .values = values, .policy = policy},
@@ -32,9 +34,21 @@ Solution solve_reach(Comm& comm, const Model& model, const Request& request, con
     solution.initial_bounds = {start.low, start.high};
     if (start.width() == 0) return excess;
     return std::max(excess, start.width() / tolerance.widest(start.low));
-  });
+  };
 
-  solution.stop = is_proven ? Stop::converged : Stop::precision_limit;
+  const auto save = [&] {
+    const Unfinished& work = context.progress->unfinished();
+    if (!work.empty()) hooks.save({.unfinished = work});
+  };
+  Progress progress(graph, {}, 0, std::move(earlier), save);
+  context.progress = &progress;
+  try {
+    const bool is_proven = narrow_down(group, tolerance, context, attempt);
+    solution.stop = is_proven ? Stop::converged : Stop::precision_limit;
+  } catch (const AgreedError&) {
+    save();
+    throw;
+  }
   solution.iterations = allreduce(comm, context.sweeps, Max{});
   for (const Index state : graph.all_states()) {
     solution.table.values.push_back(values[state].middle());

@@ -24,7 +24,8 @@ std::vector<double> Properties::snapshot() const {
   return figures;
 }
 
-void Properties::resume(std::span<const double> snapshot) {
+void Properties::resume(std::span<const double> snapshot, markov::Unfinished unfinished) {
+  earlier_ = std::move(unfinished);
   if (settings_.writes_solution()) return;
   for (; snapshot.size() >= 3 && !is_finished(); snapshot = snapshot.subspan(3)) {
     const double value = snapshot[1];
@@ -48,6 +49,8 @@ void Properties::build() {
 void Properties::answer(const markov::Hooks& hooks, const std::function<void()>& on_answer) {
   run_step([&] {
     context_ = context_for(model_->graph, markov::Thresholds::usual(), settings_.max_iterations);
+    context_.progress = &progress_.emplace(model_->graph, model_->variables, model_->words,
+                                           std::move(earlier_), [hooks] { hooks.save({}); });
     model_->graph.group().listen([this, hooks] {
       hooks.on_progress(context_.sweeps);
       return hooks.poll();
@@ -56,6 +59,7 @@ void Properties::answer(const markov::Hooks& hooks, const std::function<void()>&
       const logic::Expr& property = *questions_->properties[answers_.size()].expr;
       answers_.push_back(check_property(comm_, *model_, property, tolerance_, context_,
                                         settings_.writes_solution()));
+      progress_->forget();
       on_answer();
     }
   });

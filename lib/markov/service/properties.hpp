@@ -2,6 +2,7 @@
 
 #include "markov/check/checker.hpp"
 #include "markov/service/questions.hpp"
+#include "markov/solve/progress.hpp"
 
 namespace dist::problem {
 
@@ -16,8 +17,12 @@ class Properties {
 
   // The finished answers, for resume(). Exploring again costs less than storing the states.
   std::vector<double> snapshot() const;
+  // The work on the next one, during Hooks::save or after a stop.
+  const markov::Unfinished& unfinished() const {
+    return progress_ ? progress_->unfinished() : earlier_;
+  }
   // Takes answers up to the first that is too wide for the present tolerance.
-  void resume(std::span<const double> snapshot);
+  void resume(std::span<const double> snapshot, markov::Unfinished unfinished);
 
   // Collective. Builds the model, by exploring it if need be.
   void build();
@@ -45,6 +50,8 @@ class Properties {
   std::unique_ptr<Questions> questions_;
   std::optional<logic::LabelledModel> model_;
   markov::SolverContext context_;
+  markov::Unfinished earlier_;
+  std::optional<markov::Progress> progress_;
   std::vector<markov::Answer> answers_;
 };
 

@@ -36,7 +36,10 @@ class PrismQuestions : public Questions {
   PrismQuestions(Comm& comm, const Settings& settings, const markov::Hooks& hooks)
       : comm_(comm),
         model_(prism::read_source(settings.path), properties_file(settings), settings.constants),
-        options_{settings.writes_solution(), hooks.on_progress, hooks.poll} {
+        options_{.keep_actions = settings.writes_solution(),
+                 .on_progress = hooks.on_progress,
+                 .poll = hooks.poll,
+                 .least_shared = markov::Thresholds::usual().least_shared_states} {
     const prism::Program& program = model_.program();
     properties = asked_of(model_, settings);
     is_chain = program.is_chain;

@@ -39,6 +39,8 @@ struct Equations {
   }
 };
 
+class Progress;
+
 // What the solver of Equations may spend, and what it has spent.
 struct SolverContext {
   Thresholds thresholds;
@@ -48,7 +50,8 @@ struct SolverContext {
   // Iteration proves its bounds with this relative slack in every step, so they end about twice
   // this times the expected number of steps apart.
   double margin = 1e-10;
-  int ranks_on_node = 1;  // which share its memory
+  int ranks_on_node = 1;         // which share its memory
+  Progress* progress = nullptr;  // if the work is to outlast a stop
 
   // On this rank.
   std::int64_t sweeps = 0;

@@ -2,6 +2,7 @@
 
 #include "markov/solve/certificates/least_weights.hpp"
 #include "markov/solve/components/order.hpp"
+#include "markov/solve/progress.hpp"
 
 namespace dist::markov {
 
@@ -9,7 +10,10 @@ void solve_equations(const Equations& equations, SolverContext& context) {
   const auto phase = equations.graph.comm().phase(Profile::Phase::graph);
   const auto as_stored = [&](const Equations& these) { solve_components(these, context); };
   LeastWeights least_weights(equations, context);
-  as_stored(equations);
+  const auto solve = [&] { as_stored(equations); };
+  std::int64_t steps = 0;
+  context.progress != nullptr ? context.progress->run(equations, {}, 0, steps, context, solve)
+                              : solve();
   least_weights.cover_solution(as_stored);
 }
 

@@ -11,7 +11,7 @@ Thresholds Thresholds::lowered(int level) {
                    .poll_period = 1,
                    .small_chain = 0,
                    .least_coloured = 0,
-                   .least_stage = 1,
+                   .least_shared_states = 2,
                    .lingering_iterations = 4,
                    .partition = {.least_states = 0, .cached_states = 16, .near_distance = 4}};
   lower.linear.least_shared_rows = 3;

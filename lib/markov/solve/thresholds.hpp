@@ -37,8 +37,8 @@ struct Thresholds {
   std::int64_t most_states_gathered = 1 << 17;
   // No more open states than these go to one rank all together.
   std::int64_t least_coloured = 4096;
-  // A stage of a sweep has this many states, to be worth its messages.
-  std::int64_t least_stage = 512;
+  // A model is explored on one rank until it has this many states, and a wide frontier.
+  Index least_shared_states = 8192;
   // The total criterion turns to relative bounds after this many iterations, if a policy may
   // linger.
   std::int64_t lingering_iterations = 256;

@@ -10,6 +10,7 @@
 #include "base/interval.hpp"
 #include "markov/model/model.hpp"
 #include "markov/solve/thresholds.hpp"
+#include "markov/solve/unfinished.hpp"
 #include "parallel/layout/exchange_kind.hpp"
 
 namespace dist::markov {
@@ -48,6 +49,7 @@ struct Table {
 struct Snapshot {
   std::int64_t iterations = 0;
   Table table;
+  Unfinished unfinished;  // of the reach criterion or a property, in place of the table
 };
 
 // The times and bytes are this rank's, since the previous event.

@@ -74,8 +74,12 @@ class Group {
   // Collective. Throws AgreedStop if a stop is due. `work` is about the states that a rank has
   // visited since the last call, and must be the same on every rank.
   void allow_stop(std::int64_t work) {
-    if (is_due(work, work_) && poll() == Demand::checkpoint_and_stop) throw AgreedStop();
+    const Demand demand = is_due(work, work_) ? poll() : Demand::carry_on;
+    if (demand == Demand::checkpoint_and_stop) throw AgreedStop();
+    if (demand == Demand::checkpoint && save_) save_();
   }
+  // allow_stop() calls this on all ranks when a checkpoint is due.
+  void on_checkpoint(std::function<void()> save) { save_ = std::move(save); }
   // The same for work of this rank alone. Beside other ranks, it belongs inside agree().
   void spend(std::int64_t work) {
     if (is_due(work, own_work_) && poll_here() == Demand::checkpoint_and_stop) throw AgreedStop();
@@ -99,6 +103,7 @@ class Group {
   Traffic traffic_;
   bool at_root_ = false;
   Poll poll_;
+  std::function<void()> save_;
   std::int64_t period_;
   std::int64_t work_ = 0, own_work_ = 0;
   std::exception_ptr failure_;

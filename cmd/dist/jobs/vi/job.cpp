@@ -6,6 +6,7 @@
 #include "jobs/vi/monitor.hpp"
 #include "jobs/vi/outcome.hpp"
 #include "jobs/vi/properties.hpp"
+#include "jobs/vi/snapshots.hpp"
 #include "parallel/collective/agree.hpp"
 
 namespace dist::jobs {
@@ -18,13 +19,6 @@ void record_model(Context& context, const problem::Model& model) {
   for (const std::string& warning : instance.warnings) context.warn(warning);
   context.log(fmt::format("this rank holds {} states from state {} on, and {} transitions",
                           block.states(), block.first_state, block.nominal_transitions()));
-}
-
-markov::Snapshot read_values_checkpoint(const record::Checkpoint& checkpoint, Range block) {
-  markov::Snapshot snapshot{checkpoint.scalars()["iterations"].integer(),
-                            {checkpoint.rows("values"), checkpoint.read<double>("values", block)}};
-  if (checkpoint.has("actions")) snapshot.table.actions = checkpoint.read<Index>("actions", block);
-  return snapshot;
 }
 
 class ViSolve : public Job {
@@ -50,9 +44,15 @@ class ViSolve : public Job {
 
     context.begin(Phase::work);
     ViMonitor monitor(context, settings_.horizon.value_or(0));
-    markov::Hooks hooks{
-        .poll = [&] { return context.poll(); },
-        .save = [&](const markov::Snapshot& now) { save(context, now.iterations, now.table); }};
+    markov::Hooks hooks{.poll = [&] { return context.poll(); },
+                        .save =
+                            [&](const markov::Snapshot& now) {
+                              if (now.unfinished.empty())
+                                return save(context, now.iterations, now.table);
+                              record::CheckpointData data;
+                              add_unfinished(comm, data, now.unfinished);
+                              context.save_checkpoint(data);
+                            }};
     if (comm.rank() == 0) {
       hooks.on_iteration = [&](const markov::IterationEvent& event) { monitor.observe(event); };
       hooks.on_decision = [&](std::string_view decision) { context.log(decision); };
@@ -75,8 +75,7 @@ class ViSolve : public Job {
   markov::Snapshot starting_point(Comm& comm, Context& context,
                                   const problem::Instance& instance) const {
     if (const auto& checkpoint = context.checkpoint())
-      return agree(comm,
-                   [&] { return read_values_checkpoint(*checkpoint, instance.states.range); });
+      return agree(comm, [&] { return read_snapshot(comm, *checkpoint, instance.states.range); });
     std::vector<std::string> warnings;
     markov::Snapshot start = read_start(comm, settings_, instance, warnings);
     for (const std::string& warning : warnings) context.warn(warning);

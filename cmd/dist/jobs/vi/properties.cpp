@@ -7,6 +7,7 @@
 #include "jobs/tables.hpp"
 #include "jobs/vi/answers.hpp"
 #include "jobs/vi/monitor.hpp"
+#include "jobs/vi/snapshots.hpp"
 #include "parallel/collective/agree.hpp"
 #include "parallel/collective/allreduce.hpp"
 
@@ -24,8 +25,12 @@ class PropertyRun {
         properties_(comm, settings, context.options().seed, loading_hooks(context, comm.size())) {}
 
   Outcome run() && {
-    if (const auto& checkpoint = context_.checkpoint())
-      properties_.resume(agree(comm_, [&] { return checkpoint->read<double>("answers"); }));
+    if (const auto& checkpoint = context_.checkpoint()) {
+      agree(comm_, [&] {
+        properties_.resume(checkpoint->read<double>("answers"),
+                           read_unfinished(comm_, *checkpoint));
+      });
+    }
     try {
       properties_.build();
       const problem::Questions& questions = properties_.questions();
@@ -60,7 +65,9 @@ class PropertyRun {
                                     counted(sweeps, "sweep")));
     };
     try {
-      properties_.answer({.poll = [&] { return context_.poll(); }, .on_progress = show},
+      properties_.answer({.poll = [&] { return context_.poll(); },
+                          .save = [&](const markov::Snapshot&) { save(); },
+                          .on_progress = show},
                          [&] { record_answer(); });
     } catch (const AgreedError& error) {
       if (error.status() == ExitStatus::interrupted) return {error.status()};
@@ -86,6 +93,7 @@ class PropertyRun {
     const auto figures = comm_.rank() == 0 ? properties_.snapshot() : std::vector<double>();
     record::CheckpointData data;
     data.add("answers", figures);
+    add_unfinished(comm_, data, properties_.unfinished());
     context_.save_checkpoint(data);
   }
 

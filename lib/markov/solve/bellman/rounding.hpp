@@ -20,6 +20,15 @@ inline bool is_open(Bounds value) { return value.low < 0; }
 // Every step widens its result by this much, which covers whatever underflows.
 inline constexpr double underflow = 1e-300;
 
+// An open value may carry unproven ends, from which sweeps start.
+inline Bounds open_with(Bounds guess) {
+  const bool is_usable = guess.low >= 0 && guess.low < infinity && guess.high < infinity;
+  return is_usable ? Bounds{-std::max(guess.low, underflow), guess.high} : open_value;
+}
+inline Bounds guess_in(Bounds open) {
+  return open.high > 0 ? Bounds{-open.low, open.high} : exactly(0);
+}
+
 inline Pair pair_of(Bounds bounds) { return std::bit_cast<Pair>(bounds); }
 inline Bounds bounds_of(Pair pair) { return std::bit_cast<Bounds>(pair); }
 inline Pair lesser(Pair a, Pair b) { return a < b ? a : b; }

@@ -1,11 +1,9 @@
 #include "markov/solve/certificates/sweeps.hpp"
 
-#include "parallel/collective/allreduce.hpp"
-
 namespace dist::markov {
 
-Sweeps::Sweeps(const Component& component, const BackwardSearch& search, const Objective& objective,
-               SolverContext& context, ComponentSolution& solution)
+Sweeps::Sweeps(const Component& component, const Objective& objective, SolverContext& context,
+               ComponentSolution& solution)
     : graph_(component.graph),
       maximize_(objective.maximize),
       ceiling_(objective.is_probability ? 1 : infinity),
@@ -17,65 +15,30 @@ Sweeps::Sweeps(const Component& component, const BackwardSearch& search, const O
   for (const Exit& exit : component.exits) {
     payoffs_.push_back(bounds_of(exit.payoff()));
   }
-  if (graph_.comm().size() == 1) {
-    for (Index state = 0; state < graph_.states(); ++state) {
-      if (is_open(solution.values[state])) order_.push_back(state);
-    }
-    stage_ends_ = {order_.size()};
-  } else if (getenv("STAGES")) {
-    for (Index state = 0; state < graph_.states(); ++state) {
-      if (is_open(solution.values[state])) order_.push_back(state);
-    }
-    for (int k = 1, n = atoi(getenv("STAGES")); k <= n; ++k) stage_ends_.push_back(order_.size() * k / n);
-  } else {
-    // Most transitions cross between ranks, so values travel no further than the ranks keep in
-    // step. They follow a search from the exits, in stages that are worth a message.
-    constexpr std::int64_t most_stages = 256;
-    const Attractor found = search.attractor(Attractor::Rows::some, [&](Index, Index row) {
-      return component.exits[row].probability > 0;
-    });
-    std::vector<std::int64_t> totals(found.round_ends.begin(), found.round_ends.end());
-    allreduce(graph_.comm(), std::span{totals}, Sum{});
-    const std::int64_t least_stage =
-        std::max(context.thresholds.least_stage, totals.back() / most_stages);
-    std::int64_t staged = 0;
-    for (std::size_t round = 0, next = 0; round < totals.size(); ++round) {
-      for (; next < found.round_ends[round]; ++next) {
-        if (is_open(solution.values[found.order[next]])) order_.push_back(found.order[next]);
-      }
-      if (totals[round] - staged < least_stage && round + 1 < totals.size()) continue;
-      staged = totals[round];
-      stage_ends_.push_back(order_.size());
-    }
+  for (const Index state : graph_.all_states()) {
+    if (!is_open(solution.values[state])) continue;
+    order_.push_back(state);
+    solution.values[state] = guess_in(component.origin[state]);
   }
-  if (getenv("DEBUG") && graph_.comm().size() > 1 && graph_.comm().rank() == 0) fprintf(stderr, "stages %zu\n", stage_ends_.size());
-  std::ranges::replace(solution.values, open_value, exactly(0));
+  graph_.layout->share(solution.values);
 }
 
 Sweeps::Moves Sweeps::sweep(Choose choose) {
   const int end = (choose == Choose::optimistic_bound) == maximize_ ? 1 : 0;
-  std::array<double, 3> largest{};
-  for (std::size_t first = 0; const std::size_t last : stage_ends_) {
-    const auto stage = std::span<const Index>{order_}.subspan(first, last - first);
-    const Moves moves =
-        choose == Choose::nothing
-            ? (maximize_ ? sweep<true, false>(stage, end) : sweep<false, false>(stage, end))
-            : (maximize_ ? sweep<true, true>(stage, end) : sweep<false, true>(stage, end));
-    largest = {std::max(largest[0], moves.outwards), std::max(largest[1], moves.any),
-               std::max(largest[2], moves.of_pessimistic_bound)};
-    Rounds once(graph_.group());
-    graph_.layout->publish(stage, std::span{solution_.values}, &once);
-    first = last;
-  }
-  if (graph_.comm().size() > 1) allreduce(graph_.comm(), std::span{largest}, Max{});
-  if (getenv("DEBUG") && graph_.comm().size() > 1 && graph_.comm().rank() == 0) fprintf(stderr, "%.1e ", largest[1]);
+  const Moves moves = choose == Choose::nothing
+                          ? (maximize_ ? sweep<true, false>(end) : sweep<false, false>(end))
+                          : (maximize_ ? sweep<true, true>(end) : sweep<false, true>(end));
+  graph_.layout->share(solution_.values);
   ++context_.sweeps;
   graph_.group().allow_stop(work_);
-  return {largest[0], largest[1], largest[2]};
+  return graph_.group().combine(moves, [](Moves a, Moves b) {
+    return Moves{std::max(a.outwards, b.outwards), std::max(a.any, b.any),
+                 std::max(a.of_pessimistic_bound, b.of_pessimistic_bound)};
+  });
 }
 
 template <bool maximize, bool chooses>
-Sweeps::Moves Sweeps::sweep(std::span<const Index> states, int end) {
+Sweeps::Moves Sweeps::sweep(int end) {
   const Index* first_row = graph_.first_row.data();
   const Index* first_transition = graph_.first_transition.data();
   const Index* next = graph_.next_slot.data();
@@ -88,7 +51,7 @@ Sweeps::Moves Sweeps::sweep(std::span<const Index> states, int end) {
 
   const Pair ceiling{std::min(ceiling_, largest_low), ceiling_};
   Pair outwards{0, 0}, inwards{0, 0};
-  for (const Index state : states) {
+  for (const Index state : order_) {
     Pair best = maximize ? Pair{0, 0} : Pair{infinity, infinity};
     const Index old_row = chooses ? solution_.policy[state] : 0;
     Index best_row = old_row;

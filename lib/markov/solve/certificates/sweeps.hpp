@@ -1,6 +1,5 @@
 #pragma once
 
-#include "markov/graph/backward_search.hpp"
 #include "markov/solve/components/component.hpp"
 
 namespace dist::markov {
@@ -10,7 +9,7 @@ namespace dist::markov {
 // With T for the backup, the upper ends iterate (1 + margin) T and the lower ends (1 - margin) T.
 // If a sweep moves no end outwards by more than a quarter of the margin, then T U <= U and
 // T L >= L, even after rounding. The equations have one solution, which so lies between L and U.
-// That holds however the values were found.
+// That holds however the values were found, so a rank may read the others' from the sweep before.
 class Sweeps {
  public:
   // The largest relative moves of a sweep.
@@ -22,9 +21,9 @@ class Sweeps {
   // The bound by which a sweep chooses rows. The optimistic one is the upper one of a maximum.
   enum class Choose { nothing, optimistic_bound, pessimistic_bound };
 
-  // Collective, as is sweep(). Starts the open states from 0.
-  Sweeps(const Component& component, const BackwardSearch& search, const Objective& objective,
-         SolverContext& context, ComponentSolution& solution);
+  // Collective, as is sweep(). Starts the open states from their guesses.
+  Sweeps(const Component& component, const Objective& objective, SolverContext& context,
+         ComponentSolution& solution);
 
   const std::vector<Index>& states() const { return order_; }
   double margin() const { return margin_; }
@@ -34,7 +33,7 @@ class Sweeps {
 
  private:
   template <bool maximize, bool chooses>
-  Moves sweep(std::span<const Index> states, int end);
+  Moves sweep(int end);
 
   const Block& graph_;
   bool maximize_;
@@ -45,7 +44,6 @@ class Sweeps {
   std::int64_t work_;            // of a sweep, on the rank that has the most
   std::vector<Bounds> payoffs_;  // for each row: its reward, and what its exits bring
   std::vector<Index> order_;
-  std::vector<std::size_t> stage_ends_;  // ranks trade values after each stage
 };
 
 }  // namespace dist::markov

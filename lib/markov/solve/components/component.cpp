@@ -7,12 +7,16 @@
 
 namespace dist::markov {
 
+// Most of a state's bytes are the iterates of an extrapolation.
+double bytes_to_solve(const Block& graph) {
+  return 160.0 * graph.states() + 56.0 * graph.rows() + 20.0 * graph.transitions();
+}
+
 void require_room(const Block& graph, std::span<const Index> states, const SolverContext& context) {
   constexpr std::size_t always_fit = 100'000;
   if (states.size() < always_fit) return;
-  // As if they were typical states. Most of a state's bytes are the iterates of an extrapolation.
-  const double bytes = 160.0 * graph.states() + 56.0 * graph.rows() + 20.0 * graph.transitions();
-  require_memory(bytes * static_cast<double>(states.size()) / graph.states(),
+  // As if they were typical states.
+  require_memory(bytes_to_solve(graph) * static_cast<double>(states.size()) / graph.states(),
                  fmt::format("solving a strongly connected component of {} states",
                              format_count(std::ssize(states))),
                  context.ranks_on_node);
@@ -32,7 +36,9 @@ Component restrict_to(const Equations& equations, std::span<const Index> states,
       rows.add(equations, states[k], place, context.rounding);
     }
   });
-  return {{std::move(rows.graph), std::move(layout)}, std::move(rows.exits)};
+  return {{std::move(rows.graph), std::move(layout)},
+          std::move(rows.exits),
+          {equations.values, states}};
 }
 
 void adopt(const Equations& equations, std::span<const Index> states,

@@ -11,6 +11,13 @@ namespace dist::markov {
 struct Component {
   Subdomain graph;
   Array<Exit> exits;  // for each row
+  // The states' values in the equations that they came from, which hold their guesses.
+  struct Origin {
+    std::span<Bounds> values;
+    std::span<const Index> states;
+
+    Bounds& operator[](Index state) const { return values[states[state]]; }
+  } origin;
 
   // The row's reward and expected value, with no allowance for rounding.
   Pair value_of(Index row, std::span<const Bounds> values) const {
@@ -27,8 +34,8 @@ struct ComponentRows {
   Array<Exit> exits;
 
   // Collective.
-  Component link(Group& group) && {
-    return {{group, std::move(graph), Numbering::ghosts_last}, std::move(exits)};
+  Component link(Group& group, Component::Origin origin) && {
+    return {{group, std::move(graph), Numbering::ghosts_last}, std::move(exits), origin};
   }
 
   // Appends a state. number[slot] - first is what its open successors are called here.
@@ -44,6 +51,8 @@ struct ComponentRows {
   }
 };
 
+// If all its states were one component.
+double bytes_to_solve(const Block& graph);
 // Throws an InputError unless a component of these states can be built and solved.
 void require_room(const Block& graph, std::span<const Index> states, const SolverContext& context);
 

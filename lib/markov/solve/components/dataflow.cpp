@@ -61,8 +61,8 @@ void Dataflow::find_components() {
   watchers_.resize(graph_.states() + components_.size());
 }
 
-// A rank that solves a large component holds up the round. So those wait until nothing else is left,
-// and the ranks then solve theirs side by side.
+// A rank that solves a large component holds up the round. So those wait until nothing else is
+// left, and the ranks then solve theirs side by side.
 void Dataflow::run(Index first, Index last) {
   for (follow(first, last); graph_.group().any(!large_.empty()); follow(0, 0)) {
     agree(graph_.comm(), [&] {
@@ -138,7 +138,8 @@ void Dataflow::examine_component(Index watcher, Index from) {
     }
   }
   constexpr Index large = 512;
-  places.size() < large || graph_.comm().size() == 1 ? solve_members(places) : large_.push_back(places);
+  places.size() < large || graph_.comm().size() == 1 ? solve_members(places)
+                                                     : large_.push_back(places);
 }
 
 void Dataflow::solve_members(Indices places) {
@@ -146,14 +147,14 @@ void Dataflow::solve_members(Indices places) {
   constexpr std::int64_t work_a_member = 8;
   const auto states = postorder().subspan(places.first, places.size());
   require_room(graph_, states, context_);
-  if (getenv("REV")) { std::sort(parts_.vertices.begin() + places.first, parts_.vertices.begin() + places.last, std::greater{}); for (Index k : places) place_[parts_.vertices[k]] = k; }
   ComponentRows rows;
   for (const Index place : places) {
     prefetch_after(equations_, parts_.vertices, place, place_.data());
     graph_.group().spend(16);
     rows.add(equations_, parts_.vertices[place], place_, context_.rounding, places.first);
   }
-  const Component component = std::move(rows).link(graph_.group().alone());
+  const Component component =
+      std::move(rows).link(graph_.group().alone(), {equations_.values, states});
   adopt(
       equations_, states, component.graph.first_row,
       solve_component(component, BackwardSearch(component.graph), equations_.objective, context_));

@@ -1,5 +1,6 @@
 #include "markov/solve/components/gather.hpp"
 
+#include "markov/solve/progress.hpp"
 #include "parallel/collective/all_to_all.hpp"
 #include "parallel/collective/scan.hpp"
 
@@ -44,7 +45,7 @@ std::vector<ComponentRows> trade(Comm& comm, std::vector<ComponentRows> parts) {
 // its own.
 class Arrivals {
  public:
-  Arrivals(Group& group, std::vector<ComponentRows> parts) {
+  Arrivals(Group& group, std::vector<ComponentRows> parts, std::span<const Bounds> guesses) {
     Index states = 0;
     for (const ComponentRows& part : parts)
       first_state_.push_back(std::exchange(states, states + part.graph.states()));
@@ -78,7 +79,8 @@ class Arrivals {
     for (Index slot = graph_->slots.count; const Index k : exits)
       graph_->model().next_state[k] = slot++;
     values_.reserve(graph_->slots.count + exits.size());
-    values_.assign(graph_->slots.count, open_value);
+    values_.assign(guesses.begin(), guesses.end());
+    values_.resize(graph_->slots.count, open_value);
     values_.insert(values_.end(), exit_values.begin(), exit_values.end());
     policy_.resize(states);
   }
@@ -125,26 +127,31 @@ void solve_gathered(const Equations& equations, std::span<const Index> states,
     const auto phase = comm.phase(Profile::Phase::partition);
     const Buffer<Index> numbers = new_numbers(graph, states, ranks);
     std::vector<ComponentRows> parts(comm.size());
+    std::vector<std::vector<Bounds>> guesses(comm.size());
     agree(comm, [&] {
       require_room(graph, states, context);
       for (std::size_t k = 0; k < states.size(); ++k) {
         graph.group().spend(16);
         parts[ranks[k]].add(equations, states[k], numbers, context.rounding);
+        guesses[ranks[k]].push_back(equations.values[states[k]]);
       }
     });
-    arrivals.emplace(graph.group(), trade(comm, std::move(parts)));
+    parts = trade(comm, std::move(parts));
+    arrivals.emplace(graph.group(), std::move(parts), deliver(comm, std::move(guesses)));
   }
-  solve(arrivals->equations(equations.objective));
-
-  const auto values = all_to_all(comm, arrivals->values());
-  const auto rows = all_to_all(comm, arrivals->rows());
-  std::vector<std::size_t> taken(comm.size());
-  for (std::size_t k = 0; k < states.size(); ++k) {
-    const std::size_t at = taken[ranks[k]]++;
-    equations.values[states[k]] = values[ranks[k]][at];
-    if (!equations.policy.empty())
-      equations.policy[states[k]] = graph.first_row[states[k]] + rows[ranks[k]][at];
-  }
+  const auto bring_back = [&] {
+    const auto values = all_to_all(comm, arrivals->values());
+    const auto rows = all_to_all(comm, arrivals->rows());
+    std::vector<std::size_t> taken(comm.size());
+    for (std::size_t k = 0; k < states.size(); ++k) {
+      const std::size_t at = taken[ranks[k]]++;
+      equations.values[states[k]] = values[ranks[k]][at];
+      if (!equations.policy.empty())
+        equations.policy[states[k]] = graph.first_row[states[k]] + rows[ranks[k]][at];
+    }
+  };
+  keeping_work(context, bring_back, [&] { solve(arrivals->equations(equations.objective)); });
+  bring_back();
 }
 
 }  // namespace dist::markov

@@ -11,8 +11,10 @@
 #include "markov/solve/certificates/elimination.hpp"
 #include "markov/solve/certificates/plateaus.hpp"
 #include "markov/solve/certificates/sweeps.hpp"
+#include "markov/solve/components/whole.hpp"
 #include "markov/solve/methods/extrapolation.hpp"
 #include "markov/solve/methods/factors.hpp"
+#include "markov/solve/progress.hpp"
 #include "parallel/collective/agree.hpp"
 
 namespace dist::markov {
@@ -28,31 +30,37 @@ constexpr double most_growth = 4;
 
 class Iteration {
  public:
-  Iteration(const Component& component, const BackwardSearch& search, const Objective& objective,
-            SolverContext& context, ComponentSolution& solution)
+  Iteration(const Component& component, const Objective& objective, SolverContext& context,
+            ComponentSolution& solution)
       : component_(component),
         graph_(component.graph),
         objective_(objective),
         context_(context),
         solution_(solution),
-        sweeps_(component, search, objective, context, solution),
-        is_chain_(graph_.rows() == graph_.states()),
+        sweeps_(component, objective, context, solution),
+        is_chain_(!graph_.group().any(graph_.rows() != graph_.states())),
         first_sweep_(context.sweeps) {}
 
   void run() {
-    const bool may_solve_directly =
-        graph_.comm().size() == 1 && context_.thresholds.may_solve_directly;
-    bool is_done = may_solve_directly && is_chain_ &&
+    const bool is_alone = graph_.comm().size() == 1;
+    const bool may_solve_directly = context_.thresholds.may_solve_directly;
+    bool is_done = is_alone && may_solve_directly && is_chain_ &&
                    graph_.states() <= context_.thresholds.small_chain && solve_directly(1);
     is_done = is_done || sweep_while_fast();
     for (std::int64_t turn = 1; !is_done; turn *= 2) {
-      is_done = (may_solve_directly && solve_directly(turn)) || sweep_and_extrapolate(turn);
+      is_done = (may_solve_directly && (is_alone ? solve_directly(turn) : solve_together(turn))) ||
+                sweep_and_extrapolate(turn);
     }
     if (!objective_.is_probability) return;
     for (const Index state : sweeps_.states()) {
       Bounds& value = solution_.values[state];
       value = {std::min(value.low, 1 - 0x1p-53), std::min(value.high, 1.0)};
     }
+  }
+
+  void leave_guesses() const {
+    for (const Index state : sweeps_.states())
+      component_.origin[state] = open_with(solution_.values[state]);
   }
 
  private:
@@ -124,9 +132,7 @@ class Iteration {
     budget_ = least == 0 ? turn / (2 * turn_of_factors) * (1 << 20)
                          : turn * std::max(least, first_sweeps * graph_.transitions());
     const ComponentSolution before = solution_;
-    // A greedy policy might circle for ever among costs that the values do not show yet.
-    const bool keeps_policy = is_chain_ || (!objective_.is_probability && !objective_.maximize);
-    if (!keeps_policy) sweep(Choose::optimistic_bound);
+    if (!keeps_policy()) sweep(Choose::optimistic_bound);
     const ComponentSolution start = solution_;
     // At the least margin, a wider one has already given bounds that were too wide.
     const bool is_exact_first = is_chain_ || sweeps_.margin() > context_.margin;
@@ -142,6 +148,29 @@ class Iteration {
     }
     if (result != Result::proven) solution_ = before;
     return result == Result::proven;
+  }
+
+  // Ranks share the factors. Elimination proves more, so one rank tries it too, with turns that are
+  // fewer by as much as the sweeps are faster.
+  bool solve_together(std::int64_t turn) {
+    const auto phase = graph_.comm().phase(Profile::Phase::evaluate);
+    if (turn == (is_chain_ ? 1 : turn_of_factors)) {
+      const ComponentSolution before = solution_;
+      if (!keeps_policy()) sweep(Choose::optimistic_bound);
+      if (solve_by_factors() == Result::proven) return true;
+      solution_ = before;
+    }
+    const std::int64_t own_turn = turn / std::bit_ceil(static_cast<unsigned>(graph_.comm().size()));
+    if (own_turn == 0) return false;
+    if (!whole_) whole_.emplace(component_, sweeps_.states(), context_);
+    return whole_->attempt(solution_, [&](const Component& whole, ComponentSolution& solution) {
+      return Iteration(whole, objective_, context_, solution).solve_directly(own_turn);
+    });
+  }
+
+  // A greedy policy might circle for ever among costs that the values do not show yet.
+  bool keeps_policy() const {
+    return is_chain_ || (!objective_.is_probability && !objective_.maximize);
   }
 
   enum class Result { proven, undecided, too_costly };
@@ -163,7 +192,7 @@ class Iteration {
   // never lingers.
   Result solve_by_factors() {
     constexpr int optimistic_policies = 8;
-    Factors factors(component_, sweeps_.states());
+    Factors factors(component_, sweeps_.states(), context_.thresholds.linear);
     for (int policy = 0;; ++policy) {
       if (policy == first_policies || !factors.evaluate(solution_, sweeps_.margin()))
         return Result::undecided;
@@ -178,6 +207,7 @@ class Iteration {
       if (improve_or_prove()) return Result::proven;
       if (!factors.evaluate(solution_, sweeps_.margin())) break;
     }
+    if (graph_.comm().size() > 1) return Result::undecided;
     solution_ = pessimistic;
     return settle_ties(16 * sweeps_.margin());  // wider plateaus, since each try factorises too
   }
@@ -186,7 +216,7 @@ class Iteration {
     double most = 0;
     for (const Index state : sweeps_.states())
       most = std::max(most, solution_.values[state].width());
-    return most;
+    return graph_.group().max(most);
   }
 
   // Howard's policy iteration on the equations of the sweeps, one of which then gives the proof.
@@ -256,14 +286,16 @@ class Iteration {
   std::int64_t first_sweep_;
   std::optional<Elimination> elimination_;
   std::int64_t budget_ = 0;
+  std::optional<WholeComponent> whole_;
 };
 
 }  // namespace
 
-void iterate(const Component& component, const BackwardSearch& search, const Objective& objective,
-             SolverContext& context, ComponentSolution& solution) {
+void iterate(const Component& component, const Objective& objective, SolverContext& context,
+             ComponentSolution& solution) {
   const auto phase = component.graph.comm().phase(Profile::Phase::sweep);
-  Iteration(component, search, objective, context, solution).run();
+  Iteration iteration(component, objective, context, solution);
+  keeping_work(context, [&] { iteration.leave_guesses(); }, [&] { iteration.run(); });
 }
 
 }  // namespace dist::markov

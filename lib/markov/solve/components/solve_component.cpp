@@ -94,7 +94,7 @@ ComponentSolution solve_collapsed(const Component& component, const BackwardSear
   if (objective.graph_only) {
     std::ranges::replace(solution.values, open_value, Bounds{0, 1});
   } else if (component.graph.group().any(std::ranges::any_of(solution.values, is_open))) {
-    iterate(component, search, objective, context, solution);
+    iterate(component, objective, context, solution);
   }
   return solution;
 }
@@ -126,7 +126,8 @@ ComponentSolution solve_component(const Component& component, const BackwardSear
   const Component collapsed{quotient.take(), quotient.carry([&](Index row) {
                               if (!ends.inside[row]) return component.exits[row];
                               return Exit{0, 1, exactly(gains(row) ? infinity : objective.staying)};
-                            })};
+                            }),
+                            component.origin};
   ComponentSolution solution =
       solve_collapsed(collapsed, BackwardSearch(collapsed.graph), objective, context);
   solution.policy = quotient.lift(solution.policy);
