@@ -18,8 +18,8 @@ namespace {
 // Enough lookups at once to hide the latency of memory, and few enough to stay in the first cache.
 constexpr std::size_t batch_states = 256;
 constexpr Index states_a_report = 1 << 18;
-// A slow successor function ends its round early, so that signals are answered.
-constexpr double longest_round_seconds = 0.25, seconds_a_report = 0.01;
+// A slow successor function must not delay the answer to a signal.
+constexpr double seconds_a_report = 0.01;
 constexpr std::int64_t most_transitions = max_index - (1 << 26);
 
 // A rank looks up every successor in its own table, also those of other ranks, which become its
@@ -43,36 +43,23 @@ class Search {
     model_.rewards.resize(system.payoff_kinds());
   }
 
-  enum class End { complete, outgrew_one_rank, unbalanced, starved };
-
-  // It gives up only for the reasons that `may_end` accepts.
-  End run(const std::function<bool(End)>& may_end) {
-    const bool may_outgrow = !ownership_.is_shared() && may_end(End::outgrew_one_rank);
-    agree(comm_, [&] { add_initial_states(may_outgrow); });
+  // Returns the ownership with which to start over, or nothing once the search is complete. It is
+  // reviewed whenever the states have grown fourfold, from `first_review` on.
+  std::optional<Ownership> run(std::optional<std::int64_t> first_review) {
+    next_review_ = first_review;
+    agree(comm_, [&] { add_initial_states(); });
     for (std::vector<std::vector<Word>> inbox; rounds_.go_on();) {
-      if (may_outgrow || ownership_.is_shared()) {
-        if (const std::optional<End> end = reason_to_end(); end && may_end(*end)) return *end;
+      if (next_review_) {
+        if (std::optional<Ownership> better = review()) return better;
       }
-      rounds_.guarded([&] {
-        for (int rank = 0; rank < std::ssize(inbox); ++rank) receive(rank, inbox[rank]);
-        expand_round(rounds_.quantum());
-      });
+      rounds_.guarded([&] { expand_round(inbox); });
       inbox = rounds_.trade(std::exchange(outbox_, decltype(outbox_)(comm_.size())));
     }
     agree(comm_, [&] { report(); });
-    return End::complete;
+    return std::nullopt;
   }
+  std::int64_t next_review() const { return *next_review_; }
 
-  // About that many states, spread evenly over all that are known. The same on every rank.
-  std::vector<Word> sample(std::int64_t count) const {
-    const std::int64_t stride = 1 + allreduce(comm_, std::int64_t{known_}, Sum{}) / count;
-    std::vector<Word> some;
-    for (std::int64_t state = 0; state < known_; state += stride)
-      some.insert(some.end(), &states_[state * words_], &states_[state * words_] + words_);
-    return allgather_joined(comm_, some);
-  }
-
-  void debug() { double g = group_.sum(ghost_owners_.size()), k = group_.sum(known_), m = group_.max(known_); if (comm_.rank() == 0) fprintf(stderr, "rounds %ld ghosts/state %.2f imbalance %.2f\n", rounds_.count(), g / k, m * comm_.size() / k); }
   Space finish(std::unique_ptr<Group> group) && {
     table_ = {};
     Layout layout(group_, known_, number_ghosts(), std::move(read_by_));
@@ -90,7 +77,8 @@ class Search {
   struct Enough {};
 
   // It may stop once they are too many for one rank.
-  void add_initial_states(bool may_outgrow) {
+  void add_initial_states() {
+    const bool may_outgrow = next_review_ && !ownership_.is_shared();
     std::int64_t seen = 0;
     try {
       system_.initial_states([&](const Word* state) {
@@ -99,48 +87,111 @@ class Search {
           look_up(state, 1, &number);
         }
         if (++seen % states_a_report == 0) report();
-        if (may_outgrow && seen > options_.least_shared) throw Enough();
+        if (may_outgrow && seen > *next_review_) throw Enough();
       });
-    } catch (const Enough&) {  // NOLINT(bugprone-empty-catch): the first round sees their count
+    } catch (const Enough&) {
+      is_cut_short_ = true;
     }
     initial_states_ = known_;
   }
 
   // Collective.
-  std::optional<End> reason_to_end() {
-    // A round's messages cost about as much as this many states.
-    constexpr std::int64_t states_a_round = 64, rounds_of_grace = 2000;
-    constexpr double most_imbalance = 1.6;
+  std::optional<Ownership> review() {
+    // A round's messages cost about as much as this much work.
+    constexpr std::int64_t work_a_round = 64, rounds_of_grace = 2000;
+    const std::int64_t due = *next_review_;
+    // Starting over must gain this much.
+    const double least_gain = due < 1 << 20 ? 1.12 : 1.35;
+    const int ranks = comm_.size();
     if (!ownership_.is_shared()) {
-      const bool is_wide =
-          known_ >= options_.least_shared && known_ - model_.states() >= options_.least_shared / 64;
-      return group_.any(is_wide) ? std::optional{End::outgrew_one_rank} : std::nullopt;
+      const bool is_wide = known_ >= due && known_ - model_.states() > due / 64;
+      if (!group_.any(is_wide)) return std::nullopt;
+      *next_review_ *= 16;
+      if (group_.any(is_cut_short_)) return Ownership(std::vector(words_, ~Word{0}), ranks);
+      return choose_ownership(sample(), ranks);
     }
-    if (rounds_.count() > rounds_of_grace + rounds_.total_work() / states_a_round)
-      return End::starved;
-    if (rounds_.total_work() < next_review_) return std::nullopt;
-    next_review_ *= 2;
-    const bool is_even = group_.max(known_) * comm_.size() < most_imbalance * group_.sum(known_);
-    return is_even ? std::nullopt : std::optional{End::unbalanced};
+    if (rounds_.count() > rounds_of_grace + rounds_.total_work() / work_a_round) return Ownership();
+    if (rounds_.total_work() < due) return std::nullopt;
+    *next_review_ *= 4;
+    const OwnershipSample seen = sample();
+    Ownership best = choose_ownership(seen, ranks);
+    const double imbalance = group_.max(known_) * ranks / group_.sum(known_);
+    if (cost_of(ownership_, seen, ranks, imbalance) < least_gain * cost_of(best, seen, ranks))
+      return std::nullopt;
+    return best;
   }
 
-  void expand_round(std::int64_t quantum) {
-    const Index first = model_.states();
-    const auto has_more = [&] {
-      return model_.states() < std::min<std::int64_t>(known_, first + quantum);
+  // Collective. Of the latest three quarters of the search, and the same on every rank.
+  OwnershipSample sample() {
+    constexpr double wanted_states = 2048, wanted_steps = 4096;
+    constexpr int periods = 6, pairs_a_state = 4;
+    const auto [states, steps] = group_.sum(known_, model_.transitions());
+    Random random(comm_.rank());
+    const auto any_of = [&](std::int64_t first, std::int64_t last) {
+      return first + random.below(last - first);
     };
-    const Stopwatch watch;
-    for (int batch = 1; has_more(); ++batch) {
+    OwnershipSample sample{words_};
+    const auto add = [&](std::vector<Word>& to, const Word* a, const Word* b) {
+      for (int w = 0; w < words_; ++w) to.push_back(a[w] ^ b[w]);
+    };
+    const std::span<const Index> first = model_.first_transition;
+    for (int k = 0; k < wanted_steps * model_.transitions() / (steps + 1); ++k) {
+      const std::int64_t step = any_of(model_.transitions() / 4, model_.transitions());
+      const auto row = std::ranges::upper_bound(first, step) - first.begin() - 1;
+      const auto state = std::ranges::upper_bound(model_.first_row, row) - model_.first_row.begin();
+      add(sample.steps, stored(static_cast<Index>(state) - 1), stored(model_.next_state[step]));
+    }
+    sample.steps = allgather_joined(comm_, sample.steps);
+
+    for (std::int64_t period = periods / 3; period < periods / 3 + periods; ++period) {
+      const auto start_of = [&](std::int64_t k) { return known_ * k / (periods / 3 + periods); };
+      std::vector<Word> some;
+      for (int k = 0; k < wanted_states / periods * known_ / states; ++k) {
+        const std::int64_t state = any_of(start_of(period), start_of(period + 1) + 1);
+        std::copy_n(stored(std::min(static_cast<Index>(state), known_ - 1)), words_,
+                    std::back_inserter(some));
+      }
+      some = allgather_joined(comm_, some);
+      Random same(period);
+      const std::int64_t count = std::ssize(some) / words_;
+      for (std::int64_t k = 0; k < pairs_a_state * count; ++k) {
+        const Word *a = &some[k % count * words_], *b = &some[same.below(count) * words_];
+        if (!std::equal(a, a + words_, b)) add(sample.pairs, a, b);
+      }
+    }
+    return sample;
+  }
+
+  const Word* stored(Index number) const {
+    return number >= 0 ? &states_[std::size_t{1} * words_ * number]
+                       : &ghosts_[std::size_t{1} * words_ * ~number];
+  }
+
+  void expand_round(const std::vector<std::vector<Word>>& inbox) {
+    // A rank that grows its table holds up the others, so all grow theirs in one round.
+    const std::int64_t largest = ownership_.is_shared() ? rounds_.largest_size() : 0;
+    table_.reserve(largest + std::min(largest / 4, 4 * rounds_.quantum()));
+    std::int64_t received = 0;
+    for (int rank = 0; rank < std::ssize(inbox); ++rank) {
+      receive(rank, inbox[rank]);
+      received += std::ssize(inbox[rank]) / words_;
+    }
+    // A transition costs half as much as a state, and one that comes from another rank less.
+    const auto visits = [&] {
+      return (std::int64_t{model_.states()} * 2 + std::ssize(model_.next_state)) / 4;
+    };
+    const std::int64_t before = visits() - received / 8;
+    for (int batch = 1; model_.states() < known_; ++batch) {
       successors_.resize(0);
-      const auto end = static_cast<Index>(std::min<std::int64_t>(known_, first + quantum));
-      while (model_.states() < end && successors_.size() < batch_states * words_) expand_next();
+      while (model_.states() < known_ && successors_.size() < batch_states * words_) expand_next();
       const std::size_t count = successors_.size() / words_;
       look_up(successors_.data(), count, model_.next_state.extend(count));
       if (model_.next_state.size() - reported_transitions_ > 4 * states_a_report) report();
-      if (batch % 8 == 0 && watch.seconds() > longest_round_seconds) break;
+      if (visits() - before >= rounds_.quantum()) break;
+      if (batch % 8 == 0 && since_report_.seconds() > seconds_a_report) report();
     }
     if (since_report_.seconds() > seconds_a_report) report();
-    rounds_.report(model_.states() - first, model_.states() < known_);
+    rounds_.report(visits() - before, model_.states() < known_, known_ + std::ssize(ghost_owners_));
   }
 
   void expand_next() {
@@ -268,7 +319,8 @@ class Search {
   std::vector<std::vector<Word>> outbox_;
   std::size_t reported_transitions_ = 0;
   Stopwatch since_report_;
-  std::int64_t next_review_ = 1 << 20;  // of the balance
+  std::optional<std::int64_t> next_review_;
+  bool is_cut_short_ = false;  // of its initial states
 
   Array<Word> successors_;
   std::array<std::uint64_t, 2 * batch_states> hashes_{};
@@ -280,31 +332,21 @@ class Search {
 
 Space explore(Comm& comm, System& system, const ExploreOptions& options) {
   const auto phase = comm.phase(Profile::Phase::explore);
-  using End = Search::End;
-  constexpr std::int64_t walk_starts = 512;
-  // With this many classes, a rank's share is within about a tenth of the mean.
-  double classes_a_rank = 4;
-  int reviews_left = 2;
   auto group = std::make_unique<Group>(comm, options.poll);
-  const bool may_start_over = comm.size() > 1 && system.start_over();
-  const Ownership by_all_bits(std::vector(system.words(), ~Word{0}), comm.size());
-  Ownership ownership = may_start_over || comm.size() == 1 ? Ownership() : by_all_bits;
-  for (bool is_final = !may_start_over;; system.start_over()) {
+  Ownership ownership;
+  std::optional<std::int64_t> first_review;
+  if (comm.size() > 1 && system.start_over()) {
+    first_review = options.least_shared;
+  } else if (comm.size() > 1) {
+    ownership = {std::vector(system.words(), ~Word{0}), comm.size()};
+  }
+  // Each review comes later than the last, so all starts together cost less than the search.
+  for (;; system.start_over()) {
     Search search(*group, system, options, ownership);
-    const End end = search.run(
-        [&](End reason) { return !is_final && (reason != End::unbalanced || reviews_left > 0); });
-    if (getenv("DEBUG") && comm.rank() == 0) fprintf(stderr, "end %d\n", int(end));
-    if (end == End::complete && getenv("DEBUG")) search.debug();
-    if (end == End::complete) return std::move(search).finish(std::move(group));
-    if (end == End::starved) {
-      ownership = {};
-      is_final = true;
-    } else if (end == End::unbalanced && --reviews_left == 0) {
-      ownership = by_all_bits;
-    } else {
-      ownership = choose_ownership(*group, system, search.sample(walk_starts), classes_a_rank);
-      classes_a_rank /= 8;
-    }
+    std::optional<Ownership> better = search.run(first_review);
+    if (!better) return std::move(search).finish(std::move(group));
+    ownership = std::move(*better);
+    first_review = ownership.is_shared() ? std::optional{search.next_review()} : std::nullopt;
   }
 }
 

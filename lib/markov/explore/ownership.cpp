@@ -2,26 +2,19 @@
 
 #include <bit>
 #include <cmath>
+#include <tuple>
 
-#include "markov/explore/state_table.hpp"
+#include "base/interval.hpp"
 
 namespace dist::markov {
 namespace {
 
-constexpr std::int64_t sampled_states = 4096, sampled_pairs = 1 << 15;
-double knob(const char* name, double usual) { return getenv(name) ? atof(getenv(name)) : usual; }
-
 // The bits in which two states differ, for many pairs.
 class Differences {
  public:
-  explicit Differences(std::size_t words, std::vector<Word> bits = {})
-      : words_(words), bits_(std::move(bits)) {}
+  Differences(std::size_t words, std::vector<Word> bits) : words_(words), bits_(std::move(bits)) {}
 
-  const std::vector<Word>& bits() const { return bits_; }
   double size() const { return static_cast<double>(bits_.size()) / static_cast<double>(words_); }
-  void add(const Word* a, const Word* b) {
-    for (std::size_t w = 0; w < words_; ++w) bits_.push_back(a[w] ^ b[w]);
-  }
 
   // For each bit, how many pairs differ in it.
   const std::vector<int>& counts() {
@@ -56,115 +49,64 @@ class Differences {
   std::vector<int> counts_;
 };
 
-// Self-avoiding walks that ignore the probabilities, since an unlikely state costs as much as any.
-// One that is stuck goes on from some earlier state.
-void walk(Group& group, System& system, std::span<const Word> starts, std::vector<Word>& states,
-          Differences& steps) {
-  constexpr std::int64_t least_steps = 2048, most_successors = 1 << 15;
-  const int words = system.words();
-  const std::int64_t wanted = 1 + sampled_states / group.comm().size();
-  const std::int64_t length = std::max(least_steps, wanted) * knob("WALK", 1),
-                     stride = length / wanted;
-  Random random(group.comm().rank());
-  const auto any_of = [&](std::span<const Word> some) {
-    return some.data() + random.below(std::ssize(some) / words) * words;
+// `same_steps` and `same_pairs` of the sample differ in no bit of the mask.
+double cost_of(const OwnershipSample& sample, double same_steps, double same_pairs, double ranks,
+               double least_imbalance = 1) {
+  // A transition that leaves its rank costs this much more than one that stays.
+  constexpr double penalty = 1.5;
+  // Over a whole search, the classes are more than the sample shows at one time.
+  constexpr double optimism = 2;
+  const auto share = [&](double count, const std::vector<Word>& all) {
+    return (count + 1) / (static_cast<double>(all.size()) / sample.words + 1);
   };
-  Array<Word> path, successors;
-  StateTable visited;
-  visited.reserve_more(length);
-  const auto is_new = [&](const Word* state) {
-    bool is_added = false;  // equal hashes pass for equal states, which a sample can bear
-    visited.find_or_add(
-        hash_of(state, words), [](Index) { return true; },
-        [&] {
-          is_added = true;
-          return 0;
-        });
-    return is_added;
-  };
-  const Word* state = any_of(starts);
-  Model rows;
-  rows.rewards.resize(system.payoff_kinds());
-  Choices choices(words, false, rows, successors);
-  for (std::int64_t step = 0; step < length && rows.transitions() < most_successors; ++step) {
-    group.spend(16);
-    const std::vector<Word> here(state, state + words);
-    path.append(here);
-    successors.resize(0);
-    system.expand(here.data(), choices);
-    const std::int64_t count = std::ssize(successors) / words;
-    if (step % stride == 0 && count > 0) {
-      states.insert(states.end(), here.begin(), here.end());
-      steps.add(here.data(), any_of(successors));
-    }
-    state = random.below(2) == 0 ? any_of(starts) : any_of(path);
-    for (std::int64_t k = 0, first = random.below(count); k < count; ++k) {
-      const Word* next = &successors[(first + k) % count * words];
-      if (!is_new(next)) continue;
-      state = next;
-      break;
-    }
-  }
+  const double cut = (1 - share(same_steps, sample.steps)) * (1 - 1 / ranks);
+  // Two states fall into one class with a chance of one in the number of classes. Hashing n equal
+  // classes gives the fullest of p ranks about 1 + sqrt(2 p log p / n) shares.
+  const double classes = optimism / share(same_pairs, sample.pairs);
+  const double imbalance = 1 + std::sqrt(2 * (ranks - 1) * std::log(ranks) / classes);
+  return (1 + penalty * cut) * std::max(imbalance, least_imbalance);
 }
 
 }  // namespace
 
-Ownership choose_ownership(Group& group, System& system, std::span<const Word> starts,
-                           double optimism) {
-  Comm& comm = group.comm();
-  const std::size_t words = system.words();
-  std::vector<Word> states;
-  Differences steps(words), pairs(words);
-  agree(comm, [&] {
-    try {
-      walk(group, system, starts, states, steps);
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the search will meet it in turn
+double cost_of(const Ownership& ownership, const OwnershipSample& sample, int ranks,
+               double least_imbalance) {
+  const auto same_among = [&](const std::vector<Word>& differences) {
+    double count = 0;
+    for (std::size_t at = 0; at < differences.size(); at += sample.words) {
+      Word parted = 0;
+      for (int w = 0; w < sample.words; ++w) parted |= differences[at + w] & ownership.mask()[w];
+      count += parted == 0 ? 1 : 0;
     }
-  });
-  states = allgather_joined(comm, states);
-  steps = Differences(words, allgather_joined(comm, steps.bits()));
-  Random random(0);
-  const auto count = static_cast<std::int64_t>(states.size() / words);
-  for (std::int64_t k = 0; k < sampled_pairs && count > 0; ++k) {
-    const Word *a = &states[random.below(count) * words], *b = &states[random.below(count) * words];
-    if (!std::equal(a, a + words, b)) pairs.add(a, b);
-  }
+    return count;
+  };
+  return cost_of(sample, same_among(sample.steps), same_among(sample.pairs), ranks,
+                 least_imbalance);
+}
 
+Ownership choose_ownership(const OwnershipSample& sample, int ranks) {
+  const std::size_t bits = std::size_t{64} * sample.words;
+  Differences steps(sample.words, sample.steps), pairs(sample.words, sample.pairs);
   // A bit that never varies in the sample costs nothing, and may be the top of a counter.
-  std::vector<Word> mask(words);
+  std::vector<Word> mask(sample.words);
   const auto take = [&](std::size_t bit) { mask[bit / 64] |= Word{1} << bit % 64; };
-  for (std::size_t bit = 0; bit < 64 * words; ++bit) {
+  for (std::size_t bit = 0; bit < bits; ++bit) {
     if (pairs.counts()[bit] + steps.counts()[bit] == 0) take(bit);
   }
-  // Two states of the sample fall into one class with a chance of one in the number of classes.
-  // Hashing n equal classes gives the fullest of p ranks about 1 + sqrt(2 p log p / n) shares.
-  const double all_steps = steps.size() + 1, all_pairs = pairs.size() + 1, ranks = comm.size();
-  const auto cost = [&] {
-    const double cut = (1 - steps.size() / all_steps) * (1 - 1 / ranks);
-    const double classes = knob("OPT", optimism) * all_pairs / (pairs.size() + 1);
-    return (1 + knob("CUT", 1.5) * cut) * (1 + std::sqrt(2 * (ranks - 1) * std::log(ranks) / classes));
-  };
   std::vector<Word> best_mask = mask;
-  double best_cut = 0, best_classes = 1;
-  for (double least_cost = cost(); pairs.size() > 0;) {
+  for (double least_cost = infinity; pairs.size() > 0;) {
     const auto merit = [&](std::size_t bit) {
       return -std::log(1 - pairs.counts()[bit] / (pairs.size() + 1)) / (steps.counts()[bit] + 1);
     };
     std::size_t best = 0;
-    for (std::size_t bit = 1; bit < 64 * words; ++bit) best = merit(bit) > merit(best) ? bit : best;
+    for (std::size_t bit = 1; bit < bits; ++bit) best = merit(bit) > merit(best) ? bit : best;
     take(best);
     pairs.drop_those_with(best);
     steps.drop_those_with(best);
-    if (comm.rank() == 0 && getenv("DEBUG2")) fprintf(stderr, "(%zu %.2f %.0f) ", best, 1 - steps.size() / all_steps, all_pairs / (pairs.size() + 1));
-    if (cost() >= least_cost) continue;
-    least_cost = cost();
-    best_mask = mask;
-    best_cut = 1 - steps.size() / all_steps, best_classes = all_pairs / (pairs.size() + 1);
+    const double cost = cost_of(sample, steps.size(), pairs.size(), ranks);
+    if (cost < least_cost) std::tie(least_cost, best_mask) = std::pair{cost, mask};
   }
-  mask = best_mask;
-  if (comm.rank() == 0 && getenv("DEBUG"))
-    fprintf(stderr, "mask %lx cut %.3f classes %.0f\n", mask[0], best_cut, best_classes);
-  return {std::move(mask), comm.size()};
+  return {std::move(best_mask), ranks};
 }
 
 }  // namespace dist::markov

@@ -2,7 +2,6 @@
 
 #include "base/random.hpp"
 #include "markov/explore/system.hpp"
-#include "parallel/layout/group.hpp"
 
 namespace dist::markov {
 
@@ -15,6 +14,7 @@ class Ownership {
   Ownership(std::vector<Word> mask, int ranks) : mask_(std::move(mask)), ranks_(ranks) {}
 
   bool is_shared() const { return ranks_ > 1; }
+  const std::vector<Word>& mask() const { return mask_; }
   int owner(const Word* state) const {
     std::uint64_t hash = 0;
     for (std::size_t w = 0; w < mask_.size(); ++w) hash = scramble(hash + (state[w] & mask_[w]));
@@ -26,10 +26,19 @@ class Ownership {
   int ranks_ = 1;
 };
 
-// Collective. Takes bits that few transitions change, until they part a sample of the states into
-// about that many classes for each rank. The sample is of random walks from `starts`, which must be
-// the same on every rank.
-Ownership choose_ownership(Group& group, System& system, std::span<const Word> starts,
-                           double classes_a_rank);
+// What a search has seen. Each entry is a state's worth of words: the bits in which two differ.
+struct OwnershipSample {
+  int words = 1;
+  std::vector<Word> steps;  // the ends of a transition
+  std::vector<Word> pairs;  // two states that were found at about the same time
+};
+
+// How long a search takes, beside one whose ranks are even and need not talk. `least_imbalance` is
+// what has been seen, in shares of the fullest rank.
+double cost_of(const Ownership& ownership, const OwnershipSample& sample, int ranks,
+               double least_imbalance = 1);
+
+// Takes bits that part many pairs and few steps, for as long as that lowers the cost.
+Ownership choose_ownership(const OwnershipSample& sample, int ranks);
 
 }  // namespace dist::markov

@@ -23,8 +23,9 @@ class StateTable {
   void prefetch(std::uint64_t hash) const { __builtin_prefetch(&entries_[tag_of(hash) >> shift_]); }
 
   // Makes room for this many calls of find_or_add.
-  void reserve_more(std::size_t count) {
-    while (shift_ > 0 && 8 * (size_ + count) > 5 * entries_.size()) grow();
+  void reserve_more(std::size_t count) { reserve(size_ + count); }
+  void reserve(std::size_t total) {
+    while (shift_ > 0 && 8 * total > 5 * entries_.size()) grow();
   }
 
   // Returns the number for which is_same(number) holds, or else stores and returns add().

@@ -10,36 +10,51 @@ constexpr std::int64_t round_work = 1000;
 
 // Lowers each slot's label to the least one that spreads to it. neighbours(slot, use) gives the
 // slots to which one spreads, and trade(lowered) those whose labels other ranks have lowered. The
-// least labels go first, so that few slots change theirs twice.
+// least labels go first, in batches that grow, so that few slots change theirs twice.
 template <class Neighbours, class Trade>
 void spread_least(Group& group, std::vector<double>& labels, const Neighbours& neighbours,
                   const Trade& trade) {
-  std::vector<Index> sources, lowered;
-  for (Index slot = 0; slot < std::ssize(labels); ++slot) {
-    bool spreads = false;
-    neighbours(slot, [&](Index next) { spreads |= labels[slot] < labels[next]; });
-    if (spreads) sources.push_back(slot);
-  }
-  std::vector<std::pair<double, Index>> sorted;
-  for (Rounds rounds(group); rounds.go_on();) {
-    sorted.clear();
-    lowered.clear();
-    for (const Index slot : sources) sorted.emplace_back(labels[slot], slot);
-    std::ranges::sort(sorted);
-    for (const auto& source : sorted) {
-      const double label = source.first;
-      if (labels[source.second] < label) continue;
-      const auto lower = [&](Index slot) {
-        if (labels[slot] <= label) return;
-        labels[slot] = label;
-        lowered.push_back(slot);
-      };
-      std::size_t next = lowered.size();
-      for (neighbours(source.second, lower); next < lowered.size(); ++next)
-        neighbours(lowered[next], lower);
+  constexpr std::size_t growth = 32;
+  using Source = std::pair<double, Index>;
+  std::vector<Source> waiting, sources;
+  for (Index slot = 0; slot < std::ssize(labels); ++slot) waiting.emplace_back(labels[slot], slot);
+  const auto is_outdated = [&](Source source) { return labels[source.second] < source.first; };
+  std::vector<Index> lowered;
+  for (std::size_t batch = 1; group.any(!waiting.empty()); batch *= growth) {
+    if (batch <= waiting.size()) {
+      const auto nth = waiting.begin() + static_cast<std::ptrdiff_t>(batch) - 1;
+      std::ranges::partial_sort(waiting, nth + 1);
     }
-    rounds.report(std::ssize(sorted) + std::ssize(lowered), false);
-    sources = trade(lowered, rounds);
+    const double limit = group.min(batch <= waiting.size() ? waiting[batch - 1].first : infinity);
+    std::ranges::copy_if(waiting, std::back_inserter(sources), [&](Source source) {
+      bool spreads = false;
+      if (source.first <= limit)
+        neighbours(source.second, [&](Index next) { spreads |= source.first < labels[next]; });
+      return spreads;
+    });
+    for (Rounds rounds(group); rounds.go_on(); lowered.clear()) {
+      std::ranges::sort(sources, std::greater{});
+      std::int64_t work = 0;
+      while (!sources.empty() && work < rounds.quantum()) {
+        const Source source = sources.back();
+        sources.pop_back();
+        if (is_outdated(source)) continue;
+        const auto lower = [&](Index slot) {
+          if (labels[slot] <= source.first) return;
+          labels[slot] = source.first;
+          lowered.push_back(slot);
+        };
+        std::size_t next = lowered.size();
+        neighbours(source.second, lower);
+        for (++work; next < lowered.size() && work < rounds.quantum(); ++next, ++work)
+          neighbours(lowered[next], lower);
+        for (; next < lowered.size(); ++next) sources.emplace_back(source.first, lowered[next]);
+      }
+      rounds.report(work, !sources.empty());
+      for (const Index slot : trade(lowered, rounds)) sources.emplace_back(labels[slot], slot);
+    }
+    std::erase_if(waiting,
+                  [&](Source source) { return source.first <= limit || is_outdated(source); });
   }
 }
 

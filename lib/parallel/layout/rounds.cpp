@@ -11,6 +11,7 @@ void Rounds::conclude(std::span<const Note> notes) {
     sum += note.work;
     most = std::max(most, std::int64_t{note.work});
     at_work += note.work > 0 ? 1 : 0;
+    largest_size_ = std::max(largest_size_, note.size);
     go_on_ |= note.has_more;
     has_failed |= note.has_failed;
   }

@@ -19,6 +19,7 @@ class Rounds {
   std::int64_t count() const { return count_; }
   // Of all ranks, so far.
   std::int64_t total_work() const { return total_work_; }
+  std::int64_t largest_size() const { return largest_size_; }
   // Whether any rank had more to do in the last round, or sent something.
   bool go_on() const { return go_on_; }
 
@@ -31,8 +32,10 @@ class Rounds {
       failure_ = current_error();
     }
   }
-  // Says what this rank has done in the round.
-  void report(std::int64_t work, bool has_more) { mine_ = {work, has_more}; }
+  // Says what this rank has done in the round, and the size of whatever it holds.
+  void report(std::int64_t work, bool has_more, std::int64_t size = 0) {
+    mine_ = {work, has_more, false, size};
+  }
 
   // Collective, and may throw AgreedError. Ends the round with an all_to_all().
   template <Items Container>
@@ -61,13 +64,14 @@ class Rounds {
     std::int64_t work : 62 = 0;
     bool has_more : 1 = false;
     bool has_failed : 1 = false;
+    std::int64_t size = 0;
   };
 
   void conclude(std::span<const Note> notes);
 
   Group& group_;
   std::int64_t quantum_;
-  std::int64_t count_ = 0, total_work_ = 0;
+  std::int64_t count_ = 0, total_work_ = 0, largest_size_ = 0;
   bool go_on_ = true;
   Note mine_;
   std::vector<Note> notes_;

@@ -154,13 +154,15 @@ class Iteration {
   // fewer by as much as the sweeps are faster.
   bool solve_together(std::int64_t turn) {
     const auto phase = graph_.comm().phase(Profile::Phase::evaluate);
-    if (turn == (is_chain_ ? 1 : turn_of_factors)) {
+    const int doublings = std::bit_width(graph_.comm().size() - 1U);
+    // Factors gain less from more ranks than sweeps do.
+    if (turn == (is_chain_ ? 1 : turn_of_factors) << (doublings + 1) / 2) {
       const ComponentSolution before = solution_;
       if (!keeps_policy()) sweep(Choose::optimistic_bound);
       if (solve_by_factors() == Result::proven) return true;
       solution_ = before;
     }
-    const std::int64_t own_turn = turn / std::bit_ceil(static_cast<unsigned>(graph_.comm().size()));
+    const std::int64_t own_turn = turn >> (doublings + 1);
     if (own_turn == 0) return false;
     if (!whole_) whole_.emplace(component_, sweeps_.states(), context_);
     return whole_->attempt(solution_, [&](const Component& whole, ComponentSolution& solution) {

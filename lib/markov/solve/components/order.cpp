@@ -51,19 +51,12 @@ class SpanningComponents {
       std::vector<Index> lesser;
       std::ranges::copy_if(states, std::back_inserter(lesser),
                            [&](Index state) { return colouring.of(state) < large; });
-      if (getenv("DEBUG")) {
-        auto n = count(lesser);
-        if (comm_.rank() == 0)
-          fprintf(stderr, "%.4f open %ld lesser %ld large %d\n", clock_.seconds(), open, n,
-                  large != Colouring::none);
-      }
       if (count(lesser) > 0) gather(lesser, ranks_for(colouring, lesser));
       if (large != Colouring::none) solve_in_place(colouring, large);
     }
   }
 
  private:
-  Stopwatch clock_;
   std::int64_t count(std::span<const Index> states) const {
     return allreduce(comm_, std::ssize(states), Sum{});
   }
@@ -82,8 +75,6 @@ class SpanningComponents {
       }
       const std::vector<Index> coloured = colouring.spread(seeds);
       const std::int64_t found = count(coloured);
-      if (getenv("DEBUG") && comm_.rank() == 0)
-        fprintf(stderr, "%.4f  seeds %ld found %ld\n", clock_.seconds(), wanted, found);
       if (found > most_gathered_) {
         for (const Colouring::Class& one : colouring.classes_among(coloured)) {
           if (one.states > most_gathered_) return one.colour;
@@ -110,12 +101,6 @@ class SpanningComponents {
       *least += classes[k].states;
       rank_of_class[k] = static_cast<int>(least - loads.begin());
     }
-    if (getenv("DEBUG") && comm_.rank() == 0) {
-      fprintf(stderr, "%.4f classes:", clock_.seconds());
-      for (int i = 0; i < 24 && i < std::ssize(classes); ++i)
-        fprintf(stderr, " %ld", classes[largest_first[i]].states);
-      fprintf(stderr, "\n");
-    }
     std::vector<int> ranks;
     ranks.reserve(states.size());
     for (const Index state : states) {
@@ -132,9 +117,7 @@ class SpanningComponents {
     solve_gathered(
         equations_, states, ranks,
         [&](const Equations& moved) { solve_components(moved, context_); }, context_);
-    if (getenv("DEBUG") && comm_.rank() == 0) fprintf(stderr, "%.4f gathered\n", clock_.seconds());
     dataflow_.pass_on(states);
-    if (getenv("DEBUG") && comm_.rank() == 0) fprintf(stderr, "%.4f passed\n", clock_.seconds());
   }
 
   // A class is its root's component, and what only that leads to. The rest goes first if it is
@@ -147,28 +130,18 @@ class SpanningComponents {
     });
     const std::int64_t size = count(states);
     if (size == 0) return;
-    if (getenv("REV")) std::ranges::sort(states, std::greater{});
     std::vector<Index> rest;
     {
       const Component component = restrict_to(equations_, states, context_);
-      if (getenv("DEBUG") && comm_.rank() == 0)
-        fprintf(stderr, "%.4f restricted\n", clock_.seconds());
       const BackwardSearch search(component.graph);
       const std::vector<bool> is_member =
           search.reaches([&](Index k) { return colouring.is_root(states[k]); });
       for (std::size_t k = 0; k < states.size(); ++k) {
         if (!is_member[k]) rest.push_back(states[k]);
       }
-      if (getenv("DEBUG")) {
-        auto n = count(rest);
-        if (comm_.rank() == 0)
-          fprintf(stderr, "%.4f in place %ld rest %ld\n", clock_.seconds(), size, n);
-      }
       if (few * count(rest) <= size) {
         adopt(equations_, states, component.graph.first_row,
               solve_component(component, search, equations_.objective, context_));
-        if (getenv("DEBUG") && comm_.rank() == 0)
-          fprintf(stderr, "%.4f solved\n", clock_.seconds());
         return dataflow_.pass_on(states);
       }
     }
@@ -189,11 +162,8 @@ class SpanningComponents {
 
 void solve_components(const Equations& equations, SolverContext& context) {
   Dataflow dataflow(equations, context);
-  Stopwatch clock;
   dataflow.solve_all_it_can();
   if (equations.graph.comm().size() == 1) return;
-  if (getenv("DEBUG") && equations.graph.comm().rank() == 0)
-    fprintf(stderr, "dataflow took %.4f\n", clock.seconds());
   std::vector<Index> open;
   for (const Index state : equations.graph.all_states()) {
     if (is_open(equations.values[state])) open.push_back(state);

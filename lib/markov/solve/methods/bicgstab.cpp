@@ -124,7 +124,7 @@ class Bicgstab final : public Evaluator {
       return width <= tolerance;
     };
 
-    for (int step = 1; step <= most_steps; ++step) {
+    for (int step = 1, last_hopeful_step = 0; step <= most_steps; ++step) {
       multiply(p_, v_);
       const double alpha = rho / fused([&](const auto& part) {
                              return std::pair{part(shadow_).dot(part(v_)), 0.0F};
@@ -141,10 +141,12 @@ class Bicgstab final : public Evaluator {
       const auto [squared_norm, next_rho] = move(omega, r_, t_);
       if (is_done(squared_norm, step % 4 == 0)) return least_width;
 
-      // The residual may rise for a while, but one that is this large this late does not recover.
-      constexpr int late = 20;
+      // The residual may rise for a while, but one that stays this large this late does not
+      // recover.
+      constexpr int late = 20, long_enough = 8;
       constexpr double diverged = 100;
-      if (step >= late && width_per_norm * std::sqrt(squared_norm) > diverged) break;
+      if (width_per_norm * std::sqrt(squared_norm) <= diverged) last_hopeful_step = step;
+      if (step >= std::max(late, last_hopeful_step + long_enough)) break;
 
       // On a chain without cycles, the residual soon leaves the states where the shadow is.
       if (std::abs(next_rho) < 1e-12 * squared_norm || omega == 0) {

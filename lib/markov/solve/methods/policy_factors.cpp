@@ -34,6 +34,7 @@ PolicyFactors::PolicyFactors(const Block& block, std::span<const Index> order, d
       diagonal_(length(), 1),
       upper_sum_(length(), 0),
       remote_sum_(length(), 0),
+      returning_sum_(length(), 0),
       inverse_pivot_(length(), 1),
       base_(length(), 0),
       work_(length(), 0) {
@@ -116,8 +117,26 @@ void PolicyFactors::replace_rows(std::span<const Index> states) {
   }
 }
 
+// A step over a seam is undone as far as the state beyond steps back. Where the chain drifts over
+// it, counting all of it would make the block nearly singular.
+void PolicyFactors::find_returning_shares() {
+  Vector back(block_.slots.count + std::size_t{1}, 0);
+  for (const Index state : block_.layout->boundary())
+    back[block_.slot_of(state)] = remote_sum_[position_[state]];
+  block_.layout->share(back);
+  std::ranges::fill(returning_sum_, 0);
+  remote_.for_each_filled_quad(back.data(), [&](std::int64_t at, const auto& product) {
+    store_quad(&work_[at], product());
+    for (std::int64_t row = at; row < at + 4; ++row) {
+      const float leaving = remote_sum_[row];
+      returning_sum_[row] = leaving > 0 ? std::min(leaving, work_[row] / leaving) : 0;
+    }
+  });
+}
+
 void PolicyFactors::factor(std::span<const Index> policy, double relaxation) {
   replace_rows(update_policy(policy_, policy));
+  if (relaxation > 0 && block_.comm().size() > 1) find_returning_shares();
   const Quad remote_share = quad_of(static_cast<float>(relaxation));
   // A birth-and-death chain has no fill to drop, and its factors are then exact.
   const auto one_a_row = [states = block_.states()](const QuadMatrix<>& part) {
@@ -131,7 +150,7 @@ void PolicyFactors::factor(std::span<const Index> policy, double relaxation) {
   lower_.for_each_quad(returning, [&](std::int64_t at, const auto& product) {
     repeat_while_chained(lower_chained_[at / 4], [&] {
       const Quad upper_sum = load_quad(&upper_sum_[at]);
-      const Quad kept = load_quad(&diagonal_[at]) - remote_share * load_quad(&remote_sum_[at]);
+      const Quad kept = load_quad(&diagonal_[at]) - remote_share * load_quad(&returning_sum_[at]);
       // In exact arithmetic the pivot is never below this floor.
       const Quad pivot = max(kept - share * product(), upper_sum + leak);
       const Quad inverse = quad_of(1) / pivot;

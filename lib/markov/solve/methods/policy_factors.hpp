@@ -24,8 +24,9 @@ class PolicyFactors {
 
   // `relaxation` is the share of the dropped fill that goes to the pivots: 0 gives symmetric
   // Gauss-Seidel; near 1, row sums are kept (Gustafsson's modified factors), which carries smooth
-  // errors across the model. Remote entries count as dropped too. Otherwise a smooth error would
-  // leave a residual at the seams between the blocks that is far larger than its own.
+  // errors across the model. Remote entries count as dropped too, as far as they return. Otherwise
+  // a smooth error would leave a residual at the seams between the blocks that is far larger than
+  // its own. Collective.
   void factor(std::span<const Index> policy, double relaxation);
 
   // x = (D - L)^-1 b
@@ -39,6 +40,7 @@ class PolicyFactors {
 
  private:
   void replace_rows(std::span<const Index> states);
+  void find_returning_shares();
 
   const Block& block_;
   double discount_;
@@ -47,7 +49,7 @@ class PolicyFactors {
   QuadMatrix<> lower_, upper_, remote_;
   // For each quad, a bit for each row that reads another row of the same quad.
   Scratch<std::uint8_t> lower_chained_, upper_chained_;
-  Vector diagonal_, upper_sum_, remote_sum_, inverse_pivot_, base_, work_;
+  Vector diagonal_, upper_sum_, remote_sum_, returning_sum_, inverse_pivot_, base_, work_;
 };
 
 }  // namespace dist::markov

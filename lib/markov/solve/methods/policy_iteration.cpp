@@ -134,7 +134,8 @@ class PolicyIteration final : public Updater {
     constexpr double diffusive_row = 1.25;
     const Block& block = iterate_.block();
     const auto [entries, rows] = iterate_.group().sum(block.transitions(), block.distributions());
-    const int budget = inputs_.thresholds.relaxed_krylov_steps;
+    // Seams add steps, and must not be what turns a run to a costlier method.
+    const int budget = inputs_.thresholds.relaxed_krylov_steps * (has_seams() ? 2 : 1);
     // A moderate discount limits the steps that are needed, so a few more may do.
     constexpr double moderate_discount = 0.9995;
     const bool is_moderate = iterate_.equation().discount <= moderate_discount;
