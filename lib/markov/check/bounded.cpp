@@ -39,6 +39,7 @@ void take_steps(const Equations& equations, std::span<const std::uint8_t> is_hel
                 std::int64_t count, SolverContext& context) {
   const auto phase = equations.graph.comm().phase(Profile::Phase::sweep);
   if (count == 0) return;
+  constexpr int steps_a_check = 16;  // for a fixed point, which takes a reduction
   const Block& graph = equations.graph;
   const auto work = static_cast<std::int64_t>(graph.group().max(graph.transitions()));
   LeastWeights least_weights(equations, context);
@@ -52,7 +53,7 @@ void take_steps(const Equations& equations, std::span<const std::uint8_t> is_hel
       const bool has_changed =
           (equations.objective.maximize ? step_all<true> : step_all<false>)(current, is_held,
                                                                             context.rounding, next);
-      taken = graph.group().any(has_changed) ? taken + 1 : count;
+      if (++taken % steps_a_check == 0 && !graph.group().any(has_changed)) taken = count;
       for (Index state = 0; taken == count && state < std::ssize(equations.policy); ++state) {
         if (is_held.empty() || is_held[state] == 0)
           backup(current, state, context.rounding);  // for its choice of row

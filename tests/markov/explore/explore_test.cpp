@@ -14,8 +14,10 @@ namespace {
 struct Square : System {
   static constexpr Word side = 40;
   Word fails_at = side;
+  bool may_start_over = false;
 
   int words() const override { return 2; }
+  bool start_over() override { return may_start_over; }
   void initial_states(const std::function<void(const Word*)>& add) override {
     add(std::array<Word, 2>{}.data());
   }
@@ -33,11 +35,13 @@ struct Square : System {
 
 TEST_CASE("the explored model is the same at any rank count") {
   const int ranks = GENERATE(1, 2, 5);
+  const bool may_start_over = GENERATE(false, true);
   constexpr Index side = Square::side;
   const auto blocks = run_ranks(ranks,
-                                [](Comm& comm) {
+                                [&](Comm& comm) {
                                   Square square;
-                                  Space space = explore(comm, square);
+                                  square.may_start_over = may_start_over;
+                                  Space space = explore(comm, square, {.least_shared = 4});
                                   const SortedStates sorted(comm, space);
                                   return to_model(comm, std::move(space), sorted, {});
                                 },
@@ -60,6 +64,39 @@ TEST_CASE("the explored model is the same at any rank count") {
     }
   }
   CHECK(state == side * side);
+}
+
+// A ring of `length` states, in each of `lanes` that the first step chooses.
+struct Lanes : System {
+  Word lanes, length;
+
+  Lanes(Word count, Word states) : lanes(count), length(states) {}
+  int words() const override { return 1; }
+  bool start_over() override { return true; }
+  void initial_states(const std::function<void(const Word*)>& add) override {
+    add(std::array{Word{1} << 40}.data());
+  }
+  void expand(const Word* state, Choices& choices) override {
+    if (*state >> 40 == 0)
+      *choices.add(1) = (*state >> 20 << 20) + (*state + 1) % (1 << 20) % length;
+    for (Word lane = 0; lane < lanes && *state >> 40 != 0; ++lane)
+      *choices.add(1.0 / static_cast<double>(lanes)) = lane << 20;
+    choices.end_choice(0, std::array{0.0});
+  }
+};
+
+TEST_CASE("a narrow model stays on one rank, and a wide one is cut where few transitions cross") {
+  const Word lanes = GENERATE(1, 512);
+  const auto shares = run_ranks(4, [&](Comm& comm) {
+    Lanes system(lanes, 102'400 / lanes);
+    const Space space = explore(comm, system);
+    return std::pair{space.graph.states(), space.graph.slots.count - space.graph.states()};
+  });
+  for (int rank = 0; const auto& [states, ghosts] : shares) {
+    if (lanes == 1) CHECK(states == (rank++ == 0 ? 102'401 : 0));
+    if (lanes > 1) CHECK(states == Approx(25'600).epsilon(0.3));
+    CHECK(ghosts <= 512);
+  }
 }
 
 TEST_CASE("a successor function that throws stops every rank") {

@@ -32,7 +32,7 @@ TEST_CASE("properties go on from the answers that were finished") {
     first.answer({}, [&] { snapshot = first.is_finished() ? snapshot : first.snapshot(); });
 
     problem::Properties second(comm, settings);
-    second.resume(snapshot);
+    second.resume(snapshot, {});
     second.build();
     int answered = 0;
     second.answer({}, [&] { ++answered; });

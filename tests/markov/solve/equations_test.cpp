@@ -99,7 +99,7 @@ struct Solved {
 };
 
 Solved solve_tiny(Comm& comm, const Tiny& model, const Thresholds& thresholds,
-                  std::int64_t max_sweeps = 1'000'000) {
+                  std::int64_t max_sweeps = 1'000'000, double margin = SolverContext{}.margin) {
   const Range own = block_of(model.states(), comm.rank(), comm.size());
   Model rows;
   std::vector<double> rewards;
@@ -118,6 +118,7 @@ Solved solve_tiny(Comm& comm, const Tiny& model, const Thresholds& thresholds,
   values.resize(graph.slots.count);
   std::vector<Index> policy(graph.first_row.begin(), graph.first_row.end() - 1);
   SolverContext context = context_for(graph, thresholds, max_sweeps);
+  context.margin = margin;
   solve_equations({graph, model.objective, values, rewards, 0, policy}, context);
   values.resize(graph.states());
   for (Index state = 0; state < graph.states(); ++state) policy[state] -= graph.first_row[state];
@@ -136,8 +137,8 @@ TEST_CASE("bounds hold the best policy's values, and the policy earns them") {
   const auto kind = GENERATE(std::pair{true, 0.0}, std::pair{true, 1.0}, std::pair{false, 0.0},
                              std::pair{false, infinity});
   const Objective objective{maximize, kind.first, kind.second};
-  const std::array levels{std::pair{1, 0}, std::pair{1, 2}, std::pair{1, 3},
-                          std::pair{2, 0}, std::pair{2, 1}, std::pair{3, 3}};
+  const std::array levels{std::pair{1, 0}, std::pair{1, 2}, std::pair{1, 3}, std::pair{2, 0},
+                          std::pair{2, 1}, std::pair{3, 3}, std::pair{2, 2}, std::pair{5, 2}};
 
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     const Tiny model = random_tiny(seed, objective);
@@ -171,6 +172,22 @@ TEST_CASE("extrapolation solves a slow walk in far fewer sweeps than it takes st
   })[0];
   for (Index k = 2; k < walk.states(); ++k)
     REQUIRE(holds(solved.values[k], (k - 1) * (102 - k), walk.objective));
+}
+
+TEST_CASE("a component that spans ranks is proven though no sweep could") {
+  // Against a drift of 3 to 1, the walk leaves 2, ..., 41 after about 1e19 steps.
+  Tiny walk{std::vector<std::vector<TinyChoice>>(42, {{{{0, 1}}}}), {.staying = infinity}};
+  for (Index k = 2; k < walk.states(); ++k)
+    walk.choices[k] = {{{{std::max(k - 1, 2), 0.75}, {(k + 1) % 42, 0.25}}, 1}};
+  double exact = 0;
+  for (double to_next = 0; const Index k : Indices{2, walk.states()}) {
+    to_next = k == 2 ? 4 : 4 + 3 * to_next;
+    exact += to_next;
+  }
+  const Solved solved = run_ranks(GENERATE(1, 2, 5), [&](Comm& comm) {
+    return solve_tiny(comm, walk, Thresholds::lowered(2), 100'000, 0);
+  })[0];
+  CHECK(holds(solved.values[2], exact, walk.objective));
 }
 
 }  // namespace

@@ -62,11 +62,19 @@ void Dataflow::find_components() {
 }
 
 // A rank that solves a large component holds up the round. So those wait until nothing else is
-// left, and the ranks then solve theirs side by side.
+// left, and the ranks then solve theirs side by side, for about as long as the least busy one can.
 void Dataflow::run(Index first, Index last) {
-  for (follow(first, last); graph_.group().any(!large_.empty()); follow(0, 0)) {
+  Group& group = graph_.group();
+  for (follow(first, last); group.any(!large_.empty()); follow(0, 0)) {
+    double ready = 0;
+    for (const Indices places : large_) ready += places.size();
+    const double longest_first = group.max(large_.empty() ? 0 : large_.front().size());
+    double budget = std::max(longest_first, group.min(ready));
     agree(graph_.comm(), [&] {
-      for (const Indices places : std::exchange(large_, {})) solve_members(places);
+      for (; !large_.empty() && 2 * budget > large_.front().size(); large_.pop_front()) {
+        solve_members(large_.front());
+        budget -= large_.front().size();
+      }
     });
   }
 }

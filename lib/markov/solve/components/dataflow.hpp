@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "markov/graph/strong_components.hpp"
 #include "markov/solve/equations.hpp"
 
@@ -43,7 +45,7 @@ class Dataflow {
   Buffer<Index> first_watcher_;  // for each slot
   Array<Watcher> watchers_;
   std::vector<Index> woken_states_, woken_components_;
-  std::vector<Indices> large_;  // components that are ready, and wait for other ranks to have some too
+  std::deque<Indices> large_;  // components that are ready to be solved
   std::vector<Index> solved_;  // in this round
   std::int64_t work_ = 0;      // likewise
 
