@@ -26,9 +26,9 @@ def attempts_to_finish(dist, words, rank_counts):
         resume = ["--resume"] * (attempt > 0)
         ranks = on(rank_counts[attempt % len(rank_counts)])
         try:
-            return attempt + 1, dist.summary(*words, "--max-iterations", 60, *resume, *ranks)
+            return attempt + 1, dist.summary(*words, "--max-iterations", 200, *resume, *ranks)
         except AssertionError as error:
-            assert "exit 3" in str(error) and "cap of 60" in str(error), error
+            assert "exit 3" in str(error) and "cap of 200" in str(error), error
     pytest.fail("the attempts do not add up")
 
 

@@ -145,8 +145,10 @@ void BackwardSearch::breadth_first(std::span<const Index> seeds, Levels& levels)
         visit_at(ghosts, ghosts.size() - 1, 0, add);
     }
     levels.round_ends.push_back(static_cast<std::int64_t>(next));
-    const std::vector<Index> fresh =
+    std::vector<Index> fresh =
         block_.layout->publish(std::span{found}.subspan(first, next - first), std::span{depth_of});
+    // Some kinds of exchange bring values that nobody reads, and must not change the order.
+    std::erase_if(fresh, [&](Index slot) { return arcs_into_[slot].empty(); });
     ghosts.insert(ghosts.end(), fresh.rbegin(), fresh.rend());
     std::ranges::stable_sort(ghosts, std::greater{}, [&](Index slot) { return depth_of[slot]; });
   }

@@ -50,7 +50,9 @@ struct SolverContext {
   // Iteration proves its bounds with this relative slack in every step, so they end about twice
   // this times the expected number of steps apart.
   double margin = 1e-10;
-  int ranks_on_node = 1;         // which share its memory
+  int ranks_on_node = 1;  // which share its memory
+  // Whoever orders the components, for a method that derives smaller equations from one of them.
+  void (*solve_nested)(const Equations&, SolverContext&) = nullptr;
   Progress* progress = nullptr;  // if the work is to outlast a stop
 
   // On this rank.

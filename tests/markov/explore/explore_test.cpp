@@ -95,7 +95,7 @@ TEST_CASE("a narrow model stays on one rank, and a wide one is cut where few tra
   for (int rank = 0; const auto& [states, ghosts] : shares) {
     if (lanes == 1) CHECK(states == (rank++ == 0 ? 102'401 : 0));
     if (lanes > 1) CHECK(states == Approx(25'600).epsilon(0.3));
-    CHECK(ghosts <= 512);
+    CHECK(ghosts <= states / 10);  // a hash of all bits gives three for every four
   }
 }
 

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "markov/solve/components/order.hpp"
-
 namespace dist::markov {
 namespace {
 
@@ -72,8 +70,8 @@ std::vector<Bounds> solve_merged(const Component& component, std::span<const Ind
     merged.end_state();
   }
   const Subdomain linked(graph.group(), std::move(merged));
-  solve_components({.graph = linked, .objective = objective, .values = values, .rewards = rewards},
-                   context);
+  context.solve_nested(
+      {.graph = linked, .objective = objective, .values = values, .rewards = rewards}, context);
   return values;
 }
 

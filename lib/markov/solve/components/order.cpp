@@ -161,6 +161,7 @@ class SpanningComponents {
 }  // namespace
 
 void solve_components(const Equations& equations, SolverContext& context) {
+  context.solve_nested = solve_components;
   Dataflow dataflow(equations, context);
   dataflow.solve_all_it_can();
   if (equations.graph.comm().size() == 1) return;

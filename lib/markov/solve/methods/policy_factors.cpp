@@ -136,7 +136,8 @@ void PolicyFactors::find_returning_shares() {
 
 void PolicyFactors::factor(std::span<const Index> policy, double relaxation) {
   replace_rows(update_policy(policy_, policy));
-  if (relaxation > 0 && block_.comm().size() > 1) find_returning_shares();
+  if (relaxation > 0 && block_.layout != nullptr && block_.comm().size() > 1)
+    find_returning_shares();
   const Quad remote_share = quad_of(static_cast<float>(relaxation));
   // A birth-and-death chain has no fill to drop, and its factors are then exact.
   const auto one_a_row = [states = block_.states()](const QuadMatrix<>& part) {
