@@ -25,10 +25,11 @@ def attempts_to_finish(dist, words, rank_counts):
     for attempt in range(40):
         resume = ["--resume"] * (attempt > 0)
         ranks = on(rank_counts[attempt % len(rank_counts)])
+        cap = ["--max-iterations", 100 + attempt]  # with the same cap, --resume has nothing to do
         try:
-            return attempt + 1, dist.summary(*words, "--max-iterations", 200, *resume, *ranks)
+            return attempt + 1, dist.summary(*words, *cap, *resume, *ranks)
         except AssertionError as error:
-            assert "exit 3" in str(error) and "cap of 200" in str(error), error
+            assert "exit 3" in str(error) and "at the cap of" in str(error), error
     pytest.fail("the attempts do not add up")
 
 
