@@ -38,10 +38,12 @@ std::chrono::steady_clock::time_point __wrap__ZNSt6chrono3_V212steady_clock3nowE
   int is_running = 0, has_ended = 0;
   MPI_Initialized(&is_running);
   MPI_Finalized(&has_ended);
-  // MPI_Wtime adds the computation since the last call, but lets other ranks run, and so evicts this
-  // one from the caches. That would make timing a wait cost more than the wait.
-  const bool has_computed = std::chrono::system_clock::now() - last_message_call > std::chrono::microseconds(20);
-  const double seconds = has_computed && is_running != 0 && has_ended == 0 ? MPI_Wtime() : simgrid_get_clock();
+  // MPI_Wtime adds the computation since the last call, but lets other ranks run, and so evicts
+  // this one from the caches. That would make timing a wait cost more than the wait.
+  const bool has_computed =
+      std::chrono::system_clock::now() - last_message_call > std::chrono::microseconds(20);
+  const double seconds =
+      has_computed && is_running != 0 && has_ended == 0 ? MPI_Wtime() : simgrid_get_clock();
   if (has_computed) noted(0);
   return std::chrono::steady_clock::time_point(
       std::chrono::years(50) + std::chrono::nanoseconds(std::llround(1e9 * seconds)));
@@ -52,10 +54,12 @@ int __wrap_MPI_Test(MPI_Request* request, int* is_done, MPI_Status* status) {
   *is_done = 1;
   return noted(MPI_Wait(request, status));
 }
-int __wrap_MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request) {
+int __wrap_MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+                     MPI_Request* request) {
   return noted(PMPI_Isend(data, count, type, to, tag, comm, request));
 }
-int __wrap_MPI_Irecv(void* data, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request* request) {
+int __wrap_MPI_Irecv(void* data, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
+                     MPI_Request* request) {
   return noted(PMPI_Irecv(data, count, type, from, tag, comm, request));
 }
 int __wrap_MPI_Iprobe(int from, int tag, MPI_Comm comm, int* is_found, MPI_Status* status) {
