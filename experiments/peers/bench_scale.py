@@ -1,7 +1,7 @@
 """How vi-solve scales: on two real cores, and on a cluster that SimGrid simulates.
 
-Times are the summary's `total`, and the best of a few runs in turns. Every answer is checked against
-that of one rank, or against the known value.
+Times are the summary's `total`, and the best of a few runs in turns. Every answer is checked
+against that of one rank, or against the known value.
 """
 
 import argparse
@@ -68,8 +68,8 @@ LARGE = {
 
 
 def warm_memory() -> None:
-    """A virtual machine may hand free pages back to its host within seconds. Touching one then costs
-    many times as much, and would flatter whichever run comes second."""
+    """A virtual machine may hand free pages back to its host within seconds. Touching one then
+    costs many times as much, and would flatter whichever run comes second."""
     np.ones(3_000_000_000 // 8)
 
 

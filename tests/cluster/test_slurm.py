@@ -149,8 +149,8 @@ def test_a_programs_files_and_variables_span_both_nodes(user, launcher, setup, t
 
 
 def test_the_preload_keeps_the_standards_promises_across_nodes(user, mpicc):
-    user.script("exec", "--command", mpicc("tests/parallel/preload/semantics.c"), "--preload", "--ranks", 3,
-                "--nodes", 2, "--out", "run", "--submit")
+    user.script("exec", "--command", mpicc("tests/parallel/preload/semantics.c"), "--preload",
+                "--ranks", 3, "--nodes", 2, "--out", "run", "--submit")
     user.cluster.drain()
     assert user.states("run") == ["done"], user.logs("run")
 

@@ -9,8 +9,9 @@ from support.watch import read_json
 @pytest.mark.parametrize("ranks", [2, 5])
 def test_the_standards_promises_hold(dist, mpicc, ranks):
     segments = set(os.listdir("/dev/shm"))
-    summary = dist.summary("exec", "--command", mpicc("tests/parallel/preload/semantics.c"), "--preload",
-                           "--metrics", r"checked=checked: (\d+)", "--ranks", ranks, "--out", "run")
+    summary = dist.summary("exec", "--command", mpicc("tests/parallel/preload/semantics.c"),
+                           "--preload", "--metrics", r"checked=checked: (\d+)", "--ranks", ranks,
+                           "--out", "run")
     assert summary["result"]["metrics"] == {"checked": ranks}
     served = {row["collective"] for row in read_json(dist.folder / "run/collectives.json")[
         "collectives"] if row["our_calls"] > 0}
