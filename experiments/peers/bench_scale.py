@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -103,7 +104,7 @@ def best_runs(name: str, flags: list[object], counts: list[Ranks], repeats: int)
     rounds = [[run_once(flags, ranks) for ranks in counts] for _ in range(repeats)]
     for run in sum(rounds, []):
         require_same(name, rounds[0][0], run)
-    return [min(runs, key=lambda run: run.seconds) for runs in zip(*rounds)]
+    return [min(runs, key=attrgetter("seconds")) for runs in zip(*rounds)]
 
 
 def speed_ups(problems: dict[str, list[object]], counts: list[Ranks], repeats: int) -> None:
@@ -113,8 +114,8 @@ def speed_ups(problems: dict[str, list[object]], counts: list[Ranks], repeats: i
         first, *others = results[name] = best_runs(name, flags, counts, repeats)
         row(name, f"{first.seconds:.2f}", *(f"{first.seconds / run.seconds:.2f}" for run in others))
     gains = [[runs[0].seconds / run.seconds for run in runs[1:]] for runs in results.values()]
-    for title, fold in (("geometric mean", statistics.geometric_mean), ("least", min)):
-        row(title, "", *(f"{fold(column):.2f}" for column in zip(*gains)))
+    row("geometric mean", "", *(f"{statistics.geometric_mean(one):.2f}" for one in zip(*gains)))
+    row("least", "", *(f"{min(one):.2f}" for one in zip(*gains)))
 
     heading("Each phase, in the mean over the ranks", "problem", "ranks", "phase", "seconds",
             "waiting", "imbalance", "MB sent", "messages")
