@@ -32,9 +32,9 @@ char* __wrap_getenv(const char* name) {
   return rank.data();
 }
 
-// std::chrono::steady_clock::now(). It starts decades ahead of the host's clock, or the deadline of
-// a sleeping thread would have passed already, and the thread would spin.
-std::chrono::steady_clock::time_point __wrap__ZNSt6chrono3_V212steady_clock3nowEv() {
+// std::chrono::steady_clock::now(), in nanoseconds. It starts decades ahead of the host's clock, or
+// the deadline of a sleeping thread would have passed already, and the thread would spin.
+std::int64_t __wrap__ZNSt6chrono3_V212steady_clock3nowEv() {
   int is_running = 0, has_ended = 0;
   MPI_Initialized(&is_running);
   MPI_Finalized(&has_ended);
@@ -45,8 +45,7 @@ std::chrono::steady_clock::time_point __wrap__ZNSt6chrono3_V212steady_clock3nowE
   const double seconds =
       has_computed && is_running != 0 && has_ended == 0 ? MPI_Wtime() : simgrid_get_clock();
   if (has_computed) noted(0);
-  return std::chrono::steady_clock::time_point(
-      std::chrono::years(50) + std::chrono::nanoseconds(std::llround(1e9 * seconds)));
+  return std::chrono::nanoseconds(std::chrono::years(50)).count() + std::llround(1e9 * seconds);
 }
 
 // Polling makes the simulation crawl, and a rank has its node to itself.

@@ -59,7 +59,7 @@ Solution solve_in_continuous_time(Comm& comm, double uniform_rate, const Optimiz
 // A large model first gets a rough solution without shocks. At a small temperature that saves most
 // of Newton's steps, which cost far more than the solver's own.
 Solution solve_with_shocks(const Subject& subject, const Optimizer& optimize,
-                           const Request& request, const Hooks& hooks, Snapshot start) {
+                           const Request& request, const Hooks& hooks, const Snapshot& start) {
   if (start.table.stages == 0 && request.options.method == Method::automatic &&
       subject.model.total_states > request.options.thresholds.small_states) {
     Problem plain = request.problem;
@@ -67,7 +67,8 @@ Solution solve_with_shocks(const Subject& subject, const Optimizer& optimize,
     Solution rough =
         optimize(plain, {.tolerance = 1e-4, .max_iterations = 1000}, {.poll = hooks.poll}, {});
     if (rough.stop == Stop::interrupted) return rough;
-    start.table = std::move(rough.table);
+    return optimize(request.problem, request.options, hooks,
+                    {start.iterations, std::move(rough.table)});
   }
   return optimize(request.problem, request.options, hooks, start);
 }

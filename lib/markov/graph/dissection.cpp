@@ -239,7 +239,8 @@ UndirectedGraph subgraph(const UndirectedGraph& graph, std::span<const Index> in
   Index* edge = part.adjacent.data();
   for (const Index v : inner) {
     for (const Index next : graph.neighbours(v)) {
-      if ((*edge = number[next]) < 0) outward.push_back(edge);
+      *edge = number[next];
+      if (*edge < 0) outward.push_back(edge);
       ++edge;
     }
   }

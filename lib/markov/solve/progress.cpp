@@ -41,6 +41,7 @@ std::vector<Entry> look_up(Comm& comm, const Unfinished& stored, std::span<const
   const std::vector<Entry> entries = deliver(comm, std::move(parts));
   const std::vector<Word> known = deliver(comm, by_rank(stored.keys));
   std::vector<std::pair<Word, std::size_t>> by_hash;
+  by_hash.reserve(entries.size());
   for (std::size_t k = 0; k < entries.size(); ++k)
     by_hash.emplace_back(hash_of_key(key_at(known, k)), k);
   std::ranges::sort(by_hash);

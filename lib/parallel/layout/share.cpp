@@ -43,6 +43,7 @@ void Layout::trade_with_neighbours(std::span<T> values, const std::function<void
     return packed.subspan(used - link.count, link.count);
   };
   std::vector<Request> requests;
+  requests.reserve(receives_.size() + sends_.size());
   for (const Link& link : receives_) {
     requests.push_back(comm.start_recv(parcel_of(link), link.rank));
   }

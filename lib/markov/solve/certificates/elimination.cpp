@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t most_fill = 1 << 23;
 // A weight may underflow, and so be off by 1e-4950. Over this many steps, or even their square,
 // that changes a value by far less than it is widened for underflow.
-constexpr long double most_steps = 1e2000L;
+constexpr long double longest_stay = 1e2000L;
 
 }  // namespace
 
@@ -71,7 +71,7 @@ bool Elimination::solve_class(std::span<const Index> states, ComponentSolution& 
       margin > 0 ? 0 : std::expm1(2.02 * (count * context_.rounding + roundings * precision));
   for (Index k = 0; k < count; ++k) {
     const Sums& sums = system_[k].known;
-    if (!(sums.steps < most_steps && sums.high < std::numeric_limits<double>::max() / 4))
+    if (!(sums.steps < longest_stay && sums.high < std::numeric_limits<double>::max() / 4))
       return false;
     const Pair value{static_cast<double>(sums.low), static_cast<double>(sums.high)};
     solution.values[states[k]] = bounds_of(greater(widened(value, error), Pair{0, 0}));

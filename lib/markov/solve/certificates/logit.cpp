@@ -18,9 +18,9 @@ namespace dist::markov {
 namespace {
 
 // An iterative solve leaves this share of the residual: the forcing term of an inexact Newton
-// method. It is squared whenever `patience` steps have brought no better bound.
+// method. It is squared whenever `newton_patience` steps have brought no better bound.
 constexpr double first_forcing = 1e-2;
-constexpr int patience = 20;
+constexpr int newton_patience = 20;
 // Within the tolerance, a step's own error is so small that a closer solve saves steps.
 constexpr double last_forcing = 1e-4;
 // A large system is first tried by sweeps, which need no set-up, for as long as each round of them
@@ -116,11 +116,11 @@ class Logit final : public Rule {
                             scale * Options{}.tolerance;
       const bool is_at_cap = session_.iterations() + 1 >= options_.max_iterations;
       const bool is_done = !is_newton_ || is_loose || is_at_rounding() || is_at_cap ||
-                           steps_within_target_ > patience;
+                           steps_within_target_ > newton_patience;
       return is_done ? std::optional(Stop::converged) : std::nullopt;
     }
     const bool is_noise = change_.width() <= noise_factor * rounding_ && steps_since_best_ > 3;
-    if (is_noise || steps_since_best_ > 50 * patience) return Stop::precision_limit;
+    if (is_noise || steps_since_best_ > 50 * newton_patience) return Stop::precision_limit;
     return std::nullopt;
   }
 
@@ -147,7 +147,7 @@ class Logit final : public Rule {
 
   // False if the linear solver made no progress.
   bool find_newton_step() {
-    if (steps_since_best_ % patience == patience - 1) forcing_ *= forcing_;
+    if (steps_since_best_ % newton_patience == newton_patience - 1) forcing_ *= forcing_;
     if (is_within_target_) forcing_ = std::min(forcing_, last_forcing);
     // The next residual adds its own rounding to what is left here.
     const double enough = std::max(forcing_ * change_.width(), rounding_ / 4);

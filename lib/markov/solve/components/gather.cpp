@@ -28,6 +28,7 @@ Buffer<Index> new_numbers(const Block& graph, std::span<const Index> states,
 std::vector<ComponentRows> trade(Comm& comm, std::vector<ComponentRows> parts) {
   const auto trade_array = [&](const auto& array_of) {
     std::vector<std::remove_reference_t<decltype(array_of(parts[0]))>> arrays;
+    arrays.reserve(parts.size());
     for (ComponentRows& part : parts) arrays.push_back(std::move(array_of(part)));
     arrays = all_to_all(comm, std::move(arrays));
     for (std::size_t rank = 0; rank < parts.size(); ++rank)
