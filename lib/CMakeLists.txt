@@ -32,7 +32,7 @@ dist_layer(markov/input EXCEPT prism USES formats explore prism PRIVATE tsl::rob
 dist_layer(markov/graph USES model)
 dist_layer(markov/transform USES graph)
 dist_layer(markov/solve/linear USES graph PRIVATE Eigen3::Eigen PkgConfig::hwy)
-dist_layer(markov/solve EXCEPT linear USES transform linear PRIVATE Eigen3::Eigen)
+dist_layer(markov/solve EXCEPT linear USES transform linear PRIVATE Eigen3::Eigen PkgConfig::hwy)
 dist_layer(markov/check USES solve logic)
 dist_layer(markov/service NAME markov_service USES input check)
 

@@ -136,15 +136,18 @@ void check_prism(Comm& comm, std::string_view bytes) {
   const markov::Space space = markov::explore(
       comm, successors,
       {.on_progress = [&](std::int64_t states) { give_up_after(states > 2000 ? 0 : 100); }});
-  markov::SolverContext context = context_for(space.graph, {}, 1'000'000);
   space.group->listen([&] {
     give_up_after(100);
     return Demand::carry_on;
   });
   prism::ProgramOrigin origin(model.program(), successors, space);
   const logic::LabelledModel labelled = origin.model_for(properties);
+  markov::SolverContext context = context_for(labelled, {}, 1'000'000);
+  markov::Curves curves(labelled);
+  for (const prism::Property& property : properties) curves.add(*property.expr);
   for (const prism::Property& property : properties) {
-    const Bounds bounds = check_property(comm, labelled, *property.expr, {}, context).bounds;
+    const Bounds bounds =
+        check_property(comm, labelled, *property.expr, {}, context, &curves).bounds;
     require(bounds.low <= bounds.high, "an answer's bounds are out of order");
   }
 }

@@ -23,8 +23,32 @@ double representative(Bounds value) {
 
 }  // namespace
 
+SolverContext context_for(const logic::LabelledModel& model, const Thresholds& thresholds,
+                          std::int64_t max_sweeps) {
+  const Block& graph = model.graph;
+  if (!model.rates) return context_for(graph, thresholds, max_sweeps);
+  model.for_states([&](Index state) {
+    const auto require = [](double number, std::string_view what) {
+      if (is_moderate(number)) return;
+      throw InputError("", fmt::format("{} is {:.3g}", what, number),
+                       "change the units, so that it lies from 1e-100 to 1e100");
+    };
+    for (const Index row : graph.rows_of(state)) {
+      const double exit_rate = model.rates->exit[row];
+      require(exit_rate, "the sum of the rates");
+      double least = 1;
+      for (const Index k : graph.transitions_of(row)) least = std::min(least, graph.probability[k]);
+      require(exit_rate > 0 ? std::max(least * exit_rate, least_weight) : 0, "a rate");
+      for (const auto& [structure, rewards] : model.rewards)
+        require(rewards[row], "the reward in a unit of time");
+    }
+  });
+  return context_for(graph, thresholds, max_sweeps, model.rates->roundings);
+}
+
 Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic::Expr& property,
-                      const Tolerance& tolerance, SolverContext& context, bool for_every_state) {
+                      const Tolerance& tolerance, SolverContext& context, const Curves* curves) {
+  const bool for_every_state = curves == nullptr;
   const Block& graph = model.graph;
   Answer answer;
   // How many times too far `value` may be from the exact one.
@@ -39,17 +63,18 @@ Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic
     if (for_every_state && property.op == logic::Op::query) {
       answer.policy.assign(graph.first_row.begin(), graph.first_row.end() - 1);
     }
-    Formulas formulas(comm, model, context, may_use_fractions);
+    Formulas formulas(comm, model, context, may_use_fractions, curves);
     const Formulas::Node& root = formulas.prepare(property, answer.policy);
     Pair least{infinity, infinity}, most = -least;
-    model.for_states([&](Index state) {
+    const auto visit = [&](Index state) {
       if (!model.initial[state]) return;
       const Bounds here = formulas.value(root, state);
       require_number(property, here);
       const Pair value = pair_of(here);
       least = lesser(least, value);
       most = greater(most, value);
-    });
+    };
+    for_every_state ? model.for_states(visit) : model.for_states(curves->initial_states(), visit);
     std::array ends{least[0], least[1], -most[0], -most[1]};
     allreduce(comm, std::span{ends}, Min{});
     answer.bounds = {ends[0], property.type == logic::Type::boolean ? ends[1] : -ends[3]};

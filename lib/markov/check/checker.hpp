@@ -1,6 +1,6 @@
 #pragma once
 
-#include "markov/logic/labelled_model.hpp"
+#include "markov/check/curves.hpp"
 #include "markov/solve/equations.hpp"
 
 namespace dist::markov {
@@ -17,9 +17,12 @@ struct Answer {
   bool is_proven() const { return value && open_states == 0; }
 };
 
-// Collective.
+// Collective. Refuses a ctmc whose rates leave the range in which its bounds hold.
+SolverContext context_for(const logic::LabelledModel& model, const Thresholds& thresholds,
+                          std::int64_t max_sweeps);
+
+// Collective. Without `curves`, the answer is for every state.
 Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic::Expr& property,
-                      const Tolerance& tolerance, SolverContext& context,
-                      bool for_every_state = false);
+                      const Tolerance& tolerance, SolverContext& context, const Curves* curves);
 
 }  // namespace dist::markov

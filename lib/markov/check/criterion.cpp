@@ -8,6 +8,7 @@
 #include "markov/check/policy.hpp"
 #include "markov/check/reach.hpp"
 #include "markov/check/value_at.hpp"
+#include "markov/model/rates.hpp"
 #include "markov/solve/solver.hpp"
 
 namespace dist::markov {
@@ -104,6 +105,15 @@ std::optional<Solution> solve_by_graph(Comm& comm, const Subject& subject, const
                                 hooks, start);
 }
 
+// The total is that of the embedded chain, whose steps do not depend on the fastest rate.
+Model by_jumps(const Subject& subject) {
+  Model jumps = embedded_chain(subject.model, subject.uniform_rate);
+  for (Index row = 0; row < jumps.rows(); ++row)
+    jumps.payoff.push_back(until_jump(subject.payoffs[row], jumps.rewards[0][row]));
+  jumps.rewards.clear();
+  return jumps;
+}
+
 }  // namespace
 
 bool rereads_model(const Request& request) { return request.problem.temperature > 0; }
@@ -115,10 +125,13 @@ void check_time(double uniform_rate, const Request& request) {
     throw InputError("model.discount_rate", "the model has probabilities, and not rates",
                      "use model.discount, or give a table a column 'rate'");
   }
-  if (request.problem.criterion != Criterion::average && request.discount_rate == 0) {
-    throw InputError("", "a model with rates needs a discount rate or the average criterion",
-                     R"(set model.discount_rate in place of model.discount, or model.criterion = )"
-                     R"("average")");
+  const Criterion criterion = request.problem.criterion;
+  if (criterion != Criterion::average && criterion != Criterion::total &&
+      request.discount_rate == 0) {
+    throw InputError(
+        "", "a model with rates needs a discount rate, or the average or the total criterion",
+        R"(set model.discount_rate in place of model.discount, or model.criterion = )"
+        R"("average" or "total")");
   }
   if (request.discount_rate > 0 && request.discount_rate < 16 * epsilon * uniform_rate) {
     throw InputError("model.discount_rate", "it is lost in rounding beside the model's rates",
@@ -131,6 +144,13 @@ Solution solve_criterion(Comm& comm, const Subject& subject, const Optimizer& op
   for (double& value : start.table.values) value = std::isinf(value) ? 0 : value;  // of dead ends
   if (request.problem.temperature > 0) {
     return solve_with_shocks(subject, optimize, request, hooks, std::move(start));
+  }
+  if (subject.uniform_rate > 0 && request.problem.criterion == Criterion::total && !request.goal) {
+    const Model jumps = by_jumps(subject);
+    const auto of_jumps = [&](const auto&... arguments) {
+      return solve(comm, jumps, arguments...);
+    };
+    return solve_criterion(comm, {jumps, jumps.payoff}, of_jumps, request, hooks, std::move(start));
   }
   if (auto solution = solve_by_graph(comm, subject, request, hooks, start))
     return std::move(*solution);

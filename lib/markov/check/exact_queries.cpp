@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "markov/check/curves.hpp"
 #include "markov/check/fractions.hpp"
 #include "markov/check/operators.hpp"
 #include "markov/check/queries.hpp"
@@ -52,7 +53,7 @@ std::optional<Fractions> fractions_for(const logic::LabelledModel& model, const 
   const bool is_instant = query.kind == logic::Query::Kind::instant;
   const int structure = query.rewards < 0 || is_instant ? -1 : query.rewards;
   Model graph;
-  std::vector<mpq_class> probabilities, rewards;
+  std::vector<mpq_class> probabilities, rewards, durations;
   for (const std::vector<Word>& state : all.states) {
     model.graph.group().spend(256);
     const auto choices = model.exact->exact_choices(state.data(), structure);
@@ -64,7 +65,9 @@ std::optional<Fractions> fractions_for(const logic::LabelledModel& model, const 
         probabilities.push_back(probability);
       }
       graph.end_row();
-      rewards.push_back(query.rewards == logic::Query::one_a_step ? 1 : choice.reward);
+      rewards.push_back(query.rewards == logic::Query::one_a_step ? choice.duration
+                                                                  : choice.reward);
+      durations.push_back(choice.duration);
     }
     graph.end_state();
   }
@@ -81,10 +84,12 @@ std::optional<Fractions> fractions_for(const logic::LabelledModel& model, const 
     }
   } else if (query.kind == logic::Query::Kind::long_run &&
              query.rewards == logic::Query::no_rewards) {
-    solver->rewards.assign(all.right.begin(), all.right.end());
+    for (std::size_t state = 0; state < all.states.size(); ++state)
+      solver->rewards[state] = all.right[state] * durations[state];
   } else {
     solver->rewards = std::move(rewards);
   }
+  solver->durations = std::move(durations);
   return solver;
 }
 
@@ -94,7 +99,7 @@ std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const logic::LabelledMo
                                              const Question& question, SolverContext& context,
                                              std::span<Index> policy) {
   const logic::Query& query = question.query;
-  if (!suits_fractions(model)) return std::nullopt;
+  if (!suits_fractions(model) || (model.rates && last_stage_of(query) > 0)) return std::nullopt;
   const AllStates all(comm, model, question);
   return agree(comm, [&]() -> std::optional<Buffer<Bounds>> {
     logic::Exact threshold;

@@ -12,8 +12,11 @@ using logic::Op;
 using logic::Query;
 using logic::undecided;
 
-const Formulas::Node& Formulas::prepare(const logic::Expr& expr, std::span<Index> policy) {
-  Node& node = nodes_[&expr];
+const Formulas::Node& Formulas::prepare(const logic::Expr& expr, bool is_for_initial_states,
+                                        std::span<Index> policy) {
+  Curve* curve = is_for_initial_states ? curves_->of(expr) : nullptr;
+  is_for_initial_states = is_for_initial_states && curves_->keeps_to_initial_states(expr);
+  Node& node = nodes_[{&expr, is_for_initial_states || curve != nullptr}];
   if (std::exchange(node.expr, &expr) != nullptr) return node;
   if (!expr.needs_checker) {
     node.term = terms_.compile(expr);
@@ -22,16 +25,27 @@ const Formulas::Node& Formulas::prepare(const logic::Expr& expr, std::span<Index
     node.high = terms_.compile(expr, logic::upper_bound_of);
     return node;
   }
-  for (const logic::ExprPtr& operand : expr.operands) node.operands.push_back(&prepare(*operand));
+  const bool is_known = curve != nullptr && curve->margin <= context_.margin;
+  for (const logic::ExprPtr& operand :
+       std::span{expr.operands}.first(is_known ? 0 : expr.operands.size()))
+    node.operands.push_back(&prepare(*operand, is_for_initial_states, {}));
   if (expr.op == Op::label) node.label = &model_.labels.at(expr.name);
-  if (expr.op == Op::query) node.table = solve_query(node, policy);
+  if (expr.op == Op::query && !is_known) node.table = solve_query(node, curve, policy);
   if (expr.op == Op::filter) node.table = apply_filter(node);
+  if (curve != nullptr && curve->margin <= context_.margin) {
+    node.of_initial_states = curve->after(last_stage_of(*expr.query));
+    context_.has_used_margin |= curve->has_used_margin;
+  }
   return node;
 }
 
 Bounds Formulas::value(const Node& node, Index state) const {
   if (node.low) return {(*node.low)(model_.state(state)), (*node.high)(model_.state(state))};
   if (node.term) return exactly((*node.term)(model_.state(state)));
+  if (node.of_initial_states) {
+    const std::span<const Index> initial = curves_->initial_states();
+    return (*node.of_initial_states)[std::ranges::lower_bound(initial, state) - initial.begin()];
+  }
   const logic::Expr& expr = *node.expr;
   const auto operand = [&](std::size_t k) { return value(*node.operands[k], state); };
   switch (expr.op) {
@@ -62,7 +76,12 @@ Formulas::States Formulas::states_where(const Node& condition) const {
 Buffer<Bounds> Formulas::solve(const Question& question, std::span<Index> policy) {
   Buffer<Bounds> values;
   try {
+    if (question.curve != nullptr) question.curve->margin = 1;
     values = answer(comm_, model_, question, context_, policy);
+    if (question.curve != nullptr) {
+      question.curve->margin = context_.margin;
+      question.curve->has_used_margin = context_.has_used_margin;
+    }
   } catch (const AgreedError& error) {
     // A cap that the user has lowered limits all work.
     if (error.status() != ExitStatus::not_converged ||
@@ -80,7 +99,7 @@ Buffer<Bounds> Formulas::solve(const Question& question, std::span<Index> policy
   return values;
 }
 
-Buffer<Bounds> Formulas::solve_query(const Node& node, std::span<Index> policy) {
+Buffer<Bounds> Formulas::solve_query(const Node& node, Curve* curve, std::span<Index> policy) {
   const Query& query = *node.expr->query;
   std::vector<double> of_states;
   std::span<const double> rewards;
@@ -93,8 +112,9 @@ Buffer<Bounds> Formulas::solve_query(const Node& node, std::span<Index> policy) 
     rewards = model_.rewards.at(query.rewards);
   }
   const States left = states_where(*node.operands[0]), right = states_where(*node.operands[1]);
+  if (!model_.graph.group().any(!left.possible.empty() || !right.possible.empty()))
+    return solve({query, left.certain, right.certain, rewards, curve}, policy);
   Buffer<Bounds> values = solve({query, left.certain, right.certain, rewards}, policy);
-  if (!model_.graph.group().any(!left.possible.empty() || !right.possible.empty())) return values;
 
   // Every operator is monotone in its operands, so the truth lies between the two extremes.
   const auto most = [](const States& states) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/buffer.hpp"
+#include "markov/check/curves.hpp"
 #include "markov/check/queries.hpp"
 #include "markov/logic/term.hpp"
 
@@ -20,19 +21,24 @@ class Formulas {
     const std::vector<bool>* label = nullptr;
     std::vector<const Node*> operands;
     Buffer<Bounds> table;  // of an operator or a filter: for each state, or one for all
+    std::optional<std::span<const Bounds>> of_initial_states;  // from a curve, in its place
   };
 
+  // With `curves`, only the values of the initial states may be read.
   Formulas(Comm& comm, const logic::LabelledModel& model, SolverContext& context,
-           bool may_use_fractions)
+           bool may_use_fractions, const Curves* curves)
       : comm_(comm),
         model_(model),
         context_(context),
         may_use_fractions_(may_use_fractions),
+        curves_(curves),
         terms_(model.words) {}
 
   // Collective. Solves the operators and filters in the expression, innermost first. If it is an
   // operator itself, that fills `policy`.
-  const Node& prepare(const logic::Expr& expr, std::span<Index> policy = {});
+  const Node& prepare(const logic::Expr& expr, std::span<Index> policy = {}) {
+    return prepare(expr, curves_ != nullptr && !may_use_fractions_, policy);
+  }
 
   Bounds value(const Node& node, Index state) const;
 
@@ -42,9 +48,10 @@ class Formulas {
     std::vector<std::uint8_t> certain, possible;
   };
 
+  const Node& prepare(const logic::Expr& expr, bool is_for_initial_states, std::span<Index> policy);
   States states_where(const Node& condition) const;
   Buffer<Bounds> solve(const Question& question, std::span<Index> policy);
-  Buffer<Bounds> solve_query(const Node& node, std::span<Index> policy);
+  Buffer<Bounds> solve_query(const Node& node, Curve* curve, std::span<Index> policy);
   // In filters.cpp.
   Buffer<Bounds> apply_filter(const Node& node) const;
 
@@ -52,8 +59,9 @@ class Formulas {
   const logic::LabelledModel& model_;
   SolverContext& context_;
   bool may_use_fractions_;
+  const Curves* curves_;
   logic::Terms terms_;
-  std::map<const logic::Expr*, Node> nodes_;
+  std::map<std::pair<const logic::Expr*, bool>, Node> nodes_;
 };
 
 }  // namespace dist::markov

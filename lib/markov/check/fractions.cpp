@@ -59,7 +59,8 @@ mpq_class Fractions::improve(Index state) {
   return best;
 }
 
-void Fractions::take_steps(std::span<const std::uint8_t> is_held, std::int64_t count) {
+void Fractions::advance(std::span<const std::uint8_t> is_held, double steps, bool /*is_last*/) {
+  auto count = static_cast<std::int64_t>(steps);
   for (std::vector<mpq_class> next = values; count > 0; --count) {
     for (Index state = 0; state < graph_.states(); ++state) {
       if (is_held.empty() || is_held[state] == 0) next[state] = improve(state);
@@ -148,7 +149,7 @@ void Fractions::solve_long_run() {
     return sums;
   };
   const std::vector<mpq_class> paid = of_a_return();
-  rewards.assign(states, 1);
+  rewards = durations;
   const std::vector<mpq_class> length = of_a_return();
   rewards.assign(states, 0);
   for (Index state = 0; state < states; ++state) {

@@ -15,17 +15,20 @@ class Fractions {
 
   Fractions(Subdomain graph, std::vector<mpq_class> probabilities, SolverContext& context);
 
+  static constexpr bool has_rates = false;  // it sees the embedded chain only
   Objective objective;
-  std::vector<mpq_class> rewards;  // for each row
-  std::vector<mpq_class> values;   // for each state; 0 where `is_infinite`
+  std::vector<mpq_class> durations;  // for each row
+  std::vector<mpq_class> rewards;    // for each row
+  std::vector<mpq_class> values;     // for each state; 0 where `is_infinite`
   std::vector<bool> is_infinite;
   std::vector<Index> policy;
 
   const Block& graph() const { return graph_; }
 
-  // These are as in equations.hpp. A value is 0, 1 or open_value.
+  // These are as in operators.hpp. A value is 0, 1 or open_value.
   void set(Index state, Bounds value);
-  void take_steps(std::span<const std::uint8_t> is_held, std::int64_t count);
+  void jump() { advance({}, 1, false); }
+  void advance(std::span<const std::uint8_t> is_held, double steps, bool is_last);
   void solve();
   void solve_long_run();
 

@@ -15,6 +15,7 @@
 #include "markov/solve/linear/stationary.hpp"
 #include "markov/solve/solve_equations.hpp"
 #include "markov/solve/solver.hpp"
+#include "markov/solve/transient/transient.hpp"
 
 namespace dist::markov {
 namespace {
@@ -55,8 +56,9 @@ Bounds intersection(Bounds a, Bounds b) {
 
 class LongRun {
  public:
-  LongRun(const Equations& equations, SolverContext& context)
+  LongRun(const Equations& equations, const std::optional<Rates>& rates, SolverContext& context)
       : equations_(equations),
+        rates_(rates),
         graph_(equations.graph),
         comm_(graph_.comm()),
         context_(context),
@@ -95,8 +97,9 @@ class LongRun {
   }
 
  private:
-  // Collective. Some closed classes by themselves, with their rewards as payoffs.
-  Model chain_of(std::span<const Index> states) {
+  // Collective. Some closed classes by themselves, with their rewards as payoffs. With a uniform
+  // rate, they are uniformised.
+  Model chain_of(std::span<const Index> states, double uniform_rate = 0) {
     const Blocks blocks(comm_, std::ssize(states));
     const Index first = blocks.first(comm_.rank());
     for (Index number = first; const Index state : states) numbers_[state] = number++;
@@ -104,11 +107,13 @@ class LongRun {
     return agree(comm_, [&] {
       ModelSize size{std::ssize(states), std::ssize(states)};
       for (const Index state : states) size.transitions += graph_.transitions_of(state).size();
-      ModelBuilder builder(blocks.first(comm_.size()), first, size, {.normalize = true});
+      ModelBuilder builder(blocks.first(comm_.size()), first, size,
+                           {.normalize = true, .uniform_rate = uniform_rate});
       for (const Index state : states) {
         graph_.group().spend(4);
+        const double speed = uniform_rate > 0 ? rates_->exit[state] : 1;
         for (const Index k : graph_.transitions_of(state))
-          builder.add_transition(numbers_[graph_.next_slot[k]], graph_.probability[k]);
+          builder.add_transition(numbers_[graph_.next_slot[k]], speed * graph_.probability[k]);
         builder.end_row(0, equations_.reward(state));
         builder.end_state();
       }
@@ -120,8 +125,11 @@ class LongRun {
   bool prove_by_bias(std::span<const Index> states, Bounds& gain) {
     constexpr std::int64_t most_iterations = 1000;
     const double wanted = context_.margin * expected_steps;
+    double fastest = 0;
+    for (const Index state : states) fastest = std::max(fastest, rates_ ? rates_->exit[state] : 0);
+    const double uniform_rate = rates_ ? uniform_rate_above(graph_.group().max(fastest)) : 0;
     const Solution solution =
-        solve(comm_, chain_of(states), {.criterion = Criterion::average},
+        solve(comm_, chain_of(states, uniform_rate), {.criterion = Criterion::average},
               {.tolerance = wanted / 4,
                .max_iterations = std::min(context_.max_sweeps, most_iterations),
                .thresholds = context_.thresholds},
@@ -138,8 +146,9 @@ class LongRun {
     for (const Index state : states) {
       const Bounds reward = equations_.reward_bounds(state);
       double drift = 0, error = context_.rounding * reward.high + underflow;
+      const double speed = rates_ ? rates_->exit[state] / uniform_rate : 1;
       for (const Index k : graph_.transitions_of(state)) {
-        const double rise = bias_[graph_.next_slot[k]] - bias_[state];
+        const double rise = speed * (bias_[graph_.next_slot[k]] - bias_[state]);
         drift += graph_.probability[k] * rise;
         error += (context_.rounding * graph_.probability[k] + 2 * least_weight) * std::abs(rise);
       }
@@ -177,8 +186,10 @@ class LongRun {
     std::erase_if(anchored_here,
                   [&](const auto& entry) { return !graph_.range().contains(entry.second.anchor); });
     const auto of_a_return = [&](std::span<const double> rewards, double uniform_reward) {
-      const Equations until{
-          graph_, {.staying = infinity}, equations_.values, rewards, uniform_reward};
+      Equations until{graph_, {.staying = infinity}, equations_.values, rewards, uniform_reward};
+      const std::vector<double> by_jump =
+          rates_ ? rewards_until_jump(until, *rates_) : std::vector<double>();
+      if (rates_) until.rewards = by_jump;
       std::ranges::fill(until.values, exactly(0));
       for (const Index state : states) until.values[state] = open_value;
       std::vector<std::uint8_t> is_held(graph_.states(), 1);
@@ -205,6 +216,7 @@ class LongRun {
   }
 
   const Equations& equations_;
+  const std::optional<Rates>& rates_;
   const Block& graph_;  // a chain, so each state's row has its number
   Comm& comm_;
   SolverContext& context_;
@@ -216,8 +228,9 @@ class LongRun {
 
 }  // namespace
 
-void solve_long_run(const Equations& equations, SolverContext& context) {
-  LongRun(equations, context).run();
+void solve_long_run(const Equations& equations, const std::optional<Rates>& rates,
+                    SolverContext& context) {
+  LongRun(equations, rates, context).run();
 }
 
 }  // namespace dist::markov

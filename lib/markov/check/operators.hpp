@@ -5,9 +5,10 @@
 
 namespace dist::markov {
 
-// What each P, R, T and S operator asks of a solver, which has an `objective`, and set(),
-// take_steps(), solve() and solve_long_run(). It holds the rewards; under I=k, it starts from them
-// instead.
+// What each P, R, T and S operator asks of a solver, which has an `objective`, and set(), jump(),
+// advance(), solve() and solve_long_run(). It holds the rewards; under I=k, it starts from them
+// instead. advance() takes steps, or lets time pass if the solver `has_rates`. It is told whether
+// that is the last stage.
 template <class Solver>
 void apply_operator(Solver& solver, const logic::Query& query, std::span<const std::uint8_t> left,
                     std::span<const std::uint8_t> right) {
@@ -22,43 +23,43 @@ void apply_operator(Solver& solver, const logic::Query& query, std::span<const s
   solver.objective.is_probability = query.rewards == logic::Query::no_rewards;
 
   const auto until = [&] {
-    const Bounds unknown = query.last_step ? failure : open_value;
+    const Bounds unknown = query.duration ? failure : open_value;
     start_from([&](Index state) {
       return right[state] != 0 ? success : left[state] != 0 ? unknown : failure;
     });
-    std::vector<std::uint8_t> is_held(query.last_step || query.first_step > 0 ? states : 0);
-    if (query.last_step) {
+    std::vector<std::uint8_t> is_held(query.is_bounded() ? states : 0);
+    if (query.duration) {
       for (Index state = 0; state < states; ++state)
         is_held[state] = right[state] | (1 - left[state]);
-      solver.take_steps(is_held, *query.last_step - query.first_step);
+      solver.advance(is_held, *query.duration, query.wait == 0);
     } else {
       solver.objective.staying = failure.low;
       solver.solve();
     }
-    if (query.first_step == 0) return;
+    if (query.wait == 0) return;
 
-    // Before the first step that counts, only `left` matters.
-    solver.take_steps({}, 1);
+    // During the wait, only `left` matters. A step may end it in any state.
+    if (!solver.has_rates) solver.jump();
     for (Index state = 0; state < states; ++state) {
       is_held[state] = 1 - left[state];
       if (is_held[state] != 0) solver.set(state, failure);
     }
-    solver.take_steps(is_held, query.first_step - 1);
+    solver.advance(is_held, query.wait - (solver.has_rates ? 0 : 1), true);
   };
 
   switch (query.kind) {
     case Kind::next:
       start_from([&](Index state) { return right[state] != 0 ? success : failure; });
-      return solver.take_steps({}, 1);
+      return solver.jump();
     case Kind::until: return until();
     case Kind::reach_reward:
       start_from([&](Index state) { return right[state] != 0 ? exactly(0) : open_value; });
       solver.objective.staying = infinity;
       return solver.solve();
     case Kind::cumulative:
-      start_from([&](Index) { return query.last_step ? exactly(0) : open_value; });
-      return query.last_step ? solver.take_steps({}, *query.last_step) : solver.solve();
-    case Kind::instant: return solver.take_steps({}, *query.last_step);
+      start_from([&](Index) { return query.duration ? exactly(0) : open_value; });
+      return query.duration ? solver.advance({}, *query.duration, true) : solver.solve();
+    case Kind::instant: return solver.advance({}, *query.duration, true);
     case Kind::long_run: return solver.solve_long_run();
   }
 }

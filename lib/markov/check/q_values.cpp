@@ -43,17 +43,19 @@ std::span<const double> QValues::at_stage(std::int64_t stage) {
   }
   double rounding = relative_rounding_ * (largest + magnitude);
   if (has_rates) {
-    hold_until_jump(values);
+    const double least_ending = hold_until_jump(values);
     for (double& q : q_values_) q /= scale_;
-    rounding *= 2 / (scale_ * (1 - discount_));
+    rounding *= 2 / (scale_ * least_ending);
   }
   rounding_ = std::max(rounding_, rounding);
   return q_values_;
 }
 
 // A step of the uniformised chain may change nothing, and how often depends on the uniform rate.
-// Repeating the action until a step does change the state removes that.
-void QValues::hold_until_jump(std::span<const double> values) {
+// Repeating the action until a step does change the state removes that. Returns the least chance
+// that a step ends the repetition.
+double QValues::hold_until_jump(std::span<const double> values) {
+  double least_ending = 1;
   const Model& model = subject_.model;
   for (Index state = 0; state < model.states(); ++state) {
     for (const Index row : model.rows_of(state)) {
@@ -66,8 +68,10 @@ void QValues::hold_until_jump(std::span<const double> values) {
       // An action that never ends is infinitely bad under `average`, unless it earns the gain.
       const bool is_tie = ending == 0 && std::abs(advantage) <= 2 * solution_.error_bound;
       q_values_[row] = values[state] + (is_tie ? 0 : advantage / ending);
+      if (ending > 0) least_ending = std::min(least_ending, ending);
     }
   }
+  return least_ending;
 }
 
 std::vector<double> QValues::choice_probabilities() const {

@@ -25,7 +25,7 @@ class QValues {
   const Block& block() const { return block_; }
 
  private:
-  void hold_until_jump(std::span<const double> values);
+  double hold_until_jump(std::span<const double> values);
 
   Subject subject_;
   const Request& request_;

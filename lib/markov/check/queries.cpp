@@ -1,11 +1,13 @@
 #include "markov/check/queries.hpp"
 
 #include "markov/check/bounded.hpp"
+#include "markov/check/curves.hpp"
 #include "markov/check/long_run.hpp"
 #include "markov/check/operators.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"
 #include "markov/solve/solve_equations.hpp"
+#include "markov/solve/transient/transient.hpp"
 #include "parallel/collective/allreduce.hpp"
 
 namespace dist::markov {
@@ -14,16 +16,41 @@ namespace {
 using logic::Query;
 
 struct IntervalSolver {
+  const logic::LabelledModel& model;
+  const Question& question;
   SolverContext& context;
   Equations equations;
   Objective& objective = equations.objective;
+  bool has_rates = model.rates.has_value();
 
   void set(Index state, Bounds value) { equations.values[state] = value; }
-  void take_steps(std::span<const std::uint8_t> is_held, std::int64_t count) {
-    markov::take_steps(equations, is_held, count, context);
+  void jump() { take_steps(equations, {}, 1, context); }
+
+  void advance(std::span<const std::uint8_t> is_held, double length, bool is_last) {
+    Curve* curve = is_last ? question.curve : nullptr;
+    if (has_rates) {
+      const TimedEquations timed{equations, *model.rates, is_held, model.variables, model.words};
+      return curve != nullptr ? follow_in_time(timed, *curve, context)
+                              : let_time_pass(timed, length, context);
+    }
+    if (curve == nullptr)
+      return take_steps(equations, is_held, static_cast<std::int64_t>(length), context);
+    double taken = last_stage_of(question.query) - length;
+    for (const double steps : curve->lengths) {
+      take_steps(equations, is_held, static_cast<std::int64_t>(steps - std::exchange(taken, steps)),
+                 context);
+      curve->append(equations.values);
+    }
   }
-  void solve() { solve_equations(equations, context); }
-  void solve_long_run() { markov::solve_long_run(equations, context); }
+
+  void solve() {
+    if (!has_rates || objective.is_probability) return solve_equations(equations, context);
+    Equations by_jumps = equations;
+    const std::vector<double> rewards = rewards_until_jump(equations, *model.rates);
+    by_jumps.rewards = rewards;
+    solve_equations(by_jumps, context);
+  }
+  void solve_long_run() { markov::solve_long_run(equations, model.rates, context); }
 };
 
 void shift(std::span<Bounds> values, double by) {
@@ -39,7 +66,10 @@ Buffer<Bounds> answer(Comm& comm, const logic::LabelledModel& model, const Quest
   const Block& graph = model.graph;
   Buffer<Bounds> values(graph.slots.count);
   const std::span own = std::span{values}.first(graph.states());
+  if (question.curve != nullptr) question.curve->values.clear();
   IntervalSolver solver{
+      model,
+      question,
       context,
       {.graph = graph,
        .values = values,
@@ -48,6 +78,8 @@ Buffer<Bounds> answer(Comm& comm, const logic::LabelledModel& model, const Quest
        .policy = policy,
        .has_short_rewards =
            query.rewards < 0 || (model.exact != nullptr && model.exact->has_short_rewards(query))}};
+  // A reward for a unit of time has the roundings of the rates in it.
+  if (model.rates) solver.equations.reward_rounding += context.rounding / 4;
   const Bounds threshold = query.relation ? Bounds{lower_bound_of(*query.threshold, nullptr),
                                                    upper_bound_of(*query.threshold, nullptr)}
                                           : exactly(-1);
@@ -65,7 +97,7 @@ Buffer<Bounds> answer(Comm& comm, const logic::LabelledModel& model, const Quest
   if (query.kind == Query::Kind::instant) {
     for (Index state = 0; state < graph.states(); ++state) {
       values[state] = solver.equations.reward_bounds(state);
-      if (query.last_step > 0) least = std::min(least, values[state].low);
+      if (query.duration > 0) least = std::min(least, values[state].low);
     }
     solver.equations.rewards = {};
     solver.equations.uniform_reward = 0;
@@ -74,12 +106,13 @@ Buffer<Bounds> answer(Comm& comm, const logic::LabelledModel& model, const Quest
     shift(own, -least);
   }
   apply_operator(solver, query, question.left, question.right);
-  shift(own, least);
-
   values.resize(graph.states());
+  const std::span<Bounds> results =
+      question.curve != nullptr ? std::span{question.curve->values} : own;
+  shift(results, least);
   if (!query.relation) return values;
   const logic::Expr relation{.op = *query.relation};
-  for (Bounds& value : values) {
+  for (Bounds& value : results) {
     if (is_qualitative) value = exactly(value.high == 0 ? 0 : value.low >= 1 ? 1 : 0.5);
     value = apply(relation, value, threshold);
   }

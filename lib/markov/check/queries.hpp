@@ -3,6 +3,7 @@
 #include "base/buffer.hpp"
 #include "markov/logic/labelled_model.hpp"
 #include "markov/solve/equations.hpp"
+#include "markov/solve/transient/curve.hpp"
 
 namespace dist::markov {
 
@@ -12,6 +13,7 @@ struct Question {
   std::span<const std::uint8_t> left, right;
   // For each row; under I=k, for each state, and then of any sign. Empty if there are none.
   std::span<const double> rewards;
+  Curve* curve = nullptr;  // if answer() is to fill this, in place of its result
 };
 
 // Collective. The operator's value in each state: a truth value if it has a threshold.

@@ -36,6 +36,19 @@ void require_rewards_in_range(Comm& comm, std::span<const double> rewards,
       InputError(path, "the rewards are too small for float64", "use a smaller unit"));
 }
 
+// Collective. Turns the embedded chain back into rates, and returns a uniform rate for them.
+double restore_rates(markov::Subdomain& graph) {
+  markov::Model& model = graph.model();
+  double fastest = 0;
+  for (Index row = 0; row < model.rows(); ++row) {
+    fastest = std::max(fastest, model.rewards.back()[row]);
+    for (const Index k : model.transitions_of(row))
+      model.probability[k] *= model.rewards.back()[row];
+  }
+  model.rewards.pop_back();
+  return markov::uniform_rate_above(graph.group().max(fastest));
+}
+
 }  // namespace
 
 NamedModel read_prism(Comm& comm, const ModelRequest& request) {
@@ -76,7 +89,9 @@ NamedModel read_prism(Comm& comm, const ModelRequest& request) {
       named.is_goal.push_back(logic::evaluate(*goal, &sorted.states()[first]) != 0);
     }
   });
-  named.block = to_model(comm, std::move(space), sorted, {.objective = named.objective});
+  if (model->program().has_rates()) named.uniform_rate = restore_rates(space.graph);
+  named.block = to_model(comm, std::move(space), sorted,
+                         {.objective = named.objective, .uniform_rate = named.uniform_rate});
   return named;
 }
 

@@ -38,7 +38,8 @@ struct ExactChoice {
   };
 
   std::vector<Outcome> outcomes;  // a state may repeat
-  mpq_class reward;
+  mpq_class reward;               // of the whole stay
+  mpq_class duration = 1;         // of the stay, in the mean
 };
 
 // As for an Estimate.

@@ -26,9 +26,9 @@ struct Query {
     next,          // the probability of `right` after one step
     until,         // of `left` until `right`
     reach_reward,  // the reward that is gathered before `right`
-    cumulative,    // the reward of the first last_step steps, or of all
-    instant,       // the state reward at last_step
-    long_run,      // the mean reward a step; without rewards, the share of steps in `right`
+    cumulative,    // the reward over `duration`, or for ever
+    instant,       // the state reward after `duration`
+    long_run,  // the mean reward in a unit of time; without rewards, the share of time in `right`
   };
   static constexpr int no_rewards = -1, one_a_step = -2;
 
@@ -36,10 +36,13 @@ struct Query {
   bool maximize = true;
   bool negated = false;  // asks for the probability that the path formula fails
   int rewards = no_rewards;
-  std::int64_t first_step = 0;
-  std::optional<std::int64_t> last_step;
+  // In steps, or in a ctmc's time: `right` counts once `wait` is over, and then for `duration`.
+  double wait = 0;
+  std::optional<double> duration;
   std::optional<Op> relation;  // to the threshold; none for =?
   ExprPtr threshold;           // a literal
+
+  bool is_bounded() const { return wait > 0 || duration; }
 };
 
 struct Exact;

@@ -5,6 +5,7 @@
 
 #include "markov/logic/expr.hpp"
 #include "markov/model/block.hpp"
+#include "markov/model/rates.hpp"
 
 namespace dist::logic {
 
@@ -48,19 +49,25 @@ struct LabelledModel {
   std::map<int, std::span<const double>> rewards;
   int words = 0;  // of each state's variables; 0 if it has none
   std::span<const Word> variables;
+  // In continuous time, the graph is the embedded chain, and rewards are for a unit of time.
+  std::optional<markov::Rates> rates;
 
   const Word* state(Index index) const { return variables.data() + std::int64_t{index} * words; }
 
   // Collective. Calls visit(state) for each. An error names its state.
   template <class Visit>
   void for_states(const Visit& visit) const {
+    for_states(graph.all_states(), visit);
+  }
+  template <class Some, class Visit>
+  void for_states(const Some& states, const Visit& visit) const {
     agree(graph.comm(), [&] {
       Group& group = graph.group();
       Index state = 0;
       try {
-        for (const Index count = graph.states(); state < count; ++state) {
+        for (const Index next : states) {
           group.spend(4);
-          visit(state);
+          visit(state = next);
         }
       } catch (const InputError& error) {
         rethrow_in_state(error, origin.describe(state));

@@ -1,6 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/index.hpp"
 
 namespace dist::markov {
 
@@ -16,5 +21,12 @@ struct Field {
   Word of(const Word* state) const { return state[word] >> shift & mask; }
   void set(Word* state, Word bits) const { state[word] ^= (of(state) ^ bits) << shift; }
 };
+
+inline bool comes_before(const Word* a, const Word* b, int words) {
+  return std::lexicographical_compare(a, a + words, b, b + words);
+}
+
+// The places of the states, from the least to the greatest. The first word counts most.
+std::vector<Index> sorted_order(std::span<const Word> states, int words);
 
 }  // namespace dist::markov

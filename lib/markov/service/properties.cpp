@@ -48,7 +48,9 @@ void Properties::build() {
 
 void Properties::answer(const markov::Hooks& hooks, const std::function<void()>& on_answer) {
   run_step([&] {
-    context_ = context_for(model_->graph, markov::Thresholds::usual(), settings_.max_iterations);
+    context_ = context_for(*model_, markov::Thresholds::usual(), settings_.max_iterations);
+    markov::Curves curves(*model_);
+    for (const prism::Property& property : questions_->properties) curves.add(*property.expr);
     context_.progress = &progress_.emplace(model_->graph, model_->variables, model_->words,
                                            std::move(earlier_), [hooks] { hooks.save({}); });
     model_->graph.group().listen([this, hooks] {
@@ -58,7 +60,7 @@ void Properties::answer(const markov::Hooks& hooks, const std::function<void()>&
     while (!is_finished()) {
       const logic::Expr& property = *questions_->properties[answers_.size()].expr;
       answers_.push_back(check_property(comm_, *model_, property, tolerance_, context_,
-                                        settings_.writes_solution()));
+                                        settings_.writes_solution() ? nullptr : &curves));
       progress_->forget();
       on_answer();
     }

@@ -42,7 +42,7 @@ class PrismQuestions : public Questions {
                  .least_shared = markov::Thresholds::usual().least_shared_states} {
     const prism::Program& program = model_.program();
     properties = asked_of(model_, settings);
-    is_chain = program.is_chain;
+    type = program.type;
     extent = fmt::format("{} and {}; its size is known only once it is explored",
                          counted(std::ssize(program.modules), "module"),
                          counted(std::ssize(program.variables), "variable"));
@@ -87,7 +87,7 @@ std::string criterion_like(const Query& query) {
   if (query.kind == Query::Kind::long_run) return "--criterion average";
   if (query.kind == Query::Kind::reach_reward)
     return "--criterion total, and the target's states as --terminal";
-  if (query.last_step > 0) return fmt::format("--criterion finite --horizon {}", *query.last_step);
+  if (query.duration > 0) return fmt::format("--criterion finite --horizon {}", *query.duration);
   return "--criterion total";
 }
 
@@ -103,24 +103,21 @@ class MatrixQuestions : public Questions, logic::Origin {
  public:
   MatrixQuestions(Comm& comm, const Settings& settings, Model model, const Poll& poll)
       : settings_(settings), model_(std::move(model)), group_(comm, poll) {
-    if (instance_.uniform_rate > 0) {
-      throw AgreedError(InputError(settings.path,
-                                   "properties are for models in discrete time, and this has rates",
-                                   "ask no property, and choose a model.criterion"));
-    }
-    is_chain = instance_.size.rows == instance_.size.states;
+    if (instance_.size.rows == instance_.size.states)
+      type = has_rates() ? prism::ModelType::ctmc : prism::ModelType::dtmc;
     extent = counts_of(instance_.size);
     reading = instance_.reading;
     warnings = instance_.warnings;
     deadlocks = std::ranges::count(block_.action, markov::no_action);
 
-    prism::Signature signature{is_chain, number_states()};
+    prism::Signature signature{type, number_states()};
     const char* payoff = instance_.natural == markov::Sense::minimize ? "cost" : "reward";
     if (!reading ||
         std::ranges::count(reading->columns, payoff, &formats::TableReading::Column::role) > 0)
       signature.reward_names = {payoff};
     if (!instance_.ended.empty()) signature.unfiltered = formats::end_label;
     agree(comm, [&] {
+      signature.has_rates = has_rates();
       prism::Model names(signature, properties_file(settings), settings.constants);
       properties = asked_of(names, settings);
     });
@@ -130,7 +127,14 @@ class MatrixQuestions : public Questions, logic::Origin {
   }
 
   LabelledModel build() override {
-    graph_.emplace(group_, markov::Block(block_), Numbering::ghosts_last);
+    std::optional<markov::Rates> rates;
+    if (has_rates()) {
+      graph_.emplace(group_, embedded_chain(block_, instance_.uniform_rate),
+                     Numbering::ghosts_last);
+      rates = {.exit = graph_->model().rewards[0], .roundings = 4};
+    } else {
+      graph_.emplace(group_, markov::Block(block_), Numbering::ghosts_last);
+    }
     return {.graph = *graph_,
             .whole = instance_.size,
             .origin = *this,
@@ -138,7 +142,8 @@ class MatrixQuestions : public Questions, logic::Origin {
             .labels = std::move(labels_),
             .rewards = {{0, block_.payoff}},
             .words = words_,
-            .variables = variable_};
+            .variables = variable_,
+            .rates = rates};
   }
 
   StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const override {
@@ -148,6 +153,8 @@ class MatrixQuestions : public Questions, logic::Origin {
   }
 
  private:
+  bool has_rates() const { return instance_.uniform_rate > 0; }
+
   std::string describe(Index state) const override {
     return states_.names.shown(block_.first_state + state);
   }

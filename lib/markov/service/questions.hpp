@@ -25,7 +25,7 @@ class Questions {
   virtual StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const = 0;
 
   std::vector<prism::Property> properties;
-  bool is_chain = false;
+  prism::ModelType type = prism::ModelType::mdp;
   std::string extent;  // what is known before build(): "2 modules and 5 variables"
   std::optional<formats::TableReading> reading;
   // These two are complete after build().

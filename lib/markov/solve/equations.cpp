@@ -5,11 +5,12 @@ namespace dist::markov {
 // A row of n transitions has probabilities with a relative error of at most n + 4 roundings: k
 // commands that draw together take 2 k of them, and give 2^k transitions. Dividing out a self-loop,
 // summing the exits and the backup itself add at most five times that.
-SolverContext context_for(const Block& graph, const Thresholds& thresholds,
-                          std::int64_t max_sweeps) {
+SolverContext context_for(const Block& graph, const Thresholds& thresholds, std::int64_t max_sweeps,
+                          int more_roundings) {
   return {.thresholds = thresholds,
           .max_sweeps = max_sweeps,
-          .rounding = 0x1p-53 * 8 * (graph.group().max(std::max(graph.longest_row(), 1)) + 4),
+          .rounding = 0x1p-53 * 8 *
+                      (graph.group().max(std::max(graph.longest_row(), 1)) + 4 + more_roundings),
           .ranks_on_node = graph.comm().ranks_on_my_node()};
 }
 

@@ -23,18 +23,19 @@ struct Objective {
 struct Equations {
   const Block& graph;  // with ghosts last, and no shared rows
   Objective objective;
-  std::span<Bounds> values;         // for each slot; open_value for those to solve
-  std::span<const double> rewards;  // for each row, none negative; or empty
-  double uniform_reward = 0;        // of every row, if `rewards` is empty
-  std::span<Index> policy;          // a row for each state; empty if it is not wanted
-  bool has_short_rewards = false;   // those below 2^32 were added up without rounding
+  std::span<Bounds> values;          // for each slot; open_value for those to solve
+  std::span<const double> rewards;   // for each row, none negative; or empty
+  double uniform_reward = 0;         // of every row, if `rewards` is empty
+  std::span<Index> policy;           // a row for each state; empty if it is not wanted
+  bool has_short_rewards = false;    // those below 2^32 were added up without rounding
+  double reward_rounding = 0x1p-48;  // of any other, relative
 
   double reward(Index row) const { return rewards.empty() ? uniform_reward : rewards[row]; }
   // Where no step's widening covers how the reward was rounded.
   Bounds reward_bounds(Index row) const {
     const double value = reward(row), size = std::abs(value);
     if (size == 0 || (has_short_rewards && size < 0x1p32)) return exactly(value);
-    const double error = size < 2 * least_weight ? size : 0x1p-48 * size;
+    const double error = size < 2 * least_weight ? size : reward_rounding * size;
     return {value - error, value + error};
   }
 };
@@ -60,9 +61,10 @@ struct SolverContext {
   bool has_used_margin = false;
 };
 
-// Collective. Sets what follows from the graph and the ranks.
-SolverContext context_for(const Block& graph, const Thresholds& thresholds,
-                          std::int64_t max_sweeps);
+// Collective. Sets what follows from the graph and the ranks. A probability may have more roundings
+// than its row's length accounts for.
+SolverContext context_for(const Block& graph, const Thresholds& thresholds, std::int64_t max_sweeps,
+                          int more_roundings = 0);
 
 // Collective. The greatest width, and the greatest lower end.
 std::array<double, 2> extent_of(Group& group, std::span<const Bounds> values);

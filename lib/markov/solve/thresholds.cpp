@@ -18,7 +18,7 @@ Thresholds Thresholds::lowered(int level) {
   if (level == 1) return lower;
   lower.cached_values = lower.scattered_distance = lower.narrow_row = 0;
   lower.plain_krylov_steps = lower.relaxed_krylov_steps = 1;
-  lower.least_elimination_budget = lower.most_states_gathered = 0;
+  lower.least_elimination_budget = lower.most_states_gathered = lower.most_squared_states = 0;
   lower.may_solve_directly = level == 2;
   lower.linear = {.dense_rows = 2,
                   .elimination_work = 0,

@@ -42,6 +42,8 @@ struct Thresholds {
   // The total criterion turns to relative bounds after this many iterations, if a policy may
   // linger.
   std::int64_t lingering_iterations = 256;
+  // A ctmc of up to this many states may be squared as a dense matrix.
+  std::int64_t most_squared_states = 3000;
 
   linear::Thresholds linear;
   PartitionLimits partition;

@@ -71,8 +71,9 @@ std::string memory_line(const problem::Settings& settings, const Survey& survey,
 }
 
 std::string lines_about(const problem::Settings& settings, const problem::Questions& asked) {
-  std::string text = fmt::format("model    {}, {} of {}\n", source_of(settings),
-                                 asked.is_chain ? "a dtmc" : "an mdp", asked.extent);
+  std::string text = fmt::format("model    {}, {} {} of {}\n", source_of(settings),
+                                 asked.type == prism::ModelType::mdp ? "an" : "a",
+                                 name_of(asked.type), asked.extent);
   if (asked.reading) text += fmt::format("table    {}\n", asked.reading->line());
   for (const std::string& warning : asked.warnings) text += fmt::format("warning  {}\n", warning);
   for (const prism::Property& property : asked.properties)

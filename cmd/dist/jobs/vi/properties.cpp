@@ -126,7 +126,7 @@ class PropertyRun {
     outcome.text = fmt::format(
         "model    {}, {}, {}\n{}\nerror    each exact value lies within its ± (proven)\nwritten  "
         "{}\n",
-        properties_.questions().is_chain ? "dtmc" : "mdp", counted(whole.states, "state"),
+        name_of(properties_.questions().type), counted(whole.states, "state"),
         counted(whole.transitions, "transition"), answers_text(properties_), joined(files, ", "));
   }
 

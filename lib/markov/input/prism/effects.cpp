@@ -6,11 +6,16 @@
 
 #include "markov/logic/precise.hpp"
 #include "markov/model/builder.hpp"
+#include "markov/model/rates.hpp"
 
 namespace dist::prism {
 
 Effects::Effects(const Program& program, const Command& command, Terms& terms)
-    : command_(&command), words_(program.words), constants_(command.updates.size() * words_) {
+    : command_(&command),
+      words_(program.words),
+      has_rates_(program.has_rates()),
+      always_fires_(!has_rates_),
+      constants_(command.updates.size() * words_) {
   bool is_fixed = true;
   for (const Update& update : command.updates) {
     is_fixed &= update.probability->is_literal();
@@ -35,6 +40,7 @@ Effects::Effects(const Program& program, const Command& command, Terms& terms)
   try {
     std::vector<double> probabilities(branches_.size());
     compute_probabilities(std::vector<Word>(words_).data(), probabilities.data());
+    always_fires_ = std::ranges::max(probabilities) > 0;
     fixed_probabilities_ = std::move(probabilities);
   } catch (const InputError&) {
     return;  // the fault comes up again if the command ever fires
@@ -45,12 +51,17 @@ void Effects::compute_probabilities(const Word* state, double* probabilities) co
   double sum = 0;
   for (std::size_t k = 0; k < branches_.size(); ++k) {
     sum += probabilities[k] = branches_[k].probability(state);
+    if (has_rates_ && !(probabilities[k] >= 0 && markov::is_moderate(probabilities[k]))) {
+      fail(command_->updates[k].probability->at,
+           fmt::format("this rate is {:.6g}", probabilities[k]),
+           "keep it 0, or from 1e-100 to 1e100; or strengthen the guard");
+    }
     if (probabilities[k] >= 0) continue;
     fail(command_->updates[k].probability->at,
          fmt::format("this probability is {:.6g}", probabilities[k]),
          "keep it from 0 to 1, or strengthen the guard");
   }
-  if (std::abs(sum - 1) <= 0x1p-52) return;
+  if (has_rates_ || std::abs(sum - 1) <= 0x1p-52) return;
   if (!(std::abs(sum - 1) <= markov::row_sum_slack)) {
     fail(command_->at, fmt::format("the probabilities of this command sum to {:.10g}, not 1", sum),
          "correct them, or add the missing update; `true` changes nothing");

@@ -5,9 +5,9 @@
 
 namespace dist::prism {
 
-// The updates of a command, compiled. An outcome is a probability, and the bits of the state that
-// it flips. Commands that fire together set different variables, so their flips combine by
-// exclusive or.
+// The updates of a command, compiled. An outcome is a probability or a rate, and the bits of the
+// state that it flips. Commands that fire together set different variables, so their flips combine
+// by exclusive or.
 class Effects {
  public:
   Effects(const Program& program, const Command& command, Terms& terms);
@@ -18,6 +18,12 @@ class Effects {
   // The global variables that it may set.
   const std::vector<int>& globals() const { return globals_; }
 
+  // False if all its rates are 0.
+  bool can_fire(const Word* state) const {
+    return always_fires_ || std::ranges::any_of(branches_, [&](const Branch& branch) {
+             return branch.probability(state) != 0;
+           });
+  }
   // Writes the outcomes that have a positive probability, and returns their count.
   template <int fixed_words>
   std::size_t outcomes(const Word* state, double* probabilities, Word* flips) const;
@@ -39,6 +45,7 @@ class Effects {
 
   const Command* command_;
   std::size_t words_;
+  bool has_rates_, always_fires_;
   std::vector<Branch> branches_;
   std::vector<double> fixed_probabilities_;  // empty if they depend on the state
   // For each branch and word: the fields that get a constant, and those constants.

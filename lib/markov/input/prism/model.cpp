@@ -33,7 +33,7 @@ bool add_settled(const Expr& expr, std::vector<ExprPtr>& conditions) {
   const ExprPtr &left = expr.operands[0], &right = expr.operands[1];
   const Query& query = *expr.query;
   const bool ends_at_target = query.kind == Query::Kind::reach_reward ||
-                              (query.kind == Query::Kind::until && query.first_step == 0);
+                              (query.kind == Query::Kind::until && query.wait == 0);
   if (!ends_at_target || left->needs_checker || right->needs_checker) return false;
   conditions.push_back(typed(Op::any, expr.at, {right, typed(Op::logical_not, expr.at, {left})}));
   return true;
@@ -57,7 +57,8 @@ Model::Model(const Signature& model, const std::optional<Source>& properties,
     scope_.define(Scope::Kind::variable, {.name = variable->name});
     scope_.place_variable(variable->name, variable);
   }
-  scope_.describe_model(model.is_chain, model.reward_names);
+  scope_.describe_model(model.type, model.reward_names);
+  if (model.has_rates && model.type == ModelType::mdp) scope_.refuse_bounds();
   scope_.allow_any_label();
   scope_.hide_from_filters(model.unfiltered);
 }

@@ -15,10 +15,11 @@ struct Property {
 
 // What properties may name in a model that is not in the language, besides any label.
 struct Signature {
-  bool is_chain = false;
+  ModelType type = ModelType::mdp;
   std::vector<ExprPtr> variables;
   std::vector<std::string> reward_names;
   std::string unfiltered;  // the label of the states that no filter sees, if there are any
+  bool has_rates = false;  // as an mdp may, too
 };
 
 // A model with its properties file, read and checked.

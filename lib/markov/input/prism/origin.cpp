@@ -20,7 +20,19 @@ LabelledModel ProgramOrigin::model_for(std::span<const Property> properties) {
     model.labels[name] = name == "init" ? model.initial : model.states_where(is_deadlock);
   for (std::size_t kind = 0; const int structure : rewards_needed(properties))
     model.rewards[structure] = space_.graph.model().rewards[kind++];
+  if (program_.has_rates()) model.rates = rates();
   return model;
+}
+
+// A rate is a product over the commands that fire together, and a probability a quotient of two.
+markov::Rates ProgramOrigin::rates() const {
+  markov::Rates rates{.exit = space_.graph.model().rewards.back()};
+  for (const Synchronisation& one : program_.synchronisations)
+    rates.roundings = std::max(rates.roundings, 5 * static_cast<int>(one.parts.size()));
+  for (const Variable& variable : program_.variables) {
+    if (variable.field.mask >= rates.widest.mask) rates.widest = variable.field;
+  }
+  return rates;
 }
 
 std::function<double(Index)> ProgramOrigin::state_rewards(int structure) {

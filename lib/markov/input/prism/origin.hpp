@@ -25,6 +25,8 @@ class ProgramOrigin : public Origin, public ExactOrigin {
   bool has_short_rewards(const Query& query) const override;
 
  private:
+  markov::Rates rates() const;
+
   const Program& program_;
   Successors& successors_;
   const markov::Space& space_;

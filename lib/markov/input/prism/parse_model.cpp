@@ -9,7 +9,7 @@ namespace {
 
 [[noreturn]] void refuse_model_type(const Position& at, std::string_view type) {
   fail(at, fmt::format("{} models are not supported", type),
-       "dist reads the types mdp and dtmc; use PRISM or Storm for the others");
+       "dist reads the types mdp, dtmc and ctmc; use PRISM or Storm for the others");
 }
 
 class ModelParser : Parser {
@@ -28,9 +28,8 @@ class ModelParser : Parser {
  private:
   // Before all else, since the first syntax error in such a file would say less.
   void refuse_other_types() {
-    constexpr std::array others{"ctmc",  "stochastic", "ctmdp", "ma",    "pta",
-                                "pomdp", "popta",      "smg",   "csg",   "stpg",
-                                "tptg",  "lts",        "imdp",  "idtmc", "ipomdp"};
+    constexpr std::array others{"ctmdp", "ma",   "pta", "pomdp", "popta", "smg",   "csg",
+                                "stpg",  "tptg", "lts", "imdp",  "idtmc", "ipomdp"};
     for (; !tokens.sees(Token::Kind::end); tokens.take()) {
       const std::string_view word = tokens.peek().text;
       const bool starts_statement = tokens.place() == 0 || tokens.previous().text == ";" ||
@@ -38,18 +37,24 @@ class ModelParser : Parser {
       const bool stands_alone =
           tokens.sees(Token::Kind::word, 1) || tokens.sees(Token::Kind::end, 1);
       if (starts_statement && stands_alone && std::ranges::find(others, word) != others.end()) {
-        refuse_model_type(tokens.here(), word == "stochastic" ? "stochastic (ctmc)" : word);
+        refuse_model_type(tokens.here(), word);
       }
     }
     tokens.go_to(0);
   }
 
+  std::optional<ModelType> accept_type() {
+    if (tokens.accept("mdp") || tokens.accept("nondeterministic")) return ModelType::mdp;
+    if (tokens.accept("dtmc") || tokens.accept("probabilistic")) return ModelType::dtmc;
+    if (tokens.accept("ctmc") || tokens.accept("stochastic")) return ModelType::ctmc;
+    return std::nullopt;
+  }
+
   void read_part() {
     const Position at = tokens.here();
-    const bool is_chain = tokens.accept("dtmc") || tokens.accept("probabilistic");
-    if (is_chain || tokens.accept("mdp") || tokens.accept("nondeterministic")) {
+    if (const std::optional<ModelType> type = accept_type()) {
       if (std::exchange(has_type_, true)) fail(at, "the model's type is given twice", "remove one");
-      model_.is_chain = is_chain;
+      model_.type = *type;
     } else if (tokens.accept("global")) {
       model_.globals.push_back(declaration());
     } else if (tokens.accept("module")) {

@@ -7,7 +7,7 @@
 namespace dist::prism {
 namespace {
 
-enum Operand { first_step = 2, last_step = 3 };
+enum Operand { lower_bound = 2, upper_bound = 3 };
 
 std::optional<Op> relation_of(std::string_view symbol) {
   if (symbol == "<") return Op::less;
@@ -92,7 +92,7 @@ SyntaxPtr Parser::accept_operator() {
     refuse_property(at, "the CTL operators A and E");
   }
   if (tokens.peek().text.starts_with("LRA") && tokens.sees("?", 2)) {
-    fail(at, "Storm's LRA operator is not supported", "on a dtmc, write S or R [ S ]");
+    fail(at, "Storm's LRA operator is not supported", "on a dtmc or a ctmc, write S or R [ S ]");
   }
   if (!sees_operator()) return nullptr;
 
@@ -135,11 +135,11 @@ SyntaxPtr Parser::reward_path() {
   Syntax node{Form::path, tokens.here(), {nullptr, nullptr, nullptr, nullptr}};
   if (tokens.accept("C")) {
     node.letter = 'C';
-    read_steps(node);
+    read_bounds(node);
   } else if (tokens.accept("I")) {
     node.letter = 'I';
     tokens.expect("=");
-    node.operands[last_step] = bound();
+    node.operands[upper_bound] = bound();
   } else if (tokens.accept("S") || tokens.accept("LRA")) {
     node.letter = 'S';
   } else {
@@ -156,12 +156,12 @@ SyntaxPtr Parser::accept_temporal(SyntaxPtr left) {
   const Nesting nesting(depth, node.at);
   tokens.take();
   node.operands = {std::move(left), nullptr, nullptr, nullptr};
-  read_steps(node);
+  read_bounds(node);
   node.operands[1] = node.operands[0] ? expression(Mode::path) : conditional(Mode::path);
   return parsed(std::move(node));
 }
 
-void Parser::read_steps(Syntax& node) {
+void Parser::read_bounds(Syntax& node) {
   if (tokens.sees("{") && tokens.sees("discount", 1)) {
     fail(node.at, "discounted properties are not supported",
          "ask no property, and give --discount; in the PRISM language, --rewards picks the "
@@ -171,29 +171,28 @@ void Parser::read_steps(Syntax& node) {
     if (node.letter == 'C') return;
     refuse_property(node.at, "reward-bounded properties");
   }
-  const auto steps = [&](int offset) {
+  const auto length = [&] {
     // In F<=k (a), k is no function.
     const bool is_name =
         tokens.sees(Token::Kind::word) && tokens.sees("(", 1) && !is_function(tokens.peek().text);
     const Position at = tokens.here();
-    SyntaxPtr count =
-        is_name ? parsed({.form = Form::name, .at = at, .name = tokens.name("a constant")})
-                : bound();
-    return offset == 0 ? count
-                       : parsed(Op::add, at, {count, parsed(literal(Type::integer, offset))});
+    return is_name ? parsed({.form = Form::name, .at = at, .name = tokens.name("a constant")})
+                   : bound();
   };
   if (tokens.sees("<=") || tokens.sees("<")) {
-    node.operands[last_step] = steps(tokens.take().text == "<" ? -1 : 0);
+    node.is_strict = tokens.take().text == "<";
+    node.operands[upper_bound] = length();
   } else if (node.letter == 'C') {
     return;
   } else if (tokens.sees(">=") || tokens.sees(">")) {
-    node.operands[first_step] = steps(tokens.take().text == ">" ? 1 : 0);
+    node.is_strict = tokens.take().text == ">";
+    node.operands[lower_bound] = length();
   } else if (tokens.accept("=")) {
-    node.operands[first_step] = node.operands[last_step] = steps(0);
+    node.operands[lower_bound] = node.operands[upper_bound] = length();
   } else if (tokens.accept("[")) {
-    node.operands[first_step] = expression();
+    node.operands[lower_bound] = expression();
     tokens.expect(",");
-    node.operands[last_step] = expression();
+    node.operands[upper_bound] = expression();
     tokens.expect("]");
   }
 }
@@ -218,7 +217,7 @@ SyntaxPtr Parser::with_old_filter(SyntaxPtr node) {
   const Position at = tokens.here();
   if (tokens.sees("{") && tokens.sees("discount", 1)) {
     Syntax path{.at = at};
-    read_steps(path);
+    read_bounds(path);
   }
   if (!tokens.accept("{")) return node;
   SyntaxPtr states = expression(Mode::property);

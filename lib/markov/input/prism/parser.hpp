@@ -32,7 +32,7 @@ class Parser {
   bool sees_operator() const;
   void read_question(Syntax& node);
   SyntaxPtr reward_path();
-  void read_steps(Syntax& node);
+  void read_bounds(Syntax& node);
   SyntaxPtr bound();
   SyntaxPtr filter();
   SyntaxPtr with_old_filter(SyntaxPtr node);

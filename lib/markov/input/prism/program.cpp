@@ -23,7 +23,7 @@ class Compiler {
     if (syntax_.modules.empty()) {
       fail(syntax_.at, "the model has no module", "add one, between module and endmodule");
     }
-    program_.is_chain = syntax_.is_chain;
+    program_.type = syntax_.type;
     find_bases();
     for_each_variable([&](const Declaration& variable, int module) { declare(variable, module); });
     auto next = program_.variables.begin();
@@ -153,8 +153,8 @@ class Compiler {
           result.commands.emplace_back(written.at, scope_.renamed(written.action),
                                        resolve(*written.guard, Type::boolean, "a guard"));
       for (const auto& [probability, assignments] : written.updates) {
-        Update& update =
-            command.updates.emplace_back(resolve(*probability, Type::real, "a probability"));
+        Update& update = command.updates.emplace_back(
+            resolve(*probability, Type::real, program_.has_rates() ? "a rate" : "a probability"));
         std::set<int> assigned;
         for (const auto& one : assignments) {
           const Assignment& assignment =
@@ -209,7 +209,7 @@ class Compiler {
                          resolve(*item.value, Type::real, "a reward")});
       }
     }
-    scope_.describe_model(program_.is_chain, std::move(names));
+    scope_.describe_model(program_.type, std::move(names));
   }
 
   const ModelSyntax& syntax_;

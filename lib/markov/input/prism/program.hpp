@@ -43,7 +43,7 @@ struct Synchronisation {
 
 // A model whose names are resolved, whose types are checked, and whose modules are written out.
 struct Program {
-  bool is_chain = false;
+  ModelType type = ModelType::mdp;
   // Earlier variables take higher bits, so states sort as their tuples of values do.
   std::vector<Variable> variables;
   int words = 1;
@@ -52,6 +52,7 @@ struct Program {
   std::vector<std::vector<RewardItem>> rewards;  // the items of each structure
   ExprPtr initial;  // null if the variables give the only initial state
 
+  bool has_rates() const { return type == ModelType::ctmc; }
   std::string describe(const Word* state) const;  // "(x=3, done=false)"
 };
 

@@ -3,6 +3,7 @@
 #include "markov/input/prism/parser.hpp"
 #include "markov/input/prism/scope.hpp"
 #include "markov/logic/precise.hpp"
+#include "markov/model/rates.hpp"
 
 namespace dist::prism {
 namespace {
@@ -29,7 +30,8 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
     resolve_reward_path(path, query, operands);
   }
 
-  if (query.kind == Query::Kind::long_run && !is_chain_) {
+  const bool is_chain = type_ != ModelType::mdp;
+  if (query.kind == Query::Kind::long_run && !is_chain) {
     // Only a model in the language has reward structures to choose from.
     fail(expr.at, "long-run properties (S) of an mdp are not supported",
          !allows_any_label_ ? "ask no property, and give --criterion average and --rewards"
@@ -51,11 +53,11 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
     // The bound must hold under every policy.
     if (!expr.maximize.has_value())
       query.maximize = query.relation == Op::less || query.relation == Op::at_most;
-  } else if (!expr.maximize.has_value() && !is_chain_) {
+  } else if (!expr.maximize.has_value() && !is_chain) {
     fail(expr.at, "in an mdp this depends on the policy",
          R"(ask for the least or the most, as in Pmin=? or R{"time"}max=?)");
   }
-  if (is_chain_) query.maximize = true;
+  if (is_chain) query.maximize = true;
   return make({.op = Op::query,
                .at = expr.at,
                .operands = std::move(operands),
@@ -74,12 +76,12 @@ void Scope::resolve_path(const Syntax& path, Query& query, std::vector<ExprPtr>&
   ExprPtr& right = operands[1];
   if (path.form != Form::path) {
     right = resolve(path, Type::boolean, "a path formula");
-    query.last_step = 0;
+    query.duration = 0;
     return;
   }
   if (path.operands[0]) left = resolve(*path.operands[0], Type::boolean, "a path's condition");
   right = resolve(*path.operands[1], Type::boolean, "a path's condition");
-  resolve_steps(path, query);
+  resolve_bounds(path, query);
   if (path.letter == 'X') {
     if (path.operands[2] || path.operands[3]) fail(path.at, "X takes no bound", "write F=k");
     query.kind = Query::Kind::next;
@@ -101,24 +103,43 @@ void Scope::resolve_reward_path(const Syntax& path, Query& query, std::vector<Ex
     operands[1] = resolve(*path.operands[1], Type::boolean, "the target");
   } else if (path.letter == 'C' || path.letter == 'I' || path.letter == 'S') {
     query.kind = path.letter == 'C' ? cumulative : path.letter == 'I' ? instant : long_run;
-    resolve_steps(path, query);
+    resolve_bounds(path, query);
   } else {
     refuse_property(path.at, "rewards of LTL formulas (all but F target, C, C<=k, I=k and S)");
   }
 }
 
-void Scope::resolve_steps(const Syntax& path, Query& query) {
-  const auto steps = [&](const Syntax& bound) {
-    const double count = constant(bound, Type::integer, "a step bound")->value;
-    if (count < 0)
-      fail(bound.at, "this step bound allows no count of steps",
+void Scope::resolve_bounds(const Syntax& path, Query& query) {
+  if (!allows_bounds_ && (path.operands[2] || path.operands[3])) {
+    fail(path.at, "time bounds are not supported where a model has both rates and choices",
+         "keep one action in each state, or ask without the bound");
+  }
+  const bool is_time = type_ == ModelType::ctmc;
+  // Beside a time, < and <= mean the same.
+  const auto resolve_bound = [&](const SyntaxPtr& bound, int if_strict) {
+    if (!bound) return literal(Type::integer, 0, path.at);
+    if (!is_time) {
+      const double count = constant(*bound, Type::integer, "a step bound")->value;
+      if (count + (path.is_strict ? if_strict : 0) >= 0)
+        return literal(Type::integer, count + (path.is_strict ? if_strict : 0), bound->at);
+      fail(bound->at, "this step bound allows no count of steps",
            "give one of 0 or more, or of 1 or more after <");
-    return static_cast<std::int64_t>(count);
+    }
+    ExprPtr time = constant(*bound, Type::real, "a time bound");
+    const double value = evaluate_precisely(*time, nullptr);
+    const bool may_be_zero = !path.is_strict || if_strict > 0;
+    if (markov::is_moderate(value) && (value > 0 || (value == 0 && may_be_zero))) return time;
+    fail(bound->at, fmt::format("this time bound is {}", value),
+         "give one from 1e-100 to 1e100, or 0 except after <");
   };
-  if (path.operands[2]) query.first_step = steps(*path.operands[2]);
-  if (path.operands[3]) query.last_step = steps(*path.operands[3]);
-  if (query.last_step && query.last_step < query.first_step) {
-    fail(path.at, "this range of steps is empty", "write the smaller bound first");
+  const ExprPtr first = resolve_bound(path.operands[2], 1);
+  query.wait = evaluate_precisely(*first, nullptr);
+  if (!path.operands[3]) return;
+  const ExprPtr last = resolve_bound(path.operands[3], -1);
+  query.duration = evaluate_precisely(*typed(Op::subtract, path.at, {last, first}), nullptr);
+  if (query.duration < 0) {
+    fail(path.at, is_time ? "this range of times is empty" : "this range of steps is empty",
+         "write the smaller bound first");
   }
 }
 

@@ -97,8 +97,8 @@ void Scope::place_variable(const std::string& name, ExprPtr variable) {
   entries_.at(name).meaning = std::move(variable);
 }
 
-void Scope::describe_model(bool is_chain, std::vector<std::string> reward_names) {
-  is_chain_ = is_chain;
+void Scope::describe_model(ModelType type, std::vector<std::string> reward_names) {
+  type_ = type;
   reward_names_ = std::move(reward_names);
 }
 

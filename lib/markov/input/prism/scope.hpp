@@ -22,9 +22,11 @@ class Scope {
   // Gives a variable that was defined its meaning.
   void place_variable(const std::string& name, ExprPtr variable);
   void define_property(const PropertySyntax& property);
-  void describe_model(bool is_chain, std::vector<std::string> reward_names);
+  void describe_model(ModelType type, std::vector<std::string> reward_names);
   // Leaves a label that nothing here defines to the model, as "init" and "deadlock" always are.
   void allow_any_label() { allows_any_label_ = true; }
+  // For a model with both rates and choices.
+  void refuse_bounds() { allows_bounds_ = false; }
   void hide_from_filters(std::string label) { unfiltered_ = std::move(label); }
 
   bool knows(std::string_view name) const { return entries_.contains(name); }
@@ -59,14 +61,14 @@ class Scope {
   ExprPtr resolve_query(const Syntax& expr);
   void resolve_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands);
   void resolve_reward_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands);
-  void resolve_steps(const Syntax& path, Query& query);
+  void resolve_bounds(const Syntax& path, Query& query);
   ExprPtr resolve_filter(const Syntax& expr);
 
   std::map<std::string, Entry, std::less<>> entries_;  // labels and properties are in quotes
   Renaming renaming_;
   std::map<std::string, ExprPtr, std::less<>> renamed_formulas_;
-  bool is_chain_ = false;
-  bool allows_any_label_ = false;
+  ModelType type_ = ModelType::mdp;
+  bool allows_any_label_ = false, allows_bounds_ = true;
   std::string unfiltered_;
   std::vector<std::string> reward_names_;
   int depth_ = 0;

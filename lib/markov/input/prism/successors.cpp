@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "base/units.hpp"
 #include "markov/logic/exact.hpp"
@@ -37,7 +38,7 @@ constexpr std::size_t max_transitions_of_a_state = 1 << 24;
 }
 
 // Lets one more command fire with those so far. Returns false if a probability is irrational.
-bool draw(ExactChoice& choice, const Effects& effects, const Word* state) {
+bool draw(ExactChoice& choice, const Effects& effects, bool has_rates, const Word* state) {
   std::vector<mpq_class> chances;
   mpq_class sum;
   for (const Update& update : effects.command().updates) {
@@ -45,6 +46,7 @@ bool draw(ExactChoice& choice, const Effects& effects, const Word* state) {
     if (!chance.is_rational()) return false;
     if (chance.fraction > 0) sum += chances.emplace_back(chance.fraction);
   }
+  if (has_rates) choice.duration /= sum;
   const std::size_t words = effects.words();
   std::vector<double> rounded(effects.most_outcomes());
   std::vector<Word> flips(effects.most_outcomes() * words);
@@ -60,13 +62,17 @@ bool draw(ExactChoice& choice, const Effects& effects, const Word* state) {
   return true;
 }
 
-// Takes each of the choices with the same probability.
-ExactChoice mixture(std::span<const ExactChoice> choices) {
+// The choices race: each wins as often as it would end by itself. In a dtmc that is equally often.
+ExactChoice mixture(std::span<const ExactChoice> choices, bool has_rates) {
+  mpq_class speed;
+  for (const ExactChoice& choice : choices) speed += 1 / choice.duration;
   ExactChoice mixed;
+  if (has_rates) mixed.duration /= speed;
   for (const ExactChoice& choice : choices) {
-    mixed.reward += choice.reward / choices.size();
+    const mpq_class share = 1 / (choice.duration * speed);
+    mixed.reward += choice.reward * share;
     for (const ExactChoice::Outcome& outcome : choice.outcomes)
-      mixed.outcomes.push_back({outcome.state, outcome.probability / choices.size()});
+      mixed.outcomes.push_back({outcome.state, outcome.probability * share});
   }
   return mixed;
 }
@@ -82,7 +88,7 @@ Successors::Successors(const Program& program, Options options)
       enabled_in_(groups_.size()),
       name_uses_(names_.size()),
       picks_(program.modules.size()),
-      payoffs_(options_.rewards.size()),
+      payoffs_(options_.rewards.size() + (program.has_rates() ? 1 : 0)),
       sums_(options_.rewards.size()) {
   if (options_.stop) stop_ = terms_.compile(*options_.stop);
   std::size_t most = 1;
@@ -124,7 +130,7 @@ std::vector<const Expr*> Successors::compile() {
     groups_[parts[0]].leads.push_back(static_cast<int>(moves_.size()));
     moves_.push_back({{parts.begin() + 1, parts.end()}, number_of.at(one.action)});
   }
-  for (int kind = 0; kind < payoff_kinds(); ++kind) {
+  for (int kind = 0; kind < std::ssize(options_.rewards); ++kind) {
     for (const RewardItem& item : program_.rewards[options_.rewards[kind]]) {
       if (item.action && !number_of.contains(*item.action)) continue;  // the system hides it
       rewards_.push_back({item.action ? number_of.at(*item.action) : -1, kind,
@@ -142,11 +148,13 @@ void Successors::initial_states(const std::function<void(const Word*)>& add) {
 inline void Successors::find_enabled(const Word* state) {
   ++visit_;
   const auto commands = static_cast<int>(effects_.size());
+  const bool has_rates = program_.has_rates();
   int count = 0, enabled_commands = 0, base = 0;
   for (Word set : guards_.evaluate(state)) {
     for (; set != 0; set &= set - 1) {
       const int guard = base + std::countr_zero(set);
       if (guard < commands) {
+        if (has_rates && !effects_[guard].can_fire(state)) continue;
         Span& span = enabled_in_[group_of_[guard]];
         span = span.visit == visit_ ? Span{span.first, span.count + 1, visit_}
                                     : Span{count, 1, visit_};
@@ -188,10 +196,10 @@ void Successors::for_each_move(const Visit& visit) {
 void Successors::expand(const Word* state, markov::Choices& choices) {
   try {
     if (stop_ && (*stop_)(state) != 0) return;
-    if (program_.words == 1) {
-      expand_as<1>(state, choices);
+    if (program_.has_rates()) {
+      program_.words == 1 ? race<1>(state, choices) : race<0>(state, choices);
     } else {
-      expand_as<0>(state, choices);
+      program_.words == 1 ? expand_as<1>(state, choices) : expand_as<0>(state, choices);
     }
   } catch (const InputError& error) {
     rethrow_in_state(error, program_.describe(state));
@@ -203,7 +211,7 @@ void Successors::expand_as(const Word* state, markov::Choices& choices) {
   find_enabled(state);
   const bool has_rewards = enabled_guards_ > enabled_commands_;
   const auto finish = [&](int name) {
-    if (has_rewards) total_rewards(state);
+    if (has_rewards) total_rewards(-1, 1, state);
     end_choice(name, choices);
   };
   int count = 0, name = 0;
@@ -212,15 +220,15 @@ void Successors::expand_as(const Word* state, markov::Choices& choices) {
     ++count;
     fire<fixed_words>(move, state, choices);
     if (has_rewards) add_rewards(move.action, state);
-    name = move.action > 0 ? move.action : first_command_name_ + enabled_[picks_[0]];
-    if (!program_.is_chain) finish(name);
+    name = name_of_move(move);
+    if (program_.type == ModelType::mdp) finish(name);
   });
 
   if (count == 0) {
     ++deadlocks_;
     std::copy_n(state, program_.words, choices.add(1));
     finish(static_cast<int>(names_.size()) - 1);
-  } else if (program_.is_chain) {
+  } else if (program_.type == ModelType::dtmc) {
     if (count > 1) {
       choices.scale(1.0 / count);
       for (RewardSum& sum : sums_) sum.divide(count);
@@ -231,7 +239,39 @@ void Successors::expand_as(const Word* state, markov::Choices& choices) {
 }
 
 template <int fixed_words>
-void Successors::fire(const Move& move, const Word* state, markov::Choices& choices) {
+void Successors::race(const Word* state, markov::Choices& choices) {
+  find_enabled(state);
+  const bool has_rewards = enabled_guards_ > enabled_commands_;
+  const int deadlock = static_cast<int>(names_.size()) - 1, mixed = deadlock - 1;
+  int name = deadlock;
+  double exit_rate = 0;
+  fired_transitions_ = 0;
+  for_each_move([&](const Move& move) {
+    const std::span<const double> rates = fire<fixed_words>(move, state, choices);
+    const double rate = std::accumulate(rates.begin(), rates.end(), 0.0);
+    exit_rate += rate;
+    if (has_rewards) total_rewards(move.action, rate, state);
+    name = name == deadlock ? name_of_move(move) : mixed;
+  });
+  if (name == deadlock) {
+    ++deadlocks_;
+    std::copy_n(state, program_.words, choices.add(1));
+  } else {
+    choices.scale(1 / exit_rate);
+  }
+  if (has_rewards) total_rewards(-1, 1, state);
+  payoffs_.back() = exit_rate;
+  end_choice(name, choices);
+}
+
+inline int Successors::name_of_move(const Move& move) const {
+  return move.action > 0 ? move.action : first_command_name_ + enabled_[picks_[0]];
+}
+
+// Returns the probabilities, or the rates, that it has added.
+template <int fixed_words>
+std::span<const double> Successors::fire(const Move& move, const Word* state,
+                                         markov::Choices& choices) {
   const std::size_t words = fixed_words > 0 ? fixed_words : program_.words;
   if (shares_globals_) require_distinct_globals(move);
   const Effects& leader = effects_[enabled_[picks_[0]]];
@@ -263,6 +303,7 @@ void Successors::fire(const Move& move, const Word* state, markov::Choices& choi
     Word* next = choices.add(chances_[k]);
     for (std::size_t w = 0; w < words; ++w) next[w] = state[w] ^ flips_[k * words + w];
   }
+  return {chances_.data(), count};
 }
 
 void Successors::require_distinct_globals(const Move& move) const {
@@ -287,12 +328,18 @@ inline void Successors::add_rewards(int action, const Word* state) {
   }
 }
 
-inline void Successors::total_rewards(const Word* state) {
-  add_rewards(-1, state);
+// Adds the action's rewards to those so far, and then pays them all, times the weight.
+inline void Successors::total_rewards(int action, double weight, const Word* state) {
+  add_rewards(action, state);
   for (std::size_t kind = 0; kind < sums_.size(); ++kind) {
-    const double payoff = payoffs_[kind] = sums_[kind].total(state);
+    const double payoff = sums_[kind].total(state);
     if (!std::isfinite(payoff) || (payoff < 0 && !options_.allow_negative_rewards))
       refuse_reward(sums_[kind], state);
+    if (program_.has_rates() && !markov::is_moderate(payoff)) {
+      fail(sums_[kind].shares()[0].expr->at, fmt::format("this reward is {:.6g}", payoff),
+           "in a ctmc, keep it 0, or from 1e-100 to 1e100 in size");
+    }
+    payoffs_[kind] += weight * payoff;
     sums_[kind].clear();
   }
 }
@@ -328,13 +375,13 @@ std::optional<std::vector<ExactChoice>> Successors::exact_choices(const Word* st
   for_each_move([&](const Move& move) {
     ExactChoice& choice = choices.emplace_back(staying);
     for (std::size_t part = 0; part <= move.others.size(); ++part)
-      is_rational &= draw(choice, effects_[enabled_[picks_[part]]], state);
+      is_rational &= draw(choice, effects_[enabled_[picks_[part]]], program_.has_rates(), state);
     choice.reward = reward_of(move.action);
   });
   if (choices.empty()) choices = {staying};
-  if (program_.is_chain) choices = {mixture(choices)};
+  if (program_.type != ModelType::mdp) choices = {mixture(choices, program_.has_rates())};
   const mpq_class of_state = reward_of(-1);
-  for (ExactChoice& choice : choices) choice.reward += of_state;
+  for (ExactChoice& choice : choices) choice.reward += of_state * choice.duration;
   return is_rational ? std::optional(std::move(choices)) : std::nullopt;
 }
 

@@ -8,7 +8,8 @@
 
 namespace dist::prism {
 
-// A program as a successor function. The program must outlive it.
+// A program as a successor function. The program must outlive it. A ctmc gives its embedded chain,
+// rewards for a unit of time, and the exit rate as a last kind of payoff.
 class Successors : public markov::System {
  public:
   struct Options {
@@ -22,7 +23,7 @@ class Successors : public markov::System {
   Successors(const Program& program, Options options);
 
   int words() const override { return program_.words; }
-  int payoff_kinds() const override { return static_cast<int>(options_.rewards.size()); }
+  int payoff_kinds() const override { return static_cast<int>(payoffs_.size()); }
   bool start_over() override {
     deadlocks_ = 0;
     return true;
@@ -71,10 +72,13 @@ class Successors : public markov::System {
   template <int fixed_words>
   void expand_as(const Word* state, markov::Choices& choices);
   template <int fixed_words>
-  void fire(const Move& move, const Word* state, markov::Choices& choices);
+  void race(const Word* state, markov::Choices& choices);
+  template <int fixed_words>
+  std::span<const double> fire(const Move& move, const Word* state, markov::Choices& choices);
   void require_distinct_globals(const Move& move) const;
   void add_rewards(int action, const Word* state);
-  void total_rewards(const Word* state);
+  void total_rewards(int action, double weight, const Word* state);
+  int name_of_move(const Move& move) const;
   void end_choice(int name, markov::Choices& choices);
 
   const Program& program_;

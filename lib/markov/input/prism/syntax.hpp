@@ -11,6 +11,11 @@
 
 namespace dist::prism {
 
+enum class ModelType { mdp, dtmc, ctmc };
+inline std::string_view name_of(ModelType type) {
+  return type == ModelType::mdp ? "mdp" : type == ModelType::dtmc ? "dtmc" : "ctmc";
+}
+
 struct Syntax;
 using SyntaxPtr = std::shared_ptr<const Syntax>;
 
@@ -21,7 +26,7 @@ struct Syntax {
     literal, operation, name, label, call,
     filter,  // {property, states}
     query,   // P, R, S or T: {path, threshold, reward structure}
-    path,    // X, U, W, R, F or G, or a reward's C, I or S: {left, right, first step, last step}
+    path,    // X, U, W, R, F or G, or a reward's C, I or S: {left, right, lower bound, upper bound}
   };
   // clang-format on
 
@@ -34,6 +39,7 @@ struct Syntax {
   char letter = 0;                  // of a query or a path
   std::optional<bool> maximize;     // none for P, as against Pmin or Pmax
   std::optional<Op> relation;       // to the threshold; none for =?
+  bool is_strict = false;           // of a path's bound, as in F<k or F>k
   int depth = 0;                    // set by parsed()
 };
 using Form = Syntax::Form;
@@ -122,7 +128,7 @@ struct Definitions {
 
 struct ModelSyntax : Definitions {
   Position at;
-  bool is_chain = false;  // a dtmc
+  ModelType type = ModelType::mdp;
   std::vector<Declaration> globals;
   std::vector<ModuleSyntax> modules;
   std::vector<RewardsSyntax> rewards;
