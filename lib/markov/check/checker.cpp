@@ -103,6 +103,7 @@ Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic
     return allreduce(comm, excess, Max{});
   };
 
+  context.allows_absolute_bounds = !for_every_state;
   if (narrow_down(graph.group(), tolerance, context, attempt) || !suits_fractions(model))
     return answer;
   may_use_fractions = true;

@@ -1,8 +1,9 @@
 // Each closed class of a chain has one gain, and any other state has the mean of those that it
-// reaches. A class is solved as under the average criterion, and Odoni's bounds prove its gain.
+// reaches. The increments of a few sweeps prove the gain of a class that mixes fast. Any other is
+// solved as under the average criterion, and Odoni's bounds prove its gain.
 //
-// Those bounds are absolute, and cannot resolve a rare event. Such a gain, and that of a small
-// class, is proven as the reward of a return to one state divided by the return's length.
+// Those bounds are absolute, and cannot resolve a rare event. If more sweeps cannot either, or the
+// class is small, the gain is the reward of a return to one state divided by the return's length.
 
 #include "markov/check/long_run.hpp"
 
@@ -12,6 +13,7 @@
 #include "markov/graph/end_components.hpp"
 #include "markov/model/builder.hpp"
 #include "markov/model/subdomain.hpp"
+#include "markov/solve/certificates/increments.hpp"
 #include "markov/solve/linear/stationary.hpp"
 #include "markov/solve/solve_equations.hpp"
 #include "markov/solve/solver.hpp"
@@ -79,8 +81,10 @@ class LongRun {
     for (auto& [name, entry] : classes_) {
       if (entry.gain.width() == 0 || equations_.objective.graph_only) continue;
       const std::vector<Index>& states = members[name];
-      if (entry.states > context_.thresholds.small_states && prove_by_bias(states, entry.gain))
+      if (entry.states > context_.thresholds.small_states && prove_alone(states, entry.gain)) {
+        context_.has_used_margin = true;
         continue;
+      }
       left.insert(left.end(), states.begin(), states.end());
     }
     if (graph_.group().any(!left.empty())) prove_by_returns(left);
@@ -122,9 +126,27 @@ class LongRun {
   }
 
   // Collective. Narrows the gain of one class, and returns whether that is enough.
+  bool prove_alone(std::span<const Index> states, Bounds& gain) {
+    constexpr double few_sweeps = 32, many_sweeps = 1024;
+    return prove_by_increments(states, gain, few_sweeps) || prove_by_bias(states, gain) ||
+           prove_by_increments(states, gain, many_sweeps);
+  }
+
+  bool prove_by_increments(std::span<const Index> states, Bounds& gain, double most_sweeps) {
+    const auto of_visit = [&](Index state) {
+      const double time = rates_ ? 1 / rates_->exit[state] : 1;
+      return Increments::Sums{time * pair_of(equations_.reward_bounds(state)), Pair{time, time}};
+    };
+    for (Increments increments(graph_, states, of_visit, context_);; increments.sweep()) {
+      gain = intersection(gain, increments.quotient());
+      if (gain.width() <= context_.accuracy() * gain.low) return true;
+      if (!increments.may_reach(context_.accuracy(), most_sweeps)) return false;
+    }
+  }
+
   bool prove_by_bias(std::span<const Index> states, Bounds& gain) {
     constexpr std::int64_t most_iterations = 1000;
-    const double wanted = context_.margin * expected_steps;
+    const double wanted = context_.accuracy();
     double fastest = 0;
     for (const Index state : states) fastest = std::max(fastest, rates_ ? rates_->exit[state] : 0);
     const double uniform_rate = rates_ ? uniform_rate_above(graph_.group().max(fastest)) : 0;
@@ -158,9 +180,7 @@ class LongRun {
     }
     range = graph_.group().hull(range);
     gain = intersection(gain, {range.low, range.high});
-    const bool is_enough = gain.width() <= wanted * gain.low;
-    context_.has_used_margin |= is_enough;
-    return is_enough;
+    return gain.width() <= wanted * gain.low;
   }
 
   // Collective. The classes of these states, each with its anchor.

@@ -1,5 +1,7 @@
 #include "markov/graph/end_components.hpp"
 
+#include <numeric>
+
 #include "base/random.hpp"
 #include "markov/graph/strong_components.hpp"
 
@@ -149,6 +151,50 @@ class Refinement {
   std::int64_t wasted_steps_ = 0;
 };
 
+// Collective. Whether a few passes show that all states reach the first, and that it reaches all.
+// Passes read the memory in order, and are much faster than a search.
+bool is_plainly_irreducible(const Block& chain) {
+  constexpr int most_passes = 32;
+  std::vector<std::uint8_t> is_marked;
+  // settle(state) says whether the state is done with; exchange() carries marks across ranks.
+  const auto marks_all = [&](const auto& settle, const auto& exchange) {
+    is_marked.assign(chain.slots.count, 0);
+    if (chain.range().contains(0)) is_marked[0] = 1;
+    std::vector<Index> left(chain.states());
+    std::iota(left.begin(), left.end(), 0);
+    double before = chain.total_states, visits = 0;
+    for (int pass = 0; pass < most_passes && visits < 8.0 * chain.total_states; ++pass) {
+      std::erase_if(left, settle);
+      exchange();
+      chain.allow_stop();
+      if (pass % 2 == 1 || chain.comm().size() == 1) std::ranges::reverse(left);
+      const double now = chain.group().sum(static_cast<double>(left.size()));
+      if (now == 0) return true;
+      visits += std::exchange(before, now);
+    }
+    return false;
+  };
+  const auto pull = [&](Index state) {
+    return is_marked[state] != 0 ||
+           (is_marked[state] = static_cast<std::uint8_t>(std::ranges::any_of(
+                chain.successors(state), [&](Index next) { return is_marked[next] != 0; }))) != 0;
+  };
+  std::vector<Index> ghosts;
+  const auto push = [&](Index state) {
+    if (is_marked[state] == 0) return false;
+    for (const Index next : chain.successors(state)) {
+      if (next >= chain.states() && is_marked[next] == 0) ghosts.push_back(next);
+      is_marked[next] = 1;
+    }
+    return true;
+  };
+  return chain.total_states > 1 && marks_all(pull, [&] { chain.layout->share(is_marked); }) &&
+         marks_all(push, [&] {
+           chain.layout->send_back(std::exchange(ghosts, {}), std::span{is_marked},
+                                   [&](Index slot, std::uint8_t) { is_marked[slot] = 1; });
+         });
+}
+
 }  // namespace
 
 EndComponents find_end_components(const Block& block,
@@ -158,6 +204,8 @@ EndComponents find_end_components(const Block& block,
 }
 
 std::vector<Index> closed_classes(const Block& chain) {
+  const auto phase = chain.comm().phase(Profile::Phase::graph);
+  if (is_plainly_irreducible(chain)) return std::vector<Index>(chain.states(), 0);
   if (chain.comm().size() > 1) return find_end_components(chain, [](Index) { return true; }).leader;
   const auto successors = [&](Index state) { return chain.successors(state); };
   const StrongComponents parts = strong_components(chain.states(), successors, &chain.group());

@@ -27,10 +27,12 @@ bool narrow_down(Group& group, const Tolerance& tolerance, SolverContext& contex
                  const std::function<double()>& attempt) {
   // A threshold gives no hint of how much is missing.
   constexpr double blind_factor = 1e3;
-  context.margin = std::min(tolerance.relative, 1e-4) / expected_steps;
+  context.tolerance = std::min(tolerance.relative, 1e-4);
+  context.margin = context.tolerance / expected_steps;
   while (true) {
     context.has_used_margin = false;
     const double excess = attempt();
+    context.allows_absolute_bounds = false;
     if (excess <= 1) return true;
     if (!group.any(context.has_used_margin) || context.margin <= 4 * context.rounding) return false;
     context.margin /= std::isfinite(excess) ? 8 * excess : blind_factor;

@@ -42,6 +42,9 @@ struct Equations {
 
 class Progress;
 
+// The first margin is enough for paths of this many steps within components.
+inline constexpr double expected_steps = 1e4;
+
 // What the solver of Equations may spend, and what it has spent.
 struct SolverContext {
   Thresholds thresholds;
@@ -51,6 +54,9 @@ struct SolverContext {
   // Iteration proves its bounds with this relative slack in every step, so they end about twice
   // this times the expected number of steps apart.
   double margin = 1e-10;
+  // Whether a component's bounds may be as wide for its least values as for its greatest.
+  bool allows_absolute_bounds = false;
+  double tolerance = 0;   // relative, of the whole answer
   int ranks_on_node = 1;  // which share its memory
   // Whoever orders the components, for a method that derives smaller equations from one of them.
   void (*solve_nested)(const Equations&, SolverContext&) = nullptr;
@@ -59,6 +65,9 @@ struct SolverContext {
   // On this rank.
   std::int64_t sweeps = 0;
   bool has_used_margin = false;
+
+  // The relative width to aim at, for a method whose bounds do not widen with every step.
+  double accuracy() const { return margin * expected_steps; }
 };
 
 // Collective. Sets what follows from the graph and the ranks. A probability may have more roundings
@@ -76,9 +85,6 @@ struct Tolerance {
   // The widest bounds that will do for a value of this size.
   double widest(double magnitude) const { return 2 * absolute.value_or(relative * magnitude); }
 };
-
-// The first margin is enough for paths of this many steps within components.
-inline constexpr double expected_steps = 1e4;
 
 // Collective. Calls attempt(), which returns how many times too wide its answer is, with ever
 // smaller margins for as long as that can help. Returns whether the last one was narrow enough.

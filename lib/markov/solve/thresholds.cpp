@@ -20,6 +20,7 @@ Thresholds Thresholds::lowered(int level) {
   lower.plain_krylov_steps = lower.relaxed_krylov_steps = 1;
   lower.least_elimination_budget = lower.most_states_gathered = lower.most_squared_states = 0;
   lower.may_solve_directly = level == 2;
+  lower.may_follow_increments = false;
   lower.linear = {.dense_rows = 2,
                   .elimination_work = 0,
                   .dissection_work = level == 2 ? 1e5 : 0,

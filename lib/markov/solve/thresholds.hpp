@@ -32,6 +32,7 @@ struct Thresholds {
   Index small_chain = 4096;
   std::int64_t least_elimination_budget = 1 << 20;
   bool may_solve_directly = true;
+  bool may_follow_increments = true;
   // Several ranks leave a component to one of them if it has at most this many states, or at most
   // a quarter of a rank's share of all. With 0, they never do.
   std::int64_t most_states_gathered = 1 << 17;

@@ -93,6 +93,7 @@ struct Solution {
   std::int64_t exchanges = 0;
   double error_bound = 0;
   double target = 0;
+  double slack = 0;  // total: the bound holds also if every backup is off by this much
   std::optional<double> gain;
   std::optional<Interval> initial_bounds;  // if they are tighter than `error_bound` says
   Index witness = 0;

@@ -103,7 +103,8 @@ std::optional<std::vector<Bounds>> bound_over_plateaus(const Component& componen
     for (const Index state : open_states) {
       Bounds below = of_policy[state], above = best[plateau[state]];
       if (!objective.maximize) std::swap(below, above);
-      if (!(excess(below.high, above.low) <= most_gain * closeness)) return narrowest;
+      const double allowed = std::max(most_gain * closeness, 4 * context.tolerance);
+      if (!(excess(below.high, above.low) <= allowed)) return narrowest;
       values[state] = {below.low, above.high};
       width = std::max(width, excess(below.low, above.high));
     }

@@ -68,6 +68,7 @@ class Total final : public Rule {
     Solution solution = session_.finish(stop, session_.table_of(values_, std::move(policy_)));
     if (is_policy_lifted_)
       std::tie(solution.error_bound, solution.target) = std::pair{bound_, target_};
+    solution.slack = is_policy_lifted_ ? 0 : slack_;
     return solution;
   }
 
@@ -242,6 +243,7 @@ class Total final : public Rule {
       magnitude = std::max(magnitude, std::abs(values_[state]));
     }
     policy_ = upper_policy_;
+    slack_ = wanted();
     bound_ = iterate_.group().max(gap) / 2 + residual.resolution;
     target_ = session_.target_for(iterate_.group().max(magnitude));
   }
@@ -270,6 +272,7 @@ class Total final : public Rule {
   std::vector<Index> policy_;
   bool is_policy_lifted_ = false;  // to the original rows
   double bound_ = infinity;
+  double slack_ = 0;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Sweeps suit a component that is left quickly, and elimination one that fills in little. Neither
-// is known beforehand, so the two take turns, with budgets that double.
+// is known beforehand, so the two take turns, with budgets that double. In between, a large
+// component gets one try each of its increments, of factors and of the total criterion.
 
 #include "markov/solve/components/iteration.hpp"
 
@@ -11,6 +12,8 @@
 #include "markov/solve/certificates/elimination.hpp"
 #include "markov/solve/certificates/plateaus.hpp"
 #include "markov/solve/certificates/sweeps.hpp"
+#include "markov/solve/components/by_increments.hpp"
+#include "markov/solve/components/by_total.hpp"
 #include "markov/solve/components/whole.hpp"
 #include "markov/solve/methods/extrapolation.hpp"
 #include "markov/solve/methods/factors.hpp"
@@ -26,7 +29,14 @@ constexpr std::int64_t first_sweeps = 8;
 constexpr int first_policies = 64;
 // With choices, a dissection costs about as much as the turns before this one.
 constexpr std::int64_t turn_of_factors = 4;
+// An operation of an elimination takes about as long as this many of a sweep.
+constexpr std::int64_t slowness_of_elimination = 16;
 constexpr double most_growth = 4;
+
+// In proportion, unless underflow has blurred both ends.
+double spread_of(Bounds value) {
+  return value.high < infinity ? value.width() / (value.low + 1e30 * underflow) : 0;
+}
 
 class Iteration {
  public:
@@ -38,19 +48,23 @@ class Iteration {
         context_(context),
         solution_(solution),
         sweeps_(component, objective, context, solution),
-        is_chain_(!graph_.group().any(graph_.rows() != graph_.states())),
-        first_sweep_(context.sweeps) {}
+        is_alone_(graph_.comm().size() == 1),
+        is_chain_(!graph_.group().any(graph_.rows() != graph_.states())) {}
 
   void run() {
-    const bool is_alone = graph_.comm().size() == 1;
-    const bool may_solve_directly = context_.thresholds.may_solve_directly;
-    bool is_done = is_alone && may_solve_directly && is_chain_ &&
-                   graph_.states() <= context_.thresholds.small_chain && solve_directly(1);
-    is_done = is_done || sweep_while_fast();
+    constexpr double few_increments = 128;
+    const Thresholds& thresholds = context_.thresholds;
+    const bool is_large = graph_.total_states > thresholds.small_chain;
+    bool is_done =
+        !is_large && is_alone_ && is_chain_ && thresholds.may_solve_directly && solve_directly(1);
+    is_done = is_done || sweep_while_fast() ||
+              (is_large && thresholds.may_follow_increments && by_increments(few_increments));
     for (std::int64_t turn = 1; !is_done; turn *= 2) {
-      is_done = (may_solve_directly && (is_alone ? solve_directly(turn) : solve_together(turn))) ||
-                sweep_and_extrapolate(turn);
+      is_done = (thresholds.may_solve_directly &&
+                 (is_alone_ ? solve_directly(turn) : solve_together(turn))) ||
+                (is_large && turn == factors_turn() && as_total()) || sweep_and_extrapolate(turn);
     }
+    if (!is_absolute_ && is_beyond_margins()) sharpen();
     if (!objective_.is_probability) return;
     for (const Index state : sweeps_.states()) {
       Bounds& value = solution_.values[state];
@@ -65,7 +79,7 @@ class Iteration {
 
  private:
   Sweeps::Moves sweep(Choose choose) {
-    if (context_.sweeps - first_sweep_ >= context_.max_sweeps) {
+    if (sweeps_done_++ >= context_.max_sweeps) {
       throw AgreedError(Error(
           ExitStatus::not_converged, "",
           fmt::format(
@@ -123,26 +137,109 @@ class Iteration {
     return false;
   }
 
+  bool by_increments(double most_sweeps) {
+    const auto left = static_cast<double>(context_.max_sweeps - sweeps_done_);
+    return is_chain_ &&
+           solve_by_increments(component_, sweeps_.states(), std::min(most_sweeps, left / 2),
+                               context_, solution_.values);
+  }
+
+  // Bounds that will not do are still a good start.
+  bool as_total() {
+    if (!solve_as_total(component_, sweeps_.states(), objective_, context_, solution_))
+      return false;
+    is_absolute_ = context_.allows_absolute_bounds || relative_width() <= context_.accuracy();
+    context_.has_used_margin |= is_absolute_;
+    for (Bounds& value : std::span{solution_.values}.first(is_absolute_ ? 0 : graph_.slots.count))
+      value = value.width() > 0 ? exactly(value.middle()) : value;
+    return is_absolute_;
+  }
+
+  double relative_width() const {
+    double most = 0;
+    for (const Index state : sweeps_.states())
+      most = std::max(most, spread_of(solution_.values[state]));
+    return graph_.group().max(most);
+  }
+
+  // Whether paths are so long that even the least margin would leave the bounds too wide.
+  bool is_beyond_margins() const {
+    const double width = relative_width();
+    if (width * 4 * context_.rounding <= sweeps_.margin() * context_.tolerance / 2) return false;
+    double inherited = 0;
+    for (const Exit& exit : component_.exits)
+      inherited = std::max(inherited, spread_of(exit.value));
+    return width > 2 * graph_.group().max(inherited) &&
+           context_.tolerance > 1e3 * context_.rounding;
+  }
+
+  // Gives the methods that need no margin some seconds.
+  void sharpen() {
+    constexpr double most_work = 1 << 28;
+    const ComponentSolution proven = solution_;
+    const double transitions = graph_.group().sum(graph_.transitions());
+    const auto exactly_solved = [](Iteration& iteration, double work) {
+      iteration.prepare_elimination(static_cast<std::int64_t>(work));
+      return iteration.find_exact_optimum(1) == Result::proven;
+    };
+    for (double work = most_work / 64; work <= most_work; work *= 4) {
+      if (by_increments(slowness_of_elimination * work / 4 / transitions)) return;
+      if (!context_.thresholds.may_solve_directly) continue;
+      const double before = relative_width();
+      const bool is_solved =
+          is_alone_ ? exactly_solved(*this, work)
+                    : whole().attempt(solution_, [&](const Component& all, ComponentSolution& its) {
+                        Iteration iteration(all, objective_, context_, its);
+                        if (!iteration.keeps_policy()) iteration.sweep(Choose::pessimistic_bound);
+                        return exactly_solved(iteration, work);
+                      });
+      if (is_solved && relative_width() <= before) return;
+      solution_ = proven;
+      if (is_solved || (is_alone_ && !elimination_->is_exhausted())) return;
+    }
+  }
+
+  WholeComponent& whole() {
+    if (!whole_) whole_.emplace(component_, sweeps_.states(), context_);
+    return *whole_;
+  }
+
+  void prepare_elimination(std::int64_t budget) {
+    if (!elimination_) elimination_.emplace(component_, sweeps_.states(), context_);
+    budget_ = budget;
+  }
+
+  // Factors gain less from more ranks than sweeps do.
+  std::int64_t factors_turn() const {
+    return (is_chain_ ? 1 : turn_of_factors) << (std::bit_width(graph_.comm().size() - 1U) + 1) / 2;
+  }
+
   // Leaves the values as they were, unless it succeeds.
   bool solve_directly(std::int64_t turn) {
     const auto phase = graph_.comm().phase(Profile::Phase::evaluate);
-    if (!elimination_) elimination_.emplace(component_, sweeps_.states(), context_);
     const std::int64_t least = context_.thresholds.least_elimination_budget;
+    // What fills in at first mostly goes on so, and then gets no more time than the sweeps have
+    // had.
+    const std::int64_t share = has_filled_in_ ? turn / slowness_of_elimination : turn;
+    const std::int64_t of_a_policy =
+        std::int64_t{graph_.transitions()} * graph_.states() / graph_.rows();
     // With a least budget of 0, only later turns eliminate.
-    budget_ = least == 0 ? turn / (2 * turn_of_factors) * (1 << 20)
-                         : turn * std::max(least, first_sweeps * graph_.transitions());
+    prepare_elimination(least == 0 ? turn / (2 * turn_of_factors) * (1 << 20)
+                                   : share * std::max(least, first_sweeps * of_a_policy));
     const ComponentSolution before = solution_;
     if (!keeps_policy()) sweep(Choose::optimistic_bound);
     const ComponentSolution start = solution_;
     // At the least margin, a wider one has already given bounds that were too wide.
     const bool is_exact_first = is_chain_ || sweeps_.margin() > context_.margin;
-    Result result = Result::undecided;
+    Result result =
+        least > 0 && share < 2 && has_filled_in_ ? Result::too_costly : Result::undecided;
     for (const bool is_exact : {is_exact_first, !is_exact_first}) {
       if (result != Result::undecided) break;
       solution_ = start;
       result = is_exact ? find_exact_optimum(turn) : iterate_policies(first_policies + turn);
     }
-    if (result == Result::too_costly && turn == (is_chain_ ? 1 : turn_of_factors)) {
+    has_filled_in_ |= result == Result::too_costly;
+    if (result == Result::too_costly && turn == factors_turn()) {
       solution_ = start;
       result = solve_by_factors();
     }
@@ -155,8 +252,7 @@ class Iteration {
   bool solve_together(std::int64_t turn) {
     const auto phase = graph_.comm().phase(Profile::Phase::evaluate);
     const int doublings = std::bit_width(graph_.comm().size() - 1U);
-    // Factors gain less from more ranks than sweeps do.
-    if (turn == (is_chain_ ? 1 : turn_of_factors) << (doublings + 1) / 2) {
+    if (turn == factors_turn()) {
       const ComponentSolution before = solution_;
       if (!keeps_policy()) sweep(Choose::optimistic_bound);
       if (solve_by_factors() == Result::proven) return true;
@@ -164,9 +260,12 @@ class Iteration {
     }
     const std::int64_t own_turn = turn >> (doublings + 1);
     if (own_turn == 0) return false;
-    if (!whole_) whole_.emplace(component_, sweeps_.states(), context_);
-    return whole_->attempt(solution_, [&](const Component& whole, ComponentSolution& solution) {
-      return Iteration(whole, objective_, context_, solution).solve_directly(own_turn);
+    return whole().attempt(solution_, [&](const Component& all, ComponentSolution& solution) {
+      Iteration iteration(all, objective_, context_, solution);
+      iteration.has_filled_in_ = has_filled_in_;
+      const bool is_solved = iteration.solve_directly(own_turn);
+      has_filled_in_ = iteration.has_filled_in_;
+      return is_solved;
     });
   }
 
@@ -194,13 +293,14 @@ class Iteration {
   // never lingers.
   Result solve_by_factors() {
     constexpr int optimistic_policies = 8;
+    const int sweeps_a_policy = is_chain_ ? 1 : 12;  // which cost less than its factors
     Factors factors(component_, sweeps_.states(), context_.thresholds.linear);
     for (int policy = 0;; ++policy) {
       if (policy == first_policies || !factors.evaluate(solution_, sweeps_.margin()))
         return Result::undecided;
       if (sweeps_.is_small(sweep(Choose::pessimistic_bound).of_pessimistic_bound) && policy > 0)
         break;
-      sweep(Choose::nothing);
+      for (int k = 0; k < sweeps_a_policy; ++k) sweep(Choose::nothing);
       sweep(Choose::pessimistic_bound);
     }
     const ComponentSolution pessimistic = solution_;
@@ -235,26 +335,43 @@ class Iteration {
 
   // For a process so slow that no margin fits: a policy is optimal if every other row is worse.
   Result find_exact_optimum(std::int64_t turn) {
+    // A gain that is too small to prove still adds up over a long stay, so it is taken on trust.
+    int on_trust = 16;
     for (std::int64_t policy = 0; policy < first_policies * turn; ++policy) {
       if (!elimination_->evaluate(solution_, 0, budget_)) return failure();
-      bool has_switched = false, has_tie = false;
-      for (const Index state : sweeps_.states()) {
-        const Index chosen = solution_.policy[state];
-        const Bounds value = solution_.values[state];
-        for (const Index row : graph_.rows_of(state)) {
-          if (row == chosen || is_same_row(row, chosen)) continue;
-          const Bounds other =
-              bounds_of(widened(component_.value_of(row, solution_.values), context_.rounding));
-          if (objective_.maximize ? other.low > value.high : other.high < value.low) {
-            solution_.policy[state] = row;
-            has_switched = true;
-          }
-          has_tie |= other.low <= value.high && value.low <= other.high;
-        }
-      }
-      if (!has_switched) return has_tie ? settle_ties(sweeps_.margin()) : Result::proven;
+      const auto [has_switched, has_tie] = switch_rows(false);
+      if (has_switched) continue;
+      if (!has_tie) return Result::proven;
+      if (on_trust-- <= 0 || !switch_rows(true).has_switched) return settle_ties(sweeps_.margin());
     }
     return Result::undecided;
+  }
+
+  struct Switches {
+    bool has_switched = false, has_tie = false;
+  };
+  // To rows that are better for certain, or else by the middles of their bounds.
+  Switches switch_rows(bool by_middles) {
+    Switches found;
+    for (const Index state : sweeps_.states()) {
+      const Index chosen = solution_.policy[state];
+      const auto bounds_by = [&](Index row) {
+        const Pair sum = component_.value_of(row, solution_.values);
+        return bounds_of(by_middles ? widened(pair_of(exactly(bounds_of(sum).middle())), 0x1p-50)
+                                    : widened(sum, context_.rounding));
+      };
+      Bounds value = by_middles ? bounds_by(chosen) : solution_.values[state];
+      for (const Index row : graph_.rows_of(state)) {
+        if (row == chosen || is_same_row(row, chosen)) continue;
+        const Bounds other = bounds_by(row);
+        found.has_tie |= other.low <= value.high && value.low <= other.high;
+        if (objective_.maximize ? other.low <= value.high : other.high >= value.low) continue;
+        solution_.policy[state] = row;
+        value = other;
+        found.has_switched = true;
+      }
+    }
+    return found;
   }
 
   Result settle_ties(double margin) {
@@ -284,8 +401,11 @@ class Iteration {
   SolverContext& context_;
   ComponentSolution& solution_;
   Sweeps sweeps_;
+  bool is_alone_;
   bool is_chain_;
-  std::int64_t first_sweep_;
+  bool is_absolute_ = false;
+  bool has_filled_in_ = false;
+  std::int64_t sweeps_done_ = 0;  // by all ranks together, unlike those of the context
   std::optional<Elimination> elimination_;
   std::int64_t budget_ = 0;
   std::optional<WholeComponent> whole_;

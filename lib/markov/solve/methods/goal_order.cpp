@@ -83,16 +83,37 @@ Goals find_goals(Iterate& iterate) {
   return goals.cost == cheapest ? goals : Goals{cheapest};
 }
 
+// A chain goes where it must, whatever that costs. So its goal is where the likeliest steps from
+// the first state lead, as far as one rank can follow them.
+Goals end_of_likeliest_path(const Block& chain, std::span<const Transition> likeliest) {
+  std::vector<Index> visited;
+  std::vector<bool> is_visited(chain.first_state == 0 ? chain.states() : 0);
+  Index state = 0;
+  while (state >= 0 && state < std::ssize(is_visited) && !is_visited[state]) {
+    is_visited[state] = true;
+    visited = {state};
+    const auto step = std::ranges::lower_bound(likeliest, state, {},
+                                               [](const auto& one) { return one.from.state; });
+    if (step == likeliest.end() || step->from.state != state) break;
+    state = step->next_slot - chain.slots.first_own;
+  }
+  if (state >= 0 && state < std::ssize(is_visited)) visited = {state};
+  return {chain.group().min(visited.empty() ? infinity : chain.least_cost(visited[0])), visited};
+}
+
 }  // namespace
 
 std::optional<GoalOrder> order_from_goals(Iterate& iterate, double least_mean_depth) {
   const Block& block = iterate.block();
   const bool may_stop = iterate.equation().may_stop;
-  Goals goals = find_goals(iterate);
+  const bool is_long_run_chain =
+      iterate.equation().has_gain && !iterate.group().any(block.rows() != block.states());
+  Goals goals = is_long_run_chain ? Goals{0} : find_goals(iterate);
   if (goals.cost == infinity) return std::nullopt;
   // Without a discount, a state that the search misses has no finite estimate.
-  const BackwardSearch search(
-      block, may_stop ? distinct_transitions(block) : likeliest_transitions(block));
+  Scratch<Transition> steps = may_stop ? distinct_transitions(block) : likeliest_transitions(block);
+  if (is_long_run_chain) goals = end_of_likeliest_path(block, steps);
+  const BackwardSearch search(block, std::exchange(steps, {}));
 
   Levels levels(block);
   search.breadth_first(goals.states, levels);

@@ -64,7 +64,7 @@ class Transient {
   }
 
   double mean_steps() const { return chain_->uniform_rate * curve_.lengths.back(); }
-  double accuracy() const { return context_.margin * expected_steps / 2; }
+  double accuracy() const { return context_.accuracy() / 2; }
 
   // Collective. Adds the passage of a vector of intervals. Narrow ones take one pass.
   void add(const std::function<Bounds(Index)>& start, bool is_sum) {
