@@ -1,3 +1,7 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
 #include "commands/commands.hpp"
 #include "parallel/collective/agree.hpp"
 #include "parallel/comm/threads.hpp"
@@ -14,6 +18,51 @@ namespace {
 
 using OptionalLauncher = std::optional<launch::Launcher>;
 
+// The operands are an experiment, or else the job's inputs, which stand for their flags.
+config::Experiment experiment_of(const JobType& type, const Arguments& arguments) {
+  const std::vector<std::string>& files = arguments.operands;
+  config::Experiment experiment;
+  std::vector<config::FlagValue> flags = arguments.flags;
+  if (!files.empty() && (type.inputs.empty() || run::names_experiment(files[0]))) {
+    if (files.size() > 1) {
+      throw InputError(
+          "", fmt::format("\"{}\" is one argument too many", files[1]),
+          fmt::format("{} is taken for an experiment, so name other files with flags such as --{}",
+                      files[0], type.inputs[1].flag));
+    }
+    experiment = run::load_experiment(files[0]);
+    run::require_job(experiment, type, jobs::job_types());
+  } else if (!files.empty()) {
+    for (std::size_t k = 0; k < files.size(); ++k) {
+      const run::JobInput& input = type.inputs[k];
+      if (arguments.value(input.flag)) {
+        throw InputError(
+            files[k], fmt::format("is taken for {}, and --{} is given too", input.what, input.flag),
+            "name all files with flags, or none");
+      }
+      flags.push_back({input.flag, files[k]});
+    }
+    experiment.settings["name"] = {{std::filesystem::path(files[0]).stem()}};
+  }
+  return run::with_flags(std::move(experiment), type, flags, arguments.has("resume"));
+}
+
+std::vector<Operand> operands_of(const JobType& type) {
+  std::string first = "An experiment file in TOML, or a run's folder";
+  if (!type.inputs.empty())
+    first += fmt::format("; or {}, as with --{}", type.inputs[0].what, type.inputs[0].flag);
+  std::vector<Operand> operands{{"FILE",
+                                 first + ". Flags override it, and commas in a flag make a sweep",
+                                 Operand::Count::optional}};
+  for (std::size_t k = 1; k < type.inputs.size(); ++k) {
+    const auto& [flag, what] = type.inputs[k];
+    operands.push_back({fmt::format("FILE{}", k + 1),
+                        fmt::format("After {}: {}, as with --{}", type.inputs[0].what, what, flag),
+                        Operand::Count::optional});
+  }
+  return operands;
+}
+
 std::unique_ptr<const run::Plan> make_plan(const JobType& type, const Arguments& arguments,
                                            const OptionalLauncher& launcher) {
   const run::Invocation invocation{.resume = arguments.has("resume"),
@@ -24,11 +73,7 @@ std::unique_ptr<const run::Plan> make_plan(const JobType& type, const Arguments&
                                    .command_line = arguments.line,
                                    .point = arguments.value("point"),
                                    .launcher = launcher};
-  config::Experiment experiment;
-  if (!arguments.operands.empty()) experiment = run::load_experiment(arguments.operands.front());
-  run::require_job(experiment, type, jobs::job_types());
-  return std::make_unique<run::Plan>(
-      type, run::with_flags(experiment, type, arguments.flags, invocation.resume), invocation);
+  return std::make_unique<run::Plan>(type, experiment_of(type, arguments), invocation);
 }
 
 // A program's input must be a file, so that every point and every attempt gets the same.
@@ -83,10 +128,7 @@ ExitStatus run_job(const JobType& type, const Arguments& arguments) {
 Command job_command(const JobType& type) {
   Command command{.name = type.name,
                   .summary = type.summary,
-                  .operands = {{"FILE",
-                                "An experiment file in TOML, or a run's folder. Flags override it, "
-                                "and commas in a flag make a sweep",
-                                Operand::Count::optional}},
+                  .operands = operands_of(type),
                   .flags = {set_flag(),
                             {"resume", "", "Go on with the run or sweep in the folder"},
                             {"dry-run", "", "Check everything, inputs too, and print the plan"},

@@ -29,6 +29,9 @@ struct FlagValue {
 };
 
 Experiment read_experiment(const std::string& path);
+// Whether a regular file's first line that is no comment, if it has one, is a [table] or key =
+// value.
+bool begins_as_toml(const std::string& path);
 
 // The items of an array in TOML syntax, or the one value that is not an array.
 std::vector<Setting> parse_toml_value(const std::string& text, const std::string& where);

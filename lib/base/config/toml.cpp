@@ -150,6 +150,27 @@ Experiment read_experiment(const std::string& path) {
   return experiment;
 }
 
+bool begins_as_toml(const std::string& path) {
+  const InputFile file(path);
+  std::string head = file.read_at(0, std::min<std::int64_t>(file.size(), max_file_bytes));
+  if (head.starts_with("\xEF\xBB\xBF")) head.erase(0, 3);
+  for (const std::string& whole : split(head, '\n')) {
+    const std::string_view line = trimmed(std::string_view(whole).substr(0, whole.find('#')));
+    if (line.empty()) continue;
+    const bool is_table = line.starts_with('[') && line.ends_with(']');
+    const std::size_t end = is_table ? line.size() : line.find('=');
+    if (end == line.npos) return false;
+    // The library knows what a key may look like, and `const N` is none.
+    try {
+      parse_document(std::string(line.substr(0, end)) + (is_table ? "" : "= 0"), path);
+      return true;
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+  return true;
+}
+
 std::vector<Setting> parse_toml_value(const std::string& text, const std::string& where) {
   limit_nesting(text, where);
   try {

@@ -1,7 +1,5 @@
 #include "markov/check/curves.hpp"
 
-#include "markov/logic/exact.hpp"
-
 namespace dist::markov {
 namespace {
 
@@ -28,9 +26,7 @@ bool is_same_query(const logic::Query& a, const logic::Query& b, bool but_for_le
 
 bool is_same(const Expr& a, const Expr& b, bool but_for_length) {
   if (&a == &b) return true;
-  if (std::tie(a.op, a.type, a.name, a.value) != std::tie(b.op, b.type, b.name, b.value) ||
-      (a.exact == nullptr) != (b.exact == nullptr) ||
-      (a.exact && a.exact->fraction != b.exact->fraction) ||
+  if (!is_same_node(a, b) ||
       (a.op == Op::query && !is_same_query(*a.query, *b.query, but_for_length))) {
     return false;
   }

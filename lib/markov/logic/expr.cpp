@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/units.hpp"
+#include "markov/logic/exact.hpp"
 
 namespace dist::logic {
 
@@ -34,6 +35,11 @@ ExprPtr make(Op op, const Position& at, std::vector<ExprPtr> operands) {
 
 ExprPtr literal(Type type, double value, const Position& at) {
   return make({.at = at, .type = type, .value = value});
+}
+
+bool is_same_node(const Expr& a, const Expr& b) {
+  return std::tie(a.op, a.type, a.name, a.value) == std::tie(b.op, b.type, b.name, b.value) &&
+         (a.exact && b.exact ? a.exact->fraction == b.exact->fraction : a.exact == b.exact);
 }
 
 std::string_view name_of(Type type) {

@@ -75,6 +75,9 @@ ExprPtr make(Expr expr);
 ExprPtr make(Op op, const Position& at, std::vector<ExprPtr> operands);
 ExprPtr literal(Type type, double value, const Position& at = {});
 
+// Whether two expressions agree in all but their places, operands and queries.
+bool is_same_node(const Expr& a, const Expr& b);
+
 std::string_view name_of(Type type);  // "an integer"
 
 }  // namespace dist::logic

@@ -8,32 +8,58 @@
 #include "parallel/collective/agree.hpp"
 
 namespace dist::problem {
+namespace {
+
+bool is_fault(const std::optional<Error>& fault) { return fault.has_value(); }
+bool is_refusal(const std::optional<Error>& fault) {
+  return fault && fault->status() == ExitStatus::bad_input;
+}
+
+std::string title_of(const prism::Property& property) {
+  return property.name + (property.constants.empty() ? "" : " at " + property.constants_text());
+}
+
+}  // namespace
 
 Properties::Properties(Comm& comm, const Settings& settings, std::uint64_t seed,
                        const markov::Hooks& hooks)
     : comm_(comm),
       settings_(settings),
       tolerance_{settings.tolerance, settings.absolute_tolerance},
-      questions_(read_questions(comm, settings, seed, hooks)) {}
+      questions_(read_questions(comm, settings, seed, hooks)),
+      answers_(questions_->properties.size(), {.bounds = {NAN, NAN}}),
+      faults_(answers_.size()),
+      left_(answers_.size()) {}
 
+// Three figures for each property, and then one.
 std::vector<double> Properties::snapshot() const {
   std::vector<double> figures;
   for (const markov::Answer& answer : answers_)
     figures.insert(figures.end(),
                    {answer.bounds.low, answer.value.value_or(NAN), answer.bounds.high});
+  const bool is_set_aside = !has_present_work() && !set_aside_.empty();
+  figures.push_back(static_cast<double>(is_set_aside ? set_aside_for_ : current_));
   return figures;
 }
 
+const markov::Unfinished& Properties::unfinished() const {
+  return has_present_work() ? progress_->unfinished() : set_aside_;
+}
+
 void Properties::resume(std::span<const double> snapshot, markov::Unfinished unfinished) {
-  earlier_ = std::move(unfinished);
+  set_aside_ = std::move(unfinished);
   if (settings_.writes_solution()) return;
-  for (; snapshot.size() >= 3 && !is_finished(); snapshot = snapshot.subspan(3)) {
-    const double value = snapshot[1];
-    const markov::Answer answer{{snapshot[0], snapshot[2]}, value};
-    const bool is_real = questions_->properties[answers_.size()].expr->type == logic::Type::real;
+  // An older checkpoint ends with its last answer.
+  if (snapshot.size() == 3 * answers_.size() + 1)
+    current_ = set_aside_for_ = static_cast<std::size_t>(snapshot.back()) % answers_.size();
+  for (std::size_t k = 0; k < std::min(answers_.size(), snapshot.size() / 3); ++k) {
+    const double value = snapshot[3 * k + 1];
+    const markov::Answer answer{{snapshot[3 * k], snapshot[3 * k + 2]}, value};
+    const bool is_real = questions_->properties[k].expr->type == logic::Type::real;
     const double widest = is_real && std::isfinite(value) ? tolerance_.widest(std::abs(value)) : 0;
-    if (answer.bounds.width() > widest) return;
-    answers_.push_back(answer);
+    if (std::isnan(value) || answer.bounds.width() > widest) continue;
+    answers_[k] = answer;
+    --left_;
   }
 }
 
@@ -50,21 +76,47 @@ void Properties::answer(const markov::Hooks& hooks, const std::function<void()>&
   run_step([&] {
     context_ = context_for(*model_, markov::Thresholds::usual(), settings_.max_iterations);
     markov::Curves curves(*model_);
-    for (const prism::Property& property : questions_->properties) curves.add(*property.expr);
-    context_.progress = &progress_.emplace(model_->graph, model_->variables, model_->words,
-                                           std::move(earlier_), [hooks] { hooks.save({}); });
+    for (std::size_t k = 0; k < answers_.size(); ++k) {
+      if (!is_answered(k)) curves.add(*questions_->properties[k].expr);
+    }
+    context_.progress =
+        &progress_.emplace(model_->graph, model_->variables, model_->words,
+                           std::exchange(set_aside_, {}), [hooks] { hooks.save({}); });
     model_->graph.group().listen([this, hooks] {
       hooks.on_progress(context_.sweeps);
       return hooks.poll();
     });
+    // The turn starts with the property whose work was kept, and goes round.
     while (!is_finished()) {
-      const logic::Expr& property = *questions_->properties[answers_.size()].expr;
-      answers_.push_back(check_property(comm_, *model_, property, tolerance_, context_,
-                                        settings_.writes_solution() ? nullptr : &curves));
-      progress_->forget();
+      while (is_answered(current_) || faults_[current_])
+        current_ = (current_ + 1) % answers_.size();
+      answer_current(curves);
+      --left_;
       on_answer();
     }
+    if (std::ranges::all_of(faults_, is_refusal)) throw AgreedError(*faults_[0]);
   });
+}
+
+void Properties::answer_current(const markov::Curves& curves) {
+  const prism::Property& property = questions_->properties[current_];
+  faults_[current_] = property.fault;
+  if (property.fault) return;
+  try {
+    run_step([&] {
+      answers_[current_] = check_property(comm_, *model_, *property.expr, tolerance_, context_,
+                                          settings_.writes_solution() ? nullptr : &curves);
+    });
+  } catch (const AgreedError& error) {
+    const bool is_at_cap = error.status() == ExitStatus::not_converged;
+    if (!is_at_cap && !is_refusal(error)) throw;
+    faults_[current_] = error;
+    if (is_at_cap && set_aside_.empty()) {
+      set_aside_ = progress_->unfinished();
+      set_aside_for_ = current_;
+    }
+  }
+  progress_->forget();
 }
 
 StateValues Properties::state_values() const {
@@ -75,17 +127,34 @@ StateValues Properties::state_values() const {
   return questions_->as_solution(answer.values, std::move(actions));
 }
 
-std::string Properties::shortfall() const {
-  const auto answer = std::ranges::find(answers_, false, &markov::Answer::is_proven);
-  if (answer == answers_.end()) return {};
-  const prism::Property& property = questions_->properties[answer - answers_.begin()];
-  const auto because = [&](std::string_view cause, std::string_view remedy) -> std::string {
-    return Error(ExitStatus::not_converged, property.name, cause, remedy).what();
+std::optional<Error> Properties::failure() const {
+  auto fault = std::ranges::find_if(faults_, is_refusal);
+  if (fault == faults_.end()) fault = std::ranges::find_if(faults_, is_fault);
+  if (fault != faults_.end()) {
+    const auto skipped = std::ranges::count_if(faults_, is_fault);
+    const std::string others =
+        skipped > 1 ? fmt::format(" and {} more", format_count(skipped - 1)) : "";
+    return Error((*fault)->status(),
+                 fmt::format("skipped property {}{}",
+                             title_of(questions_->properties[fault - faults_.begin()]), others),
+                 (*fault)->what(), "");
+  }
+  for (std::size_t k = 0; k < answers_.size(); ++k) {
+    if (is_answered(k) && !answers_[k].is_proven()) return why_unproven(k);
+  }
+  return std::nullopt;
+}
+
+Error Properties::why_unproven(std::size_t k) const {
+  const markov::Answer& answer = answers_[k];
+  const prism::Property& property = questions_->properties[k];
+  const auto because = [&](std::string_view cause, std::string_view remedy) {
+    return Error(ExitStatus::not_converged, title_of(property), cause, remedy);
   };
-  if (answer->value) {
+  if (answer.value) {
     return because(
         fmt::format("float64 cannot prove the tolerance in {}, whose values are left empty",
-                    counted(answer->open_states, "state")),
+                    counted(answer.open_states, "state")),
         "set solver.absolute_tolerance, or ask without output.solution");
   }
   if (property.expr->type == logic::Type::boolean) {
@@ -103,7 +172,7 @@ std::string Properties::shortfall() const {
   }
   return because(
       fmt::format("float64 cannot prove the tolerance: the value lies from {} to {}",
-                  answer->bounds.low, answer->bounds.high),
+                  answer.bounds.low, answer.bounds.high),
       "loosen solver.tolerance, or set solver.absolute_tolerance; if a nested P or R has "
       "a value equal to its threshold, move that a little");
 }

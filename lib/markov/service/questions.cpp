@@ -28,7 +28,7 @@ std::vector<prism::Property> asked_of(prism::Model& model, const Settings& setti
   throw InputError(
       settings.properties,
       fmt::format("output.solution is for one property, and {} are asked", asked.size()),
-      "choose one with --property");
+      asked[0].constants.empty() ? "choose one with --property" : "give each constant one value");
 }
 
 class PrismQuestions : public Questions {
@@ -123,7 +123,9 @@ class MatrixQuestions : public Questions, logic::Origin {
     });
     find_initial_state();
     find_labels();
-    check_payoffs();
+    check_payoffs(true);
+    check_payoffs(false);
+    agree(comm, [&] { prism::require_one_to_ask(properties); });
   }
 
   LabelledModel build() override {
@@ -163,15 +165,25 @@ class MatrixQuestions : public Questions, logic::Origin {
     return [this](Index state) { return block_.payoff[block_.first_row[state]]; };
   }
 
-  // Collective.
-  void check_payoffs() {
-    const auto asking = [&](bool instant) {
-      return prism::find_query(properties, [&](const Query& query) {
-        return query.rewards >= 0 && (query.kind == Query::Kind::instant) == instant;
-      });
+  // Collective. Skips the properties that need rewards of states, or else of steps, if the payoffs
+  // cannot serve as such.
+  void check_payoffs(bool of_states) {
+    const auto needs_them = [&](const Query& query) {
+      return query.rewards >= 0 && (query.kind == Query::Kind::instant) == of_states;
     };
-    const Query *of_states = asking(true), *of_steps = asking(false);
-    if (of_states == nullptr && of_steps == nullptr) return;
+    const Query* first = prism::find_query(properties, needs_them);
+    if (first == nullptr) return;
+    try {
+      require_payoffs_for(*first);
+    } catch (const AgreedError& fault) {
+      for (prism::Property& property : properties) {
+        if (prism::find_query({&property, 1}, needs_them) != nullptr) property.skip(fault);
+      }
+    }
+  }
+
+  void require_payoffs_for(const Query& query) {
+    const bool of_states = query.kind == Query::Kind::instant;
     agree(group_.comm(), [&] {
       for (Index state = 0; state < block_.states(); ++state) {
         const auto refuse = [&](std::string_view cause, std::string_view remedy) {
@@ -180,13 +192,13 @@ class MatrixQuestions : public Questions, logic::Origin {
         const auto [first, last] = block_.rows_of(state);
         const auto [least, most] =
             std::ranges::minmax(model_.payoffs().subspan(first, last - first));
-        if (of_steps != nullptr && least < 0) {
+        if (!of_states && least < 0) {
           refuse(
               fmt::format("the reward of a step is negative ({})", least),
               "properties need rewards of 0 or more; for both signs, ask no property, and give " +
-                  criterion_like(*of_steps));
+                  criterion_like(query));
         }
-        if (of_states != nullptr && least != most) {
+        if (of_states && least != most) {
           refuse("I=k needs a reward for each state, and the actions' payoffs differ",
                  "ask for C<=k, which adds up the payoffs of the actions");
         }
@@ -275,10 +287,15 @@ class MatrixQuestions : public Questions, logic::Origin {
                  !rows.any_row(state, [&](Index row) { return rows.cost[row] != 0; });
         });
       } else {
-        throw AgreedError(
-            InputError(use.text(), fmt::format("there is no state or label \"{}\"", name),
-                       name == "goal" ? "name its states with --goal"
-                                      : R"(write a state's name, "init" or "terminal")"));
+        labels_.erase(name);
+      }
+    }
+    for (prism::Property& property : properties) {
+      for (const auto& [name, use] : prism::labels_needed({&property, 1})) {
+        if (labels_.contains(name) || property.fault) continue;
+        property.skip(InputError(use.text(), fmt::format("there is no state or label \"{}\"", name),
+                                 name == "goal" ? "name its states with --goal"
+                                                : R"(write a state's name, "init" or "terminal")"));
       }
     }
   }

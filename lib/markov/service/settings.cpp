@@ -84,7 +84,11 @@ void check_language(const Settings& settings) {
   if (!is_prism) {
     refuse_any({{"model.constants", !settings.constants.empty() && settings.properties.empty()},
                 {"model.rewards", !settings.rewards.empty()}},
-               "is for a model in the PRISM language, in a file named .prism, .nm or .pm");
+               "is for a model in the PRISM language");
+    if (prism::holds_module(settings.properties)) {
+      throw KeyError("model.properties", settings.properties + " holds a model, and no properties",
+                     "name the model first, and then its properties");
+    }
   }
   if (settings.asks_properties()) {
     refuse_any({{"model.criterion", settings.criterion != Criterion::discounted},
@@ -191,7 +195,7 @@ SolveFields Settings::declare(config::Schema& keys) {
   SolveFields both(keys, *this);  // of the command and the library
   keys.table("model", "The Markov decision process, and what to optimise");
   keys.add("path", path, input_path(),
-           "A transition table, a .npz, a folder of matrices, or a .prism, .nm or .pm file")
+           "A transition table, a .npz, a folder of matrices, or a model in the PRISM language")
       .flag("model")
       .example(R"("model.csv")")
       .excludes("model.generator")
@@ -242,8 +246,10 @@ SolveFields Settings::declare(config::Schema& keys) {
                  "probability, rate, reward, cost or done")
       .example(R"({ state = "from", next_state = "to" })")
       .for_reading();
-  keys.add_table("constants", constants, scalar(),
-                 "Values for the open constants of a model or properties in the PRISM language")
+  keys.add_table(
+          "constants", constants, scalar(),
+          "Values, or ranges A:B and A:STEP:B, for the open constants of a model or properties in "
+          "the PRISM language")
       .example("{ K = 4, p = 0.7 }")
       .for_reading();
   keys.add("properties", properties, input_path(),

@@ -57,10 +57,20 @@ Value read_progress(const std::string& folder) {
   }
 }
 
-std::vector<std::pair<std::string, Value>> named_figures(const Value& result) {
+std::vector<std::pair<std::string, Value>> named_figures(const Value& result,
+                                                         std::size_t most_points) {
   std::vector<std::pair<std::string, Value>> figures;
-  for (const Value& property : result["properties"].items())
-    figures.emplace_back(to_plain_text(property["name"]), property["value"]);
+  const std::vector<Value>& entries = result["properties"].items();
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    const Value& constants = entries[k]["constants"];
+    const bool goes_on = !constants.is_null() && k + 1 < entries.size() &&
+                         entries[k + 1]["name"] == entries[k]["name"];
+    if (goes_on && entries.size() > most_points) continue;
+    std::string name = to_plain_text(entries[k]["name"]);
+    for (const std::string& key : constants.keys())
+      name += fmt::format(" {}={}", key, to_plain_text(constants[key]));
+    figures.emplace_back(std::move(name), entries[k]["value"]);
+  }
   for (const std::string& name : result["metrics"].keys())
     figures.emplace_back(name, result["metrics"][name]);
   return figures;

@@ -53,7 +53,9 @@ void for_each_event(const std::string& folder, const std::function<void(const Va
 Value read_progress(const std::string& folder);
 
 // The figures of a result that the user has named: a model's properties, or a program's metrics.
-std::vector<std::pair<std::string, Value>> named_figures(const Value& result);
+// A point of a curve is named "up T=10". Beyond `most_points` in all, a curve gives only its last.
+std::vector<std::pair<std::string, Value>> named_figures(const Value& result,
+                                                         std::size_t most_points = 256);
 
 // "ok", "not-converged", "interrupted" or "failed".
 std::string_view status_name(ExitStatus status);

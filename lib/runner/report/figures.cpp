@@ -18,13 +18,26 @@ constexpr std::string_view ranks_key = "run.ranks";
 // Values that span this factor or more get a logarithmic axis.
 constexpr double wide_range = 100;
 
+std::string short_name(const std::string& key) { return printable(key.substr(key.rfind('.') + 1)); }
+
 struct Observation {
   const Series& series;
   const Result& result;
   std::map<std::string, std::vector<Value>> figures;  // over the repeats that ended well
+  const Value* properties = nullptr;                  // of the first of those
 
   Value setting(std::string_view key) const {
     return key == ranks_key ? result.point.ranks : result.typical().manifest["settings"][key];
+  }
+
+  // Each is "K = 4".
+  std::vector<std::string> settings_but(std::string_view left_out,
+                                        const std::vector<std::string>& keys) const {
+    std::vector<std::string> texts;
+    for (const std::string& key : keys) {
+      if (key != left_out) texts.push_back(short_name(key) + " = " + to_plain_text(setting(key)));
+    }
+    return texts;
   }
 
   std::optional<Spread> spread(const std::string& name) const {
@@ -48,9 +61,11 @@ std::vector<Observation> observe(const std::vector<Series>& all, std::vector<std
     for (const Result& result : series.results) {
       Observation& seen = observations.emplace_back(Observation{series, result});
       for (const Run& run : result.point.runs) {
-        if (run.status() != "ok") continue;
         const Value& outcome = run.summary["result"];
-        auto figures = record::named_figures(outcome);
+        // A property's value is proven or null, however the run ended.
+        if (run.status() != "ok" && outcome["properties"].is_null()) continue;
+        if (seen.properties == nullptr) seen.properties = &outcome["properties"];
+        auto figures = record::named_figures(outcome, 0);
         if (!outcome["cv_loss"].is_null()) figures.emplace_back("cv_loss", outcome["cv_loss"]);
         for (const auto& [name, figure] : figures) {
           if (std::ranges::count(names, name) == 0) names.push_back(name);
@@ -75,44 +90,100 @@ std::vector<std::string> varying_keys(const std::vector<Observation>& observatio
   return keys;
 }
 
-std::string short_name(const std::string& key) { return printable(key.substr(key.rfind('.') + 1)); }
-
 Scale scale_for(const std::vector<double>& values, Scale usual) {
   const auto [least, most] = std::ranges::minmax(values);
   return least > 0 && most >= wide_range * least ? Scale::log : usual;
+}
+
+void add_sample(std::vector<Curve>& curves, const std::string& label, const Sample& sample) {
+  if (std::ranges::count(curves, label, &Curve::label) == 0) curves.push_back({label});
+  std::ranges::find(curves, label, &Curve::label)->samples.push_back(sample);
+}
+
+// Empty unless some curve has two samples.
+std::optional<Figure> draw_against(const std::string& name, const std::string& key,
+                                   const std::string& caption, std::vector<Curve> curves) {
+  if (std::ranges::none_of(curves, [](const Curve& curve) { return curve.samples.size() > 1; }))
+    return {};
+  std::vector<double> xs;
+  std::vector<double> ys;
+  for (Curve& curve : curves) {
+    if (curve.label.empty()) curve.label = printable(name);
+    std::ranges::stable_sort(curve.samples, {}, &Sample::x);
+    for (const Sample& sample : curve.samples) {
+      xs.push_back(sample.x);
+      ys.push_back(sample.y.middle);
+    }
+  }
+  // A range has even steps.
+  const bool is_range = key.find('.') == key.npos;
+  const Scale x_scale = key == ranks_key ? Scale::doubling
+                        : is_range       ? Scale::linear
+                                         : scale_for(xs, Scale::linear);
+  return draw(LinePlot{fmt::format("{} against {}", printable(name), short_name(key)),
+                       caption,
+                       {short_name(key), x_scale},
+                       {printable(name), scale_for(ys, Scale::linear)},
+                       curves});
 }
 
 // A curve for each combination of the other keys. Against the ranks, that is each variant.
 std::optional<Figure> plot(const std::vector<Observation>& observations, const std::string& name,
                            const std::string& key, const std::vector<std::string>& keys) {
   std::vector<Curve> curves;
-  std::vector<double> xs;
-  std::vector<double> ys;
   for (const Observation& seen : observations) {
     const std::optional<Spread> figure = seen.spread(name);
     if (!figure || !seen.setting(key).is_number()) continue;
-    std::vector<std::string> others;
-    for (const std::string& other : keys) {
-      if (other != key)
-        others.push_back(short_name(other) + " = " + to_plain_text(seen.setting(other)));
-    }
-    std::string label =
-        key == ranks_key ? seen.series.variant.label : printable(joined(others, ", "));
-    if (label.empty()) label = printable(name);
-    if (std::ranges::count(curves, label, &Curve::label) == 0) curves.push_back({label});
-    std::ranges::find(curves, label, &Curve::label)
-        ->samples.push_back({xs.emplace_back(seen.setting(key).number()), *figure});
-    ys.push_back(figure->middle);
+    add_sample(curves,
+               key == ranks_key ? seen.series.variant.label
+                                : printable(joined(seen.settings_but(key, keys), ", ")),
+               {seen.setting(key).number(), *figure});
   }
-  if (std::ranges::none_of(curves, [](const Curve& curve) { return curve.samples.size() > 1; }))
-    return {};
-  for (Curve& curve : curves) std::ranges::stable_sort(curve.samples, {}, &Sample::x);
-  return draw(
-      LinePlot{fmt::format("{} against {}", printable(name), short_name(key)),
-               "The median over any repeats; bars span them.",
-               {short_name(key), key == ranks_key ? Scale::doubling : scale_for(xs, Scale::linear)},
-               {printable(name), scale_for(ys, Scale::linear)},
-               curves});
+  return draw_against(name, key, "The median over any repeats; bars span them.", std::move(curves));
+}
+
+// The constant that takes the most values among these entries of one property.
+std::string longest_range(const std::vector<std::pair<const Observation*, const Value*>>& entries) {
+  std::map<std::string, std::set<double>> values;
+  for (const auto& [seen, entry] : entries) {
+    const Value& constants = (*entry)["constants"];
+    for (const std::string& key : constants.keys()) values[key].insert(constants[key].number());
+  }
+  return std::ranges::max_element(values, {}, [](const auto& one) { return one.second.size(); })
+      ->first;
+}
+
+// Each property that was asked over a range, with a curve for each combination of the other
+// constants and keys. The answers do not depend on the ranks.
+void add_ranges(Section& section, const std::vector<Observation>& observations,
+                const std::vector<std::string>& keys) {
+  std::map<std::string, std::vector<std::pair<const Observation*, const Value*>>> by_name;
+  std::set<std::vector<std::string>> variants;
+  for (const Observation& seen : observations) {
+    if (seen.properties == nullptr || !variants.insert(seen.settings_but(ranks_key, keys)).second)
+      continue;
+    for (const Value& entry : seen.properties->items()) {
+      if (!entry["constants"].keys().empty())
+        by_name[entry["name"].text()].emplace_back(&seen, &entry);
+    }
+  }
+  for (const auto& [name, entries] : by_name) {
+    const std::string key = longest_range(entries);
+    std::vector<Curve> curves;
+    for (const auto& [seen, entry] : entries) {
+      const Value &constants = (*entry)["constants"], &value = (*entry)["value"];
+      const bool is_truth = value.type() == Value::Type::boolean;
+      if (!constants[key].is_number() || (!value.is_number() && !is_truth)) continue;
+      std::vector<std::string> others = seen->settings_but(ranks_key, keys);
+      for (const std::string& other : constants.keys()) {
+        if (other != key) others.push_back(other + " = " + to_plain_text(constants[other]));
+      }
+      add_sample(curves, printable(joined(others, ", ")),
+                 {constants[key].number(), {value.number(value.boolean() ? 1 : 0)}});
+    }
+    section.add(
+        draw_against(name, key, printable((*entries[0].second)["text"].text()), std::move(curves)));
+  }
 }
 
 }  // namespace
@@ -121,6 +192,7 @@ void add_figures(Section& section, const std::vector<Series>& all) {
   std::vector<std::string> names;
   const std::vector<Observation> observations = observe(all, names);
   const std::vector<std::string> keys = varying_keys(observations);
+  add_ranges(section, observations, keys);
   for (const std::string& name : names) {
     section.table.header.push_back(printable(name));
     for (std::size_t row = 0; row < observations.size(); ++row)

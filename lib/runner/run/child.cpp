@@ -121,8 +121,8 @@ Ending run_in_child(const RunPlan& plan) {
   const launch::Ended ended = plan.needs_mpi()
                                   ? launch::run_mpirun(plan.options().ranks, words, listening)
                                   : launch::run_supervised(words);
-  if (ended.exit_code == static_cast<int>(ExitStatus::bad_input))
-    return {ExitStatus::bad_input, ended.output};
+  if (ended.exit_code == static_cast<int>(ExitStatus::bad_input) && ended.output.empty())
+    return {ExitStatus::bad_input};
 
   // A summary from the ranks beats mpirun's status, which a late signal can spoil.
   const record::Value summary = read_summary(folder);

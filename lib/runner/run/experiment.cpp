@@ -1,10 +1,12 @@
 #include "runner/run/experiment.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "base/strings.hpp"
 #include "runner/launch/process.hpp"
 #include "runner/record/folder.hpp"
 #include "runner/run/configuration.hpp"
@@ -28,6 +30,14 @@ std::ptrdiff_t tables_in_common(const config::Experiment& experiment, const JobT
 }
 
 }  // namespace
+
+bool names_experiment(const std::string& path) {
+  const std::string extension = lowercase(std::filesystem::path(path).extension().string());
+  if (extension == ".toml" || is_folder(path)) return true;
+  // Otherwise it is a pipe, or a slip for a file or a run's folder.
+  if (is_file(path)) return config::begins_as_toml(path);
+  return extension.empty() || access(path.c_str(), F_OK) == 0;
+}
 
 config::Experiment load_experiment(const std::string& path) {
   return config::read_experiment(holds_runs(path) ? record::path_in(path, record::config_file)
@@ -69,6 +79,7 @@ void require_job(const config::Experiment& experiment, const JobType& type,
 config::Experiment with_flags(config::Experiment experiment, const JobType& type,
                               const std::vector<config::FlagValue>& flags, bool resume) {
   config::apply_flags(experiment, Configuration(type).schema, flags);
+  if (type.add_sweeps) type.add_sweeps(experiment);
   const std::filesystem::path file = experiment.file;
   const std::string stem = is_file(file) ? file.stem().string() : "";
   experiment.settings.insert({"name", {{stem.empty() ? type.name : stem}}});

@@ -10,6 +10,8 @@
 
 namespace dist::run {
 
+// Whether an operand is for load_experiment(), as opposed to being a model or data.
+bool names_experiment(const std::string& path);
 // An experiment file, or the config.toml of a run or sweep folder.
 config::Experiment load_experiment(const std::string& path);
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/config/schema.hpp"
+#include "base/config/experiment.hpp"
 #include "parallel/comm/mpi.hpp"
 #include "runner/run/context.hpp"
 
@@ -64,6 +64,12 @@ struct Example {
   std::string effect;
 };
 
+// A file that may be named without its flag.
+struct JobInput {
+  std::string flag;  // without the dashes
+  std::string what;  // "a model"
+};
+
 struct JobType {
   std::string name;     // "vi-solve"
   std::string summary;  // a phrase with no full stop
@@ -74,6 +80,10 @@ struct JobType {
   // It runs in one process, and starts run.ranks processes of another program.
   bool starts_own_ranks = false;
   std::string best_by;  // a field of the result; a sweep names the point where it is least
+  std::vector<std::string> answers;  // fields of the result, which a sweep shows for each point
+  std::vector<JobInput> inputs;      // in their order, in place of an experiment file
+  // Called once the flags are laid over the file, for values that stand for several.
+  std::function<void(config::Experiment&)> add_sweeps;
 };
 
 }  // namespace dist::run

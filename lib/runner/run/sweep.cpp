@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/strings.hpp"
+#include "base/text_table.hpp"
 #include "base/units.hpp"
 #include "parallel/collective/collective.hpp"
 #include "runner/launch/signals.hpp"
@@ -83,6 +84,46 @@ Value best_point(const Plan& plan, const std::string& folder) {
   return best;
 }
 
+// A row for each point, without its repeats. Empty if none has an answer.
+std::string answers_by_point(const Plan& plan, const std::string& folder) {
+  constexpr std::size_t most_columns = 12;
+  std::vector<std::string> names;
+  std::vector<std::pair<const Value*, std::map<std::string, Value>>> points;
+  for (const record::SweepPoint& point : plan.points()) {
+    if (point.repeat != 1) continue;
+    const Value result = read_summary(path_in(folder, point.folder))["result"];
+    auto figures = record::named_figures(result, most_columns);
+    for (const std::string& field : plan.type.answers) {
+      if (!result[field].is_null()) figures.emplace_back(field, result[field]);
+    }
+    for (const auto& [name, figure] : figures) {
+      if (names.size() <= most_columns && std::ranges::count(names, name) == 0)
+        names.push_back(name);
+    }
+    points.emplace_back(&point.values,
+                        std::map<std::string, Value>(figures.begin(), figures.end()));
+  }
+  if (names.empty() || plan.experiment.axes.empty()) return "";
+  const bool has_more = names.size() > most_columns;
+  if (has_more) names.pop_back();
+
+  TextTable table;
+  for (const config::Axis& axis : plan.experiment.axes)
+    table.header.push_back(plan.common.schema.find(axis.key)->flag_name);
+  table.header.insert(table.header.end(), names.begin(), names.end());
+  for (auto& [values, figures] : points) {
+    std::vector<std::string>& row = table.rows.emplace_back();
+    for (const Value& value : values->items())
+      row.push_back(shown_path(record::to_plain_text(value)));
+    for (const std::string& name : names) {
+      const Value& figure = figures[name];
+      row.push_back(figure.type() == Value::Type::real ? fmt::format("{:.7g}", figure.number())
+                                                       : record::to_plain_text(figure));
+    }
+  }
+  return table.aligned() + (has_more ? "(the table has more columns)\n" : "");
+}
+
 std::string describe_sweep(const Plan& plan, const std::string& folder, ExitStatus overall,
                            const Statuses& statuses) {
   std::map<std::string_view, int> counts;
@@ -106,6 +147,7 @@ std::string describe_sweep(const Plan& plan, const std::string& folder, ExitStat
   tally.reserve(counts.size());
   for (const auto& [name, count] : counts) tally.push_back(fmt::format("{} {}", count, name));
   std::string text = fmt::format("{} points: {}\n", plan.run_count(), joined(tally, ", "));
+  text += answers_by_point(plan, folder);
   if (!best.is_null()) {
     text += fmt::format("best: {}, with {} {:.6g}\n", best["folder"].text(), plan.type.best_by,
                         best[plan.type.best_by].number());

@@ -152,13 +152,15 @@ JobType ps_train_job() {
       .examples =
           {{"dist ps-train --train spam.svm --test held-out.svm --ranks 4",
             "fit a logistic model, and score it"},
-           {"dist ps-train --train wine.csv --label quality --loss squared --l1 0.01",
+           {"dist ps-train wine.csv --label quality --loss squared --l1 0.01",
             "fit a sparse regression to a table"},
            {"dist ps-train --train ads.csv --label click --ignore id --folds 5 --l2 1e-5,1e-3",
             "choose the penalty by cross-validation"}},
       .make = [] { return std::make_unique<PsTrain>(); },
       .threading = Threading::multiple,
       .best_by = "cv_loss",
+      .answers = {"objective", "cv_loss", "test_accuracy", "test_rmse"},
+      .inputs = {{"train", "the rows to train on"}},
   };
 }
 

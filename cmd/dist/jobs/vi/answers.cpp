@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <set>
 
+#include "base/strings.hpp"
+#include "base/units.hpp"
 #include "formats/text/csv.hpp"
 
 namespace dist::jobs {
@@ -20,42 +23,91 @@ Value figure(double number, logic::Type type) {
   return number + 0.0;
 }
 
-Value entry_of(const prism::Property& property, const markov::Answer& answer) {
+Value entry_of(const problem::Properties& all, std::size_t k) {
+  const prism::Property& property = all.questions().properties[k];
+  const markov::Answer& answer = all.answers()[k];
   const logic::Type type = property.expr->type;
-  return Value::object({{"name", property.name},
-                        {"text", property.text},
-                        {"value", answer.value ? figure(*answer.value, type) : Value()},
-                        {"lower", figure(answer.bounds.low, type)},
-                        {"upper", figure(answer.bounds.high, type)}});
+  Value entry = Value::object({{"name", property.name}, {"text", property.text}});
+  if (!property.constants.empty()) {
+    Value constants = Value::object();
+    for (const auto& [name, value] : property.constants)
+      constants.set(name, figure(value, logic::Type::integer));
+    entry.set("constants", std::move(constants));
+  }
+  entry.set("value", answer.value ? figure(*answer.value, type) : Value())
+      .set("lower", figure(answer.bounds.low, type))
+      .set("upper", figure(answer.bounds.high, type));
+  if (all.fault(k)) entry.set("skipped", all.fault(k)->what());
+  return entry;
 }
 
-std::string shown(const prism::Property& property, const markov::Answer& answer) {
-  const Value value = entry_of(property, answer)["value"];
-  if (value.is_null() && property.expr->type == logic::Type::boolean) return "undecided";
-  if (value.is_null())
+std::string shown(const problem::Properties& all, std::size_t k) {
+  if (all.fault(k)) return "skipped: " + split(all.fault(k)->what(), '\n').front();
+  if (!all.is_answered(k)) return "unfinished";
+  const markov::Answer& answer = all.answers()[k];
+  const logic::Type type = all.questions().properties[k].expr->type;
+  if (!answer.value && type == logic::Type::boolean) return "undecided";
+  if (!answer.value)
     return fmt::format("undecided, from {} to {}", answer.bounds.low, answer.bounds.high);
-  if (answer.bounds.width() == 0) return record::to_plain_text(value);
+  if (answer.bounds.width() == 0) return record::to_plain_text(figure(*answer.value, type));
   // Rounded up, so that it is still a bound.
   const double error =
       std::max(answer.bounds.high - *answer.value, *answer.value - answer.bounds.low);
   return fmt::format("{} ± {:.1e}", *answer.value, 1.05 * error);
 }
 
+// Of a long curve, evenly spaced points with both ends.
+std::string shown_curve(const problem::Properties& all, std::size_t first, std::size_t count) {
+  constexpr std::size_t most_in_full = 25, sample = 11;
+  const std::size_t rows = count <= most_in_full ? count : sample;
+  std::vector<std::pair<std::string, std::string>> points;
+  std::size_t width = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::size_t k = first + (rows == count ? row : row * (count - 1) / (rows - 1));
+    points.emplace_back(all.questions().properties[k].constants_text(), shown(all, k));
+    width = std::max(width, points.back().first.size());
+  }
+  std::string lines;
+  for (const auto& [constants, answer] : points)
+    lines += fmt::format("    {:{}}  {}\n", constants, width, answer);
+  if (rows < count) lines += fmt::format("    ({} of {} points)\n", rows, format_count(count));
+  return lines;
+}
+
 }  // namespace
+
+std::size_t answers_listed(const problem::Properties& all) {
+  const auto is_settled = [&](std::size_t k) {
+    return all.is_answered(k) || (all.fault(k) && all.fault(k)->status() == ExitStatus::bad_input);
+  };
+  std::size_t count = all.answers().size();
+  while (count > 0 && !is_settled(count - 1)) --count;
+  return count;
+}
 
 Value answers_list(const problem::Properties& all) {
   Value entries = Value::list();
-  for (std::size_t k = 0; k < all.answers().size(); ++k)
-    entries.push(entry_of(all.questions().properties[k], all.answers()[k]));
+  for (std::size_t k = 0, count = answers_listed(all); k < count; ++k)
+    entries.push(entry_of(all, k));
   return entries;
 }
 
 std::string answers_table(const problem::Properties& all) {
-  std::string rows = "name,text,value,lower,upper\n";
-  const Value entries = answers_list(all);
-  for (const Value& entry : entries.items()) {
+  const std::set<std::string> own_columns{"name", "text", "value", "lower", "upper"};
+  std::set<std::string> constants;
+  for (const prism::Property& property : all.questions().properties) {
+    for (const auto& [name, value] : property.constants) constants.insert(name);
+  }
+  std::string rows = "name,text";
+  for (const std::string& name : constants)
+    rows += ',' + name + (own_columns.contains(name) ? "_" : "");
+  rows += ",value,lower,upper\n";
+  for (std::size_t k = 0, count = answers_listed(all); k < count; ++k) {
+    const Value entry = entry_of(all, k);
     formats::append_text_cell(rows, entry["name"].text());
     formats::append_text_cell(rows += ',', entry["text"].text());
+    for (const std::string& name : constants)
+      rows += ',' + record::to_plain_text(entry["constants"][name]);
     for (const char* key : {"value", "lower", "upper"})
       rows += ',' + record::to_plain_text(entry[key]);
     rows += '\n';
@@ -64,12 +116,15 @@ std::string answers_table(const problem::Properties& all) {
 }
 
 std::string answers_text(const problem::Properties& all) {
+  const std::span asked{all.questions().properties};
   std::string lines;
-  for (std::size_t k = 0; k < all.answers().size(); ++k) {
-    const prism::Property& property = all.questions().properties[k];
-    lines += fmt::format("\n  {}{}\n    {}\n",
-                         property.name == property.text ? "" : property.name + ": ", property.text,
-                         shown(property, all.answers()[k]));
+  for (std::size_t k = 0, count = 0; k < asked.size(); k += count) {
+    const prism::Property& property = asked[k];
+    count = prism::points_of_first(asked.subspan(k));
+    lines += fmt::format("\n  {}{}\n", property.name == property.text ? "" : property.name + ": ",
+                         property.text);
+    lines +=
+        property.constants.empty() ? "    " + shown(all, k) + "\n" : shown_curve(all, k, count);
   }
   return lines;
 }

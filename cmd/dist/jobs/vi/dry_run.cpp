@@ -76,8 +76,20 @@ std::string lines_about(const problem::Settings& settings, const problem::Questi
                                  name_of(asked.type), asked.extent);
   if (asked.reading) text += fmt::format("table    {}\n", asked.reading->line());
   for (const std::string& warning : asked.warnings) text += fmt::format("warning  {}\n", warning);
-  for (const prism::Property& property : asked.properties)
-    text += fmt::format("goal     {}\n", property.text);
+  for (const prism::Property& property : asked.properties) {
+    if (property.fault) throw AgreedError(*property.fault);
+  }
+  for (std::span rest{asked.properties}; !rest.empty();) {
+    const std::size_t points = prism::points_of_first(rest);
+    text += "goal     " + rest[0].text;
+    if (!rest[0].constants.empty()) {
+      text +=
+          fmt::format(", at {} from {} to {}", counted(static_cast<std::int64_t>(points), "point"),
+                      rest[0].constants_text(), rest[points - 1].constants_text());
+    }
+    text += '\n';
+    rest = rest.subspan(points);
+  }
   return text;
 }
 

@@ -6,6 +6,7 @@
 #include "jobs/vi/monitor.hpp"
 #include "jobs/vi/outcome.hpp"
 #include "jobs/vi/properties.hpp"
+#include "jobs/vi/ranges.hpp"
 #include "jobs/vi/snapshots.hpp"
 #include "parallel/collective/agree.hpp"
 
@@ -104,11 +105,16 @@ JobType vi_solve_job() {
                    {"dist vi-solve --model model.csv --discount 0.95", "solve a transition table"},
                    {"dist vi-solve --model model.csv --criterion total --terminal goal",
                     "find the best way to a goal"},
-                   {"dist vi-solve --model coin.prism --constants K=4 --properties coin.props",
+                   {"dist vi-solve coin.prism coin.props --constants K=4",
                     "answer the properties of a model in the PRISM language"},
+                   {"dist vi-solve pump.sm pump.csl --constants N=2:5,T=0:0.5:100",
+                    "the same over ranges of constants"},
                    {"dist vi-solve maze.toml --ranks 1,2,4",
                     "run an experiment file at three rank counts"}},
-      .make = [] { return std::make_unique<ViSolve>(); }};
+      .make = [] { return std::make_unique<ViSolve>(); },
+      .answers = {"value", "gain"},
+      .inputs = {{"model", "a model"}, {"properties", "the model's properties"}},
+      .add_sweeps = sweep_ranges};
 }
 
 }  // namespace dist::jobs

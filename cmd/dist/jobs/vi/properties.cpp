@@ -15,6 +15,7 @@ namespace dist::jobs {
 namespace {
 
 constexpr const char* table_file = "properties.csv";
+constexpr double least_table_pause_seconds = 0.1;
 
 class PropertyRun {
  public:
@@ -41,7 +42,7 @@ class PropertyRun {
                                graph.transitions()));
       context_.begin(Phase::work);
     } catch (const AgreedError& error) {
-      if (error.status() != ExitStatus::interrupted || answered() == 0) throw;
+      if (error.status() != ExitStatus::interrupted || has_nothing_listed()) throw;
       return {ExitStatus::interrupted,
               record::Value::object({{"properties", answers_list(properties_)}})};
     }
@@ -50,19 +51,20 @@ class PropertyRun {
 
     context_.begin(Phase::write);
     const auto phase = comm_.phase(Profile::Phase::write);
-    const bool has_nothing = outcome.status == ExitStatus::interrupted && answered() == 0;
+    const bool has_nothing = outcome.status == ExitStatus::interrupted && has_nothing_listed();
     describe(outcome, has_nothing ? std::vector<std::string>{} : write());
     return outcome;
   }
 
  private:
-  std::size_t answered() const { return properties_.answers().size(); }
+  bool has_nothing_listed() const { return answers_listed(properties_) == 0; }
   const std::vector<prism::Property>& asked() const { return properties_.questions().properties; }
 
   Outcome answer_all() {
     const auto show = [&](std::int64_t sweeps) {
-      context_.progress(fmt::format("property {} of {}, {}", answered() + 1, asked().size(),
-                                    counted(sweeps, "sweep")));
+      context_.progress(fmt::format("property {} of {}, {}", properties_.current() + 1,
+                                    asked().size(), counted(sweeps, "sweep")));
+      refresh_table();
     };
     try {
       properties_.answer({.poll = [&] { return context_.poll(); },
@@ -72,21 +74,38 @@ class PropertyRun {
     } catch (const AgreedError& error) {
       if (error.status() == ExitStatus::interrupted) return {error.status()};
       // Whatever ends a later property, the answers before it are kept.
-      const bool is_refusal = error.status() != ExitStatus::not_converged;
-      if (is_refusal && (answered() == 0 || properties_.is_finished())) throw;
-      return {.status = error.status(), .reason = asked()[answered()].name + ": " + error.what()};
+      if (has_nothing_listed() || properties_.is_finished()) throw;
+      return {.status = error.status(),
+              .reason = asked()[properties_.current()].name + ": " + error.what()};
     }
-    const std::string reason = properties_.shortfall();
-    return {.status = reason.empty() ? ExitStatus::done : ExitStatus::not_converged,
-            .reason = reason};
+    const std::optional<Error> failure = properties_.failure();
+    return failure ? Outcome{.status = failure->status(), .reason = failure->what()} : Outcome{};
   }
 
   void record_answer() {
-    context_.event("property",
-                   {{"name", asked()[answered() - 1].name}, {"sweeps", properties_.sweeps()}});
-    // The next may take hours, and the run be killed meanwhile.
-    if (!properties_.is_finished()) write_table();
+    const std::span rest = std::span{asked()}.subspan(properties_.current());
+    const bool ends_its_curve = rest.size() == 1 || prism::points_of_first(rest.first(2)) == 1;
+    if (ends_its_curve)
+      context_.event("property", {{"name", rest[0].name}, {"sweeps", properties_.sweeps()}});
+    is_table_stale_ = true;
+    if (!properties_.is_finished()) refresh_table();
     if (allreduce(comm_, int{context_.poll() == Demand::checkpoint}, Max{}) != 0) save();
+  }
+
+  // The next answer may take hours, and the run be killed meanwhile. Or it may take microseconds,
+  // so writing gets only a small share of the time.
+  void refresh_table() {
+    if (comm_.rank() != 0 || !is_table_stale_ || since_table_.seconds() < table_pause_seconds_)
+      return;
+    const Stopwatch writing;
+    is_table_stale_ = false;
+    try {
+      write_table();
+    } catch (const RunError& error) {
+      context_.log(error.what());  // the other ranks are at work; the last write fails the run
+    }
+    table_pause_seconds_ = std::max(least_table_pause_seconds, 20 * writing.seconds());
+    since_table_.restart();
   }
 
   void save() {
@@ -97,14 +116,13 @@ class PropertyRun {
     context_.save_checkpoint(data);
   }
 
-  void write_table() {
-    on_first_rank(comm_,
-                  [&] { write_atomically(context_.path(table_file), answers_table(properties_)); });
+  void write_table() const {
+    write_atomically(context_.path(table_file), answers_table(properties_));
   }
 
   std::vector<std::string> write() {
-    write_table();
-    if (!settings_.writes_solution() || answered() == 0) return {table_file};
+    on_first_rank(comm_, [&] { write_table(); });
+    if (!settings_.writes_solution() || !properties_.is_answered(0)) return {table_file};
     const auto [states, action_names, values, actions] = properties_.state_values();
     std::vector<std::string> files =
         write_solution(comm_, context_.options().out, {states, action_names, 0, values, actions},
@@ -134,6 +152,9 @@ class PropertyRun {
   Context& context_;
   const problem::Settings& settings_;
   problem::Properties properties_;
+  bool is_table_stale_ = false;
+  Stopwatch since_table_;
+  double table_pause_seconds_ = least_table_pause_seconds;
 };
 
 }  // namespace

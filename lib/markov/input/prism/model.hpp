@@ -3,7 +3,9 @@
 #include <functional>
 #include <span>
 
+#include "markov/input/prism/detect.hpp"
 #include "markov/input/prism/program.hpp"
+#include "markov/input/prism/ranges.hpp"
 
 namespace dist::prism {
 
@@ -11,7 +13,18 @@ struct Property {
   std::string name;  // its own, or else its number in the file, or else its text
   std::string text;
   ExprPtr expr;
+  // Of the constants with a range, those that it uses. Each combination is a Property of its own.
+  std::vector<std::pair<std::string, double>> constants;
+  std::optional<Error> fault;  // why it cannot be asked; `expr` then needs nothing of the model
+
+  void skip(const Error& why);
+  std::string constants_text() const;  // "T=10, k=2"
 };
+
+// How many, from the first on, are one property at different values of its constants.
+std::size_t points_of_first(std::span<const Property> properties);
+// Throws the first fault, if every property has one.
+void require_one_to_ask(std::span<const Property> properties);
 
 // What properties may name in a model that is not in the language, besides any label.
 struct Signature {
@@ -25,6 +38,7 @@ struct Signature {
 // A model with its properties file, read and checked.
 class Model {
  public:
+  // A range is refused for a constant that the modules or rewards use.
   using Constants = std::map<std::string, std::string>;
 
   Model(const Source& model, const std::optional<Source>& properties, const Constants& constants);
@@ -34,6 +48,7 @@ class Model {
 
   const Program& program() const { return program_; }
   // Each of `asked` is a name, a number from 1, or a property's text. With none, the whole file.
+  // A fault stays with its property, unless all have one.
   std::vector<Property> properties(std::span<const std::string> asked);
   // A label's name, or a condition on a state's variables. `where` names the flag that gave it.
   ExprPtr condition(const std::string& text, const std::string& where);
@@ -41,14 +56,17 @@ class Model {
 
  private:
   void define(const std::optional<Source>& properties, const Constants& constants);
-  Property resolve(const PropertySyntax& property, const std::string& fallback_name);
-  Property find(const std::string& asked);
+  PropertySyntax find(const std::string& asked) const;
+  // `combinations` is the number of those of the constants that `property` has so far.
+  void resolve(const Syntax& syntax, Property property, std::int64_t combinations,
+               std::vector<Property>& found);
 
   Scope scope_;
   Program program_;
   Position start_;
   std::string file_name_;
   std::vector<PropertySyntax> file_;
+  std::map<std::string, std::vector<RangeValue>> ranges_;
 };
 
 // The reward structures that must be known for every step.
@@ -63,8 +81,5 @@ std::map<std::string, Position> labels_needed(std::span<const Property> properti
 
 // The states beyond which no answer at an initial state can change; null if there are none.
 ExprPtr settled_states(std::span<const Property> properties);
-
-// Whether the file's name says that it is in the PRISM language.
-bool is_prism_file(std::string_view path);
 
 }  // namespace dist::prism

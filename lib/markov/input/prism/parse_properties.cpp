@@ -24,8 +24,10 @@ bool is_function(std::string_view word) {
          word == "pow" || word == "mod" || word == "log" || word == "func";
 }
 
-// After a fault, a property ends at a semicolon, or at the end of a line outside all brackets.
-void skip_property(Tokens& tokens) {
+// After a fault, a property ends at a semicolon, or outside all brackets at the end of a line or
+// before another property.
+void skip_property(Parser& parser) {
+  Tokens& tokens = parser.tokens;
   for (int open = 0; !tokens.sees(Token::Kind::end);) {
     const Token& token = tokens.take();
     if (token.text == "(" || token.text == "[" || token.text == "{") ++open;
@@ -33,6 +35,8 @@ void skip_property(Tokens& tokens) {
     const bool goes_on = token.text == ":" || token.text == "&" || token.text == "|" ||
                          tokens.sees("&") || tokens.sees("|") || tokens.sees("[");
     if (tokens.sees(";") || (open <= 0 && !goes_on && tokens.peek().line > token.line)) return;
+    if (open <= 0 && (token.text == "]" || token.text == ")") && parser.sees_next_property())
+      return;
   }
 }
 
@@ -47,12 +51,13 @@ PropertySyntax read_property(Parser& parser) {
   try {
     property.value = parser.expression(Parser::Mode::property);
     const bool has_ended = tokens.sees(";") || tokens.sees(Token::Kind::end) ||
-                           tokens.peek().line > tokens.previous().line;
+                           tokens.peek().line > tokens.previous().line ||
+                           parser.sees_next_property();
     if (!has_ended) tokens.expected("an operator or ';'", "put a path formula within P=? [ ]");
   } catch (const Error& fault) {
     property.fault = fault;
     tokens.go_to(start);
-    skip_property(tokens);
+    skip_property(parser);
   }
   property.text = tokens.text_since(start);
   return property;
@@ -76,9 +81,17 @@ bool Parser::sees_operator() const {
   for (std::size_t ahead = 2; ahead < max_nesting; ++ahead) {
     const Token& token = tokens.peek(ahead);
     const bool is_symbol = token.kind == Token::Kind::symbol || token.kind == Token::Kind::end;
-    if (is_symbol && token.text.find_first_of("+-*/^(),") != 0) return token.text == "[";
+    if (is_symbol && token.text.find_first_of("+-*/%^(),") != 0) return token.text == "[";
   }
   return false;
+}
+
+bool Parser::sees_next_property() const {
+  if (sees_operator() || (tokens.sees(Token::Kind::quoted) && tokens.sees(":", 1))) return true;
+  if (tokens.previous().text != "]" && tokens.previous().text != ")") return false;
+  const bool is_temporal = tokens.sees("U") || tokens.sees("W") || tokens.sees("R");
+  return tokens.sees(Token::Kind::quoted) || tokens.sees("!") || tokens.sees("(") ||
+         (tokens.sees(Token::Kind::word) && !is_temporal);
 }
 
 SyntaxPtr Parser::accept_operator() {

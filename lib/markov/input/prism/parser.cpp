@@ -18,8 +18,8 @@ struct Infix {
   int precedence;
 };
 
-constexpr int not_precedence = 5, sum_precedence = 8, minus_precedence = 11;
-constexpr std::array<Infix, 15> infixes{{{"=>", Op::implies, 1},
+constexpr int not_precedence = 5, sum_precedence = 8, minus_precedence = 12;
+constexpr std::array<Infix, 16> infixes{{{"=>", Op::implies, 1},
                                          {"<=>", Op::iff, 2},
                                          {"|", Op::any, 3},
                                          {"&", Op::all, 4},
@@ -33,7 +33,8 @@ constexpr std::array<Infix, 15> infixes{{{"=>", Op::implies, 1},
                                          {"-", Op::subtract, sum_precedence},
                                          {"*", Op::multiply, 9},
                                          {"/", Op::divide, 9},
-                                         {"^", Op::power, 10}}};
+                                         {"%", Op::mod, 10},
+                                         {"^", Op::power, 11}}};
 
 // Generated models have very long chains of these, which must not count as nesting.
 bool takes_many(Op op) {
@@ -85,9 +86,12 @@ SyntaxPtr Parser::binary(int least_precedence, Mode mode) {
     const Position at = tokens.here();
     const Nesting nesting(depth, at);
     const bool groups_right = infix->op == Op::implies || infix->op == Op::power;
+    // As in Storm, % binds tighter than *, and goes from left to right with ^.
+    const int right_precedence =
+        infix->op == Op::mod ? minus_precedence : infix->precedence + (groups_right ? 0 : 1);
     std::vector<SyntaxPtr> operands{std::move(left)};
     while ((operands.size() == 1 || takes_many(infix->op)) && tokens.accept(infix->symbol)) {
-      operands.push_back(binary(infix->precedence + (groups_right ? 0 : 1), mode));
+      operands.push_back(binary(right_precedence, mode));
     }
     left = parsed(infix->op, at, std::move(operands));
   }

@@ -15,6 +15,8 @@ class Parser {
   SyntaxPtr expression(Mode mode = Mode::model);
   // Reads a constant, a formula or a label, if one comes next.
   bool accept_definition(Definitions& into);
+  // Whether what comes next cannot continue a property, and can begin another or a definition.
+  bool sees_next_property() const;
 
   Tokens tokens;
   int depth = 0;

@@ -12,8 +12,6 @@
 namespace dist::prism {
 namespace {
 
-std::string in_quotes(const std::string& name) { return '"' + name + '"'; }
-
 bool reads_state(const Expr& expr) {
   return expr.op == Op::variable || expr.needs_checker ||
          std::ranges::any_of(expr.operands, [](const ExprPtr& e) { return reads_state(*e); });
@@ -91,6 +89,16 @@ void Scope::set_constant(const std::string& name, const std::string& text) {
   throw InputError(
       where, fmt::format("{} must be {}", name, name_of(definition.type)),
       fmt::format("give one such value, or change its type at {}", definition.at.text()));
+}
+
+void Scope::with_constant(const std::string& name, const std::string& text,
+                          const std::function<void()>& use) {
+  set_constant(name, text);
+  // What has a meaning by now did not need the constant.
+  const std::size_t independent = resolved_.size();
+  use();
+  for (; resolved_.size() > independent; resolved_.pop_back()) resolved_.back()->meaning = nullptr;
+  entries_.at(name).meaning = nullptr;
 }
 
 void Scope::place_variable(const std::string& name, ExprPtr variable) {
@@ -198,6 +206,7 @@ ExprPtr Scope::meaning_of(Entry& entry, const Position& use) {
     throw;
   }
   restore();
+  resolved_.push_back(&entry);
   return entry.meaning;
 }
 
@@ -212,8 +221,7 @@ ExprPtr Scope::resolve_definition(const Entry& entry) {
     const bool is_open = !candidate.definition.value && !candidate.meaning;
     if (candidate.kind == Kind::constant && is_open) open.push_back(other + "=VALUE");
   }
-  throw OpenConstant(at.text(), fmt::format("the constant {} has no value", name),
-                     "give it with --constants " + joined(open, ","));
+  throw OpenConstant(name, at, "give it with --constants " + joined(open, ","));
 }
 
 int Scope::reward_structure(const std::string& name_or_number, const Position& at) const {

@@ -1,13 +1,22 @@
 #pragma once
 
+#include <functional>
+
 #include "markov/input/prism/syntax.hpp"
 
 namespace dist::prism {
 
 // Thrown for a constant that is left open and was given no value.
-class OpenConstant : public InputError {
-  using InputError::InputError;
+struct OpenConstant : InputError {
+  OpenConstant(const std::string& constant, const Position& at, std::string_view remedy)
+      : InputError(at.text(), "the constant " + constant + " has no value", remedy),
+        name(constant) {}
+
+  std::string name;
 };
+
+// How a label or a property is known among the other names.
+inline std::string in_quotes(const std::string& name) { return '"' + name + '"'; }
 
 // What names mean. Turns parsed expressions into typed ones, in which constants are folded, and
 // formulas and labels expanded. A name is resolved when it is first used, so order does not matter.
@@ -19,6 +28,9 @@ class Scope {
   void define(const Definitions& definitions);
   // Gives a value, as the user typed it, to a constant that is left open.
   void set_constant(const std::string& name, const std::string& text);
+  // The same for the time of use(). Then the constant is open again.
+  void with_constant(const std::string& name, const std::string& text,
+                     const std::function<void()>& use);
   // Gives a variable that was defined its meaning.
   void place_variable(const std::string& name, ExprPtr variable);
   void define_property(const PropertySyntax& property);
@@ -65,6 +77,7 @@ class Scope {
   ExprPtr resolve_filter(const Syntax& expr);
 
   std::map<std::string, Entry, std::less<>> entries_;  // labels and properties are in quotes
+  std::vector<Entry*> resolved_;  // the definitions that have a meaning, in the order they got it
   Renaming renaming_;
   std::map<std::string, ExprPtr, std::less<>> renamed_formulas_;
   ModelType type_ = ModelType::mdp;
