@@ -52,7 +52,7 @@ def test_a_table_needs_no_flag(dist):
         "state,action,next_state,probability,cost\nendmodule,true,endmodule,1,1\n")
     result = dist.summary("vi-solve", "t.csv", "--discount", 0.5, "--initial", "endmodule")
     assert (result["name"], result["result"]["value"]) == ("t", pytest.approx(2))
-    (dist.folder / "d.csv").write_text("x,label\n" + "1,0\n2,1\n3,0\n4,1\n" * 5)
+    (dist.folder / "d.csv").write_text("sep=;\nx;label\n" + "1;0\n2;1\n3;0\n4;1\n" * 5)
     assert dist.summary("ps-train", "d.csv")["result"]["objective"] == pytest.approx(
         dist.summary("ps-train", "--train", "d.csv")["result"]["objective"], rel=1e-4)
 
@@ -115,7 +115,8 @@ def test_a_range_of_the_model_is_a_sweep_that_shows_its_answers(dist, stages):
     for row in rows:
         assert float(row["done T=2"]) == pytest.approx(
             erlang(int(row["model.constants.N"]), 4 * float(row["model.constants.r"])), rel=2e-6)
-    assert ["4", "0.2", "20"] in [line.split()[:2] + line.split()[-1:] for line in shown.split("\n")]
+    table = [line.split() for line in shown.splitlines()]
+    assert ["4", "0.2", "20"] in [cells[:2] + cells[-1:] for cells in table]
     assert "9 ok" in dist("vi-solve", "run", "--resume").stdout
     dist("report", "run")
     page = (dist.folder / "run/report.html").read_text()
@@ -168,6 +169,17 @@ def test_a_refused_property_costs_no_other_its_answer(dist, ranks):
     again = dist.summary(*words, "--resume", status=2)["result"]
     assert (again["properties"], again["iterations"]) == (entries, 0)
     assert "LTL" in dist("vi-solve", "m.pm", "m.pctl", "--dry-run", status=2).stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("kind", ["dtmc", "ctmc"])
+def test_a_negative_reward_skips_only_those_that_add_it_up(dist, kind, ranks):
+    asked = ['R{"debt"}=? [ C<=3 ]', 'R{"bets"}=? [ C ]', 'R{"debt"}=? [ I=0 ]']
+    debt, bets, now = ask(dist, RUIN.replace("dtmc", kind), asked, *on(ranks),
+                          status=2)["properties"]
+    assert "negative (-1), in state (x=0)" in debt["skipped"]
+    assert_holds(bets, Fraction(11, 5))
+    assert_holds(now, 0)
 
 
 def test_a_table_skips_what_it_cannot_answer(dist):

@@ -14,11 +14,13 @@ void fail(const Position& at, std::string_view cause, std::string_view remedy) {
   throw InputError(at.text(), cause, remedy);
 }
 
-void rethrow_in_state(const Error& error, std::string_view state) {
+Error in_state(const Error& error, std::string_view state) {
   std::string message = error.what();
   message.insert(std::min(message.find('\n'), message.size()), fmt::format(", in state {}", state));
-  throw Error(error.status(), message);
+  return {error.status(), message};
 }
+
+void rethrow_in_state(const Error& error, std::string_view state) { throw in_state(error, state); }
 
 Nesting::Nesting(int& depth, const Position& at) : depth_(depth) {
   if (depth >= max_nesting) {

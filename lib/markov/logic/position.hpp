@@ -21,7 +21,8 @@ struct Position {
 // Throws an InputError.
 [[noreturn]] void fail(const Position& at, std::string_view cause, std::string_view remedy);
 
-// Throws the error again, with the state in which it happened.
+// The error, with the state in which it happened.
+Error in_state(const Error& error, std::string_view state);
 [[noreturn]] void rethrow_in_state(const Error& error, std::string_view state);
 
 // Counts one level of a recursion over the user's text for as long as it lives.

@@ -50,6 +50,7 @@ class PrismQuestions : public Questions {
         program,
         prism::Successors::Options{
             .rewards = prism::rewards_needed(properties),
+            .keep_reward_faults = prism::points_of_first(properties) < properties.size(),
             .stop = settings.writes_solution() ? nullptr : prism::settled_states(properties),
             .number_actions = settings.writes_solution(),
             .poll = hooks.poll});
@@ -59,7 +60,12 @@ class PrismQuestions : public Questions {
     space_ = markov::explore(comm_, *successors_, options_);
     if (const auto warning = formats::deadlock_warning(comm_, *successors_)) warnings = {*warning};
     deadlocks = successors_->deadlocks();
-    return origin_.emplace(model_.program(), *successors_, *space_).model_for(properties);
+    LabelledModel model =
+        origin_.emplace(model_.program(), *successors_, *space_).model_for(properties);
+    for (const int structure : prism::rewards_needed(properties)) {
+      if (!check_rewards(structure)) model.rewards.erase(structure);
+    }
+    return model;
   }
 
   StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const override {
@@ -74,6 +80,22 @@ class PrismQuestions : public Questions {
   }
 
  private:
+  // Collective. Skips the properties that add up this structure, if any rank found a fault in it.
+  bool check_rewards(int structure) {
+    const std::map<int, Error>& faults = successors_->reward_faults();
+    try {
+      throw_first_error(
+          comm_, faults.contains(structure) ? std::optional(faults.at(structure)) : std::nullopt);
+      return true;
+    } catch (const AgreedError& fault) {
+      for (prism::Property& property : properties) {
+        if (std::ranges::count(prism::rewards_needed({&property, 1}), structure) > 0)
+          property.skip(fault);
+      }
+      return false;
+    }
+  }
+
   Comm& comm_;
   prism::Model model_;
   markov::ExploreOptions options_;

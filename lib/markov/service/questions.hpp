@@ -24,7 +24,7 @@ class Questions {
   // Collective. From the order of the built model's states to that of a solution.
   virtual StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const = 0;
 
-  std::vector<prism::Property> properties;
+  std::vector<prism::Property> properties;  // build() may find faults in more of them
   prism::ModelType type = prism::ModelType::mdp;
   std::string extent;  // what is known before build(): "2 modules and 5 variables"
   std::optional<formats::TableReading> reading;

@@ -34,8 +34,9 @@ std::ptrdiff_t tables_in_common(const config::Experiment& experiment, const JobT
 bool names_experiment(const std::string& path) {
   const std::string extension = lowercase(std::filesystem::path(path).extension().string());
   if (extension == ".toml" || is_folder(path)) return true;
-  // Otherwise it is a pipe, or a slip for a file or a run's folder.
+  if (extension == ".csv" || extension == ".tsv") return false;  // may begin with Excel's sep=;
   if (is_file(path)) return config::begins_as_toml(path);
+  // A pipe, or a slip for a run's folder.
   return extension.empty() || access(path.c_str(), F_OK) == 0;
 }
 

@@ -46,6 +46,23 @@ TEST_CASE("properties go on from the answers that were finished") {
   }
 }
 
+TEST_CASE("a property that is refused keeps its place among the answers") {
+  const ScratchFolder scratch;
+  const problem::Settings settings =
+      ask_of_walk(scratch, {"P=? [ G F x=4 ]", "filter(state, x, x>0)", "P=? [ F x=0 ]"});
+  const auto results = run_ranks(GENERATE(1, 3), [&](Comm& comm) {
+    problem::Properties properties(comm, settings);
+    properties.build();
+    properties.answer();
+    return std::pair{properties.shortfall(), properties.answers()};
+  });
+  for (const auto& [shortfall, answers] : results) {
+    CHECK_THAT(shortfall, mentions("and 1 more") && mentions("LTL"));
+    CHECK(!answers.at(1).value);
+    CHECK(answers.at(2).value.value_or(0) == Approx(0.75));
+  }
+}
+
 TEST_CASE("one property has a value in each state, in the order of the variables") {
   const ScratchFolder scratch;
   problem::Settings settings = ask_of_walk(scratch, {"P=? [ F x=4 ]"});

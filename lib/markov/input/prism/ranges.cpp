@@ -32,7 +32,9 @@ RangeValue spelled(const mpq_class& fraction) {
   const auto literal_of = [](const mpz_class& whole) {
     return whole.get_str() + (abs(whole) < 0x1p53 ? "" : ".0");
   };
-  return {literal_of(fraction.get_num()) + "/" + literal_of(fraction.get_den()), around.middle()};
+  const bool is_nearer_low = fraction - around.low < around.high - fraction;
+  return {literal_of(fraction.get_num()) + "/" + literal_of(fraction.get_den()),
+          is_nearer_low ? around.low : around.high};
 }
 
 std::vector<SyntaxPtr> expressions_of(const ModelSyntax& model) {

@@ -328,13 +328,24 @@ inline void Successors::add_rewards(int action, const Word* state) {
   }
 }
 
+void Successors::reject_reward(std::size_t kind, const Word* state) {
+  if (!options_.keep_reward_faults) refuse_reward(sums_[kind], state);
+  const int structure = options_.rewards[kind];
+  if (reward_faults_.contains(structure)) return;
+  try {
+    refuse_reward(sums_[kind], state);
+  } catch (const InputError& fault) {
+    reward_faults_.emplace(structure, in_state(fault, program_.describe(state)));
+  }
+}
+
 // Adds the action's rewards to those so far, and then pays them all, times the weight.
 inline void Successors::total_rewards(int action, double weight, const Word* state) {
   add_rewards(action, state);
   for (std::size_t kind = 0; kind < sums_.size(); ++kind) {
     const double payoff = sums_[kind].total(state);
     if (!std::isfinite(payoff) || (payoff < 0 && !options_.allow_negative_rewards))
-      refuse_reward(sums_[kind], state);
+      reject_reward(kind, state);
     if (program_.has_rates() && !markov::is_moderate(payoff)) {
       fail(sums_[kind].shares()[0].expr->at, fmt::format("this reward is {:.6g}", payoff),
            "in a ctmc, keep it 0, or from 1e-100 to 1e100 in size");

@@ -15,6 +15,7 @@ class Successors : public markov::System {
   struct Options {
     std::vector<int> rewards;  // the structures whose rewards are wanted; one kind of payoff each
     bool allow_negative_rewards = false;
+    bool keep_reward_faults = false;  // for reward_faults(), in place of throwing them
     ExprPtr stop;  // states that satisfy it are not explored further; may be null
     bool number_actions = false;
     Poll poll;  // during a long search for initial states
@@ -37,6 +38,8 @@ class Successors : public markov::System {
 
   // The expanded states in which no command could fire, and which were given a self-loop.
   std::int64_t deadlocks() const { return deadlocks_; }
+  // The first of each structure that has a negative or infinite reward on this rank.
+  const std::map<int, Error>& reward_faults() const { return reward_faults_; }
   bool is_deadlock(const Word* state);
 
   // A choice is named after its action, or else its module and the command's number in it, as in
@@ -78,6 +81,7 @@ class Successors : public markov::System {
   void require_distinct_globals(const Move& move) const;
   void add_rewards(int action, const Word* state);
   void total_rewards(int action, double weight, const Word* state);
+  void reject_reward(std::size_t kind, const Word* state);
   int name_of_move(const Move& move) const;
   void end_choice(int name, markov::Choices& choices);
 
@@ -109,6 +113,7 @@ class Successors : public markov::System {
 
   std::int64_t deadlocks_ = 0;
   Index actions_ = 0;
+  std::map<int, Error> reward_faults_;
 };
 
 }  // namespace dist::prism

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/strings.hpp"
 #include "markov/input/prism/model.hpp"
 #include "markov/input/prism/successors.hpp"
 #include "markov/logic/evaluate.hpp"
@@ -50,6 +51,11 @@ TEST_CASE("operators bind and compute as the language says") {
                                                                   {"2*3^2", 18},
                                                                   {"2^-1.0", 0.5},
                                                                   {"mod(-7,3)", 2},
+                                                                  {"-7%3", 2},
+                                                                  {"2*7%4", 6},
+                                                                  {"17%10%4", 3},
+                                                                  {"2^3%5", 3},
+                                                                  {"7%4^2", 9},
                                                                   {"round(-1.5)", -1},
                                                                   {"round(2.5)", 3},
                                                                   {"ceil(-0.5)", 0},
@@ -171,6 +177,55 @@ TEST_CASE("only the properties that are asked need be supported") {
   CHECK(ask("4").name == "fine");
   CHECK(ask("fine").text == "Rmin=? [ C<=T ]");
   CHECK(ask("5").expr->value == 1);
+}
+
+TEST_CASE("a line may hold several properties") {
+  const auto texts_in = [](const std::string& text) {
+    std::vector<std::string> texts;
+    for (const PropertySyntax& one : parse_properties({"m.props", text}).properties)
+      texts.push_back((one.fault ? "faulty " : "") + one.text);
+    return texts;
+  };
+  using Texts = std::vector<std::string>;
+  CHECK(texts_in(R"(P=? [F a] R=? [C] "n": S=? [a] const k; filter(max, x) P>k%2 [X a] "init")") ==
+        Texts{"P=? [F a]", "R=? [C]", "S=? [a]", "filter(max, x)", "P>k%2 [X a]", R"("init")"});
+  CHECK(texts_in("multi(P=? [F a], P=? [F b]) P=? [F] P>0 [F a] & P>0 [F b]") ==
+        Texts{"faulty multi(P=? [F a], P=? [F b])", "faulty P=? [F]", "P>0 [F a] & P>0 [F b]"});
+  CHECK(texts_in("(a) U (b)") == Texts{"faulty (a) U (b)"});
+}
+
+TEST_CASE("a range steps exactly, and has both ends") {
+  const auto [range, expected] =
+      GENERATE(table<std::string, std::string>({{"-1:1", "-1 0 1"},
+                                                {"0.1:0.1:0.3", "0.1 0.2 0.3"},
+                                                {"0 : 2 : 5", "0 2 4"},
+                                                {"3:3", "3"},
+                                                {"0:1/3:1", "0 1/3 2/3 1"},
+                                                {"1e-9:1e-9:3e-9", "1e-09 2e-09 3e-09"},
+                                                {"0:24*7:400", "0 168 336"}}));
+  std::vector<std::string> texts;
+  for (const RangeValue& value : range_values("T", range)) texts.push_back(value.text);
+  CHECK(joined(texts, " ") == expected);
+  CHECK(range_values("T", "0:1/3:1")[1].number == 1.0 / 3);
+  CHECK(!is_range("true?1:2"));
+}
+
+TEST_CASE("a range is for a constant that the modules and rewards do not use") {
+  const Source source{"m.prism",
+                      R"(const a; const b = a; const c; const d; const e; const k; const z = 0;
+    formula f = b; label "l" = c > 0; label "asked" = x = k;
+    module m x:[0..1]; [] "l" -> (x'=f+z); endmodule module n = m [x=y, z=d] endmodule
+    rewards true : e; endrewards)"};
+  CHECK(names_used(parse_model(source)) ==
+        std::set<std::string>{"a", "b", "c", "d", "e", "f", "z", "\"l\"", "y"});
+  Model::Constants constants{{"a", "0"}, {"c", "1"}, {"d", "0"}, {"e", "1"}, {"k", "0:2"}};
+  const auto asked = Model(source, std::nullopt, constants)
+                         .properties(std::vector<std::string>{R"("asked" & k<9)", "x=0"});
+  REQUIRE(asked.size() == 4);
+  CHECK(asked[2].constants_text() == "k=2");
+  CHECK(points_of_first(asked) == 3);
+  constants["d"] = "0:1";
+  CHECK_THROWS_WITH(Model(source, std::nullopt, constants), mentions("the model depends on d"));
 }
 
 }  // namespace
