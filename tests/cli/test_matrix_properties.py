@@ -248,7 +248,8 @@ def test_rounded_numbers_do_not_settle_a_tie(dist):
     (WALK, "Rmax=? [ I=2 ]", "payoffs differ, in state 'mid'"),
     (WALK.replace("1,2\n", "1,-2\n"), "Rmax=? [ C<=2 ]", "negative (-2), in state 'start'"),
     ("state,action,next_state,probability\na,go,won,1\n", "R=? [ C ]", "no reward structure"),
-    ("state,action,next_state,rate,cost\na,go,won,3,1\n", 'P=? [ F "won" ]', "this has rates"),
+    ("state,action,next_state,rate,cost\na,go,won,3,1\na,run,won,4,1\n", 'Pmax=? [ F<=1 "won" ]',
+     "time bound"),
 ])
 def test_a_refusal_says_why(dist, text, question, message, ranks):
     words = *table(dist, text), "--terminal", "won", "--property", question

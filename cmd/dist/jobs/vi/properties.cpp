@@ -134,12 +134,13 @@ class PropertyRun {
   void describe(Outcome& outcome, const std::vector<std::string>& files) {
     const markov::ModelSize& whole = properties_.model().whole;
     const auto total = [&](std::int64_t mine) { return allreduce(comm_, mine, Sum{}); };
-    outcome.result = record::Value::object({{"states", whole.states},
-                                            {"transitions", whole.transitions},
-                                            {"choices", whole.rows},
-                                            {"deadlocks", total(properties_.questions().deadlocks)},
-                                            {"iterations", total(properties_.sweeps())},
-                                            {"properties", answers_list(properties_)}});
+    outcome.result =
+        record::Value::object({{"states", whole.states},
+                               {"transitions", whole.transitions},
+                               {"choices", whole.rows},
+                               {"deadlocks", total(properties_.questions().deadlocks)},
+                               {"iterations", allreduce(comm_, properties_.sweeps(), Max{})},
+                               {"properties", answers_list(properties_)}});
     if (files.empty()) return;
     outcome.text = fmt::format(
         "model    {}, {}, {}\n{}\nerror    each exact value lies within its ± (proven)\nwritten  "

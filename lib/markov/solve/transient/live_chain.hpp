@@ -1,7 +1,7 @@
 #pragma once
 
 #include "markov/model/subdomain.hpp"
-#include "markov/solve/transient/transient.hpp"
+#include "markov/solve/transient/timed_equations.hpp"
 
 namespace dist::markov {
 

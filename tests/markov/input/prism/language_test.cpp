@@ -129,7 +129,7 @@ TEST_CASE("an init block is searched without walking through wide ranges") {
 
 TEST_CASE("a fault names its place and cause") {
   const auto [text, message] = GENERATE(table<std::string, std::string>(
-      {{"ctmc module m endmodule", "m.prism:1:1: ctmc models"},
+      {{"pta module m endmodule", "m.prism:1:1: pta models"},
        {"const N=1;\nsmg player p m endplayer", "2:1: smg models"},
        {"module m x:clock; endmodule", "(pta) models"},
        {"module m x:[0..1]\n[] true -> true; endmodule", "1:18: expected ';'"},
