@@ -35,7 +35,7 @@ class Search {
         system_(system),
         options_(options),
         words_(system.words()),
-        memory_(available_memory(comm_.ranks_on_my_node())),
+        sharers_(comm_.ranks_on_my_node()),
         read_by_(comm_.size()),
         outbox_(comm_.size()),
         choices_(words_, options.keep_actions, model_, successors_),
@@ -282,9 +282,12 @@ class Search {
     const double needed = 1.25 * static_cast<double>(kept) +
                           std::max(3.0 * static_cast<double>(table_.bytes()),
                                    options_.later_memory * static_cast<double>(kept));
-    if (needed > static_cast<double>(memory_)) {
-      refuse(
-          fmt::format("the {} of memory that a rank has on {}", format_size(memory_), host_name()));
+    // Asking the system takes longer than checking a small model.
+    constexpr double surely_fits = 1 << 20;
+    if (needed > surely_fits && !memory_) memory_ = available_memory(sharers_);
+    if (memory_ && needed > static_cast<double>(*memory_)) {
+      refuse(fmt::format("the {} of memory that a rank has on {}", format_size(*memory_),
+                         host_name()));
     }
     if (std::max<std::int64_t>(model_.transitions(), slots) > most_transitions) {
       refuse("the 32-bit numbers of a rank");
@@ -306,7 +309,8 @@ class Search {
   System& system_;
   const ExploreOptions& options_;
   int words_;
-  std::int64_t memory_;
+  int sharers_;
+  std::optional<std::int64_t> memory_;
 
   Array<Word> states_;
   Index initial_states_ = 0;
