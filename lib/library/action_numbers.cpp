@@ -24,4 +24,12 @@ ActionNumbers::ActionNumbers(const formats::Names& actions) {
   }
 }
 
+std::vector<std::string> ActionNumbers::labels(const formats::Names& actions,
+                                               std::int64_t count) const {
+  std::vector<std::string> all(count);
+  for (Index action = 0; action < count; ++action)
+    all[action] = size() > 0 ? std::to_string(action) : actions[action];
+  return all;
+}
+
 }  // namespace dist::library

@@ -20,6 +20,9 @@ class ActionNumbers {
   Index number_of(Index position) const { return look_up(numbers_, position); }
   Index position_of(Index number) const { return look_up(positions_, number); }
 
+  // Those of the numbers below `count`.
+  std::vector<std::string> labels(const formats::Names& actions, std::int64_t count) const;
+
  private:
   Index look_up(const std::vector<Index>& table, Index i) const {
     return 0 <= i && i < size() ? table[i] : i;

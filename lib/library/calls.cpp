@@ -13,6 +13,7 @@ namespace {
 // A remedy names the command's flags, as in "set decimal (--decimal ,)" or "raise
 // --max-iterations". A caller of the library has only the keys.
 std::string without_flags(std::string message, std::string_view before_remedy = "\n  fix: ") {
+  if (message.starts_with("--")) message.erase(0, 2);  // the place of a fault in a flag's text
   std::size_t at = message.rfind(before_remedy);
   while ((at = message.find("--", at)) != message.npos) {
     if (message[at - 1] == '(') {

@@ -149,6 +149,7 @@ Model Model::explore(std::span<const std::int64_t> start, const Step& step, Payo
         .states = {.first = sorted.blocks().first(group.rank()), .integers = false},
         .actions = agree_on_actions(group, system.actions(), space),
         .objective = costs ? markov::Sense::minimize : markov::Sense::maximize};
+    model.initial = sorted.only_initial(group, space);
     for (std::size_t at = 0; at < sorted.states().size(); at += start.size()) {
       model.states.list.push_back(label_of(std::span(sorted.states()).subspan(at, start.size())));
     }

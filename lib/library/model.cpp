@@ -12,15 +12,6 @@
 namespace dist {
 namespace {
 
-// Collective. Ranks may have their own copies, by any path. The reader tells of one that is absent.
-void require_same_file(Comm& comm, const std::string& path) {
-  if (comm.size() == 1) return;
-  std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
-  if (allreduce(comm, error ? 1 : 0, Max{}) == 1) return;
-  library::require_same(comm, "the model's files", std::to_string(size));
-}
-
 // Asks for the payoff of each offered row.
 Buffer<double> ask_payoffs(const problem::Model& model, const library::ActionNumbers& numbers,
                            const std::function<double(std::int64_t, std::int32_t)>& payoff_of) {
@@ -48,6 +39,26 @@ Buffer<double> ask_payoffs(const problem::Model& model, const library::ActionNum
 
 }  // namespace
 
+void library::require_same_file(Comm& comm, std::string_view what, const std::string& path) {
+  if (comm.size() == 1) return;
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (allreduce(comm, error ? 1 : 0, Max{}) == 1) return;
+  require_same(comm, what, std::to_string(size));
+}
+
+std::string library::label_lines(const formats::StateBlock& block) {
+  std::string lines;
+  for (auto state = static_cast<Index>(block.range.begin); state < block.range.end; ++state) {
+    lines.append(block.names[state]) += '\n';
+  }
+  return lines;
+}
+
+std::vector<std::string> library::labels_in(std::string_view lines) {
+  return split(lines.substr(0, lines.size() - 1), '\n');
+}
+
 Model library::publish(Comm& comm, problem::Model model, Description known) {
   const problem::Instance& instance = model.instance();
   known.warnings = shared_warnings(comm, instance.warnings);
@@ -72,7 +83,7 @@ Model Model::read(const std::string& path, const FileKeys& keys, const Communica
       library::assign_keys(schema, keys, "the options of solve say how to solve it");
     });
     library::require_same(ranks.comm(), "the keys", fmt::format("{}", keys));
-    require_same_file(ranks.comm(), path);
+    library::require_same_file(ranks.comm(), "the model's files", path);
     settings.path = path;
     auto hooks = call.hooks<markov::Hooks>();
     if (on_explored)
@@ -103,23 +114,13 @@ std::int64_t Model::transitions() const { return state_->model.dynamics->transit
 const std::vector<std::string>& Model::warnings() const { return state_->description->warnings; }
 
 std::vector<std::string> Model::state_labels() const {
-  const formats::StateBlock& block = state_->model.instance().states;
-  std::string lines;
-  for (auto state = static_cast<Index>(block.range.begin); state < block.range.end; ++state) {
-    lines.append(block.names[state]) += '\n';
-  }
+  const std::string lines = library::label_lines(state_->model.instance().states);
   const std::vector<char> all = state_->description->communicator.allgather(std::span(lines));
-  return split({all.data(), all.size() - 1}, '\n');
+  return library::labels_in({all.data(), all.size()});
 }
 
 std::vector<std::string> Model::action_labels() const {
-  std::vector<std::string> labels(actions());
-  const bool are_numbers = state_->description->action_numbers.size() > 0;
-  for (Index action = 0; action < actions(); ++action) {
-    labels[action] =
-        are_numbers ? std::to_string(action) : state_->model.instance().actions[action];
-  }
-  return labels;
+  return state_->description->action_numbers.labels(state_->model.instance().actions, actions());
 }
 
 }  // namespace dist

@@ -25,6 +25,16 @@ struct Description {
 // actions.
 Model publish(Comm& comm, problem::Model model, Description known);
 
+// Collective. Ranks may have their own copies, by any path. The reader tells of one that is absent.
+void require_same_file(Comm& comm, std::string_view what, const std::string& path);
+
+// The labels of a block's states, in a form that can be joined to those of other ranks; and back.
+std::string label_lines(const formats::StateBlock& block);
+std::vector<std::string> labels_in(std::string_view lines);
+
+// Collective. See Solution::value().
+std::optional<double> initial_value(Comm& comm, const problem::Solved& solved);
+
 }  // namespace library
 
 // The descriptions come first, since a model's prepared solver must not outlive their communicator.
@@ -38,6 +48,7 @@ struct Solution::State {
   std::shared_ptr<const library::Description> description;
   problem::Solved solved;
   std::vector<std::string> warnings;
+  std::optional<double> value;
 };
 
 }  // namespace dist

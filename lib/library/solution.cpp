@@ -67,6 +67,13 @@ std::vector<double> by_action(const Internals::State<Solution>& state, double if
 
 }  // namespace
 
+std::optional<double> library::initial_value(Comm& comm, const problem::Solved& solved) {
+  const std::optional<Index> initial =
+      solved.request.initial ? solved.request.initial : solved.model.instance().initial;
+  return initial ? std::optional(solved.value_at(comm, *initial)) : std::nullopt;
+}
+
+std::optional<double> Solution::value() const { return state_->value; }
 double Solution::error_bound() const { return state_->solved.solution.error_bound; }
 std::optional<double> Solution::gain() const { return state_->solved.solution.gain; }
 std::int64_t Solution::iterations() const { return state_->solved.solution.iterations; }

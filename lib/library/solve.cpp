@@ -106,6 +106,8 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
     if (settings.horizon.value_or(0) * states > 1 << 24)
       agree(comm, [&] { require_fit(comm, settings, {.states = states}); });
     markov::Request request = request_for(comm, settings, instance);
+    // The start of Model::explore() gives Solution::value(), but no start to the distribution.
+    if (settings.path.empty() && settings.initial.empty()) request.initial.reset();
     if (policy) request.policy = policy_of(*policy, instance, description->action_numbers);
     std::vector<std::string> warnings;
     markov::Snapshot start = read_start(comm, settings, instance, warnings);
@@ -116,8 +118,9 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
         problem::solve(comm, model, std::move(request), call.hooks<markov::Hooks>(),
                        std::move(start), problem::Keep::solver, options.ranks);
     require_convergence(comm, instance, solved.solution);
+    const std::optional<double> value = library::initial_value(comm, solved);
     return Internals::make<Solution>(std::make_shared<Internals::State<Solution>>(
-        description, std::move(solved), std::move(warnings)));
+        description, std::move(solved), std::move(warnings), value));
   });
 }
 

@@ -133,6 +133,7 @@ Solution Solution::from_bytes(std::string_view bytes) {
   const auto [description, model] = read_stored_model(reader);
   const auto found = std::make_shared<State>(description, problem::Solved{model});
   solution_fields(reader, *found);
+  found->value = library::initial_value(library::Ranks(Communicator()).comm(), found->solved);
   return Solution(found);
 }
 

@@ -4,6 +4,7 @@
 
 #include "learn/service/settings.hpp"
 #include "markov/service/settings.hpp"
+#include "python/checks.hpp"
 #include "python/models.hpp"
 
 namespace pydist {
@@ -115,6 +116,7 @@ void bind_solver(py::module_& module) {
       .def(py::init(&solve_options), py::keep_alive<1, 2>());
   pickled_class<dist::Solution>(module, "Solution")
       .def_property_readonly("warnings", &dist::Solution::warnings)
+      .def_property_readonly("value", &dist::Solution::value)
       .def_property_readonly("error_bound", &dist::Solution::error_bound)
       .def_property_readonly("gain", &dist::Solution::gain)
       .def_property_readonly("iterations", &dist::Solution::iterations)
@@ -184,5 +186,6 @@ PYBIND11_MODULE(_core, module) {
   pydist::bind_arrays(module);
   pydist::bind_models(module);
   pydist::bind_solver(module);
+  pydist::bind_checks(module);
   pydist::bind_trainer(module);
 }

@@ -57,6 +57,8 @@ def check_bad_input_on_one_rank(culprit):
     masked = np.ma.array(C, mask=[1, 0])
     explore, blocks, read = pydist.Model.explore, pydist.Model.from_blocks, pydist.Model.read
     for message, call in [
+        ("must be a dict", lambda: pydist.check(OTHER, "x=0", constants=one(1), comm=comm)),
+        ("differ", lambda: pydist.check(OTHER, one("x=0", "x=1"), comm=comm)),
         ("masked", lambda: pydist.Model(P, cost=one(masked, C), comm=comm)),
         ("either cost", lambda: pydist.Model(P, cost=one(None, C), comm=comm)),
         ("differ", lambda: pydist.Model(P, cost=C, rates=one(True), comm=comm)),

@@ -44,6 +44,9 @@ struct SolveOptions {
 // finite horizon. If the model has a communicator, the methods that return them are collective.
 class DIST_API Solution {
  public:
+  // At the initial state, if the options or the model name one: under a finite horizon at the first
+  // stage, and under "average" the gain.
+  std::optional<double> value() const;
   double error_bound() const;  // on every value; under "average", on the gain
   std::optional<double> gain() const;
   std::int64_t iterations() const;

@@ -22,6 +22,11 @@ std::vector<std::span<const Word>> splitters_of(const std::vector<Word>& sample,
 
 SortedStates::SortedStates(Comm& comm, const Space& space) : blocks_(sort(comm, space)) {}
 
+std::optional<Index> SortedStates::only_initial(Comm& comm, const Space& space) const {
+  if (allreduce(comm, std::int64_t{space.initial_states}, Sum{}) != 1) return std::nullopt;
+  return allreduce(comm, space.initial_states > 0 ? number_of(0) : 0, Max{});
+}
+
 Blocks SortedStates::sort(Comm& comm, const Space& space) {
   constexpr Index samples_a_rank = 1024;
   const int words = space.words;

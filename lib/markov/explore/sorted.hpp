@@ -16,6 +16,8 @@ class SortedStates {
 
   const Blocks& blocks() const { return blocks_; }
   Index number_of(Index slot) const { return number_[slot]; }
+  // Collective. The number of the initial state, unless there are several.
+  std::optional<Index> only_initial(Comm& comm, const Space& space) const;
   // The words of this rank's block, state after state.
   const std::vector<Word>& states() const { return states_; }
 

@@ -80,9 +80,7 @@ NamedModel read_prism(Comm& comm, const ModelRequest& request) {
                    .actions = action_names(comm, *successors),
                    .objective = markov::Sense::maximize};
   if (const auto warning = deadlock_warning(comm, *successors)) named.warnings.push_back(*warning);
-  if (allreduce(comm, std::int64_t{space.initial_states}, Sum{}) == 1) {
-    named.initial = allreduce(comm, space.initial_states > 0 ? sorted.number_of(0) : 0, Max{});
-  }
+  named.initial = sorted.only_initial(comm, space);
   agree(comm, [&] {
     for (std::size_t first = 0; !request.goal.empty() && first < sorted.states().size();
          first += space.words) {

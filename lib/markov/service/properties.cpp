@@ -119,8 +119,8 @@ void Properties::answer_current(const markov::Curves& curves) {
   progress_->forget();
 }
 
-StateValues Properties::state_values() const {
-  const markov::Answer& answer = answers_[0];
+StateValues Properties::state_values(std::size_t property) const {
+  const markov::Answer& answer = answers_[property];
   std::vector<Index> actions(model_->graph.states(), markov::no_action);
   std::ranges::transform(answer.policy, actions.begin(),
                          [&](Index row) { return model_->graph.action[row]; });

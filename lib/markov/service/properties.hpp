@@ -30,8 +30,8 @@ class Properties {
   // Collective. Answers those that are left. All ranks call `on_answer` together after each. If
   // every property is refused, throws the first refusal.
   void answer(const markov::Hooks& hooks = {}, const std::function<void()>& on_answer = [] {});
-  // Collective. Of the one property, once it is answered under output.solution.
-  StateValues state_values() const;
+  // Collective. Of a property that is answered under output.solution.
+  StateValues state_values(std::size_t property = 0) const;
 
   const Questions& questions() const { return *questions_; }
   // One for each property. Unless is_answered(), it has no value, and its bounds are NaN.

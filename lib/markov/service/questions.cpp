@@ -17,6 +17,11 @@ using logic::LabelledModel;
 using logic::Query;
 using markov::Word;
 
+prism::Source model_source(const Settings& settings) {
+  if (settings.model_text) return {settings.path, *settings.model_text};
+  return prism::read_source(settings.path);
+}
+
 std::optional<prism::Source> properties_file(const Settings& settings) {
   if (settings.properties.empty()) return std::nullopt;
   return prism::read_source(settings.properties);
@@ -24,7 +29,8 @@ std::optional<prism::Source> properties_file(const Settings& settings) {
 
 std::vector<prism::Property> asked_of(prism::Model& model, const Settings& settings) {
   std::vector<prism::Property> asked = model.properties(settings.property);
-  if (!settings.writes_solution() || asked.size() == 1) return asked;
+  if (!settings.writes_solution() || settings.allows_several_solutions || asked.size() == 1)
+    return asked;
   throw InputError(
       settings.properties,
       fmt::format("output.solution is for one property, and {} are asked", asked.size()),
@@ -35,7 +41,7 @@ class PrismQuestions : public Questions {
  public:
   PrismQuestions(Comm& comm, const Settings& settings, const markov::Hooks& hooks)
       : comm_(comm),
-        model_(prism::read_source(settings.path), properties_file(settings), settings.constants),
+        model_(model_source(settings), properties_file(settings), settings.constants),
         options_{.keep_actions = settings.writes_solution(),
                  .on_progress = hooks.on_progress,
                  .poll = hooks.poll,
@@ -345,7 +351,7 @@ class MatrixQuestions : public Questions, logic::Origin {
 
 std::unique_ptr<Questions> read_questions(Comm& comm, const Settings& settings, std::uint64_t seed,
                                           const markov::Hooks& hooks) {
-  if (prism::is_prism_file(settings.path))
+  if (settings.is_prism())
     return agree(comm, [&] { return std::make_unique<PrismQuestions>(comm, settings, hooks); });
   return questions_of(comm, settings, load_model(comm, settings, seed, hooks), hooks);
 }

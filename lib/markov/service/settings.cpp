@@ -80,7 +80,7 @@ void refuse_any(GivenKeys keys, std::string_view reason) {
 }
 
 void check_language(const Settings& settings) {
-  const bool is_prism = prism::is_prism_file(settings.path);
+  const bool is_prism = settings.is_prism();
   if (!is_prism) {
     refuse_any({{"model.constants", !settings.constants.empty() && settings.properties.empty()},
                 {"model.rewards", !settings.rewards.empty()}},
@@ -312,6 +312,8 @@ void Settings::check() const {
   check_language(*this);
   if (!asks_properties()) check_problem();
 }
+
+bool Settings::is_prism() const { return model_text || prism::is_prism_file(path); }
 
 void Settings::check_problem() const {
   check_goal(*this);

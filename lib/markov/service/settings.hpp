@@ -33,10 +33,13 @@ struct Settings : markov::Options {
   // `natural` is what the model's payoffs call for: costs are minimised, and rewards maximised.
   markov::Problem problem(markov::Sense natural) const;
 
+  bool is_prism() const;
   bool asks_properties() const { return !properties.empty() || !property.empty(); }
   bool writes_solution() const { return solution.value_or(!asks_properties()); }
 
   std::string path;
+  std::optional<std::string>
+      model_text;  // from the library, in the PRISM language; `path` names it
   std::optional<markov::Family> generator;
   std::optional<std::int64_t> states;
   std::optional<markov::Sense> objective;
@@ -62,6 +65,7 @@ struct Settings : markov::Options {
 
   formats::SolutionFormat format = formats::SolutionFormat::csv;
   std::optional<bool> solution;
+  bool allows_several_solutions = false;  // as the library does, which writes no file
   bool q_values = false;
   bool distribution = false;
 };

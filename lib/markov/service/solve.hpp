@@ -1,6 +1,7 @@
 #pragma once
 
 #include "markov/check/q_values.hpp"
+#include "markov/check/value_at.hpp"
 #include "markov/service/request.hpp"
 
 namespace dist::problem {
@@ -10,6 +11,12 @@ struct Solved {
   Model model;
   markov::Request request;
   markov::Solution solution;  // of this rank's block
+
+  // Collective. What is reported of a state: its value at the first stage, or else the gain.
+  double value_at(Comm& comm, Index state) const {
+    return solution.gain.value_or(
+        markov::value_at(comm, model.instance().states.range, solution.table, state));
+  }
 
   // Collective. Both need the model's rows.
   markov::QValues q_values(Comm& comm) const { return {comm, model.subject(), request, solution}; }

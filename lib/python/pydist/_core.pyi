@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 _Reals = NDArray[np.float64]
 _Int32s = NDArray[np.int32]
 _Int64s = NDArray[np.int64]
+_Answer = tuple[str, str, dict[str, float], int, list[float], Any]
 
 __version__: str
 
@@ -38,7 +39,11 @@ class Model:
 class SolveOptions:
     def __init__(self, keys: dict[str, Any], /) -> None: ...
 
+class CheckOptions:
+    def __init__(self, keys: dict[str, Any], file_keys: list[tuple[str, str]], /) -> None: ...
+
 class Solution:
+    value: float | None
     error_bound: float
     gain: float | None
     iterations: int
@@ -85,5 +90,7 @@ def state_of(given: Any, /) -> list[int]: ...
 def explore(start: Sequence[int], step: Callable[..., Any], is_reward: bool, comm: Communicator,
             /) -> Model: ...
 def solve(model: Model, policy: _Int32s | None, options: SolveOptions, /) -> Solution: ...
+def check(model: bytes, asked: str | list[str], options: CheckOptions, comm: Communicator,
+          /) -> tuple[list[str], dict[str, Any], list[_Answer]]: ...
 def train(rows: Features, labels: _Reals, class_names: list[bytes], options: TrainOptions,
           init: Fit | None, comm: Communicator, /) -> Fit: ...

@@ -116,7 +116,7 @@ def _rows_of_pairs(P: Any, given: Any, listed: Any) -> tuple[_core.Rows, int, _P
             _Pairs(states, actions, labels))
 
 
-def _parsed(labels: list[str]) -> list[Any]:
+def parsed_labels(labels: list[str]) -> list[Any]:
     try:
         numbers: list[Any] = [int(label) for label in labels]
     except ValueError:
@@ -282,12 +282,12 @@ class Model:
         labels = self._model.state_labels()
         if self._has_tuples:
             return [tuple(map(int, label.split(","))) for label in labels]
-        return _parsed(labels)
+        return parsed_labels(labels)
 
     @cached_property
     def action_labels(self) -> list[Label]:
         """The label of each action of a policy. Whole numbers from 0 are their own labels."""
-        return _parsed(self._model.action_labels())
+        return parsed_labels(self._model.action_labels())
 
     def __repr__(self) -> str:
         return f"<pydist.Model of {self.states:,} states and {self.transitions:,} transitions>"

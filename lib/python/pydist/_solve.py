@@ -39,6 +39,14 @@ class Solution:
         return self._shaped(self._solution.policy())
 
     @property
+    def value(self) -> float | None:
+        """The value at `initial`, or at the model's own initial state; None if there is neither.
+
+        Under a finite horizon it is that of the first stage, and under "average" the gain.
+        """
+        return self._solution.value
+
+    @property
     def error_bound(self) -> float:
         """No value is further than this from the exact one; under "average", the gain is not."""
         return self._solution.error_bound

@@ -9,7 +9,6 @@
 #include "base/strings.hpp"
 #include "base/units.hpp"
 #include "jobs/vi/extras.hpp"
-#include "markov/check/value_at.hpp"
 #include "parallel/collective/collective.hpp"
 
 namespace dist::jobs {
@@ -106,8 +105,7 @@ Outcome write_outcome(Comm& comm, Context& context, const problem::Settings& set
   if (solution.gain) outcome.result.set("gain", *solution.gain);
   std::optional<double> initial_value;
   if (request.initial && has_values) {
-    initial_value = solution.gain.value_or(
-        markov::value_at(comm, instance.states.range, solution.table, *request.initial));
+    initial_value = solved.value_at(comm, *request.initial);
     const double infinity = std::numeric_limits<double>::infinity();
     const Interval bounds = solution.initial_bounds.value_or(
         Interval{std::nextafter(*initial_value - solution.error_bound, -infinity),
