@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "base/units.hpp"
-#include "markov/check/formulas.hpp"
 
 namespace dist::markov {
 namespace {
@@ -19,6 +18,11 @@ double representative(Bounds value) {
     if (std::abs(shorter - middle) <= value.width() / 8) return shorter;
   }
   return middle;
+}
+
+bool has_policy(const logic::Expr& property) {
+  if (property.is_print()) return has_policy(*property.operands[0]);
+  return property.op == logic::Op::query && !property.is_ctl();
 }
 
 }  // namespace
@@ -52,15 +56,15 @@ Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic
   const Block& graph = model.graph;
   Answer answer;
   // How many times too far `value` may be from the exact one.
-  const auto excess_of = [&](Bounds bounds, double value) {
+  const auto excess_of = [&](const logic::Expr& expr, Bounds bounds, double value) {
     if (bounds.width() == 0) return 0.0;
-    if (property.type != logic::Type::real || !std::isfinite(bounds.width())) return infinity;
+    if (expr.type != logic::Type::real || !std::isfinite(bounds.width())) return infinity;
     return 2 * std::max(bounds.high - value, value - bounds.low) /
            tolerance.widest(std::abs(value));
   };
   bool may_use_fractions = false;
   const auto attempt = [&] {
-    if (for_every_state && property.op == logic::Op::query) {
+    if (for_every_state && has_policy(property)) {
       answer.policy.assign(graph.first_row.begin(), graph.first_row.end() - 1);
     }
     Formulas formulas(comm, model, context, may_use_fractions, curves);
@@ -79,25 +83,32 @@ Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic
     allreduce(comm, std::span{ends}, Min{});
     answer.bounds = {ends[0], property.type == logic::Type::boolean ? ends[1] : -ends[3]};
     answer.value = representative(answer.bounds);
-    double excess = excess_of(answer.bounds, *answer.value);
+    double excess = excess_of(property, answer.bounds, *answer.value);
     if (excess > 1) answer.value.reset();
-    if (excess > 1 && ends[1] < -ends[2] && property.type != logic::Type::boolean) {
+    answer.is_range = excess > 1 && ends[1] < -ends[2] && property.type != logic::Type::boolean;
+    if (answer.is_range && !property.is_print()) {
       throw AgreedError(InputError(
           property.at.text(),
           fmt::format("the initial states have different values, from about {:.6g} to {:.6g}",
                       ends[0], -ends[3]),
           R"(say which you want, as in filter(max, PROPERTY, "init"); or min, or avg)"));
     }
-    if (!for_every_state) return excess;
+    if (answer.is_range) excess = 0;
+    if (answer.value) answer.trace = find_trace(model, formulas, root, *answer.value != 0);
+    const auto figure_of = [&](const logic::Expr& expr, Bounds here) {
+      const double too_wide = excess_of(expr, here, here.middle());
+      excess = std::max(excess, too_wide);
+      return too_wide <= 1 ? here.middle() : std::nan("");
+    };
+    answer.printed = find_printed(model, formulas, root, figure_of);
+    if (!for_every_state) return answer.printed.empty() ? excess : allreduce(comm, excess, Max{});
     answer.values.resize(graph.states());
     std::int64_t open_states = 0;
     model.for_states([&](Index state) {
       const Bounds here = formulas.value(root, state);
       require_number(property, here);
-      const double too_wide = excess_of(here, here.middle());
-      answer.values[state] = too_wide <= 1 ? here.middle() : std::nan("");
-      open_states += too_wide <= 1 ? 0 : 1;
-      excess = std::max(excess, too_wide);
+      answer.values[state] = figure_of(property, here);
+      open_states += std::isnan(answer.values[state]) ? 1 : 0;
     });
     answer.open_states = allreduce(comm, open_states, Sum{});
     return allreduce(comm, excess, Max{});

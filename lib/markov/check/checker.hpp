@@ -1,6 +1,7 @@
 #pragma once
 
 #include "markov/check/curves.hpp"
+#include "markov/check/evidence.hpp"
 #include "markov/solve/equations.hpp"
 
 namespace dist::markov {
@@ -14,7 +15,11 @@ struct Answer {
   std::vector<Index> policy;
   std::int64_t open_states = 0;  // of all ranks, with such a NaN
 
-  bool is_proven() const { return value && open_states == 0; }
+  std::optional<Path> trace;
+  std::vector<Printed> printed;
+  bool is_range = false;  // the initial states differ, as those of a print filter may
+
+  bool is_proven() const { return (value || is_range) && open_states == 0; }
 };
 
 // Collective. Refuses a ctmc whose rates leave the range in which its bounds hold.

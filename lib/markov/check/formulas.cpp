@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "markov/check/ctl.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"
 #include "markov/solve/types.hpp"
@@ -27,11 +28,14 @@ const Formulas::Node& Formulas::prepare(const logic::Expr& expr, bool is_for_ini
   }
   const bool is_known = curve != nullptr && curve->margin <= context_.margin;
   for (const logic::ExprPtr& operand :
-       std::span{expr.operands}.first(is_known ? 0 : expr.operands.size()))
-    node.operands.push_back(&prepare(*operand, is_for_initial_states, {}));
+       std::span{expr.operands}.first(is_known ? 0 : expr.operands.size())) {
+    const bool is_printed = expr.is_print() && node.operands.empty();
+    node.operands.push_back(
+        &prepare(*operand, is_for_initial_states, is_printed ? policy : std::span<Index>()));
+  }
   if (expr.op == Op::label) node.label = &model_.labels.at(expr.name);
   if (expr.op == Op::query && !is_known) node.table = solve_query(node, curve, policy);
-  if (expr.op == Op::filter) node.table = apply_filter(node);
+  if (expr.op == Op::filter && !expr.is_print()) node.table = apply_filter(node);
   if (curve != nullptr && curve->margin <= context_.margin) {
     node.of_initial_states = curve->after(last_stage_of(*expr.query));
     context_.has_used_margin |= curve->has_used_margin;
@@ -48,6 +52,7 @@ Bounds Formulas::value(const Node& node, Index state) const {
   }
   const logic::Expr& expr = *node.expr;
   const auto operand = [&](std::size_t k) { return value(*node.operands[k], state); };
+  if (expr.is_print()) return operand(0);
   switch (expr.op) {
     case Op::query:
     case Op::filter: return node.table[node.table.size() == 1 ? 0 : state];
@@ -74,6 +79,7 @@ Formulas::States Formulas::states_where(const Node& condition) const {
 }
 
 Buffer<Bounds> Formulas::solve(const Question& question, std::span<Index> policy) {
+  if (question.query.is_ctl) return decide_ctl(model_.graph, question);
   Buffer<Bounds> values;
   try {
     if (question.curve != nullptr) question.curve->margin = 1;

@@ -24,6 +24,11 @@ class Formulas {
     std::optional<std::span<const Bounds>> of_initial_states;  // from a curve, in its place
   };
 
+  // The states in which a condition holds for certain, and those in which it may.
+  struct States {
+    std::vector<std::uint8_t> certain, possible;
+  };
+
   // With `curves`, only the values of the initial states may be read.
   Formulas(Comm& comm, const logic::LabelledModel& model, SolverContext& context,
            bool may_use_fractions, const Curves* curves)
@@ -41,15 +46,11 @@ class Formulas {
   }
 
   Bounds value(const Node& node, Index state) const;
+  // Collective.
+  States states_where(const Node& condition) const;
 
  private:
-  // The states in which a condition holds for certain, and those in which it may.
-  struct States {
-    std::vector<std::uint8_t> certain, possible;
-  };
-
   const Node& prepare(const logic::Expr& expr, bool is_for_initial_states, std::span<Index> policy);
-  States states_where(const Node& condition) const;
   Buffer<Bounds> solve(const Question& question, std::span<Index> policy);
   Buffer<Bounds> solve_query(const Node& node, Curve* curve, std::span<Index> policy);
   // In filters.cpp.

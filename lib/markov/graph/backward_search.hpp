@@ -80,9 +80,10 @@ class BackwardSearch {
 
   // Calls visit(slot, arc) for the arcs into each state of the queue, and into each ghost of one
   // once its item has come. A visit may add to the queue. Returns its length after each round.
+  // With `by_levels`, a round takes just the states that the last one found, as one rank would.
   template <class T, class Visit>
-  std::vector<std::size_t> run(std::vector<Index>& queue, std::span<T> by_slot,
-                               const Visit& visit) const;
+  std::vector<std::size_t> run(std::vector<Index>& queue, std::span<T> by_slot, const Visit& visit,
+                               bool by_levels = false) const;
 
   // Takes is_seed(state, row). Rows that fail is_usable(row) are never hit.
   template <class IsSeed, class IsUsable>
@@ -120,11 +121,11 @@ class BackwardSearch {
 
 template <class T, class Visit>
 std::vector<std::size_t> BackwardSearch::run(std::vector<Index>& queue, std::span<T> by_slot,
-                                             const Visit& visit) const {
+                                             const Visit& visit, bool by_levels) const {
   std::vector<std::size_t> round_ends;
   std::size_t next = 0;
   for (Rounds rounds(block_.group()); rounds.go_on();) {
-    const std::size_t first = next, end = first + rounds.quantum();
+    const std::size_t first = next, end = by_levels ? queue.size() : first + rounds.quantum();
     for (; next < std::min(queue.size(), end); ++next)
       visit_at(queue, next, block_.slots.first_own, visit);
     round_ends.push_back(next);

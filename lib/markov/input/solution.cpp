@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "base/files.hpp"
 #include "base/strings.hpp"
@@ -39,24 +38,6 @@ std::span<const T> stage_of(const SolutionBlock& solution, std::span<const T> al
                             std::int64_t stage) {
   const std::int64_t states = solution.states.range.size();
   return all.subspan(std::ssize(all) - (stage + 1) * states, states);
-}
-
-// A variable gains a _ if another column has its name.
-std::string state_header(const Names& states) {
-  std::string header = "state";
-  for (std::string name : states.variables) {
-    const bool is_taken =
-        std::set<std::string>{"stage", "state", "value", "action"}.contains(lowercase(name));
-    while (is_taken && std::ranges::count(states.variables, name) > 0) name += '_';
-    header += ',' + name;
-  }
-  return header;
-}
-
-void append_state(std::string& text, const Names& states, Index state) {
-  append_text_cell(text, states[state]);
-  for (std::size_t k = 0; k < states.variables.size(); ++k)
-    (text += ',') += states.value_of(state, k);
 }
 
 std::string csv_rows(const SolutionBlock& solution, std::int64_t stage) {
@@ -146,6 +127,27 @@ EarlierValues read_table(const std::string& path, const StateBlock& states) {
 }
 
 }  // namespace
+
+std::string variable_columns(const std::vector<std::string>& variables,
+                             const std::set<std::string>& other_columns) {
+  std::string header;
+  for (std::string name : variables) {
+    const bool is_taken = other_columns.contains(lowercase(name));
+    while (is_taken && std::ranges::count(variables, name) > 0) name += '_';
+    header += ',' + name;
+  }
+  return header;
+}
+
+std::string state_header(const Names& states) {
+  return "state" + variable_columns(states.variables, {"stage", "state", "value", "action"});
+}
+
+void append_state(std::string& text, const Names& states, Index state) {
+  append_text_cell(text, states[state]);
+  for (std::size_t k = 0; k < states.variables.size(); ++k)
+    (text += ',') += states.value_of(state, k);
+}
 
 std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
                                         const SolutionBlock& solution, SolutionFormat format) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,6 +26,13 @@ struct SolutionBlock {
   std::span<const double> values;
   std::span<const Index> actions;
 };
+
+// Their names, each after a comma. A variable gains a _ if another column has its name.
+std::string variable_columns(const std::vector<std::string>& variables,
+                             const std::set<std::string>& other_columns);
+// The columns of solution.csv that say which state a row is for, and their cells.
+std::string state_header(const Names& states);
+void append_state(std::string& text, const Names& states, Index state);
 
 enum class SolutionFormat { csv, npy };
 

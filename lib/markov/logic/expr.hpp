@@ -34,6 +34,7 @@ struct Query {
 
   Kind kind = Kind::until;
   bool maximize = true;
+  bool is_ctl = false;   // asks whether some path satisfies the formula if `maximize`, or else all
   bool negated = false;  // asks for the probability that the path formula fails
   int rewards = no_rewards;
   // In steps, or in a ctmc's time: `right` counts once `wait` is over, and then for `duration`.
@@ -68,6 +69,9 @@ struct Expr {
   std::int64_t size = 1;
 
   bool is_literal() const { return op == Op::literal; }
+  bool is_ctl() const { return op == Op::query && query->is_ctl; }
+  // Such a filter has the values of its first operand.
+  bool is_print() const { return op == Op::filter && name.starts_with("print"); }
 };
 
 // Refuses an expression that is too deep or too large.

@@ -17,6 +17,11 @@ class Origin {
   virtual ~Origin() = default;
 
   virtual std::string describe(Index state) const = 0;
+  // What tells states apart in a table, and a state's cells there, each after a comma.
+  virtual std::vector<std::string> columns() const = 0;
+  virtual void append_cells(std::string& line, Index state) const = 0;
+  // The name of the action that gives one of a state's transitions, which count from 0.
+  virtual std::string action_of(Index state, Index transition) = 0;
   // The part of a structure's rewards that no choice changes. The function may throw an InputError.
   virtual std::function<double(Index state)> state_rewards(int structure) = 0;
 };

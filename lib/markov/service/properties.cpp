@@ -58,6 +58,8 @@ void Properties::resume(std::span<const double> snapshot, markov::Unfinished unf
     const bool is_real = questions_->properties[k].expr->type == logic::Type::real;
     const double widest = is_real && std::isfinite(value) ? tolerance_.widest(std::abs(value)) : 0;
     if (std::isnan(value) || answer.bounds.width() > widest) continue;
+    if (markov::may_give_evidence(*questions_->properties[k].expr))
+      continue;  // which is not stored
     answers_[k] = answer;
     --left_;
   }
@@ -160,7 +162,7 @@ Error Properties::why_unproven(std::size_t k) const {
   if (property.expr->type == logic::Type::boolean) {
     const bool compares_outside = model_->exact != nullptr &&
                                   prism::find_query({&property, 1}, [](const logic::Query& query) {
-                                    return !query.relation;
+                                    return !query.relation && !query.is_ctl;
                                   }) != nullptr;
     return because(
         "undecided: a value is equal to its threshold, or too close to it for float64, "

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/units.hpp"
+#include "formats/text/cells.hpp"
 #include "markov/input/label_set.hpp"
 #include "markov/input/prism/origin.hpp"
 #include "markov/input/prism_file.hpp"
@@ -64,7 +65,8 @@ class PrismQuestions : public Questions {
 
   LabelledModel build() override {
     space_ = markov::explore(comm_, *successors_, options_);
-    if (const auto warning = formats::deadlock_warning(comm_, *successors_)) warnings = {*warning};
+    if (const auto warning = formats::deadlock_warning(comm_, model_.program(), *successors_))
+      warnings = {*warning};
     deadlocks = successors_->deadlocks();
     LabelledModel model =
         origin_.emplace(model_.program(), *successors_, *space_).model_for(properties);
@@ -187,6 +189,19 @@ class MatrixQuestions : public Questions, logic::Origin {
 
   std::string describe(Index state) const override {
     return states_.names.shown(block_.first_state + state);
+  }
+
+  std::vector<std::string> columns() const override { return {"state"}; }
+
+  void append_cells(std::string& line, Index state) const override {
+    formats::append_text_cell(line += ',', states_.names[block_.first_state + state]);
+  }
+
+  std::string action_of(Index state, Index transition) override {
+    Index row = graph_->first_row[state];
+    while (transition >= graph_->transitions_of(row).size())
+      transition -= graph_->transitions_of(row++).size();
+    return instance_.actions[block_.action[row]];
   }
 
   std::function<double(Index)> state_rewards(int /*structure*/) override {

@@ -46,6 +46,8 @@ std::string shown(const problem::Properties& all, std::size_t k) {
   if (!all.is_answered(k)) return "unfinished";
   const markov::Answer& answer = all.answers()[k];
   const logic::Type type = all.questions().properties[k].expr->type;
+  if (answer.is_range)
+    return fmt::format("from {:.7g} to {:.7g}", answer.bounds.low, answer.bounds.high);
   if (!answer.value && type == logic::Type::boolean) return "undecided";
   if (!answer.value)
     return fmt::format("undecided, from {} to {}", answer.bounds.low, answer.bounds.high);
@@ -54,6 +56,12 @@ std::string shown(const problem::Properties& all, std::size_t k) {
   const double error =
       std::max(answer.bounds.high - *answer.value, *answer.value - answer.bounds.low);
   return fmt::format("{} ± {:.1e}", *answer.value, 1.05 * error);
+}
+
+// Above a list of states, the answer could be taken for a summary of them.
+const char* where_it_holds(const problem::Properties& all, std::size_t k) {
+  if (!all.is_answered(k) || !all.questions().properties[k].expr->is_print()) return "";
+  return all.answers()[k].is_range ? " in the initial states" : " in the initial state";
 }
 
 // Of a long curve, evenly spaced points with both ends.
@@ -115,7 +123,7 @@ std::string answers_table(const problem::Properties& all) {
   return rows;
 }
 
-std::string answers_text(const problem::Properties& all) {
+std::string answers_text(const problem::Properties& all, const Evidence& evidence) {
   const std::span asked{all.questions().properties};
   std::string lines;
   for (std::size_t k = 0, count = 0; k < asked.size(); k += count) {
@@ -123,8 +131,13 @@ std::string answers_text(const problem::Properties& all) {
     count = prism::points_of_first(asked.subspan(k));
     lines += fmt::format("\n  {}{}\n", property.name == property.text ? "" : property.name + ": ",
                          property.text);
-    lines +=
-        property.constants.empty() ? "    " + shown(all, k) + "\n" : shown_curve(all, k, count);
+    lines += property.constants.empty() ? "    " + shown(all, k) + where_it_holds(all, k) + "\n"
+                                        : shown_curve(all, k, count);
+    // Of a curve, only the first point that has any.
+    const auto note = evidence.notes.lower_bound(k);
+    if (note == evidence.notes.end() || note->first >= k + count) continue;
+    if (count > 1) lines += fmt::format("    at {},\n", asked[note->first].constants_text());
+    lines += note->second;
   }
   return lines;
 }

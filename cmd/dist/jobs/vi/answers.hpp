@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jobs/vi/evidence.hpp"
 #include "markov/service/properties.hpp"
 #include "runner/record/value.hpp"
 
@@ -12,6 +13,7 @@ std::size_t answers_listed(const problem::Properties& all);
 
 record::Value answers_list(const problem::Properties& all);  // result.properties
 std::string answers_table(const problem::Properties& all);   // properties.csv
-std::string answers_text(const problem::Properties& all);    // for the terminal
+// For the terminal.
+std::string answers_text(const problem::Properties& all, const Evidence& evidence);
 
 }  // namespace dist::jobs

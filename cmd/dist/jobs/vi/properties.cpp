@@ -122,12 +122,14 @@ class PropertyRun {
 
   std::vector<std::string> write() {
     on_first_rank(comm_, [&] { write_table(); });
-    if (!settings_.writes_solution() || !properties_.is_answered(0)) return {table_file};
+    evidence_ = write_evidence(comm_, context_.options().out, properties_);
+    std::vector<std::string> files{table_file};
+    std::ranges::copy(evidence_.files, std::back_inserter(files));
+    if (!settings_.writes_solution() || !properties_.is_answered(0)) return files;
     const auto [states, action_names, values, actions] = properties_.state_values();
-    std::vector<std::string> files =
-        write_solution(comm_, context_.options().out, {states, action_names, 0, values, actions},
-                       settings_.format);
-    files.insert(files.begin(), table_file);
+    std::ranges::copy(write_solution(comm_, context_.options().out,
+                                     {states, action_names, 0, values, actions}, settings_.format),
+                      std::back_inserter(files));
     return files;
   }
 
@@ -146,13 +148,15 @@ class PropertyRun {
         "model    {}, {}, {}\n{}\nerror    each exact value lies within its ± (proven)\nwritten  "
         "{}\n",
         name_of(properties_.questions().type), counted(whole.states, "state"),
-        counted(whole.transitions, "transition"), answers_text(properties_), joined(files, ", "));
+        counted(whole.transitions, "transition"), answers_text(properties_, evidence_),
+        joined(files, ", "));
   }
 
   Comm& comm_;
   Context& context_;
   const problem::Settings& settings_;
   problem::Properties properties_;
+  Evidence evidence_;
   bool is_table_stale_ = false;
   Stopwatch since_table_;
   double table_pause_seconds_ = least_table_pause_seconds;

@@ -35,6 +35,17 @@ markov::Rates ProgramOrigin::rates() const {
   return rates;
 }
 
+std::vector<std::string> ProgramOrigin::columns() const {
+  std::vector<std::string> names(program_.variables.size());
+  std::ranges::transform(program_.variables, names.begin(), &Variable::name);
+  return names;
+}
+
+void ProgramOrigin::append_cells(std::string& line, Index state) const {
+  for (const Variable& variable : program_.variables)
+    (line += ',') += variable.text_in(space_.state(state));
+}
+
 std::function<double(Index)> ProgramOrigin::state_rewards(int structure) {
   struct Item {
     Term applies, amount;

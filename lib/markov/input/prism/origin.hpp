@@ -18,6 +18,11 @@ class ProgramOrigin : public Origin, public ExactOrigin {
   std::string describe(Index state) const override {
     return program_.describe(space_.state(state));
   }
+  std::vector<std::string> columns() const override;
+  void append_cells(std::string& line, Index state) const override;
+  std::string action_of(Index state, Index transition) override {
+    return successors_.action_of(space_.state(state), transition);
+  }
   std::function<double(Index)> state_rewards(int structure) override;
 
   std::optional<std::vector<ExactChoice>> exact_choices(const Word* state, int structure) override;

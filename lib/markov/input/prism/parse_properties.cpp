@@ -102,7 +102,11 @@ SyntaxPtr Parser::accept_operator() {
   if (tokens.sees("quantile") && tokens.sees("(", 1)) refuse_property(at, "quantiles");
   if (tokens.sees("<") && tokens.sees("<", 1)) refuse_property(at, "properties of games");
   if ((tokens.sees("A") || tokens.sees("E")) && tokens.sees("[", 1)) {
-    refuse_property(at, "the CTL operators A and E");
+    Syntax node{.form = Form::query, .at = at, .letter = tokens.take().text[0]};
+    tokens.take();
+    node.operands = {expression(Mode::path), nullptr, nullptr};
+    tokens.expect("]");
+    return parsed(std::move(node));
   }
   if (tokens.peek().text.starts_with("LRA") && tokens.sees("?", 2)) {
     fail(at, "Storm's LRA operator is not supported", "on a dtmc or a ctmc, write S or R [ S ]");

@@ -16,7 +16,8 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
   Query query{.maximize = expr.maximize.value_or(false), .relation = expr.relation};
   std::vector<ExprPtr> operands(2, literal(Type::boolean, 1, expr.at));
   const Syntax& path = *expr.operands[0];
-  if (expr.letter == 'P') {
+  query.is_ctl = expr.letter == 'A' || expr.letter == 'E';
+  if (expr.letter == 'P' || query.is_ctl) {
     resolve_path(path, query, operands);
   } else if (expr.letter == 'S') {
     query.kind = Query::Kind::long_run;
@@ -40,7 +41,13 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
                "share of the time under the policy with the best average payoff"
              : "ask no property, and give --criterion average");
   }
-  if (query.relation) {
+  if (query.is_ctl) {
+    query.maximize = expr.letter == 'E';
+    if (query.is_bounded()) {
+      fail(path.at, "A and E take X, F, G, U, W or R, without a bound",
+           "for a bound, ask P<=0 [ ... ] whether no path does this, or P>=1 whether all do");
+    }
+  } else if (query.relation) {
     query.threshold = constant(*expr.operands[1], Type::real, "a threshold");
     const double low = lower_bound_of(*query.threshold, nullptr),
                  high = upper_bound_of(*query.threshold, nullptr);
@@ -57,11 +64,11 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
     fail(expr.at, "in an mdp this depends on the policy",
          R"(ask for the least or the most, as in Pmin=? or R{"time"}max=?)");
   }
-  if (is_chain) query.maximize = true;
+  if (is_chain && !query.is_ctl) query.maximize = true;
   return make({.op = Op::query,
                .at = expr.at,
                .operands = std::move(operands),
-               .type = query.relation ? Type::boolean : Type::real,
+               .type = query.relation || query.is_ctl ? Type::boolean : Type::real,
                .query = std::make_shared<const Query>(query)});
 }
 
@@ -154,7 +161,7 @@ ExprPtr Scope::resolve_filter(const Syntax& expr) {
     const ExprPtr hidden = make({.op = Op::label, .at = expr.at, .name = unfiltered_});
     states = typed(Op::all, states->at, {states, negation(hidden)});
   }
-  if (is_among({"print", "printall", "store"})) return property;
+  if (name == "store") return property;
 
   Type type = property->type;
   if (is_among({"count", "forall", "exists"})) {
@@ -164,9 +171,9 @@ ExprPtr Scope::resolve_filter(const Syntax& expr) {
     require_type(*property, Type::real, "the operand of " + name, expr.at);
     if (name == "avg") type = Type::real;
     if (name.starts_with("arg")) type = Type::boolean;
-  } else if (!is_among({"first", "state"})) {
+  } else if (!is_among({"first", "state", "print", "printall"})) {
     fail(expr.at, fmt::format("there is no filter {}", name),
-         "use min, max, sum, avg, count, forall, exists, first, state, argmin or argmax");
+         "use min, max, sum, avg, count, forall, exists, first, state, argmin, argmax or print");
   }
   return make({Op::filter, expr.at, {property, states}, name, type});
 }

@@ -225,8 +225,7 @@ void Successors::expand_as(const Word* state, markov::Choices& choices) {
   });
 
   if (count == 0) {
-    ++deadlocks_;
-    std::copy_n(state, program_.words, choices.add(1));
+    stay_in_deadlock(state, choices);
     finish(static_cast<int>(names_.size()) - 1);
   } else if (program_.type == ModelType::dtmc) {
     if (count > 1) {
@@ -254,8 +253,7 @@ void Successors::race(const Word* state, markov::Choices& choices) {
     name = name == deadlock ? name_of_move(move) : mixed;
   });
   if (name == deadlock) {
-    ++deadlocks_;
-    std::copy_n(state, program_.words, choices.add(1));
+    stay_in_deadlock(state, choices);
   } else {
     choices.scale(1 / exit_rate);
   }
@@ -304,6 +302,12 @@ std::span<const double> Successors::fire(const Move& move, const Word* state,
     for (std::size_t w = 0; w < words; ++w) next[w] = state[w] ^ flips_[k * words + w];
   }
   return {chances_.data(), count};
+}
+
+void Successors::stay_in_deadlock(const Word* state, markov::Choices& choices) {
+  if (deadlocks_++ == 0 || markov::comes_before(state, first_deadlock_.data(), program_.words))
+    first_deadlock_.assign(state, state + program_.words);
+  std::copy_n(state, program_.words, choices.add(1));
 }
 
 void Successors::require_distinct_globals(const Move& move) const {
@@ -401,6 +405,23 @@ bool Successors::is_deadlock(const Word* state) {
   bool can_move = false;
   for_each_move([&](const Move&) { can_move = true; });
   return !can_move;
+}
+
+std::string Successors::action_of(const Word* state, Index transition) {
+  markov::Model fired;
+  Array<Word> next_states;
+  markov::Choices choices(program_.words, false, fired, next_states);
+  std::vector<int> names;  // of the moves up to that one
+  find_enabled(state);
+  fired_transitions_ = 0;
+  for_each_move([&](const Move& move) {
+    if (std::cmp_greater(fired_transitions_, transition)) return;
+    fire<0>(move, state, choices);
+    names.push_back(name_of_move(move));
+  });
+  if (names.empty()) return names_.back();
+  const auto repeat = program_.type == ModelType::mdp ? std::ranges::count(names, names.back()) : 1;
+  return action_name(static_cast<Index>((repeat - 1) * std::ssize(names_) + names.back()));
 }
 
 std::string Successors::action_name(Index action) const {

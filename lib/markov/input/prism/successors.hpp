@@ -27,6 +27,7 @@ class Successors : public markov::System {
   int payoff_kinds() const override { return static_cast<int>(payoffs_.size()); }
   bool start_over() override {
     deadlocks_ = 0;
+    first_deadlock_.clear();
     return true;
   }
   void initial_states(const std::function<void(const Word*)>& add) override;
@@ -40,11 +41,16 @@ class Successors : public markov::System {
   std::int64_t deadlocks() const { return deadlocks_; }
   // The first of each structure that has a negative or infinite reward on this rank.
   const std::map<int, Error>& reward_faults() const { return reward_faults_; }
+  // The one of them that sorts first; empty if there is none.
+  const std::vector<Word>& first_deadlock() const { return first_deadlock_; }
   bool is_deadlock(const Word* state);
 
   // A choice is named after its action, or else its module and the command's number in it, as in
   // "sender.2". A state's second choice of the same name is "send#2".
   std::string action_name(Index action) const;
+  // That of the move which gives one of the state's transitions, which count from 0. So it tells
+  // apart the moves that a chain mixes into one choice.
+  std::string action_of(const Word* state, Index transition);
   // One more than the highest action so far.
   Index actions() const { return actions_; }
 
@@ -78,6 +84,7 @@ class Successors : public markov::System {
   void race(const Word* state, markov::Choices& choices);
   template <int fixed_words>
   std::span<const double> fire(const Move& move, const Word* state, markov::Choices& choices);
+  void stay_in_deadlock(const Word* state, markov::Choices& choices);
   void require_distinct_globals(const Move& move) const;
   void add_rewards(int action, const Word* state);
   void total_rewards(int action, double weight, const Word* state);
@@ -112,6 +119,7 @@ class Successors : public markov::System {
   std::size_t fired_transitions_ = 0;
 
   std::int64_t deadlocks_ = 0;
+  std::vector<Word> first_deadlock_;
   Index actions_ = 0;
   std::map<int, Error> reward_faults_;
 };

@@ -25,7 +25,7 @@ struct Syntax {
   enum class Form {
     literal, operation, name, label, call,
     filter,  // {property, states}
-    query,   // P, R, S or T: {path, threshold, reward structure}
+    query,   // P, R, S, T, A or E: {path, threshold, reward structure}
     path,    // X, U, W, R, F or G, or a reward's C, I or S: {left, right, lower bound, upper bound}
   };
   // clang-format on
