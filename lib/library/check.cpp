@@ -32,12 +32,13 @@ problem::Settings settings_to_check(const std::string& model,
     settings.declare(schema);
     library::assign_keys(schema, options.keys,
                          "check also takes properties, states, initial, tolerance, "
-                         "absolute_tolerance, max_iterations and ranks");
+                         "absolute_tolerance, max_iterations, reduce and ranks");
   }
   settings.constants.insert(options.constants.begin(), options.constants.end());
   settings.properties = options.properties;
   settings.property = properties;
   settings.solution = options.states;
+  settings.reduce = options.reduce;
   settings.allows_several_solutions = true;
   settings.path = model;
   if (is_model_text(model)) settings.model_text = std::exchange(settings.path, "<model>");
@@ -158,10 +159,10 @@ std::vector<Answer> check(const std::string& model, const std::vector<std::strin
     if (ranks.comm().size() > 1) {
       library::require_same(
           ranks.comm(), "the models, the properties or the options",
-          fmt::format("{} {} {} {} {} {} {} {} {}", settings.model_text.value_or(""), properties,
+          fmt::format("{} {} {} {} {} {} {} {} {} {}", settings.model_text.value_or(""), properties,
                       options.constants, options.keys, options.states, settings.initial,
                       settings.tolerance, settings.absolute_tolerance.value_or(0),
-                      settings.max_iterations));
+                      settings.max_iterations, settings.reduce));
       library::require_same(ranks.comm(), "the properties",
                             options.properties.empty() ? "" : "of a file");
       library::require_same_file(ranks.comm(), "the model's files", settings.path);

@@ -14,6 +14,7 @@ dist::CheckOptions check_options(const py::dict& given, const WordPairs& file_ke
   keys.take("tolerance", options.tolerance);
   keys.take("absolute_tolerance", options.absolute_tolerance);
   keys.take("max_iterations", options.max_iterations);
+  keys.take("reduce", options.reduce);
   keys.take("initial", options.initial);
   keys.take("ranks", options.ranks);
   keys.refuse_others();

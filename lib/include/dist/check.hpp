@@ -20,6 +20,7 @@ struct CheckOptions {
   std::optional<double> tolerance = {};
   std::optional<double> absolute_tolerance = {};
   std::optional<std::int64_t> max_iterations = {};
+  bool reduce = true;
 
   // For a table or arrays.
   std::optional<std::string> initial = {};

@@ -77,6 +77,7 @@ void Properties::build() {
 void Properties::answer(const markov::Hooks& hooks, const std::function<void()>& on_answer) {
   run_step([&] {
     context_ = context_for(*model_, markov::Thresholds::usual(), settings_.max_iterations);
+    context_.may_reduce = settings_.reduce;
     markov::Curves curves(*model_);
     for (std::size_t k = 0; k < answers_.size(); ++k) {
       if (!is_answered(k)) curves.add(*questions_->properties[k].expr);

@@ -284,6 +284,9 @@ SolveFields Settings::declare(config::Schema& keys) {
   both.add("exchange", &Settings::exchange, &SolveOptions::exchange, exchanges(),
            "How ranks share values")
       .may_change();
+  keys.add("reduce", reduce, boolean(),
+           "For properties, merge equivalent states and leave out those that cannot matter")
+      .may_change();
   keys.add("init", init, input_path(),
            "Start from a run folder, a solution.csv or a .npy of values")
       .example(R"("runs/earlier")")

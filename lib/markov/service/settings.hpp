@@ -59,6 +59,7 @@ struct Settings : markov::Options {
   std::string properties;
   std::vector<std::string> property;
   std::string rewards;
+  bool reduce = true;
 
   std::string init;
   std::string policy;

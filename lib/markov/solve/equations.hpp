@@ -56,8 +56,9 @@ struct SolverContext {
   double margin = 1e-10;
   // Whether a component's bounds may be as wide for its least values as for its greatest.
   bool allows_absolute_bounds = false;
-  double tolerance = 0;   // relative, of the whole answer
-  int ranks_on_node = 1;  // which share its memory
+  bool may_reduce = false;  // by merging equivalent states
+  double tolerance = 0;     // relative, of the whole answer
+  int ranks_on_node = 1;    // which share its memory
   // Whoever orders the components, for a method that derives smaller equations from one of them.
   void (*solve_nested)(const Equations&, SolverContext&) = nullptr;
   Progress* progress = nullptr;  // if the work is to outlast a stop
