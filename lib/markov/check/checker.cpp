@@ -9,7 +9,13 @@
 namespace dist::markov {
 namespace {
 
-// The number with the fewest digits near the middle.
+bool has_policy(const logic::Expr& property) {
+  if (property.is_print()) return has_policy(*property.operands[0]);
+  return property.op == logic::Op::query && !property.is_ctl();
+}
+
+}  // namespace
+
 double representative(Bounds value) {
   const double middle = value.middle();
   if (!std::isfinite(middle)) return middle;
@@ -19,13 +25,6 @@ double representative(Bounds value) {
   }
   return middle;
 }
-
-bool has_policy(const logic::Expr& property) {
-  if (property.is_print()) return has_policy(*property.operands[0]);
-  return property.op == logic::Op::query && !property.is_ctl();
-}
-
-}  // namespace
 
 SolverContext context_for(const logic::LabelledModel& model, const Thresholds& thresholds,
                           std::int64_t max_sweeps) {

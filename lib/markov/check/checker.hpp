@@ -22,6 +22,9 @@ struct Answer {
   bool is_proven() const { return (value || is_range) && open_states == 0; }
 };
 
+// The number with the fewest digits near the middle.
+double representative(Bounds value);
+
 // Collective. Refuses a ctmc whose rates leave the range in which its bounds hold.
 SolverContext context_for(const logic::LabelledModel& model, const Thresholds& thresholds,
                           std::int64_t max_sweeps);

@@ -27,13 +27,15 @@ constexpr std::int64_t most_transitions = max_index - (1 << 26);
 // so that no reply is needed.
 class Search {
  public:
-  Search(Group& group, System& system, const ExploreOptions& options, Ownership ownership)
+  Search(Group& group, System& system, const ExploreOptions& options, Ownership ownership,
+         std::int64_t& next_pause)
       : comm_(group.comm()),
         group_(group),
         rounds_(group),
         ownership_(std::move(ownership)),
         system_(system),
         options_(options),
+        next_pause_(next_pause),
         words_(system.words()),
         sharers_(comm_.ranks_on_my_node()),
         read_by_(comm_.size()),
@@ -49,6 +51,7 @@ class Search {
     next_review_ = first_review;
     agree(comm_, [&] { add_initial_states(); });
     for (std::vector<std::vector<Word>> inbox; rounds_.go_on();) {
+      if (rounds_.total_work() >= next_pause_) next_pause_ = options_.on_pause(next_pause_);
       if (next_review_) {
         if (std::optional<Ownership> better = review()) return better;
       }
@@ -187,7 +190,8 @@ class Search {
       const std::size_t count = successors_.size() / words_;
       look_up(successors_.data(), count, model_.next_state.extend(count));
       if (model_.next_state.size() - reported_transitions_ > 4 * states_a_report) report();
-      if (visits() - before >= rounds_.quantum()) break;
+      if (visits() - before >= std::min(rounds_.quantum(), next_pause_ - rounds_.total_work()))
+        break;
       if (batch % 8 == 0 && since_report_.seconds() > seconds_a_report) report();
     }
     if (since_report_.seconds() > seconds_a_report) report();
@@ -308,6 +312,7 @@ class Search {
   Ownership ownership_;
   System& system_;
   const ExploreOptions& options_;
+  std::int64_t& next_pause_;
   int words_;
   int sharers_;
   std::optional<std::int64_t> memory_;
@@ -345,8 +350,8 @@ Space explore(Comm& comm, System& system, const ExploreOptions& options) {
     ownership = {std::vector(system.words(), ~Word{0}), comm.size()};
   }
   // Each review comes later than the last, so all starts together cost less than the search.
-  for (;; system.start_over()) {
-    Search search(*group, system, options, ownership);
+  for (std::int64_t next_pause = options.first_pause;; system.start_over()) {
+    Search search(*group, system, options, ownership, next_pause);
     std::optional<Ownership> better = search.run(first_review);
     if (!better) return std::move(search).finish(std::move(group));
     ownership = std::move(*better);

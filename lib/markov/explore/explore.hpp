@@ -28,6 +28,10 @@ struct ExploreOptions {
   // A search stays on one rank until it has this many states, and a sixty-fourth as many in its
   // frontier. Tests lower it.
   Index least_shared = 8192;
+  // All ranks call this when the search has done `first_pause` of work, in visits of a state. It
+  // returns the work of the next pause, and may end the search by throwing on all of them.
+  std::function<std::int64_t(std::int64_t)> on_pause;
+  std::int64_t first_pause = std::numeric_limits<std::int64_t>::max();
 };
 
 // Collective. Each rank searches its own states breadth first. A small or narrow model is left to

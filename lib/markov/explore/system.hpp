@@ -18,6 +18,10 @@ class Choices {
     model_.probability.push_back(probability);
     return successors_.extend(words_);
   }
+  // The next states of the latest transitions.
+  std::span<Word> latest(std::size_t transitions) {
+    return {successors_.end() - transitions * words_, successors_.end()};
+  }
   // Multiplies the probabilities that were added since the last choice ended.
   void scale(double factor) {
     for (Index k = model_.first_transition[model_.rows()]; k < model_.transitions(); ++k) {

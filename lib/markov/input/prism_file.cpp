@@ -117,14 +117,17 @@ Names action_names(Comm& comm, const prism::Successors& successors) {
 
 std::optional<std::string> deadlock_warning(Comm& comm, const prism::Program& program,
                                             const prism::Successors& successors) {
-  const std::int64_t count = allreduce(comm, successors.deadlocks(), Sum{});
+  const std::int64_t count = allreduce(comm, successors.deadlocks().count, Sum{});
   if (count == 0) return std::nullopt;
-  const std::vector<markov::Word> firsts = allgather_joined(comm, successors.first_deadlock());
+  const std::vector<markov::Word> firsts = allgather_joined(comm, successors.deadlocks().first);
   const std::int64_t least = markov::sorted_order(firsts, program.words)[0];
   return fmt::format(
-      R"(no command can fire in {}, {}{}; {} stays put, and has the label "deadlock")",
+      R"(no command can fire in {}, {}{}; {} stays put, and has the label "deadlock"{})",
       counted(count, "state"), count > 1 ? "such as " : "",
-      program.describe(&firsts[least * program.words]), count > 1 ? "each" : "it");
+      program.describe(&firsts[least * program.words]), count > 1 ? "each" : "it",
+      successors.is_reduced()
+          ? ". Equivalent states are merged; --reduce false counts and names the true ones"
+          : "");
 }
 
 }  // namespace dist::formats

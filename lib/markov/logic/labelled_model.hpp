@@ -56,6 +56,9 @@ struct LabelledModel {
   std::span<const Word> variables;
   // In continuous time, the graph is the embedded chain, and rewards are for a unit of time.
   std::optional<markov::Rates> rates;
+  // A part of a model has this label, for states that stay put because nothing is known of them.
+  static constexpr const char* unexplored_label = "(unexplored)";
+  bool has_first_choices_only = false;  // as such a part may
 
   const Word* state(Index index) const { return variables.data() + std::int64_t{index} * words; }
 

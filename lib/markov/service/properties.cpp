@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/units.hpp"
+#include "markov/check/partial.hpp"
 #include "parallel/collective/agree.hpp"
 
 namespace dist::problem {
@@ -107,8 +108,11 @@ void Properties::answer_current(const markov::Curves& curves) {
   if (property.fault) return;
   try {
     run_step([&] {
-      answers_[current_] = check_property(comm_, *model_, *property.expr, tolerance_, context_,
-                                          settings_.writes_solution() ? nullptr : &curves);
+      answers_[current_] =
+          model_->labels.contains(logic::LabelledModel::unexplored_label)
+              ? check_in_part(comm_, *model_, *property.expr, tolerance_, context_)
+              : check_property(comm_, *model_, *property.expr, tolerance_, context_,
+                               settings_.writes_solution() ? nullptr : &curves);
     });
   } catch (const AgreedError& error) {
     const bool is_at_cap = error.status() == ExitStatus::not_converged;

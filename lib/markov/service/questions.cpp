@@ -7,8 +7,8 @@
 #include "base/units.hpp"
 #include "formats/text/cells.hpp"
 #include "markov/input/label_set.hpp"
-#include "markov/input/prism/origin.hpp"
 #include "markov/input/prism_file.hpp"
+#include "markov/service/exploration.hpp"
 #include "parallel/collective/collective.hpp"
 
 namespace dist::problem {
@@ -41,35 +41,22 @@ std::vector<prism::Property> asked_of(prism::Model& model, const Settings& setti
 class PrismQuestions : public Questions {
  public:
   PrismQuestions(Comm& comm, const Settings& settings, const markov::Hooks& hooks)
-      : comm_(comm),
-        model_(model_source(settings), properties_file(settings), settings.constants),
-        options_{.keep_actions = settings.writes_solution(),
-                 .on_progress = hooks.on_progress,
-                 .poll = hooks.poll,
-                 .least_shared = markov::Thresholds::usual().least_shared_states} {
+      : comm_(comm), model_(model_source(settings), properties_file(settings), settings.constants) {
     const prism::Program& program = model_.program();
     properties = asked_of(model_, settings);
     type = program.type;
     extent = fmt::format("{} and {}; its size is known only once it is explored",
                          counted(std::ssize(program.modules), "module"),
                          counted(std::ssize(program.variables), "variable"));
-    successors_.emplace(
-        program,
-        prism::Successors::Options{
-            .rewards = prism::rewards_needed(properties),
-            .keep_reward_faults = prism::points_of_first(properties) < properties.size(),
-            .stop = settings.writes_solution() ? nullptr : prism::settled_states(properties),
-            .number_actions = settings.writes_solution(),
-            .poll = hooks.poll});
+    exploration_.emplace(comm, settings, program, properties, hooks);
   }
 
   LabelledModel build() override {
-    space_ = markov::explore(comm_, *successors_, options_);
-    if (const auto warning = formats::deadlock_warning(comm_, model_.program(), *successors_))
+    LabelledModel model = exploration_->build();
+    const prism::Successors& successors = exploration_->successors();
+    if (const auto warning = formats::deadlock_warning(comm_, model_.program(), successors))
       warnings = {*warning};
-    deadlocks = successors_->deadlocks();
-    LabelledModel model =
-        origin_.emplace(model_.program(), *successors_, *space_).model_for(properties);
+    deadlocks = successors.deadlocks().count;
     for (const int structure : prism::rewards_needed(properties)) {
       if (!check_rewards(structure)) model.rewards.erase(structure);
     }
@@ -77,12 +64,12 @@ class PrismQuestions : public Questions {
   }
 
   StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const override {
-    const markov::SortedStates sorted(comm_, *space_);
+    const markov::SortedStates sorted(comm_, exploration_->space());
     const Blocks& blocks = sorted.blocks();
     return {{{blocks.first(comm_.rank()), blocks.first(comm_.rank() + 1)},
              blocks.total(),
              formats::state_names(comm_, model_.program(), sorted)},
-            formats::action_names(comm_, *successors_),
+            formats::action_names(comm_, exploration_->successors()),
             sorted.to_block<double>(comm_, values),
             sorted.to_block<Index>(comm_, actions)};
   }
@@ -90,7 +77,7 @@ class PrismQuestions : public Questions {
  private:
   // Collective. Skips the properties that add up this structure, if any rank found a fault in it.
   bool check_rewards(int structure) {
-    const std::map<int, Error>& faults = successors_->reward_faults();
+    const std::map<int, Error>& faults = exploration_->successors().reward_faults();
     try {
       throw_first_error(
           comm_, faults.contains(structure) ? std::optional(faults.at(structure)) : std::nullopt);
@@ -106,10 +93,7 @@ class PrismQuestions : public Questions {
 
   Comm& comm_;
   prism::Model model_;
-  markov::ExploreOptions options_;
-  std::optional<prism::Successors> successors_;
-  std::optional<markov::Space> space_;
-  std::optional<prism::ProgramOrigin> origin_;
+  std::optional<Exploration> exploration_;
 };
 
 // The flags that ask a criterion what the query asks about rewards.

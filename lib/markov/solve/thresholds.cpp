@@ -12,6 +12,8 @@ Thresholds Thresholds::lowered(int level) {
                    .small_chain = 0,
                    .least_coloured = 0,
                    .least_shared_states = 2,
+                   .least_reduced_work = 1,
+                   .work_a_partial_transition = 1,
                    .lingering_iterations = 4,
                    .partition = {.least_states = 0, .cached_states = 16, .near_distance = 4}};
   lower.linear.least_shared_rows = 3;

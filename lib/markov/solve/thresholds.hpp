@@ -40,6 +40,10 @@ struct Thresholds {
   std::int64_t least_coloured = 4096;
   // A model is explored on one rank until it has this many states, and a wide frontier.
   Index least_shared_states = 8192;
+  // A model is reduced once its search has visited about this many states. For every so many
+  // visits, its likeliest part gets one transition.
+  std::int64_t least_reduced_work = 2048;
+  std::int64_t work_a_partial_transition = 16;
   // The total criterion turns to relative bounds after this many iterations, if a policy may
   // linger.
   std::int64_t lingering_iterations = 256;

@@ -144,8 +144,8 @@ def check(model: Source, property: str | Iterable[str] | None = None, *, comm: A
     property is its text, or its name in the file `properties=`; with none, all of that file are
     answered. `constants` is a dict for those that are left open, and `states=True` answers for
     every state. The other keywords are tolerance, absolute_tolerance, max_iterations, reduce,
-    `ranks` for
-    a number of threads, and for a table or arrays `initial` and the keys of `Model.read`.
+    `ranks` for a number of threads, and for a table or arrays `initial` and the keys of
+    `Model.read`.
 
     With `comm`, an mpi4py communicator, the ranks share the work, and each gets the whole answers.
     """

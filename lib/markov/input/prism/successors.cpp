@@ -142,7 +142,13 @@ std::vector<const Expr*> Successors::compile() {
 }
 
 void Successors::initial_states(const std::function<void(const Word*)>& add) {
-  enumerate_initial_states(program_, add, options_.poll);
+  std::vector<Word> reduced;
+  const auto add_reduced = [&](const Word* state) {
+    reduced.assign(state, state + program_.words);
+    reduction_->apply(reduced);
+    add(reduced.data());
+  };
+  enumerate_initial_states(program_, reduction_ ? add_reduced : add, options_.poll);
 }
 
 inline void Successors::find_enabled(const Word* state) {
@@ -201,6 +207,7 @@ void Successors::expand(const Word* state, markov::Choices& choices) {
     } else {
       program_.words == 1 ? expand_as<1>(state, choices) : expand_as<0>(state, choices);
     }
+    if (reduction_) reduction_->apply(choices.latest(fired_transitions_));
   } catch (const InputError& error) {
     rethrow_in_state(error, program_.describe(state));
   }
@@ -305,8 +312,9 @@ std::span<const double> Successors::fire(const Move& move, const Word* state,
 }
 
 void Successors::stay_in_deadlock(const Word* state, markov::Choices& choices) {
-  if (deadlocks_++ == 0 || markov::comes_before(state, first_deadlock_.data(), program_.words))
-    first_deadlock_.assign(state, state + program_.words);
+  if (deadlocks_.count++ == 0 ||
+      markov::comes_before(state, deadlocks_.first.data(), program_.words))
+    deadlocks_.first.assign(state, state + program_.words);
   std::copy_n(state, program_.words, choices.add(1));
 }
 
@@ -393,6 +401,9 @@ std::optional<std::vector<ExactChoice>> Successors::exact_choices(const Word* st
       is_rational &= draw(choice, effects_[enabled_[picks_[part]]], program_.has_rates(), state);
     choice.reward = reward_of(move.action);
   });
+  for (ExactChoice& choice : std::span{choices}.first(reduction_ ? choices.size() : 0)) {
+    for (ExactChoice::Outcome& outcome : choice.outcomes) reduction_->apply(outcome.state);
+  }
   if (choices.empty()) choices = {staying};
   if (program_.type != ModelType::mdp) choices = {mixture(choices, program_.has_rates())};
   const mpq_class of_state = reward_of(-1);

@@ -3,6 +3,7 @@
 #include "markov/explore/system.hpp"
 #include "markov/input/prism/effects.hpp"
 #include "markov/input/prism/guards.hpp"
+#include "markov/input/prism/reduce/reduction.hpp"
 #include "markov/logic/labelled_model.hpp"
 #include "markov/logic/precise.hpp"
 
@@ -23,11 +24,17 @@ class Successors : public markov::System {
 
   Successors(const Program& program, Options options);
 
+  // From now on, gives only the states of a Reduction. Returns whether there is one.
+  bool reduce_for(std::span<const Property> properties) {
+    reduction_ = Reduction::find(program_, properties);
+    return is_reduced();
+  }
+  bool is_reduced() const { return reduction_.has_value(); }
+
   int words() const override { return program_.words; }
   int payoff_kinds() const override { return static_cast<int>(payoffs_.size()); }
   bool start_over() override {
-    deadlocks_ = 0;
-    first_deadlock_.clear();
+    deadlocks_ = {};
     return true;
   }
   void initial_states(const std::function<void(const Word*)>& add) override;
@@ -38,11 +45,14 @@ class Successors : public markov::System {
   std::optional<std::vector<ExactChoice>> exact_choices(const Word* state, int structure);
 
   // The expanded states in which no command could fire, and which were given a self-loop.
-  std::int64_t deadlocks() const { return deadlocks_; }
+  struct Deadlocks {
+    std::int64_t count = 0;
+    std::vector<Word> first;  // as states sort; empty if there is none
+  };
+  const Deadlocks& deadlocks() const { return deadlocks_; }
+  void restore(const Deadlocks& earlier) { deadlocks_ = earlier; }
   // The first of each structure that has a negative or infinite reward on this rank.
   const std::map<int, Error>& reward_faults() const { return reward_faults_; }
-  // The one of them that sorts first; empty if there is none.
-  const std::vector<Word>& first_deadlock() const { return first_deadlock_; }
   bool is_deadlock(const Word* state);
 
   // A choice is named after its action, or else its module and the command's number in it, as in
@@ -105,6 +115,7 @@ class Successors : public markov::System {
   bool shares_globals_ = false;
   Guards guards_;
   std::optional<Term> stop_;
+  std::optional<Reduction> reduction_;
 
   // Of the state at hand.
   std::int64_t visit_ = 0;
@@ -118,8 +129,7 @@ class Successors : public markov::System {
   std::vector<Word> flips_, part_flips_;
   std::size_t fired_transitions_ = 0;
 
-  std::int64_t deadlocks_ = 0;
-  std::vector<Word> first_deadlock_;
+  Deadlocks deadlocks_;
   Index actions_ = 0;
   std::map<int, Error> reward_faults_;
 };
