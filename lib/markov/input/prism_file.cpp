@@ -79,8 +79,7 @@ NamedModel read_prism(Comm& comm, const ModelRequest& request) {
   NamedModel named{.states = state_names(comm, model->program(), sorted),
                    .actions = action_names(comm, *successors),
                    .objective = markov::Sense::maximize};
-  if (const auto warning = deadlock_warning(comm, model->program(), *successors))
-    named.warnings.push_back(*warning);
+  if (const auto warning = deadlock_warning(comm, *successors)) named.warnings.push_back(*warning);
   named.initial = sorted.only_initial(comm, space);
   agree(comm, [&] {
     for (std::size_t first = 0; !request.goal.empty() && first < sorted.states().size();
@@ -115,16 +114,16 @@ Names action_names(Comm& comm, const prism::Successors& successors) {
   return names;
 }
 
-std::optional<std::string> deadlock_warning(Comm& comm, const prism::Program& program,
-                                            const prism::Successors& successors) {
+std::optional<std::string> deadlock_warning(Comm& comm, const prism::Successors& successors) {
   const std::int64_t count = allreduce(comm, successors.deadlocks().count, Sum{});
   if (count == 0) return std::nullopt;
   const std::vector<markov::Word> firsts = allgather_joined(comm, successors.deadlocks().first);
-  const std::int64_t least = markov::sorted_order(firsts, program.words)[0];
+  const int words = successors.words();
+  const std::int64_t least = markov::sorted_order(firsts, words)[0];
   return fmt::format(
       R"(no command can fire in {}, {}{}; {} stays put, and has the label "deadlock"{})",
       counted(count, "state"), count > 1 ? "such as " : "",
-      program.describe(&firsts[least * program.words]), count > 1 ? "each" : "it",
+      successors.describe(&firsts[least * words]), count > 1 ? "each" : "it",
       successors.is_reduced()
           ? ". Equivalent states are merged; --reduce false counts and names the true ones"
           : "");

@@ -16,7 +16,6 @@ Names state_names(Comm& comm, const prism::Program& program, const markov::Sorte
 // Collective.
 Names action_names(Comm& comm, const prism::Successors& successors);
 // Collective. What the user is told of the states in which no command can fire, if there are any.
-std::optional<std::string> deadlock_warning(Comm& comm, const prism::Program& program,
-                                            const prism::Successors& successors);
+std::optional<std::string> deadlock_warning(Comm& comm, const prism::Successors& successors);
 
 }  // namespace dist::formats

@@ -54,8 +54,7 @@ class PrismQuestions : public Questions {
   LabelledModel build() override {
     LabelledModel model = exploration_->build();
     const prism::Successors& successors = exploration_->successors();
-    if (const auto warning = formats::deadlock_warning(comm_, model_.program(), successors))
-      warnings = {*warning};
+    if (const auto warning = formats::deadlock_warning(comm_, successors)) warnings = {*warning};
     deadlocks = successors.deadlocks().count;
     for (const int structure : prism::rewards_needed(properties)) {
       if (!check_rewards(structure)) model.rewards.erase(structure);

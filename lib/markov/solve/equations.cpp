@@ -35,7 +35,7 @@ bool narrow_down(Group& group, const Tolerance& tolerance, SolverContext& contex
     context.allows_absolute_bounds = false;
     if (excess <= 1) return true;
     if (!group.any(context.has_used_margin) || context.margin <= 4 * context.rounding) return false;
-    context.margin /= std::isfinite(excess) ? 8 * excess : blind_factor;
+    context.margin /= std::isfinite(excess) ? 8 * std::min(excess, 1e16) : blind_factor;
   }
 }
 

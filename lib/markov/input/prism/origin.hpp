@@ -16,7 +16,7 @@ class ProgramOrigin : public Origin, public ExactOrigin {
   LabelledModel model_for(std::span<const Property> properties);
 
   std::string describe(Index state) const override {
-    return program_.describe(space_.state(state));
+    return successors_.describe(space_.state(state));
   }
   std::vector<std::string> columns() const override;
   void append_cells(std::string& line, Index state) const override;

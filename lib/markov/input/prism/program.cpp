@@ -229,11 +229,13 @@ std::string Variable::text_in(const Word* state) const {
   return std::to_string(value_in(state));
 }
 
-std::string Program::describe(const Word* state) const {
+std::string Program::describe(const Word* state, const Word* shown) const {
   std::vector<std::string> values;
   values.reserve(variables.size());
-  for (const Variable& variable : variables)
-    values.push_back(variable.name + "=" + variable.text_in(state));
+  for (const Variable& variable : variables) {
+    if (shown == nullptr || variable.field.of(shown) != 0)
+      values.push_back(variable.name + "=" + variable.text_in(state));
+  }
   return "(" + joined(values, ", ") + ")";
 }
 

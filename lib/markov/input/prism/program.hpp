@@ -53,7 +53,8 @@ struct Program {
   ExprPtr initial;  // null if the variables give the only initial state
 
   bool has_rates() const { return type == ModelType::ctmc; }
-  std::string describe(const Word* state) const;  // "(x=3, done=false)"
+  // "(x=3, done=false)". With `shown`, only the variables that have bits in it.
+  std::string describe(const Word* state, const Word* shown = nullptr) const;
 };
 
 // The scope must hold the model's definitions, and gains its variables.

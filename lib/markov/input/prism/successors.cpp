@@ -209,7 +209,7 @@ void Successors::expand(const Word* state, markov::Choices& choices) {
     }
     if (reduction_) reduction_->apply(choices.latest(fired_transitions_));
   } catch (const InputError& error) {
-    rethrow_in_state(error, program_.describe(state));
+    rethrow_in_state(error, describe(state));
   }
 }
 
@@ -347,7 +347,7 @@ void Successors::reject_reward(std::size_t kind, const Word* state) {
   try {
     refuse_reward(sums_[kind], state);
   } catch (const InputError& fault) {
-    reward_faults_.emplace(structure, in_state(fault, program_.describe(state)));
+    reward_faults_.emplace(structure, in_state(fault, describe(state)));
   }
 }
 

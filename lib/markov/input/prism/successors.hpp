@@ -30,6 +30,10 @@ class Successors : public markov::System {
     return is_reduced();
   }
   bool is_reduced() const { return reduction_.has_value(); }
+  // Without its dead variables, whose values are made up.
+  std::string describe(const Word* state) const {
+    return program_.describe(state, reduction_ ? reduction_->live_bits(state).data() : nullptr);
+  }
 
   int words() const override { return program_.words; }
   int payoff_kinds() const override { return static_cast<int>(payoffs_.size()); }

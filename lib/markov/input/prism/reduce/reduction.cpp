@@ -31,6 +31,14 @@ void Reduction::apply(std::span<Word> states) {
   }
 }
 
+std::vector<Word> Reduction::live_bits(const Word* state) const {
+  std::vector<Word> bits(words_, ~Word{0});
+  for (const auto& [control, live] : liveness_) {
+    for (std::size_t w = 0; w < words_; ++w) bits[w] &= live[control.of(state) * words_ + w];
+  }
+  return bits;
+}
+
 Reduction::SortedBlocks::SortedBlocks(const SymmetricBlocks& blocks) : keys(blocks.size()) {
   for (const std::vector<Field>& block : blocks) {
     int place = 0;

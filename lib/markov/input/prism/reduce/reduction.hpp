@@ -15,6 +15,7 @@ class Reduction {
 
   // On states that follow each other.
   void apply(std::span<Word> states);
+  std::vector<Word> live_bits(const Word* state) const;
 
  private:
   // Bits that lie side by side in each of some blocks.

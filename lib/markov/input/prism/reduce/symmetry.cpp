@@ -23,16 +23,25 @@ class SymmetrySearch {
         observed_(observed),
         graph_(program, observed),
         count_(static_cast<int>(program.variables.size())),
-        is_taken_(count_) {
-    for (const Variable& variable : program.variables) {
+        is_taken_(count_) {}
+
+  // A formula may tie symmetries together. But its text may also hide one, so it comes second.
+  std::vector<SymmetricBlocks> run() {
+    std::vector<SymmetricBlocks> found;
+    search_under(graph_.root(), found);
+    search_under(graph_.top(), found);
+    return found;
+  }
+
+ private:
+  void search_under(int node, std::vector<SymmetricBlocks>& found) {
+    under_ = node;
+    colours_.clear();
+    for (const Variable& variable : program_.variables) {
       colours_.push_back(scramble(scramble(variable.low) + variable.high) +
                          static_cast<int>(variable.type));
     }
     colours_ = stable(colours_);
-  }
-
-  std::vector<SymmetricBlocks> run() {
-    std::vector<SymmetricBlocks> found;
     for (int first = 0; first < count_; ++first) {
       if (is_taken_[first] || program_.variables[first].field.mask == 0) continue;
       const std::vector<std::vector<int>> blocks = blocks_with(first);
@@ -46,10 +55,8 @@ class SymmetrySearch {
         }
       }
     }
-    return found;
   }
 
- private:
   // Swaps of one block with each of the others give every order of them.
   std::vector<std::vector<int>> blocks_with(int first) {
     std::vector<Swap> swaps;
@@ -104,8 +111,8 @@ class SymmetrySearch {
     };
     for (std::size_t before = 0; budget_ > 0 && distinct(colours) > before;) {
       before = distinct(colours);
-      colours = graph_.refined(colours);
-      budget_ -= graph_.root() + 8 * count_;
+      colours = graph_.refined(colours, under_);
+      budget_ -= under_ + 8 * count_;
     }
     return colours;
   }
@@ -190,6 +197,7 @@ class SymmetrySearch {
   TermGraph graph_;
   int count_;                        // of the variables
   std::int64_t budget_ = 4'000'000;  // in visits of a term, which is some hundredths of a second
+  int under_ = 0;                    // the node whose terms give the colours
   Colours colours_;
   std::vector<bool> is_taken_;
 };

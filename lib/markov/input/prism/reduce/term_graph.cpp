@@ -26,7 +26,9 @@ TermGraph::TermGraph(const Program& program, const Observations& observed)
     parts.push_back(add("together", false, std::move(together)));
   }
   root_ = add("program", false, std::move(parts));
-  for (const Expr* formula : observed.formulas) add(*formula, false);
+  parts = {root_};
+  for (const Expr* formula : observed.formulas) parts.push_back(add(*formula, false));
+  add("observed", false, std::move(parts));
 }
 
 int TermGraph::add(const std::string& label, bool is_ordered, std::vector<int> children) {
@@ -105,17 +107,17 @@ std::vector<int> TermGraph::images(std::span<const int> renamed) const {
   return images;
 }
 
-TermGraph::Colours TermGraph::refined(const Colours& colours) const {
+TermGraph::Colours TermGraph::refined(const Colours& colours, int under) const {
   const auto place_of = [](const Node& node, std::size_t k) { return node.is_ordered ? k + 1 : 0; };
-  Colours below = colours, above(root_ + 1);
-  for (int number = static_cast<int>(colours.size()); number <= root_; ++number) {
+  Colours below = colours, above(under + 1);
+  for (int number = static_cast<int>(colours.size()); number <= under; ++number) {
     const Node& node = *nodes_[number];
     std::uint64_t sum = node.label;
     for (std::size_t k = 0; k < node.children.size(); ++k)
       sum += scramble(below[node.children[k]] + place_of(node, k));
     below.push_back(scramble(sum));
   }
-  for (int number = root_; number >= 0; --number) {
+  for (int number = under; number >= 0; --number) {
     const Node& node = *nodes_[number];
     above[number] = scramble(above[number] + below[number]);
     for (std::size_t k = 0; k < node.children.size(); ++k)

@@ -15,13 +15,15 @@ class TermGraph {
   int size() const { return static_cast<int>(nodes_.size()); }
   // The commands and the observed rewards.
   int root() const { return root_; }
+  // Those, and the observed formulas.
+  int top() const { return size() - 1; }
   // Of a part of an observed formula.
   int node_of(const Expr& expr) const { return of_expr_.at({&expr, false}); }
 
   // For each node, the one that it becomes if variable k becomes renamed[k]; or -1.
   std::vector<int> images(std::span<const int> renamed) const;
-  // Mixes into each variable's colour those of the terms around it, under the root.
-  Colours refined(const Colours& colours) const;
+  // Mixes into each variable's colour those of the terms around it, under the root or the top.
+  Colours refined(const Colours& colours, int under) const;
 
  private:
   struct Node {
