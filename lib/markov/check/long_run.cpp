@@ -152,7 +152,8 @@ class LongRun {
     const double uniform_rate = rates_ ? uniform_rate_above(graph_.group().max(fastest)) : 0;
     const Solution solution =
         solve(comm_, chain_of(states, uniform_rate), {.criterion = Criterion::average},
-              {.tolerance = wanted / 4,
+              {.method = Method::policy_iteration,
+               .tolerance = wanted / 2,
                .max_iterations = std::min(context_.max_sweeps, most_iterations),
                .thresholds = context_.thresholds},
               {.poll = [&] { return graph_.group().poll_here(); }});

@@ -161,7 +161,7 @@ bool Chooser::find_order(Residual& residual) {
   bool is_good_start = false;
   if (goal_order_ && residual.change.width() > advanced_share * iterate_.least_costs().width()) {
     is_good_start = start_from_estimate(residual);
-    if (!is_good_start) goal_order_.reset();
+    if (!is_good_start && !goal_order_->is_certain) goal_order_.reset();
   } else if (goal_order_ && is_warm_) {
     on_trial_ = {steps_, residual.change.width()};
     is_good_start = true;

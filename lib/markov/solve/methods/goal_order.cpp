@@ -134,7 +134,7 @@ std::optional<GoalOrder> order_from_goals(Iterate& iterate, double least_mean_de
   const bool pays = 2 * reached >= block.total_states && depths >= least_mean_depth * reached;
   if (!pays && !may_stop) return std::nullopt;
   return GoalOrder{std::move(levels.states), std::move(levels.round_ends), goals.cost,
-                   depths / std::max(reached, 1.0)};
+                   is_long_run_chain, depths / std::max(reached, 1.0)};
 }
 
 void estimate_values(Iterate& iterate, const GoalOrder& order) {

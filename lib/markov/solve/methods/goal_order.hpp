@@ -14,6 +14,7 @@ struct GoalOrder {
   Scratch<Index> states;
   std::vector<std::int64_t> round_ends;  // a round builds on the other ranks' earlier rounds
   double goal_cost = 0;                  // of a step there
+  bool is_certain = false;               // the process goes there, whatever an estimate may suggest
   double mean_depth = 0;                 // in steps from a goal
 };
 
