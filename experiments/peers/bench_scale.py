@@ -14,10 +14,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from prism_cases import ROOT, flags_of, name_of, read_cases, require_right
-from vi_runs import heading, row
+from vi_runs import heading, row, warm_memory
 
 BUILD = ROOT / "build/release"
 QUESTIONS = ("consensus.6 disagree", "wlan.6 cost_min", "zeroconf correct_max",
@@ -66,12 +64,6 @@ LARGE = {
     "maze 16M 0.999": generated("maze", "16e6", "--discount", 0.999),
     "egl unfairA": flags_of(CASES["egl unfairA"]),
 }
-
-
-def warm_memory() -> None:
-    """A virtual machine may hand free pages back to its host within seconds. Touching one then
-    costs many times as much, and would flatter whichever run comes second."""
-    np.ones(3_000_000_000 // 8)
 
 
 def run_once(flags: list[object], ranks: Ranks) -> Run:

@@ -13,11 +13,11 @@ DATA = Path(os.environ.get("DIST_DATA", ROOT.parent / "shared/data")) / "prism"
 Case = dict[str, str]
 
 
-def read_cases(table: str) -> list[Case]:
-    if not DATA.is_dir():
-        sys.exit(f"no models in {DATA}; set DIST_DATA")
-    with open(DATA / table, newline="") as file:
-        return list(csv.DictReader(file))
+def read_cases(table: str, folder: Path = DATA) -> list[Case]:
+    if not folder.is_dir():
+        sys.exit(f"no models in {folder}; set DIST_DATA")
+    with open(folder / table, newline="") as file:
+        return [case | {"model": str(folder / case["model"])} for case in csv.DictReader(file)]
 
 
 def name_of(case: Case) -> str:
@@ -26,8 +26,8 @@ def name_of(case: Case) -> str:
 
 def flags_of(case: Case) -> list[object]:
     constants = ["--constants", case["constants"]] if case["constants"] else []
-    return ["--model", DATA / case["model"], *constants, "--properties", DATA / case["properties"],
-            "--property", case["property"]]
+    file: list[object] = ["--properties", DATA / case["properties"]] if "properties" in case else []
+    return ["--model", case["model"], *constants, *file, "--property", case["property"]]
 
 
 def require_right(case: Case, summary: dict[str, Any]) -> None:

@@ -60,3 +60,9 @@ def heading(title: str, *columns: str) -> None:
     print(f"\n{title}\n")
     row(*columns)
     row(*["---"] * len(columns))
+
+
+def warm_memory() -> None:
+    """A virtual machine may hand free pages back to its host within seconds. Touching one then
+    costs many times as much, and would flatter whichever run comes second."""
+    np.ones(3_000_000_000 // 8)
