@@ -106,7 +106,8 @@ void check_language(const Settings& settings) {
                 {"output.q_values", settings.q_values},
                 {"output.distribution", settings.distribution}},
                "does not apply when properties are asked, since each states its own question");
-  } else if (is_prism && settings.criterion == Criterion::discounted && !settings.discount) {
+  } else if (is_prism && settings.criterion == Criterion::discounted && !settings.discount &&
+             !settings.discount_rate) {
     // A fault of the model, such as its type, says more.
     prism::parse_model(prism::read_source(settings.path));
     throw KeyError("model.path", "nothing is asked of the model",
