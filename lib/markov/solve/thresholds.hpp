@@ -45,7 +45,7 @@ struct Thresholds {
   std::int64_t least_reduced_work = 2048;
   std::int64_t work_a_partial_transition = 16;
   // The total criterion turns to relative bounds after this many iterations, if a policy may
-  // linger.
+  // linger. With 0 it never does, even at the limit of its precision.
   std::int64_t lingering_iterations = 256;
   // A ctmc of up to this many states may be squared as a dense matrix.
   std::int64_t most_squared_states = 3000;

@@ -252,7 +252,8 @@ class Total final : public Rule {
   Iterate& iterate_;
   const Block& original_;
   const ShortestPath& path_;
-  bool may_prove_by_components_ = session_.options().method == Method::automatic;
+  bool may_prove_by_components_ = session_.options().method == Method::automatic &&
+                                  session_.options().thresholds.lingering_iterations > 0;
   double scale_;  // of the costs
   double target_;
   double margin_;

@@ -76,13 +76,16 @@ bool solve_as_total(const Component& component, std::span<const Index> open_stat
   };
   if (group.any(std::ranges::any_of(component.exits, is_huge))) return false;
 
+  // Its turn to relative bounds would lead back here, without end.
+  Thresholds thresholds = context.thresholds;
+  thresholds.lingering_iterations = 0;
   TotalModel total = total_model(component, open_states, solution.values);
   const Solution found =
       solve(graph.comm(), std::move(total.model),
             {objective.maximize ? Sense::maximize : Sense::minimize, Criterion::total},
             {.tolerance = reserve * context.accuracy(),
              .max_iterations = std::min(context.max_sweeps, most_iterations),
-             .thresholds = context.thresholds},
+             .thresholds = thresholds},
             {.poll = [&] { return group.poll_here(); }});
   if (found.stop == Stop::interrupted) throw AgreedStop();
   context.sweeps += found.iterations;
