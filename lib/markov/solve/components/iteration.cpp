@@ -58,7 +58,8 @@ class Iteration {
     bool is_done =
         !is_large && is_alone_ && is_chain_ && thresholds.may_solve_directly && solve_directly(1);
     is_done = is_done || sweep_while_fast() ||
-              (is_large && thresholds.may_follow_increments && by_increments(few_increments));
+              ((is_large || has_filled_in_) && thresholds.may_follow_increments &&
+               by_increments(few_increments));
     for (std::int64_t turn = 1; !is_done; turn *= 2) {
       is_done = (thresholds.may_solve_directly &&
                  (is_alone_ ? solve_directly(turn) : solve_together(turn))) ||
