@@ -131,6 +131,47 @@ def routing(states: int) -> Model:
     return assemble([[(to, 2.0), *served] for to in joined], costs)
 
 
+def priority(states: int) -> Model:
+    """One server chooses among three classes of customers, at a load of 0.9."""
+    steps = neighbours(side := round(states ** (1 / 3)), 3)
+    lengths = np.arange(side**3)[:, None] // side ** np.arange(3) % side
+    rates = (1.0, 1.5, 3.0)
+    arrivals: list[Outcome] = [(steps[2 * k + 1], 0.3 * rate) for k, rate in enumerate(rates)]
+    actions = [[*arrivals, (steps[2 * k], rate), (np.arange(side**3), 3.1 - rate)]
+               for k, rate in enumerate(rates)]
+    return assemble(actions, [lengths @ [3.0, 1.8, 1.0]] * 3)
+
+
+def three_queues(states: int) -> Model:
+    """Arrivals at 0.98 of the capacity are sent to one of three queues."""
+    steps = neighbours(side := round(states ** (1 / 3)), 3)
+    lengths = np.arange(side**3)[:, None] // side ** np.arange(3) % side
+    served: list[Outcome] = [(steps[2 * k], rate) for k, rate in enumerate((1.0, 0.7, 0.3))]
+    return assemble([[(steps[2 * k + 1], 1.96), *served] for k in range(3)],
+                    [lengths.sum(axis=1) + 50.0 * (lengths[:, k] == side - 1) for k in range(3)])
+
+
+def shortcuts(states: int) -> Model:
+    """A ring with a drift, and a rare jump from each state to a random one."""
+    random, here = np.random.default_rng(0), np.arange(states)
+    far = random.integers(states, size=states)
+    actions = [[((here + 1) % states, ahead), ((here - 1) % states, 1.0), (far, 1e-3)]
+               for ahead in (1.0, 1.3)]
+    return assemble(actions, [random.random(states), random.random(states)])
+
+
+def growth(states: int) -> Model:
+    """Stochastic growth: capital moves by a few grid points, under 9 levels of productivity."""
+    points, here = states // 9, np.arange(states // 9 * 9)
+    place, level = np.divmod(here, 9)
+    capital = np.linspace(1.0, 12.0, points)
+    output = np.exp(0.03 * (level - 4)) * capital[place] ** 0.36 + 0.9 * capital[place]
+    levels = [(np.clip(level + move, 0, 8), 1.0 if move else 8.0) for move in (-1, 0, 1)]
+    targets = [np.clip(place + move, 0, points - 1) for move in (-64, -16, -4, -1, 0, 1, 4, 16, 64)]
+    return assemble([[(9 * to + after, weight) for after, weight in levels] for to in targets],
+                    [-np.log(output - capital[to]) for to in targets])
+
+
 def household(states: int) -> Model:
     """A saver with 7 incomes picks next period's assets from a grid. Its rows grow as
     states^2 / 7, so 7,000 states are plenty; only `states` of the rows are distinct."""
@@ -172,7 +213,8 @@ def save(model: Model, folder: Path) -> None:
 
 FAMILIES: dict[str, Callable[[int], Model]] = {
     "tandem": tandem, "routing": routing, "walk": walk, "blocks": blocks, "cycle": cycle,
-    "acyclic": acyclic, "replacement": replacement, "household": household,
+    "acyclic": acyclic, "replacement": replacement, "priority": priority,
+    "three_queues": three_queues, "shortcuts": shortcuts, "growth": growth, "household": household,
 }
 
 
