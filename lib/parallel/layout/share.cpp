@@ -88,6 +88,7 @@ void Layout::gather_and_broadcast(std::span<T> values) {
 template void Layout::share_slots(std::span<float>, const std::function<void()>&);
 template void Layout::share_slots(std::span<double>, const std::function<void()>&);
 template void Layout::share_slots(std::span<Index>, const std::function<void()>&);
+template void Layout::share_slots(std::span<std::uint64_t>, const std::function<void()>&);
 template void Layout::share_slots(std::span<Bounds>, const std::function<void()>&);
 template void Layout::share_slots(std::span<std::array<Bounds, 2>>, const std::function<void()>&);
 template void Layout::share_slots(std::span<std::uint8_t>, const std::function<void()>&);
