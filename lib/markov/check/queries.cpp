@@ -35,12 +35,8 @@ struct IntervalSolver {
     }
     if (curve == nullptr)
       return take_steps(equations, is_held, static_cast<std::int64_t>(length), context);
-    double taken = last_stage_of(question.query) - length;
-    for (const double steps : curve->lengths) {
-      take_steps(equations, is_held, static_cast<std::int64_t>(steps - std::exchange(taken, steps)),
-                 context);
-      curve->append(equations.values);
-    }
+    const auto taken = static_cast<std::int64_t>(last_stage_of(question.query) - length);
+    follow_in_steps(equations, is_held, taken, *curve, context);
   }
 
   void solve() {

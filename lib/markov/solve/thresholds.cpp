@@ -15,6 +15,8 @@ Thresholds Thresholds::lowered(int level) {
                    .least_reduced_work = 1,
                    .work_a_partial_transition = 1,
                    .lingering_iterations = 4,
+                   .least_long_steps = 0,
+                   .bisimulation_share = 1e9,
                    .partition = {.least_states = 0, .cached_states = 16, .near_distance = 4}};
   lower.linear.least_shared_rows = 3;
   if (level == 1) return lower;

@@ -49,6 +49,10 @@ struct Thresholds {
   std::int64_t lingering_iterations = 256;
   // A ctmc of up to this many states may be squared as a dense matrix.
   std::int64_t most_squared_states = 3000;
+  // From this many steps on, a bounded operator looks for the states that cannot matter, and may
+  // spend this share of its work on merging bisimilar ones.
+  std::int64_t least_long_steps = 32;
+  double bisimulation_share = 1.0 / 12;
 
   linear::Thresholds linear;
   PartitionLimits partition;

@@ -12,6 +12,8 @@ class LeastWeights {
   // Collective, as are the others. The equations must not be solved yet.
   LeastWeights(const Equations& equations, const SolverContext& context);
 
+  bool has_any() const { return has_any_; }
+
   // These widen the solved values. `solve` solves equations as they stand.
   void cover_steps(std::int64_t count);
   void cover_solution(const std::function<void(const Equations&)>& solve);
