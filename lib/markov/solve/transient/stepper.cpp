@@ -14,6 +14,8 @@ Stepper::Stepper(const Equations& equations, std::span<const std::uint8_t> is_he
       horizon_(horizon),
       rounding_(rounding),
       taken_(taken),
+      kernel_(equations.rewards.empty() && equations.uniform_reward == 0 ? choose_kernel<false>()
+                                                                         : choose_kernel<true>()),
       tiles_(equations.graph.states() / tile + 1),
       most_transitions_(
           static_cast<std::int64_t>(equations.graph.group().max(equations.graph.transitions()))),
@@ -92,7 +94,7 @@ void Stepper::receive_ghosts() {
 
 // What backup() gives, with no policy and no open value to look out for. Returns whether any value
 // changes. Each state decides that by itself, so that no answer depends on the tiles.
-template <bool maximize>
+template <Stepper::Choice choice, bool has_rewards>
 bool Stepper::back_up(Indices states, Bounds* results) const {
   const Block graph = equations_.graph;  // a private copy stays in registers across the stores
   const double* rewards =
@@ -106,14 +108,18 @@ bool Stepper::back_up(Indices states, Bounds* results) const {
     const Pair before = pair_of(values[state]);
     Pair best = before;
     if (is_held.empty() || is_held[state] == 0) {
-      const auto bounds = [&](Index row) {
-        return row_bounds<false>(graph, values, row, rewards[std::ptrdiff_t{row} * reward_stride],
+      const auto bounds = [&](Index row) __attribute__((always_inline)) {
+        return row_bounds<false>(graph, values, row,
+                                 has_rewards ? rewards[std::ptrdiff_t{row} * reward_stride] : 0,
                                  rounding);
       };
-      Index row = graph.first_row[state];
+      Index row = choice == Choice::none ? state : graph.first_row[state];
       best = bounds(row);
-      for (const Index last = graph.first_row[state + 1]; ++row < last;)
-        best = maximize ? greater(best, bounds(row)) : lesser(best, bounds(row));
+      if constexpr (choice != Choice::none) {
+        for (const Index last = graph.first_row[state + 1]; ++row < last;)
+          best =
+              choice == Choice::greatest ? greater(best, bounds(row)) : lesser(best, bounds(row));
+      }
       const Pair move = greater(best - before, before - best);  // a NaN is infinity less itself
       if (move[0] > negligible || move[1] > negligible || (best[0] == 1) != (before[0] == 1) ||
           (best[1] == 0) != (before[1] == 0)) {
@@ -125,6 +131,14 @@ bool Stepper::back_up(Indices states, Bounds* results) const {
     *results++ = bounds_of(best);
   }
   return has_changed;
+}
+
+template <bool has_rewards>
+Stepper::Kernel Stepper::choose_kernel() const {
+  if (equations_.graph.rows() == equations_.graph.states())
+    return &Stepper::back_up<Choice::none, has_rewards>;
+  return equations_.objective.maximize ? &Stepper::back_up<Choice::greatest, has_rewards>
+                                       : &Stepper::back_up<Choice::least, has_rewards>;
 }
 
 // Returns whether a later step may still have work.
@@ -146,9 +160,7 @@ bool Stepper::sweep() {
       }
       const Indices states = states_of(number);
       Bounds* results = &results_[changed_.size() * tile];
-      if (equations_.objective.maximize ? back_up<true>(states, results)
-                                        : back_up<false>(states, results))
-        changed_.push_back(number);
+      if ((this->*kernel_)(states, results)) changed_.push_back(number);
       work_ += states.size();
     }
   }

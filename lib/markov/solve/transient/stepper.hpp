@@ -34,6 +34,8 @@ class Stepper {
  private:
   static constexpr Index tile = 64;
   using Bits = std::uint64_t;
+  enum class Choice { none, least, greatest };
+  using Kernel = bool (Stepper::*)(Indices, Bounds*) const;
 
   // Of a tile's states in the cone.
   struct Distances {
@@ -49,7 +51,9 @@ class Stepper {
   void wake_readers();
   void receive_ghosts();
   bool sweep();
-  template <bool maximize>
+  template <bool has_rewards>
+  Kernel choose_kernel() const;
+  template <Choice choice, bool has_rewards>
   bool back_up(Indices states, Bounds* results) const;
 
   const Equations& equations_;
@@ -57,6 +61,7 @@ class Stepper {
   Horizon horizon_;
   double rounding_;
   std::int64_t& taken_;
+  Kernel kernel_;
   Index tiles_;
   std::int64_t most_transitions_;  // of a rank
 
