@@ -12,13 +12,17 @@ Error::Error(ExitStatus status, std::string_view where, std::string_view cause,
     : Error(status, fmt::format("{}{}{}{}{}", where, where.empty() ? "" : ": ", cause,
                                 remedy.empty() ? "" : "\n  fix: ", remedy)) {}
 
+RunError out_of_memory() {
+  return {"", "out of memory", "spread the job over more nodes, or ask for more memory"};
+}
+
 Error current_error() {
   try {
     throw;
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return RunError("", "out of memory", "spread the job over more nodes, or ask for more memory");
+    return out_of_memory();
   } catch (const std::exception& error) {
     return RunError("", error.what());
   } catch (...) {

@@ -44,6 +44,9 @@ class RunError : public Error {
       : Error(ExitStatus::failed, where, cause, remedy) {}
 };
 
+// What a failed allocation becomes, unless the step that made it knows more.
+RunError out_of_memory();
+
 // Inside a catch block: the exception, whatever its type, in words for the user.
 Error current_error();
 

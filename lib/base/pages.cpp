@@ -7,7 +7,10 @@
 #include <map>
 #include <mutex>
 #include <new>
+#include <utility>
 #include <vector>
+
+#include "base/machine.hpp"
 
 namespace dist {
 namespace {
@@ -44,9 +47,17 @@ std::vector<Region*>& regions() {
   return *all;
 }
 
+// Under a cgroup's limit a mapping succeeds, and the kernel kills the process that fills it.
+void require_room(std::size_t bytes) {
+  // Asking takes a small part of the time that filling this much does.
+  constexpr std::size_t worth_asking = std::size_t{16} << 20;
+  if (bytes >= worth_asking && std::cmp_greater(bytes, available_memory())) throw std::bad_alloc();
+}
+
 }  // namespace
 
 void* map_huge_pages(std::size_t bytes) {
+  require_room(bytes);
   // Map a page too many, and trim both ends, so that the array starts on a huge page.
   const std::size_t length = whole_pages(bytes);
   void* mapping =

@@ -1,5 +1,6 @@
 """Each fault ends the run with a true status and its cause, and leaves nothing behind."""
 
+import functools
 import os
 import resource
 import shutil
@@ -100,3 +101,28 @@ def test_a_model_that_cannot_fit_is_refused_before_it_is_built(dist):
         resource.setrlimit(resource.RLIMIT_AS, (2**29,) * 2)
     done = dist("vi-solve", *SMALL, "--states", "1e7", preexec_fn=limit_memory, status=2)
     assert "of memory" in done.stderr
+
+
+GRID = """mdp module m x : [0..299]; y : [0..299];
+  [a] true -> 0.5:(x'=min(x+1,299)) + 0.25:(y'=max(y-1,0)) + 0.25:(x'=max(x-1,0));
+  [b] true -> 0.5:(y'=min(y+1,299)) + 0.25:(y'=max(y-1,0)) + 0.25:(x'=max(x-1,0));
+endmodule"""
+
+
+@pytest.mark.parametrize("words", [
+    ["m.prism", "--property", "Tmin=? [ F x+y=598 ]"],
+    ["--generator", "maze", "--states", "3e5", "--discount", "0.999999",
+     "--method", "policy-iteration"]], ids=["property", "criterion"])
+def test_running_out_of_memory_while_solving_is_a_refusal(dist, words):
+    (dist.folder / "m.prism").write_text(GRID)
+    refusals = []
+    for mebibytes in range(160, 1000, 12):
+        done = subprocess.run(
+            [dist.binary, "vi-solve", *words, "--ranks", "1"], cwd=dist.folder, text=True,
+            capture_output=True, timeout=60, preexec_fn=functools.partial(
+                resource.setrlimit, resource.RLIMIT_AS, (mebibytes << 20,) * 2))
+        if done.returncode == 0:
+            break
+        assert done.returncode == 2 and "memory" in done.stderr and "fix: " in done.stderr
+        refusals.append(done.stderr)
+    assert any("solving outgrows" in refusal for refusal in refusals)

@@ -6,6 +6,7 @@
 
 #include "base/units.hpp"
 #include "markov/check/partial.hpp"
+#include "markov/service/memory.hpp"
 #include "parallel/collective/agree.hpp"
 
 namespace dist::problem {
@@ -108,11 +109,13 @@ void Properties::answer_current(const markov::Curves& curves) {
   if (property.fault) return;
   try {
     run_step([&] {
-      answers_[current_] =
-          model_->labels.contains(logic::LabelledModel::unexplored_label)
-              ? check_in_part(comm_, *model_, *property.expr, tolerance_, context_)
-              : check_property(comm_, *model_, *property.expr, tolerance_, context_,
-                               settings_.writes_solution() ? nullptr : &curves);
+      within_memory(comm_, model_->graph.layout->blocks().total(), [&] {
+        answers_[current_] =
+            model_->labels.contains(logic::LabelledModel::unexplored_label)
+                ? check_in_part(comm_, *model_, *property.expr, tolerance_, context_)
+                : check_property(comm_, *model_, *property.expr, tolerance_, context_,
+                                 settings_.writes_solution() ? nullptr : &curves);
+      });
     });
   } catch (const AgreedError& error) {
     const bool is_at_cap = error.status() == ExitStatus::not_converged;

@@ -6,6 +6,7 @@
 
 #include "base/units.hpp"
 #include "markov/check/criterion.hpp"
+#include "markov/service/memory.hpp"
 #include "markov/service/selection.hpp"
 #include "markov/solve/solver.hpp"
 #include "parallel/comm/threads.hpp"
@@ -126,9 +127,11 @@ markov::Snapshot read_start(Comm& comm, const Settings& settings, const Instance
 
 Solved solve(Comm& comm, Model model, markov::Request request, const markov::Hooks& hooks,
              markov::Snapshot start, Keep keep, int threads) {
-  markov::Solution solution =
-      threads > 1 ? on_threads(threads, model, request, hooks, start)
-                  : on_own_ranks(comm, model, request, hooks, std::move(start), keep);
+  markov::Solution solution;
+  within_memory(comm, model.block().total_states, [&] {
+    solution = threads > 1 ? on_threads(threads, model, request, hooks, start)
+                           : on_own_ranks(comm, model, request, hooks, std::move(start), keep);
+  });
   return {std::move(model), std::move(request), std::move(solution)};
 }
 
