@@ -24,8 +24,9 @@ class Evaluator {
   struct Outcome {
     bool improved = false;  // if not, the values are as they were
     bool reached_tolerance = false;
-    double shortfall = 0;  // the share of the residual that the leak has left
-    double gain = 0;       // the average cost that x implies
+    double shortfall = 0;     // the share of the residual that the leak has left
+    double gain = 0;          // the average cost that x implies
+    bool was_costly = false;  // as dozens of backups are
   };
 
   virtual ~Evaluator() = default;

@@ -54,7 +54,7 @@ class Multilevel final : public Evaluator {
       moved_[i] += plan.width * (x_[i] - constant);
     }
     return {true, width <= tolerance, is_fresh ? lost * range.width() : 0,
-            plan.centre + (1 - discount) * mean * plan.width};
+            plan.centre + (1 - discount) * mean * plan.width, !solver_.is_direct()};
   }
 
  private:

@@ -17,7 +17,9 @@ constexpr double most_shortfall = 0.2;
 constexpr double least_float32_share = 5e-4, least_float64_share = 1e-8;
 constexpr double least_cap_after_stall = 1e-12;
 constexpr double relaxation = 0.9, cautious_relaxation = 0.7;
-constexpr int most_multigrid_steps = 40;
+constexpr int most_multigrid_steps = 40, backups_ahead = 24;
+// A residual that keeps this share of its least width hardly falls.
+constexpr double hardly = 0.4;
 
 // Inexact policy iteration (Howard, 1960). Each evaluator gets a budget of steps, and one that
 // misses its tolerance within it gives way to the next, which costs more to set up.
@@ -36,6 +38,7 @@ class PolicyIteration final : public Updater {
     const Equation& equation = iterate_.equation();
     const double width = residual.change.width();
     const int sweeps = sweeps_needed(residual);
+    const bool is_unsettled = width > hardly * forcing_.least_width && residual.switched > 0;
     forcing_.least_width = std::min(forcing_.least_width, width);
     has_spiked_ |= width * std::sqrt(leak_) > forcing_.least_width;
     const double common =
@@ -62,6 +65,12 @@ class PolicyIteration final : public Updater {
       iterate_.block().layout->share(iterate_.slots());
       sweep_in_place(iterate_.block(), inputs_.order, {0, std::ssize(inputs_.order)},
                      equation.discount, iterate_.extra_cost(), iterate_.slots());
+    }
+
+    // An evaluation moves a switching curve by about one state, and so does a backup.
+    for (int k = 0; is_unsettled && outcome.was_costly && k < backups_ahead; ++k) {
+      fallback_->update(iterate_.back_up(), wanted);
+      iterate_.block().allow_stop();
     }
 
     if (!outcome.reached_tolerance) return strengthen(outcome.improved);
@@ -111,7 +120,7 @@ class PolicyIteration final : public Updater {
   // actions: at the seams between the ranks' own factors, or where the discount all but hides the
   // goal. A sweep for each cause then halves the iterations on a maze.
   int sweeps_needed(const Residual& residual) {
-    constexpr double few = 0.02, hardly = 0.4, faint = 1e-4;
+    constexpr double few = 0.02, faint = 1e-4;
     constexpr int iterations = 3;
     if (iterate_.equation().has_gain) return 0;
     const bool is_slow = residual.change.width() > hardly * forcing_.least_width;
