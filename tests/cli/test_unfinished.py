@@ -66,6 +66,24 @@ def test_steps_are_not_taken_twice(dist, stop, ranks):
     assert 0 < result["iterations"] < steps
 
 
+@pytest.mark.parametrize("reduce", ["true", "false"])
+def test_a_curve_resumes_among_its_points(dist, monkeypatch, reduce):
+    monkeypatch.setenv("DIST_TEST_THRESHOLDS", "1")
+    (dist.folder / "m.prism").write_text(
+        RING + " module coin c : [0..3]; [] true -> 0.3:(c'=mod(c+1,4)) + 0.7:(c'=0); endmodule")
+    words = ["vi-solve", "--model", "m.prism", "--property", "R=? [ C<=100 ]", "--property",
+             "R=? [ C<=200000 ]", "--max-iterations", "1e9", "--reduce", reduce]
+    with Background(dist, *words, *on(2)) as run:
+        run.process.send_signal(signal.SIGTERM)
+        assert run.end()[0] == 75
+    resumed = dist.summary(*words, "--out", "run", "--resume", *on(1))["result"]
+    whole = dist.summary(*words, *on(1))["result"]
+    assert resumed["iterations"] < whole["iterations"]
+    for answer, expected in zip(resumed["properties"], whole["properties"], strict=True):
+        assert max(answer["lower"], expected["lower"]) <= min(answer["upper"], expected["upper"])
+        assert answer["value"] == pytest.approx(expected["value"], rel=1e-6)
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_checkpoints_leave_the_bits_alone(dist, monkeypatch, ranks):
     monkeypatch.setenv("DIST_TEST_THRESHOLDS", "3")
