@@ -68,9 +68,11 @@ class Search {
     Layout layout(group_, known_, number_ghosts(), std::move(read_by_));
     std::array<std::int64_t, 3> size{model_.states(), model_.rows(), model_.transitions()};
     allreduce(comm_, std::span{size}, Sum{});
+    std::vector<Index> initial(initial_states_);
+    std::iota(initial.begin(), initial.end(), 0);
     return {words_,
             std::move(states_),
-            initial_states_,
+            std::move(initial),
             std::move(group),
             Subdomain(std::move(model_), std::move(layout)),
             {size[0], size[1], size[2]}};

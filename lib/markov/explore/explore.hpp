@@ -5,11 +5,11 @@
 
 namespace dist::markov {
 
-// A rank's share of the reachable states, in the order in which it met them.
+// A rank's share of the reachable states, at first in the order in which it met them.
 struct Space {
   int words = 1;
   Array<Word> states;
-  Index initial_states = 0;  // they come first
+  std::vector<Index> initial_states;
   std::unique_ptr<Group> group;
   Subdomain graph;  // with ghosts last, and a reward for each kind of payoff
   ModelSize whole;

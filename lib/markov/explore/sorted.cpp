@@ -1,5 +1,7 @@
 #include "markov/explore/sorted.hpp"
 
+#include <numeric>
+
 #include "parallel/collective/agree.hpp"
 #include "parallel/collective/allgather.hpp"
 
@@ -23,8 +25,9 @@ std::vector<std::span<const Word>> splitters_of(const std::vector<Word>& sample,
 SortedStates::SortedStates(Comm& comm, const Space& space) : blocks_(sort(comm, space)) {}
 
 std::optional<Index> SortedStates::only_initial(Comm& comm, const Space& space) const {
-  if (allreduce(comm, std::int64_t{space.initial_states}, Sum{}) != 1) return std::nullopt;
-  return allreduce(comm, space.initial_states > 0 ? number_of(0) : 0, Max{});
+  if (allreduce(comm, std::ssize(space.initial_states), Sum{}) != 1) return std::nullopt;
+  return allreduce(comm, space.initial_states.empty() ? 0 : number_of(space.initial_states[0]),
+                   Max{});
 }
 
 Blocks SortedStates::sort(Comm& comm, const Space& space) {
@@ -40,13 +43,13 @@ Blocks SortedStates::sort(Comm& comm, const Space& space) {
   const auto splitters = splitters_of(sample, words, comm.size());
 
   std::vector<std::vector<Word>> outgoing(comm.size());
-  std::vector<int> destination(own);
+  destination_.resize(own);
   for (Index state = 0; state < own; ++state) {
     const Word* start = space.state(state);
     const auto after = std::ranges::partition_point(
         splitters, [&](auto splitter) { return !comes_before(start, splitter.data(), words); });
-    destination[state] = static_cast<int>(after - splitters.begin());
-    outgoing[destination[state]].insert(outgoing[destination[state]].end(), start, start + words);
+    destination_[state] = static_cast<int>(after - splitters.begin());
+    outgoing[destination_[state]].insert(outgoing[destination_[state]].end(), start, start + words);
   }
   const auto incoming = all_to_all(comm, std::move(outgoing));
   std::vector<Word> arrived;
@@ -70,62 +73,112 @@ Blocks SortedStates::sort(Comm& comm, const Space& space) {
   std::vector<std::size_t> read(comm.size());
   number_.resize(space.graph.slots.count);
   for (Index state = 0; state < own; ++state) {
-    number_[state] = replies[destination[state]][read[destination[state]]++];
+    number_[state] = replies[destination_[state]][read[destination_[state]]++];
   }
   space.graph.layout->share(number_);
   return blocks;
 }
 
-Model to_model(Comm& comm, Space space, const SortedStates& sorted, BuildOptions options) {
-  struct Head {
-    Index state, action, transitions, first;
-    double payoff;
-  };
-  const Subdomain& graph = space.graph;
-  const std::vector<Array<double>>& rewards = graph.model().rewards;
-  std::vector<std::vector<Head>> out_heads(comm.size());
-  std::vector<std::vector<Index>> out_next(comm.size());
-  std::vector<std::vector<double>> out_chances(comm.size());
-  for (Index state = 0; state < graph.states(); ++state) {
-    const int to = sorted.blocks().owner(sorted.number_of(state));
-    for (const Index row : graph.rows_of(state)) {
-      out_heads[to].push_back({sorted.number_of(state), graph.action[row],
-                               static_cast<Index>(graph.transitions_of(row).size()), 0,
-                               rewards.empty() ? 0 : rewards[0][row]});
-      for (const Index k : graph.transitions_of(row)) {
-        out_next[to].push_back(sorted.number_of(graph.next_slot[k]));
-        out_chances[to].push_back(graph.probability[k]);
-      }
-    }
+template <class First, class Item>
+auto SortedStates::lists_to_block(Comm& comm, const First& first, std::span<const Index> arrived,
+                                  const Item& item) const {
+  using T = decltype(item(0));
+  const auto own = static_cast<Index>(destination_.size());
+  std::vector<Array<T>> parts(comm.size());
+  for (Index state = 0; state < own; ++state) {
+    T* to = parts[destination_[state]].extend(first(state + 1) - first(state));
+    for (const Index k : Indices{first(state), first(state + 1)}) *to++ = item(k);
   }
+  parts = all_to_all(comm, std::move(parts));
+  Buffer<const T*> lists(arrived.size());
+  std::size_t part = 0, used = 0;
+  for (std::size_t k = 0; k < arrived.size(); used += arrived[k++]) {
+    for (; used == parts[part].size(); used = 0) ++part;
+    lists[k] = parts[part].data() + used;
+  }
+  Array<T> block;
+  for (const Index k : arrivals_) block.append({lists[k], static_cast<std::size_t>(arrived[k])});
+  return block;
+}
+
+Model SortedStates::take_rows(Comm& comm, Space& space) const {
+  const Block& graph = space.graph;
+  Model& from = space.graph.model();
+  const auto first_row = [&](Index state) { return graph.first_row[state]; };
+  const auto first_transition = [&](Index state) {
+    return graph.first_transition[first_row(state)];
+  };
+  const auto counts_by = [&](const auto& first) {
+    std::vector<std::vector<Index>> counts(comm.size());
+    for (const Index state : graph.all_states())
+      counts[destination_[state]].push_back(first(state + 1) - first(state));
+    return deliver(comm, std::move(counts));
+  };
+  const std::vector<Index> rows = counts_by(first_row), transitions = counts_by(first_transition);
+  agree(comm, [&] {
+    check_index_limits("", {.transitions = std::reduce(transitions.begin(), transitions.end(), 0L)},
+                       1);
+  });
   space.states = {};
-  space.graph.model() = {};
-  std::vector<Head> heads = deliver(comm, std::move(out_heads));
-  const std::vector<Index> next = deliver(comm, std::move(out_next));
-  const std::vector<double> chances = deliver(comm, std::move(out_chances));
 
+  Model to{.total_states = blocks_.first(comm.size()), .first_state = blocks_.first(comm.rank())};
+  const auto take = [&](auto& items, const auto& first, std::span<const Index> counts) {
+    auto block = lists_to_block(comm, first, counts, [&](Index k) { return items[k]; });
+    items = {};
+    return block;
+  };
+  for (Index& next : from.next_state) next = number_[next];
+  to.next_state = take(from.next_state, first_transition, transitions);
+  to.probability = take(from.probability, first_transition, transitions);
+  if (graph.group().any(!from.action.empty())) to.action = take(from.action, first_row, rows);
+  for (Array<double>& kind : from.rewards) to.rewards.push_back(take(kind, first_row, rows));
+  for (const Index k : arrivals_) to.first_row.push_back(to.first_row[to.states()] + rows[k]);
+  const auto length_of = [&](Index row) {
+    return static_cast<Index>(graph.transitions_of(row).size());
+  };
+  for (const Index length : lists_to_block(comm, first_row, rows, length_of))
+    to.first_transition.push_back(to.first_transition[to.rows()] + length);
+  from = {};
+  return to;
+}
+
+Space in_sorted_order(Comm& comm, Space space) {
+  const auto phase = comm.phase(Profile::Phase::partition);
+  const SortedStates sorted(comm, space);
+  std::vector<std::uint8_t> is_initial(space.graph.states());
+  for (const Index state : space.initial_states) is_initial[state] = 1;
+  is_initial = sorted.to_block<std::uint8_t>(comm, is_initial);
+  Subdomain graph(*space.group, sorted.take_rows(comm, space), Numbering::ghosts_last);
+  Space moved{space.words, {}, {}, std::move(space.group), std::move(graph), space.whole};
+  moved.states.assign(sorted.states());
+  for (const Index state : moved.graph.all_states()) {
+    if (is_initial[state] != 0) moved.initial_states.push_back(state);
+  }
+  return moved;
+}
+
+Model to_model(Comm& comm, Space space, const SortedStates& sorted, BuildOptions options) {
+  const Model rows = sorted.take_rows(comm, space);
+  const Block block(rows);
   return agree(comm, [&] {
-    const Index first = sorted.blocks().first(comm.rank());
-    const ModelSize size{sorted.blocks().first(comm.rank() + 1) - first, std::ssize(heads),
-                         std::ssize(next)};
-    check_index_limits("", size, 1);
-    options.terminal.resize(size.states);
-    for (Index taken = 0; Head & head : heads) {
-      head.first = std::exchange(taken, taken + head.transitions);
-      if (head.action == no_action) options.terminal[head.state - first] = true;
+    options.terminal.resize(rows.states());
+    for (const Index state : block.all_states()) {
+      if (rows.action[rows.first_row[state]] == no_action) options.terminal[state] = true;
     }
-    std::ranges::sort(heads, {},
-                      [](const Head& head) { return std::pair{head.state, head.action}; });
-
-    ModelBuilder builder(sorted.blocks().total(), first, size, std::move(options));
-    for (auto head = heads.begin(); head != heads.end(); ++head) {
-      if (head->action != no_action) {
-        for (Index k = head->first; k < head->first + head->transitions; ++k) {
-          builder.add_transition(next[k], chances[k]);
-        }
-        builder.end_row(head->action, head->payoff);
+    ModelBuilder builder(rows.total_states, rows.first_state,
+                         {rows.states(), rows.rows(), rows.transitions()}, std::move(options));
+    std::vector<Index> by_action;
+    for (const Index state : block.all_states()) {
+      by_action.resize(rows.rows_of(state).size());
+      std::iota(by_action.begin(), by_action.end(), rows.first_row[state]);
+      std::ranges::sort(by_action, {}, [&](Index row) { return rows.action[row]; });
+      for (const Index row : by_action) {
+        if (rows.action[row] == no_action) continue;
+        for (const Index k : rows.transitions_of(row))
+          builder.add_transition(rows.next_state[k], rows.probability[k]);
+        builder.end_row(rows.action[row], rows.rewards.empty() ? 0 : rows.rewards[0][row]);
       }
-      if (head + 1 == heads.end() || head[1].state != head->state) builder.end_state();
+      builder.end_state();
     }
     return std::move(builder).finish();
   });

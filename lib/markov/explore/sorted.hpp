@@ -26,7 +26,7 @@ class SortedStates {
   std::vector<T> to_block(Comm& comm, std::span<const T> by_state) const {
     std::vector<std::vector<T>> outgoing(comm.size());
     for (Index state = 0; state < std::ssize(by_state); ++state) {
-      outgoing[blocks_.owner(number_[state])].push_back(by_state[state]);
+      outgoing[destination_[state]].push_back(by_state[state]);
     }
     const std::vector<T> arrived = deliver(comm, std::move(outgoing));
     std::vector<T> block;
@@ -34,15 +34,26 @@ class SortedStates {
     for (const Index arrival : arrivals_) block.push_back(arrived[arrival]);
     return block;
   }
+  // Collective. Empties the space, and returns the block's rows, whose next states are numbers.
+  Model take_rows(Comm& comm, Space& space) const;
 
  private:
+  // The same as to_block(), for the items from first(state) to first(state + 1). `arrived` has
+  // their counts, as they come.
+  template <class First, class Item>
+  auto lists_to_block(Comm& comm, const First& first, std::span<const Index> arrived,
+                      const Item& item) const;
   Blocks sort(Comm& comm, const Space& space);
 
   std::vector<Word> states_;
   std::vector<Index> arrivals_;  // for each state of the block: its place among those that came
   std::vector<Index> number_;
+  std::vector<int> destination_;  // for each explored state
   Blocks blocks_;
 };
+
+// Collective. The same space, with each rank's states a block of the sorted ones.
+Space in_sorted_order(Comm& comm, Space space);
 
 // Collective. This rank's block of the model, with the first kind of payoff or else with none.
 // A state's actions must differ. A state whose action is no_action is terminal.

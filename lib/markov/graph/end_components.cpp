@@ -154,7 +154,7 @@ class Refinement {
 // Collective. Whether a few passes show that all states reach the first, and that it reaches all.
 // Passes read the memory in order, and are much faster than a search.
 bool is_plainly_irreducible(const Block& chain) {
-  constexpr int most_passes = 32;
+  constexpr int most_passes = 64;
   std::vector<std::uint8_t> is_marked;
   // settle(state) says whether the state is done with; exchange() carries marks across ranks.
   const auto marks_all = [&](const auto& settle, const auto& exchange) {
@@ -163,11 +163,11 @@ bool is_plainly_irreducible(const Block& chain) {
     std::vector<Index> left(chain.states());
     std::iota(left.begin(), left.end(), 0);
     double before = chain.total_states, visits = 0;
-    for (int pass = 0; pass < most_passes && visits < 8.0 * chain.total_states; ++pass) {
+    for (int pass = 0; pass < most_passes && visits < 16.0 * chain.total_states; ++pass) {
       std::erase_if(left, settle);
       exchange();
       chain.allow_stop();
-      if (pass % 2 == 1 || chain.comm().size() == 1) std::ranges::reverse(left);
+      std::ranges::reverse(left);
       const double now = chain.group().sum(static_cast<double>(left.size()));
       if (now == 0) return true;
       visits += std::exchange(before, now);

@@ -1,6 +1,7 @@
 #include "markov/service/exploration.hpp"
 
 #include "markov/check/partial.hpp"
+#include "markov/explore/sorted.hpp"
 
 namespace dist::problem {
 namespace {
@@ -37,7 +38,12 @@ logic::LabelledModel Exploration::build() {
   }
   while (true) {
     try {
-      return model_of(markov::explore(comm_, successors_, options));
+      markov::Space space = markov::explore(comm_, successors_, options);
+      // A chain in continuous time is mostly one component, which takes many sweeps. Those gain
+      // from the short seams between sorted blocks.
+      const bool is_shared = space.group->sum(space.graph.states() > 0 ? 1 : 0) > 1;
+      if (!program_.has_rates() || !is_shared) return model_of(std::move(space));
+      return model_of(in_sorted_order(comm_, std::move(space)));
     } catch (const StartOver&) {
       successors_.start_over();
     } catch (const Settled&) {

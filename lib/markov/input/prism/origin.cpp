@@ -11,8 +11,8 @@ LabelledModel ProgramOrigin::model_for(std::span<const Property> properties) {
                       .exact = this,
                       .words = space_.words,
                       .variables = space_.states};
-  model.initial.assign(space_.initial_states, true);
   model.initial.resize(space_.graph.states());
+  for (const Index state : space_.initial_states) model.initial[state] = true;
   const auto is_deadlock = [&](Index state) {
     return successors_.is_deadlock(space_.state(state));
   };

@@ -84,21 +84,27 @@ Goals find_goals(Iterate& iterate) {
 }
 
 // A chain goes where it must, whatever that costs. So its goal is where the likeliest steps from
-// the first state lead, as far as one rank can follow them.
+// the first state come full circle.
 Goals end_of_likeliest_path(const Block& chain, std::span<const Transition> likeliest) {
-  std::vector<Index> visited;
-  std::vector<bool> is_visited(chain.first_state == 0 ? chain.states() : 0);
+  constexpr int most_crossings = 256;
+  std::vector<bool> is_visited(chain.states());
   Index state = 0;
-  while (state >= 0 && state < std::ssize(is_visited) && !is_visited[state]) {
-    is_visited[state] = true;
-    visited = {state};
-    const auto step = std::ranges::lower_bound(likeliest, state, {},
-                                               [](const auto& one) { return one.from.state; });
-    if (step == likeliest.end() || step->from.state != state) break;
-    state = step->next_slot - chain.slots.first_own;
+  for (int crossing = 0; crossing < most_crossings; ++crossing) {
+    const Index start = state;
+    while (chain.range().contains(state) && !is_visited[state - chain.first_state]) {
+      const Index own = state - chain.first_state;
+      is_visited[own] = true;
+      const auto step = std::ranges::lower_bound(likeliest, own, {},
+                                                 [](const auto& one) { return one.from.state; });
+      if (step != likeliest.end() && step->from.state == own)
+        state = chain.state_at(step->next_slot);
+    }
+    state = static_cast<Index>(chain.group().max(chain.range().contains(start) ? state : 0));
+    if (state == start) break;
   }
-  if (state >= 0 && state < std::ssize(is_visited)) visited = {state};
-  return {chain.group().min(visited.empty() ? infinity : chain.least_cost(visited[0])), visited};
+  if (!chain.range().contains(state)) return {chain.group().min(infinity)};
+  return {chain.group().min(chain.least_cost(state - chain.first_state)),
+          {state - chain.first_state}};
 }
 
 }  // namespace
