@@ -58,11 +58,11 @@ PROBLEMS = {
     "maze 2M 0.999": generated("maze", "2e6", "--discount", 0.999),
     "queue 2M 0.999": generated("queue", "2e6", "--discount", 0.999),
     "queue 1M average": generated("queue", "1e6", "--criterion", "average"),
-} | {name: flags_of(CASES[name]) for name in QUESTIONS}
+} | {name: [*flags_of(CASES[name]), "--reduce", "false"] for name in QUESTIONS}
 LARGE = {
-    "garnet 8M 0.99": generated("garnet", "8e6", "--discount", 0.99),
-    "maze 16M 0.999": generated("maze", "16e6", "--discount", 0.999),
-    "egl unfairA": flags_of(CASES["egl unfairA"]),
+    "garnet 3M 0.99": generated("garnet", "3e6", "--discount", 0.99),
+    "maze 8M 0.999": generated("maze", "8e6", "--discount", 0.999),
+    "crowds positive": PROBLEMS["crowds positive"],
 }
 
 
