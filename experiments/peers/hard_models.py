@@ -169,7 +169,7 @@ def growth(states: int) -> Model:
     levels = [(np.clip(level + move, 0, 8), 1.0 if move else 8.0) for move in (-1, 0, 1)]
     targets = [np.clip(place + move, 0, points - 1) for move in (-64, -16, -4, -1, 0, 1, 4, 16, 64)]
     return assemble([[(9 * to + after, weight) for after, weight in levels] for to in targets],
-                    [-np.log(output - capital[to]) for to in targets])
+                    [2 - np.log(output - capital[to]) for to in targets])
 
 
 def household(states: int) -> Model:
