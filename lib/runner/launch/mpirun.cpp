@@ -70,16 +70,17 @@ Environment mpirun_environment(int ranks, const TemporaryFolder& session) {
   if (!runs_on_this_host()) return environment;
 
   // Looking for networks, remote shells and devices takes longer than a small job.
-  environment.insert({{"OMPI_MCA_pml", "ob1"},
-                      {"OMPI_MCA_btl", "self,vader"},
-                      {"OMPI_MCA_osc", "^ucx"},
-                      {"HWLOC_PLUGINS_BLACKLIST", "hwloc_gl,hwloc_opencl,hwloc_pci"},
-                      {"HWLOC_COMPONENTS", "-linuxio"},
-                      {"OMPI_MCA_ras", "^slurm"},
-                      {"PRTE_MCA_ras", "^slurm"},
-                      {"PRTE_MCA_plm_ssh_agent", ""},
-                      {"OMPI_MCA_orte_tmpdir_base", session.path()},
-                      {"PRTE_MCA_prte_tmpdir_base", session.path()}});
+  environment.insert(
+      {{"OMPI_MCA_pml", "ob1"},
+       {"OMPI_MCA_btl", "self,vader"},
+       {"OMPI_MCA_osc", "^ucx"},
+       {"HWLOC_PLUGINS_BLACKLIST", "hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml"},
+       {"HWLOC_COMPONENTS", "-linuxio"},
+       {"OMPI_MCA_ras", "^slurm"},
+       {"PRTE_MCA_ras", "^slurm"},
+       {"PRTE_MCA_plm_ssh_agent", ""},
+       {"OMPI_MCA_orte_tmpdir_base", session.path()},
+       {"PRTE_MCA_prte_tmpdir_base", session.path()}});
   if (!find_program("ssh")) environment.emplace("OMPI_MCA_plm_rsh_agent", "false");
   if (ranks > physical_cores()) environment.emplace("OMPI_MCA_mpi_yield_when_idle", "1");
   return environment;

@@ -1,3 +1,6 @@
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
@@ -34,6 +37,20 @@ std::vector<Place> find_places(MPI_Comm world) {
   return places;
 }
 
+// PMIx talks to the launcher over TCP on this host, and writes twice before it reads. So Nagle's
+// algorithm would hold MPI_Finalize back for a delayed acknowledgement, which takes 40 ms.
+void send_to_launcher_at_once() {
+  constexpr int most_descriptors = 64;  // that connection is among the first that MPI opens
+  for (int descriptor = STDERR_FILENO + 1; descriptor < most_descriptors; ++descriptor) {
+    sockaddr_in peer{};
+    socklen_t size = sizeof peer;
+    if (getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) != 0) continue;
+    if (peer.sin_family != AF_INET || peer.sin_addr.s_addr != htonl(INADDR_LOOPBACK)) continue;
+    const int on = 1;
+    setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  }
+}
+
 }  // namespace
 
 Comm mpi::group_of(MPI_Comm parent, Threading threading) {
@@ -63,6 +80,7 @@ MpiSession::MpiSession(Threading threading) {
 
 void MpiSession::finalize() {
   world_.reset();
+  send_to_launcher_at_once();
   MPI_Finalize();
 }
 
