@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
-#include <cstring>
 
 #include "base/error.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
 #include "formats/text/unicode.hpp"
+#include "formats/text/word_scan.hpp"
 #include "learn/data/rows.hpp"
 
 namespace dist::formats {
@@ -46,75 +45,79 @@ struct Pair {
 constexpr std::array powers_of_ten{1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
                                    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
 
-// Up to 8 digits, converted together as the bytes of one word, with no branch on their count
-// (Lemire, "Number parsing at a gigabyte per second"). It reads 8 bytes.
-struct EightDigits {
-  explicit EightDigits(const char* at) {
-    static_assert(std::endian::native == std::endian::little);
-    constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
-    std::memcpy(&value, at, 8);
-    value ^= '0' * ones;
-    count = std::countr_zero(((value + (0x80 - 10) * ones) | value) & 0x80 * ones) / 8;
-    value <<= (64 - 8 * count) & 63;
-    value = (value * (10 << 8 | 1) >> 8) & 0x00FF'00FF'00FF'00FF;
-    value = (value * (100 << 16 | 1) >> 16) & 0x0000'FFFF'0000'FFFF;
-    value = value * (std::uint64_t{10'000} << 32 | 1) >> 32;
-  }
-
-  std::uint64_t value;  // meaningless if there are none
-  int count;
-};
-
-// The commonest entry: up to 8 digits, a colon, and one digit with up to 8 decimals. It reads up to
-// short_entry_bytes. Returns its end, or null for any other.
+// The commonest entry: up to 8 digits, a colon, and one digit with up to 8 decimals, from `start`
+// to just before `end`. It reads up to short_entry_bytes. False for any other.
 constexpr std::ptrdiff_t short_entry_bytes = 21;
-[[gnu::always_inline]] inline const char* take_short_entry(const char* start, Pair& entry) {
-  const EightDigits index(start);
-  const char* at = start + index.count;
-  if (*at != ':' || index.count == 0) return nullptr;
+constexpr std::int32_t short_unit = 100'000'000;
+struct ShortEntry {
+  learn::Key index;
+  std::int32_t value;  // times short_unit
+};
+[[gnu::always_inline]] inline bool take_short_entry(const char* start, const char* end,
+                                                    ShortEntry& entry) {
+  const std::uint64_t index = digits_at(start);
+  const int count = leading_digits(index);
+  const char* at = start + count;
+  if (*at != ':' || count == 0) return false;
   unsigned units = static_cast<unsigned char>(at[1]) - '0';
   at += 2;
-  double sign = 1;
+  int sign = 1;
   if (units >= 10) {
-    if (at[-1] != '-') return nullptr;
+    if (at[-1] != '-') return false;
     units = static_cast<unsigned char>(*at++) - '0';
-    if (units >= 10) return nullptr;
+    if (units >= 10) return false;
     sign = -1;
   }
-  double value = units;
-  if (*at == '.') {
-    const EightDigits decimals(at + 1);
-    if (decimals.count == 0) return nullptr;
-    const double scale = powers_of_ten[decimals.count];
-    value =
-        (value * scale + static_cast<double>(static_cast<std::int64_t>(decimals.value))) / scale;
-    at += 1 + decimals.count;
+  if (at == end) {
+    entry = {number_of_digits(index << (64 - 8 * count)),
+             sign * static_cast<std::int32_t>(units) * short_unit};
+    return true;
   }
-  entry = {index.value, sign * value};
-  return *at == ' ' || *at == '\n' ? at : nullptr;
+  const auto places = static_cast<std::size_t>(end - at - 1);
+  if (*at != '.' || places - 1 >= 8) return false;
+  // With zeros after them, the decimals count in units of 1e-8 however many they are.
+  const std::uint64_t decimals = digits_at(at + 1) & ~std::uint64_t{0} >> (64 - 8 * places);
+  if (non_digits(decimals) != 0) return false;
+  const auto [whole, fraction] = numbers_of_digits(index << (64 - 8 * count), decimals);
+  entry = {whole, sign * static_cast<std::int32_t>(units * short_unit + fraction)};
+  return true;
 }
 
-// Takes short entries for as long as their indices ascend and are their own keys. Returns where it
-// stopped. With nothing else in the loop, all of its state stays in registers.
+// Takes short entries for as long as their indices ascend. Returns where it
+// stopped. With nothing else in the loop, all of its state stays in registers. Each entry's start
+// comes from `breaks`, so the processor need not wait for the digits of one to begin on the next.
 [[gnu::noinline]] const char* take_short_entries(const char* at, const char* chunk_end,
-                                                 learn::Feature& end_of_indices,
+                                                 WordBreaks& breaks, learn::Feature& end_of_indices,
                                                  learn::Examples& examples) {
-  std::array<learn::Entry, 128> taken;
-  std::array<learn::Residue, taken.size()> residues;
+  const char* const* next_break = breaks.from(at);
+  static_assert(short_unit <= learn::direct_keys);
+  constexpr std::size_t most = 128;
+  std::array<ShortEntry, most> read;
   std::size_t count = 0;
   learn::Feature least = end_of_indices;
-  for (Pair entry; count < taken.size() && chunk_end - at >= short_entry_bytes; ++at) {
-    const char* end = take_short_entry(at, entry);
-    if (end == nullptr || entry.index < least || entry.index >= learn::direct_keys) break;
-    const auto rounded = static_cast<float>(entry.value);
-    residues[count] = learn::residue_of(entry.value, rounded);
-    taken[count++] = {static_cast<learn::Key>(entry.index), rounded};
+  for (ShortEntry entry; count < most && chunk_end - at >= short_entry_bytes; ++at) {
+    const char* const end = *next_break;
+    if (!take_short_entry(at, end, entry) || entry.index < least) break;
+    read[count++] = entry;
     least = entry.index + 1;
     at = end;
     if (*at == '\n') break;
+    ++next_break;
   }
+  breaks.skip_to(next_break);
+  if (count == 0) return at;
   end_of_indices = least;
-  if (count > 0) examples.append({taken.data(), count}, {residues.data(), count});
+
+  // In a loop of their own, the divisions go several at a time and hold nothing up.
+  std::array<learn::Entry, most> taken;
+  std::array<learn::Residue, most> residues;
+  for (std::size_t k = 0; k < count; ++k) {
+    const double value = read[k].value / double{short_unit};
+    taken[k].key = read[k].index;
+    taken[k].value = static_cast<float>(value);
+    residues[k] = learn::residue_of(value, taken[k].value);
+  }
+  examples.append({taken.data(), count}, {residues.data(), count});
   return at;
 }
 
@@ -145,6 +148,7 @@ class Parser {
 
   void parse(std::string_view lines) {
     chunk_end_ = lines.data() + lines.size();
+    breaks_.find_in(lines);
     for (line_ = lines.data(); line_ != chunk_end_;) {
       const char* at = skip_blanks(line_);
       if (*at != '\n' && *at != '#') at = parse_row(at);
@@ -202,7 +206,7 @@ class Parser {
     learn::Feature end_of_indices = 0;  // 1 more than the largest so far
     bool ascending = true;
     for (at = skip_blanks(at); *at != '\n' && *at != '#'; at = skip_blanks(at)) {
-      if (const char* end = take_short_entries(at, chunk_end_, end_of_indices, examples);
+      if (const char* end = take_short_entries(at, chunk_end_, breaks_, end_of_indices, examples);
           end != at) {
         at = end;
         continue;
@@ -313,6 +317,7 @@ class Parser {
 
   const LineReader& reader_;
   RowSink& sink_;
+  WordBreaks breaks_;
   const char* line_ = nullptr;
   const char* chunk_end_ = nullptr;
   std::int64_t previous_end_ = -1;  // of the last line that was not empty

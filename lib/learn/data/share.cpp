@@ -1,5 +1,10 @@
 #include "learn/data/share.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <memory>
+
 #include "base/files.hpp"
 #include "base/machine.hpp"
 #include "formats/text/pieces.hpp"
@@ -26,6 +31,18 @@ void make_room(learn::Examples& examples, double growth, int sharers) {
   examples.targets.reserve(rows);
 }
 
+// Has the kernel provide the pages for about `count` more items in one call, which costs far less
+// than a fault for each.
+template <class T>
+void populate_next(std::vector<T>& items, std::size_t count) {
+#ifdef MADV_POPULATE_WRITE
+  static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* first = items.data() + items.size();
+  std::size_t bytes = std::min(count, items.capacity() - items.size()) * sizeof(T);
+  if (std::align(page, page, first, bytes) != nullptr) madvise(first, bytes, MADV_POPULATE_WRITE);
+#endif
+}
+
 void read_files(const DataFiles& files, const InputForm& form, int sharers, Share& share,
                 std::span<std::int64_t> rows_by_file) {
   RowSink& sink = share.sink;
@@ -40,8 +57,11 @@ void read_files(const DataFiles& files, const InputForm& form, int sharers, Shar
   sink.after_chunk = [&](std::int64_t bytes) {
     files.check_for_stop();
     rows_by_file[sink.file] += sink.examples.size() - counted_rows;
-    share.entries += std::ssize(sink.examples.entries) - counted_entries;
+    const std::int64_t new_entries = std::ssize(sink.examples.entries) - counted_entries;
+    share.entries += new_entries;
     if (files.count_only) sink.take_examples();
+    populate_next(sink.examples.entries, new_entries);
+    populate_next(sink.examples.residues, new_entries);
     counted_rows = sink.examples.size();
     counted_entries = std::ssize(sink.examples.entries);
     if (counted_rows > std::numeric_limits<std::int32_t>::max()) {
