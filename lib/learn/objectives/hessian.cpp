@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "base/random.hpp"
+#include "learn/objectives/kernels.hpp"
+
 namespace dist::learn {
 namespace {
 
@@ -17,6 +20,46 @@ constexpr double least_damping = 1e-13;
 // constant column would have none.
 constexpr double column_noise = 1e-15;
 
+struct BlockCell {
+  std::size_t column;
+  double value;
+};
+
+// Adds `block` times the product of each pair of the row's cells, to one side of the diagonal.
+template <class Outputs>
+void add_products(std::span<const BlockCell> row, const double* block, Outputs outputs,
+                  std::size_t size, double* __restrict matrix) {
+  for (std::size_t a = 0; a < row.size(); ++a) {
+    for (std::size_t k = 0; k < outputs; ++k) {
+      double* const line = matrix + (row[a].column * outputs + k) * size;
+      for (std::size_t l = 0; l < outputs; ++l) {
+        const double left = row[a].value * block[k * outputs + l];
+#pragma GCC unroll 4
+        for (std::size_t b = 0; b <= a; ++b)
+          line[row[b].column * outputs + l] += left * row[b].value;
+      }
+    }
+  }
+}
+
+// Collective. For each row, how many it stands for in a sample of one in `thinning`. A sample would
+// miss the rare columns, so their rows are all in it.
+std::vector<std::uint8_t> sample_rows(const Setting& setting, int thinning) {
+  const auto& [problem, examples, ranks] = setting;
+  std::vector<std::uint8_t> counts(examples.size(), 1);
+  if (thinning == 1) return counts;
+  const std::vector<float> by_slot(problem.rows_touched.begin(), problem.rows_touched.end());
+  std::vector<float> rows_of_key(problem.keys);
+  ranks.fetch(by_slot.data(), 1, rows_of_key.data(), 1);
+  const auto is_rare = [&](Entry entry) { return rows_of_key[entry.key] < most_counted_rows; };
+  const bool has_rare = std::ranges::min(rows_of_key) < most_counted_rows;
+  for (std::int64_t i = 0; i < examples.size(); ++i) {
+    if (has_rare && std::ranges::any_of(examples.row(i), is_rare)) continue;
+    counts[i] = ((scramble(i) >> 32) * thinning >> 32) == 0 ? thinning : 0;
+  }
+  return counts;
+}
+
 }  // namespace
 
 std::optional<double> Hessian::cost_in_passes(const Problem& problem) {
@@ -31,7 +74,7 @@ std::optional<double> Hessian::cost_in_passes(const Problem& problem) {
 }
 
 Hessian::Hessian(const Setting& setting, std::span<const double> slopes,
-                 std::span<const double> is_pinned)
+                 std::span<const double> is_pinned, int thinning)
     : setting_(setting), size_(setting.problem.block.size * setting.problem.outputs) {
   const Problem& problem = setting.problem;
   const std::size_t outputs = problem.outputs;
@@ -44,7 +87,7 @@ Hessian::Hessian(const Setting& setting, std::span<const double> slopes,
     const Moments column{flat[2 * j], flat[2 * j + 1]};
     (column.is_offset() ? shifts : means_)[j] = column.mean;
   }
-  add_rows(slopes, shifts);
+  add_rows(slopes, shifts, thinning);
 
   const std::vector<double> pinned = gather(is_pinned, outputs);
   for (std::size_t a = 0; a < size_; ++a) {
@@ -75,7 +118,8 @@ std::vector<double> Hessian::gather(std::span<const double> by_slot, std::size_t
 }
 
 // Fills the lower triangle.
-void Hessian::add_rows(std::span<const double> slopes, std::span<const double> shifts) {
+void Hessian::add_rows(std::span<const double> slopes, std::span<const double> shifts,
+                       int thinning) {
   const auto& [problem, examples, ranks] = setting_;
   const std::size_t outputs = problem.outputs;
   std::vector<double> numbers(
@@ -86,11 +130,7 @@ void Hessian::add_rows(std::span<const double> slopes, std::span<const double> s
   std::vector<double> number_of_key(problem.keys);
   ranks.fetch(numbers.data(), 1, number_of_key.data(), 1);
 
-  struct Cell {
-    std::size_t column;
-    double value;
-  };
-  std::vector<Cell> always{{0, 1}};  // the intercept, and the shifted columns
+  std::vector<BlockCell> always{{0, 1}};  // the intercept, and the shifted columns
   std::vector<std::size_t> place_in_always(shifts.size());
   for (std::size_t j = 1; j < shifts.size(); ++j) {
     if (shifts[j] == 0) continue;
@@ -99,42 +139,42 @@ void Hessian::add_rows(std::span<const double> slopes, std::span<const double> s
   }
 
   lower_.assign(size_ * size_, 0.0);
-  std::vector<Cell> row;
+  std::vector<BlockCell> row;
   std::vector<double> block(outputs * outputs);  // the loss's Hessian in the scores
+  const std::vector<std::uint8_t> counts = sample_rows(setting_, thinning);
   for (std::int64_t i = 0; i < examples.size(); ++i) {
-    row = always;
+    if (counts[i] == 0) continue;
+    row.resize(always.size() + examples.row(i).size());
+    BlockCell* end = std::ranges::copy(always, row.data()).out;
     for (auto k = examples.starts[i]; k < examples.starts[i + 1]; ++k) {
       const auto column = static_cast<std::size_t>(number_of_key[examples.entries[k].key]);
       if (column == 0) continue;
       const double value = examples.value(k);
       if (shifts[column] == 0) {
-        row.push_back({column, value});
+        *end++ = {column, value};
       } else {
         row[place_in_always[column]].value += value;
       }
     }
-    std::ranges::sort(row, {}, &Cell::column);
+    row.resize(end - row.data());
 
     const auto own = slopes.subspan(i * outputs, outputs);
     const double target = examples.targets[i];
     const auto probability = [&](std::size_t k) { return own[k] + (target == 1.0 * k); };
-    const double weight = examples.weight(i) / static_cast<double>(problem.rows);
+    const double weight = counts[i] * examples.weight(i) / static_cast<double>(problem.rows);
     for (std::size_t k = 0; k < outputs; ++k) {
       for (std::size_t l = 0; l < outputs; ++l) {
         block[k * outputs + l] = weight * (k == l ? curvature_at(*problem.loss, own, target, k)
                                                   : -probability(k) * probability(l));
       }
     }
-    for (std::size_t a = 0; a < row.size(); ++a) {
-      for (std::size_t k = 0; k < outputs; ++k) {
-        double* const line = &lower_[(row[a].column * outputs + k) * size_];
-        for (std::size_t l = 0; l < outputs; ++l) {
-          const double left = row[a].value * block[k * outputs + l];
-          for (std::size_t b = 0; b <= a; ++b) {
-            line[row[b].column * outputs + l] += left * row[b].value;
-          }
-        }
-      }
+    with_outputs(outputs,
+                 [&](auto width) { add_products(row, block.data(), width, size_, lower_.data()); });
+  }
+  // A row's columns come in any order, so a pair of them may have gone above the diagonal.
+  for (std::size_t a = 0; a < size_; ++a) {
+    for (std::size_t b = 0; b < a - a % outputs; ++b) {
+      lower_[a * size_ + b] += std::exchange(lower_[b * size_ + a], 0);
     }
   }
   ranks.sum(lower_);

@@ -19,16 +19,17 @@ class Hessian {
   static constexpr std::int64_t most_weights = 1024;
 
   // Collective. `slopes` are the rows'. A weight whose item of `is_pinned`, by slot, is not 0 keeps
-  // only its diagonal.
+  // only its diagonal. With a `thinning` above 1 it is an estimate, from one in so many of the rows
+  // that have no rare column, and all others.
   Hessian(const Setting& setting, std::span<const double> slopes,
-          std::span<const double> is_pinned = {});
+          std::span<const double> is_pinned = {}, int thinning = 1);
 
   // Collective. Multiplies a vector, by slot, by the inverse. Leaves what is outside the block.
   void solve(std::span<double> vector) const;
 
  private:
   std::vector<double> gather(std::span<const double> by_slot, std::size_t width) const;
-  void add_rows(std::span<const double> slopes, std::span<const double> shifts);
+  void add_rows(std::span<const double> slopes, std::span<const double> shifts, int thinning);
   bool factor(std::vector<double> matrix, double damping);
 
   Setting setting_;

@@ -21,7 +21,27 @@ constexpr std::int64_t small_model_weights = 10'000;
 constexpr int small_model_history = 60;
 constexpr int large_model_history = 8;
 
+// The first Hessians are outdated by the very step that they give, so a sample of the rows will do,
+// if it has this many for each weight.
+constexpr int rough_hessians = 4;
+constexpr int rough_thinning = 8;
+constexpr std::int64_t sampled_rows_of_a_weight = 50;
+// With that many rows, a Hessian is kept while each step cuts the gap by this factor.
+constexpr double fall_of_a_good_hessian = 20;
+// Newton's method takes about 6 Hessians, and sdca about 15 epochs of two passes each.
+constexpr double most_passes_of_a_cheap_hessian = 8;
+
+bool has_rows_to_spare(const Problem& problem) {
+  return problem.rows >=
+         rough_thinning * sampled_rows_of_a_weight * problem.all_slots * problem.outputs;
+}
+
 }  // namespace
+
+bool Lbfgs::is_best_from_the_start(const Problem& problem) {
+  return problem.penalty.l1 == 0 && has_rows_to_spare(problem) &&
+         Hessian::cost_in_passes(problem).value_or(HUGE_VAL) <= most_passes_of_a_cheap_hessian;
+}
 
 Lbfgs::Lbfgs(const Setting& setting, Objective& objective, Weights start, int history)
     : setting_(setting),
@@ -84,8 +104,15 @@ double Lbfgs::steepest_slope(const Point& point, std::int64_t i) const {
 // can at most double the time.
 void Lbfgs::refresh_hessian() {
   const std::optional<double> cost = Hessian::cost_in_passes(problem_);
-  if (!cost || passes_since_hessian_ < *cost || problem_.penalty.l1 > 0) return;
-  hessian_.emplace(setting_, objective_.slopes());
+  if (!cost || problem_.penalty.l1 > 0) return;
+  const bool is_serving =
+      hessian_ && fall_of_a_good_hessian * current_.assessment.gap < trial_.assessment.gap;
+  if (is_serving && has_rows_to_spare(problem_)) return;
+  const bool is_rough = hessians_ < rough_hessians && has_rows_to_spare(problem_);
+  const int thinning = is_rough ? rough_thinning : 1;
+  if (passes_since_hessian_ < *cost / thinning) return;
+  hessian_.emplace(setting_, objective_.slopes(), std::span<const double>(), thinning);
+  ++hessians_;
   passes_since_hessian_ = 0;
   history_.clear();
 }

@@ -18,6 +18,8 @@ class Lbfgs {
   // Takes one pass over the rows. `history` is how many steps it remembers.
   Lbfgs(const Setting& setting, Objective& objective, Weights start, int history);
 
+  // Whether the columns are so few beside the rows that Newton's method beats a stochastic one.
+  static bool is_best_from_the_start(const Problem& problem);
   // The history that suits this problem, and the least that is worth running with.
   static int full_history(const Problem& problem);
   static constexpr int least_history = 2;
@@ -76,6 +78,7 @@ class Lbfgs {
   std::deque<Step> history_;  // newest first
   std::optional<Hessian> hessian_;
   int passes_since_hessian_ = 0;
+  int hessians_ = 0;
 };
 
 }  // namespace dist::learn

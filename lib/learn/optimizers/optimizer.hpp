@@ -32,6 +32,13 @@ class Optimizer {
   virtual void start(std::span<const double> weights, std::span<float> shard) = 0;
   // Writes the weights that the shard stands for, and may prepare it for the next round.
   virtual Assessment end_round(std::span<float> shard, std::span<double> weights) = 0;
+  // In place of end_round(), if the round itself has shown the gap to be falling fast, and still
+  // well above `wanted_gap`: prepares the next without a pass over the rows. Returns whether it
+  // did.
+  virtual bool skip_assessment(std::span<float> /*shard*/, std::span<double> /*scratch*/,
+                               double /*wanted_gap*/) {
+    return false;
+  }
   // Progress has become slow. While it is fast, the weights move by noise, and momentum does harm.
   virtual void accelerate() {}
 };

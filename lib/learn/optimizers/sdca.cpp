@@ -28,6 +28,10 @@ constexpr double most_coupling = 3;
 // A row takes another Newton step while the last one went less than this share of the way.
 constexpr double short_step = 0.5;
 constexpr int most_steps_of_a_row = 4;
+// Each row shows its term of the gap just before its step. While the sum of these falls fast, by
+// this factor a round, the gap at the end of a round is seldom below the sum over gap_lag.
+constexpr double least_fast_fall = 2;
+constexpr double gap_lag = 3;
 
 // A worker's copy moves as if every concurrent update that touches the feature were like its own,
 // so that their sum cannot overshoot. This is how many such updates it expects.
@@ -183,6 +187,22 @@ class Sdca final : public Optimizer {
   void accelerate() override { is_accelerated_ = true; }
 
   Assessment end_round(std::span<float> shard, std::span<double> weights) override {
+    move_centre(shard, weights);
+    // The table is in single precision and drifts from G, so the bound does not rely on it.
+    return objective_.assess_with_duals(weights, duals_);
+  }
+
+  bool skip_assessment(std::span<float> shard, std::span<double> scratch,
+                       double wanted_gap) override {
+    const double met = setting_.ranks.total(std::exchange(gap_met_, 0));
+    const bool is_fast = least_fast_fall * met <= std::exchange(gap_met_before_, met);
+    if (warm_ || !is_fast || !std::isfinite(met) || met <= gap_lag * wanted_gap) return false;
+    move_centre(shard, scratch);
+    return true;
+  }
+
+ private:
+  void move_centre(std::span<float> shard, std::span<double> weights) {
     for_each_weight([&](std::int64_t slot, std::size_t at) {
       weights[at] = shrink<double>(shard[at], problem_.penalty_of(slot).l1) / curvature(slot);
     });
@@ -193,11 +213,8 @@ class Sdca final : public Optimizer {
       shard[at] += anchor - std::exchange(anchor_[at], anchor);
     });
     if (is_accelerated_) previous_.assign(weights.begin(), weights.end());
-    // The table is in single precision and drifts from G, so the bound does not rely on it.
-    return objective_.assess_with_duals(weights, duals_);
   }
 
- private:
   double rho(std::int64_t slot) const { return theta_ * problem_.moments[slot].mean_square; }
   double curvature(std::int64_t slot) const {
     return std::max(problem_.penalty_of(slot).l2 + rho(slot), 1e-30);
@@ -248,7 +265,11 @@ class Sdca final : public Optimizer {
       double step = 0;
       for (int steps = 0; steps < most_steps_of_a_row && step < short_step; ++steps) {
         loss.slope(scores, target, wanted);
-        step = 1 / (1 + part * response * loss.curvature(duals, wanted, target));
+        const double bend = loss.curvature(duals, wanted, target);
+        step = 1 / (1 + part * response * bend);
+        for (std::size_t k = 0; k < outputs && steps == 0 && bend > 0; ++k) {
+          gap_met_ += part * (wanted[k] - duals[k]) * (wanted[k] - duals[k]) / (2 * bend);
+        }
         for (std::size_t k = 0; k < outputs; ++k) {
           const double change = step * (wanted[k] - duals[k]);
           duals[k] += change;
@@ -280,6 +301,8 @@ class Sdca final : public Optimizer {
   Buffer<float> anchor_;    // by slot: rho * centre
   Buffer<float> previous_;  // by slot: the weights of the round before
   Buffer<double> duals_;    // rows x outputs
+  double gap_met_ = 0;      // by this rank's rows in this round, from below
+  double gap_met_before_ = HUGE_VAL;  // by all rows in the round before
   bool is_accelerated_ = false;
   double streak_ = 0;  // rounds since the momentum restarted
 };

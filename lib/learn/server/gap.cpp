@@ -57,7 +57,7 @@ void GapTracker::add(const learn::Assessment& found, const learn::Weights& best)
     const bool is_promising = found.gap <= tolerance_ * found.objective ||
                               found.gap <= estimate_at_proof_ / fall_between_proofs;
     if (!is_promising || found.gap == found.objective) return;
-    estimate_at_proof_ = found.gap;
+    estimate_at_proof_ = std::min(estimate_at_proof_, found.gap);
     prove(best);
   } else {
     // An objective below the estimate of the optimum shows that estimate to be wrong.

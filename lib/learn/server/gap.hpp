@@ -27,6 +27,8 @@ class GapTracker {
   // little on an ill-conditioned problem. If the problem is small, it now and then finds better
   // ones by Newton's method. The weights stay the optimiser's.
   void end_round(const learn::Weights& best);
+  // For a method that takes so few passes that proofs along the way would double them.
+  void prove_only_to_stop() { estimate_at_proof_ = 0; }
 
   double objective() const { return best_.objective; }
   double absolute() const { return std::max(best_.objective - lower_bound_, 0.0); }

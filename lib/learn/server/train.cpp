@@ -22,6 +22,8 @@ constexpr double divergence_ratio = 1e3;
 constexpr double passes_before_newton = 10;
 // A step that promises this share of the objective may take weights across 0 under l1.
 constexpr double leap_share = 0.01;
+// From this size on, a round that cannot end the run may go without an assessment.
+constexpr std::int64_t least_entries_to_skip = 1'000'000;
 
 // Whether the gaps of sdca's rounds fall more slowly than those of lbfgs tend to.
 bool has_slowed(const std::vector<double>& gaps) {
@@ -65,12 +67,21 @@ class Training {
   learn::Weights take_weights() { return std::move(weights_); }
 
  private:
+  // Whoever sets the protocol's keys wants to see it run.
+  bool skips_servers() const {
+    const Options usual;
+    return options_.tolerance > 0 && options_.staleness == usual.staleness &&
+           options_.servers == usual.servers && !options_.batch && !options_.max_updates &&
+           options_.straggler.probability == 0 &&
+           learn::Lbfgs::is_best_from_the_start(setting_.problem);
+  }
+
   std::optional<Stop> begin(const std::optional<Snapshot>& start) {
     if (start) progress_ = start->progress;
     if (options_.method != Method::automatic) {
       progress_.method = options_.method;
     } else if (progress_.method != Method::lbfgs) {
-      progress_.method = Method::sdca;
+      progress_.method = skips_servers() ? Method::lbfgs : Method::sdca;
     }
 
     weights_ = std::move(null_.weights);
@@ -106,6 +117,13 @@ class Training {
     return make(setting_, objective_, std::move(overlap), options_.learning_rate);
   }
 
+  // An assessment costs over half as much as an epoch. A small run can afford its whole curve.
+  bool skips_assessments(const Schedule& schedule) const {
+    return options_.method == Method::automatic && options_.tolerance > 0 &&
+           schedule.clocks_per_round == schedule.clocks_per_epoch &&
+           setting_.problem.entries >= least_entries_to_skip;
+  }
+
   // Returns nothing if lbfgs is to take over.
   std::optional<Stop> train_through_servers(bool warm) {
     const learn::Problem& problem = setting_.problem;
@@ -124,6 +142,14 @@ class Training {
     std::vector<double> gaps;
     while (true) {
       const Demand demand = run_round(cluster, schedule);
+      const bool may_skip = demand == Demand::carry_on && !reason_to_stop();
+      if (skips_assessments(schedule) && meter_.computing([&] {
+            const double wanted = may_skip ? options_.tolerance * gap_.objective() : HUGE_VAL;
+            return optimizer->skip_assessment(cluster.shard(), latest, wanted);
+          })) {
+        gaps.push_back(gap_.absolute());
+        continue;
+      }
       const learn::Assessment found =
           meter_.computing([&] { return optimizer->end_round(cluster.shard(), latest); });
       const bool diverged = !(found.objective <= ceiling_) && ceiling_ > 0;
@@ -187,6 +213,7 @@ class Training {
     const int history = affordable_history();
     if (history < learn::Lbfgs::least_history) return Stop::out_of_memory;
     progress_.method = Method::lbfgs;
+    if (learn::Lbfgs::is_best_from_the_start(setting_.problem)) gap_.prove_only_to_stop();
     learn::Lbfgs lbfgs =
         meter_.computing([&] { return learn::Lbfgs(setting_, objective_, weights_, history); });
     const double least_wait = std::max(
