@@ -96,11 +96,12 @@ learn::Examples take_weighted_rows(Comm& comm, Task& task) {
 
 }  // namespace
 
-// A key has its cells for the objective, sdca's cells and the worker's copy. A slot has its feature
-// and moments, two sets of weights, a gradient and the table. A batch lists each of its keys.
+// A key has its cells for the objective, sdca's cells and the worker's copy. A slot has its
+// feature, place and moments, two sets of weights, a gradient and the table. A batch lists each of
+// its keys.
 double training_bytes(double rows, double entries, double keys, double slots, int outputs) {
   constexpr double batches_of_a_key = 16;
-  return keys * (12 + 24.0 * outputs) + slots * (29 + 32.0 * outputs) +
+  return keys * (12 + 24.0 * outputs) + slots * (33 + 32.0 * outputs) +
          rows * (4 + 16.0 * outputs) + 4 * std::min(entries, batches_of_a_key * keys);
 }
 
@@ -132,11 +133,12 @@ Prepared::Prepared(Comm& comm, Task task, const Options& options)
   for (const ColumnScaling& column : dense_scalings_) blank_.fill.push_back(column.mean);
 
   agree(comm, [&] {
-    if (slots > problem_.first_penalized() && task.width < std::int64_t{learn::max_feature} &&
-        std::cmp_greater_equal(sharding_.features().back(), task.width)) {
+    const auto ordered = sharding_.slots_by_feature();
+    if (!ordered.empty() && task.width < std::int64_t{learn::max_feature} &&
+        std::cmp_greater_equal(sharding_.features()[ordered.back()], task.width)) {
       throw InputError("",
                        fmt::format("a row has the feature {}, and the model's width is {}",
-                                   sharding_.features().back(), task.width),
+                                   sharding_.features()[ordered.back()], task.width),
                        "");
     }
     require_memory(training_bytes(examples_.size(), examples_.entries.size(), problem_.keys, slots,
@@ -251,7 +253,7 @@ learn::Model Prepared::model_of(const learn::Weights& weights) {
     piece.weights.reserve(weights.size());
   });
   std::vector<double> unscaled(outputs);
-  for (std::int64_t slot = problem_.first_penalized(); slot < problem_.slots(); ++slot) {
+  for (const std::int64_t slot : sharding_.slots_by_feature()) {
     for (int k = 0; k < outputs; ++k) {
       unscaled[k] = weights[slot * outputs + k] * factor_of(slot);
       intercept[k] -= static_cast<long double>(unscaled[k]) * shift_of(slot);
@@ -264,18 +266,20 @@ learn::Model Prepared::model_of(const learn::Weights& weights) {
 
 learn::Weights Prepared::weights_of(const learn::Model& piece) {
   const int outputs = problem_.outputs;
-  const auto features = sharding_.features();
-  const learn::Model mine =
-      select_features(comm_, piece, features.subspan(problem_.first_penalized()));
+  const auto slots = sharding_.slots_by_feature();
+  Buffer<learn::Feature> features(slots.size());
+  for (std::size_t i = 0; i < slots.size(); ++i) features[i] = sharding_.features()[slots[i]];
+  const learn::Model mine = select_features(comm_, piece, features);
   learn::Weights weights;
   weights.assign(problem_.weights(), 0.0);
   std::vector<long double> intercept(outputs);
   for (int k = 0; k < outputs && problem_.has_intercept(); ++k) {
     intercept[k] = static_cast<long double>(piece.intercept[k]) - problem_.target_shift;
   }
-  std::int64_t slot = problem_.first_penalized();
+  std::size_t place = 0;
   for (std::size_t i = 0; i < mine.features.size(); ++i) {
-    while (features[slot] != mine.features[i]) ++slot;
+    while (features[place] != mine.features[i]) ++place;
+    const std::int64_t slot = slots[place];
     for (int k = 0; k < outputs; ++k) {
       const double weight = mine.weights_at(i)[k];
       if (factor_of(slot) > 0) weights[slot * outputs + k] = weight / factor_of(slot);

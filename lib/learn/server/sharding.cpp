@@ -1,6 +1,8 @@
 #include "learn/server/sharding.hpp"
 
+#include <array>
 #include <bit>
+#include <numeric>
 
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
@@ -47,7 +49,10 @@ void trade(Comm& comm, int step, Width width, std::size_t out_count, Pack pack,
 Sharding::Sharding(Comm& comm, Roles roles, learn::Examples& examples) : comm_(comm) {
   const std::vector<Occurrences> from_ranks =
       all_to_all(comm, agree(comm, [&] { return assign_keys(roles, examples); }));
-  agree(comm, [&] { assign_slots(from_ranks); });
+  agree(comm, [&] {
+    assign_slots(from_ranks);
+    order_slots_by_use();
+  });
 }
 
 // Returns each server's features, ascending, with their new keys.
@@ -117,6 +122,31 @@ void Sharding::assign_slots(const std::vector<Occurrences>& from_ranks) {
   if (features_.size() > std::numeric_limits<std::int32_t>::max()) {
     throw InputError("", "a shard has over 2 billion features", "use more servers");
   }
+}
+
+// A stable counting sort of the slots, which have been in the order of their features.
+void Sharding::order_slots_by_use() {
+  const learn::Key intercepts = comm_.rank() == 0 ? 1 : 0;
+  const auto tier_of = [&](std::size_t slot) {
+    return frequency_tiers - std::bit_width(rows_touched_[slot]);
+  };
+  std::array<learn::Key, frequency_tiers> next{};
+  for (std::size_t slot = 0; slot < features_.size(); ++slot) ++next[tier_of(slot)];
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), learn::Key{0});
+  slots_by_feature_.resize(features_.size());
+  Buffer<learn::Feature> features(features_.size());
+  Buffer<std::uint8_t> rows_touched(features_.size());
+  for (std::size_t old = 0; old < features_.size(); ++old) {
+    const learn::Key slot = slots_by_feature_[old] = next[tier_of(old)]++;
+    features[slot] = features_[old];
+    rows_touched[slot] = rows_touched_[old];
+  }
+  features_ = std::move(features);
+  rows_touched_ = std::move(rows_touched);
+  for (Subscription& subscription : subscriptions_) {
+    for (learn::Key& slot : subscription.slots) slot = slots_by_feature_[slot];
+  }
+  slots_by_feature_.erase(slots_by_feature_.begin(), slots_by_feature_.begin() + intercepts);
 }
 
 void Sharding::keys_to_slots(int rank, std::span<learn::Key> keys) const {

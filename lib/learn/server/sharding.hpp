@@ -12,9 +12,9 @@ namespace dist::ps {
 // Which server holds each feature, and how values move between its slot and its keys.
 //
 // A hash of the feature picks the server, so frequent features are spread evenly wherever they lie
-// among the indices. A shard's slots are in the order of their features. A rank's keys are grouped
-// by server, so that a batch's sorted keys fall into one run for each. Within a group the most
-// frequent come first, so that the weights that most rows use share few cache lines.
+// among the indices. A rank's keys are grouped by server, so that a batch's sorted keys fall into
+// one run for each. Within a group the most frequent come first, so that the weights that most rows
+// use share few cache lines. A shard's slots are ordered likewise, so a run of keys sweeps them.
 class Sharding final : public learn::Ranks {
  public:
   // Collective. Renumbers the keys of the examples, which then no longer tell their features.
@@ -24,6 +24,8 @@ class Sharding final : public learn::Ranks {
   Range keys_at(int server) const { return {first_keys_[server], first_keys_[server + 1]}; }
   // By slot. The intercept's is meaningless.
   std::span<const learn::Feature> features() const { return features_; }
+  // All slots but the intercept's, in the order of their features.
+  std::span<const learn::Key> slots_by_feature() const { return slots_by_feature_; }
   Buffer<std::uint8_t> take_rows_touched() { return std::move(rows_touched_); }
 
   // Replaces another rank's keys, all of this shard, by their slots.
@@ -50,6 +52,7 @@ class Sharding final : public learn::Ranks {
 
   std::vector<Occurrences> assign_keys(Roles roles, learn::Examples& examples);
   void assign_slots(const std::vector<Occurrences>& from_ranks);
+  void order_slots_by_use();
   template <class T>
   void fetch_items(const T* by_slot, std::size_t width, T* by_key, std::size_t stride);
   template <class T>
@@ -58,6 +61,7 @@ class Sharding final : public learn::Ranks {
   Comm& comm_;
   std::vector<std::int64_t> first_keys_;  // for each rank as a server, and the end of the last
   Buffer<learn::Feature> features_;
+  Buffer<learn::Key> slots_by_feature_;
   Buffer<std::uint8_t> rows_touched_;
   std::vector<Subscription> subscriptions_;  // by rank
   double seconds_ = 0;
