@@ -94,6 +94,60 @@ TEST_CASE("the proven gap is never below the true one") {
   CHECK(best - optimum < (rounds[0].objective - optimum) / 2);
 }
 
+// Three common features, and one that a sample of the rows would miss.
+Task tall_task(const Comm& comm) {
+  Task task{.width = 5, .classes = {"0", "1"}, .penalty = {.l2 = 1e-6}};
+  const Range rows = block_of(6000, comm.rank(), comm.size());
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    Random random(7, row);
+    double score = 0;
+    for (learn::Key key = 1; key <= (row % 1000 == 0 ? 4U : 3U); ++key) {
+      const double value = (key == 4 ? 50 : 2) * (random.uniform() - 0.3);
+      task.examples.add(key, value);
+      score += key == 4 ? 0 : key * value;
+    }
+    task.examples.end_row(random.uniform() * (1 + std::exp(2 - score)) < 1 ? 1 : 0);
+  }
+  return task;
+}
+
+TEST_CASE("few columns of many rows go straight to Newton's method, unless the protocol is set") {
+  const Result expected = train_on(1, tall_task, {.method = Method::sdca, .tolerance = 1e-7});
+  REQUIRE(expected.stop == Stop::converged);
+  const Result result = train_on(GENERATE(1, 3), tall_task, {.tolerance = 1e-7});
+  CHECK(result.stop == Stop::converged);
+  CHECK(result.progress.updates == 0);
+  CHECK(result.progress.epochs <= 12);
+  CHECK(std::abs(result.objective / expected.objective - 1) <= 1e-7);
+  CHECK(train_on(2, tall_task, {.staleness = 1}).progress.updates > 0);
+}
+
+Task large_task(const Comm& comm) {
+  return {
+      .examples = learn::generate_sparse(block_of(30'000, comm.rank(), comm.size()), 60'000, 50, 5),
+      .width = 60'001,
+      .classes = {"0", "1"},
+      .penalty = {.l2 = 1e-4}};
+}
+
+TEST_CASE("a large run skips assessments, but never that of its last round") {
+  const double optimum =
+      train_on(1, large_task, {.method = Method::lbfgs, .tolerance = 1e-8}).objective;
+  const std::int64_t epochs = GENERATE(2, 1000);
+  std::vector<RoundEvent> rounds;
+  const Result result = run_ranks(2, [&](Comm& comm) {
+    Hooks hooks;
+    if (comm.rank() == 0)
+      hooks.on_round = [&](const RoundEvent& round) { rounds.push_back(round); };
+    return train(comm, large_task(comm), {.epochs = epochs}, hooks);
+  })[0];
+  CHECK(result.stop == (epochs == 2 ? Stop::epoch_cap : Stop::converged));
+  CHECK(rounds[1].progress.epochs > 1);
+  CHECK(rounds.back().progress.epochs == result.progress.epochs);
+  CHECK(result.objective < rounds[0].objective);
+  CHECK(result.gap >= result.objective / optimum - 1);
+}
+
 TEST_CASE("staleness 0 repeats bit for bit, whenever messages arrive") {
   const Method method = GENERATE(Method::automatic, Method::sgd, Method::adagrad);
   const int servers = GENERATE(0, 2);
