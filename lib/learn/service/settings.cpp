@@ -93,7 +93,7 @@ TrainFields Training::declare(config::Schema& keys) {
            "Ranks that only serve; with 0, every rank works and serves a shard")
       .may_change();
   both.add("optimizer", &Training::method, &TrainOptions::optimizer, optimizer_kind(),
-           "auto is sdca, finished by lbfgs if it slows down")
+           "auto is sdca, finished by lbfgs if it slows down; for few columns, lbfgs alone")
       .may_change();
   both.add("learning_rate", &Training::learning_rate, &TrainOptions::learning_rate,
            real({.above = 0}), "For sgd and adagrad; default: from the data's scale, and 0.5")
