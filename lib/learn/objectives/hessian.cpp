@@ -19,6 +19,9 @@ constexpr double least_damping = 1e-13;
 // A column has at least the curvature of noise with this share of its mean square. Otherwise a
 // constant column would have none.
 constexpr double column_noise = 1e-15;
+// A value with this share of its column's sum of squares, as a rare level or an outlier has, is too
+// telling for a sample to miss.
+constexpr double telling_share = 0.004;
 
 struct BlockCell {
   std::size_t column;
@@ -42,19 +45,21 @@ void add_products(std::span<const BlockCell> row, const double* block, Outputs o
   }
 }
 
-// Collective. For each row, how many it stands for in a sample of one in `thinning`. A sample would
-// miss the rare columns, so their rows are all in it.
+// Collective. For each row, how many it stands for in a sample of one in `thinning`.
 std::vector<std::uint8_t> sample_rows(const Setting& setting, int thinning) {
   const auto& [problem, examples, ranks] = setting;
   std::vector<std::uint8_t> counts(examples.size(), 1);
   if (thinning == 1) return counts;
-  const std::vector<float> by_slot(problem.rows_touched.begin(), problem.rows_touched.end());
-  std::vector<float> rows_of_key(problem.keys);
-  ranks.fetch(by_slot.data(), 1, rows_of_key.data(), 1);
-  const auto is_rare = [&](Entry entry) { return rows_of_key[entry.key] < most_counted_rows; };
-  const bool has_rare = std::ranges::min(rows_of_key) < most_counted_rows;
+  std::vector<double> by_slot(problem.slots());
+  for (std::int64_t slot = 0; slot < problem.slots(); ++slot) {
+    const double squares = problem.moments[slot].mean_square * static_cast<double>(problem.rows);
+    by_slot[slot] = std::sqrt(telling_share * squares);
+  }
+  std::vector<double> limits(problem.keys);
+  ranks.fetch(by_slot.data(), 1, limits.data(), 1);
+  const auto is_telling = [&](Entry entry) { return std::abs(entry.value) > limits[entry.key]; };
   for (std::int64_t i = 0; i < examples.size(); ++i) {
-    if (has_rare && std::ranges::any_of(examples.row(i), is_rare)) continue;
+    if (std::ranges::any_of(examples.row(i), is_telling)) continue;
     counts[i] = ((scramble(i) >> 32) * thinning >> 32) == 0 ? thinning : 0;
   }
   return counts;

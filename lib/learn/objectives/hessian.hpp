@@ -20,7 +20,7 @@ class Hessian {
 
   // Collective. `slopes` are the rows'. A weight whose item of `is_pinned`, by slot, is not 0 keeps
   // only its diagonal. With a `thinning` above 1 it is an estimate, from one in so many of the rows
-  // that have no rare column, and all others.
+  // that have no rare level or outlier, and all others.
   Hessian(const Setting& setting, std::span<const double> slopes,
           std::span<const double> is_pinned = {}, int thinning = 1);
 

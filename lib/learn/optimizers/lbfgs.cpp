@@ -108,7 +108,8 @@ void Lbfgs::refresh_hessian() {
   const bool is_serving =
       hessian_ && fall_of_a_good_hessian * current_.assessment.gap < trial_.assessment.gap;
   if (is_serving && has_rows_to_spare(problem_)) return;
-  const bool is_rough = hessians_ < rough_hessians && has_rows_to_spare(problem_);
+  const bool is_constant = problem_.loss->name() == "squared";
+  const bool is_rough = !is_constant && hessians_ < rough_hessians && has_rows_to_spare(problem_);
   const int thinning = is_rough ? rough_thinning : 1;
   if (passes_since_hessian_ < *cost / thinning) return;
   hessian_.emplace(setting_, objective_.slopes(), std::span<const double>(), thinning);
