@@ -142,7 +142,7 @@ void check_prism(Comm& comm, std::string_view bytes) {
   });
   prism::ProgramOrigin origin(model.program(), successors, space);
   const logic::LabelledModel labelled = origin.model_for(properties);
-  markov::SolverContext context = context_for(labelled, {}, 1'000'000);
+  markov::SolverContext context = markov::context_for(labelled, {}, 1'000'000);
   markov::Curves curves(labelled);
   for (const prism::Property& property : properties) curves.add(*property.expr);
   for (const prism::Property& property : properties) {
