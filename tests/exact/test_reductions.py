@@ -80,3 +80,24 @@ def test_one_sure_policy_settles_a_maximum(dist):
     target = " & ".join(f"b{k}" for k in bits)
     result = dist.summary("vi-solve", "m.prism", "--property", f"Pmax=? [ F {target} ]")["result"]
     assert (result["properties"][0]["lower"], result["states"]) == (1, 41)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_every_initial_state_is_kept_where_many_merge(dist, ranks):
+    (dist.folder / "m.prism").write_text(
+        "dtmc module m0 x0 : [0..3]; [] x0>0 & x0<3 -> (x0'=x0-1); [] x0=0 | x0=3 -> true; \n"
+        "endmodule " + "".join(f"module m{k} = m0 [x0=x{k}] endmodule\n" for k in range(1, 8))
+        + "init true endinit")
+    total = "+".join(f"x{k}" for k in range(8))
+    result = dist.summary("vi-solve", "m.prism", "--property", f'filter(max, {total}, "init")',
+                          "--ranks", ranks, "--transport", "threads")["result"]
+    assert (result["properties"][0]["value"], result["states"]) == (24, 165)
+
+
+def test_a_fault_in_one_target_leaves_the_others_their_answers(dist):
+    (dist.folder / "m.prism").write_text(
+        "dtmc module m n : [0..2]; [] n=0 -> 0.5:(n'=1) + 0.5:(n'=2); [] n>0 -> true; endmodule")
+    result = dist.summary("vi-solve", "m.prism", "--property", "P=? [ F mod(3,n)=7 ]",
+                          "--property", "P=? [ F n=1 ]", status=2)["result"]
+    assert "mod divides by 0" in result["properties"][0]["skipped"]
+    assert result["properties"][1]["value"] == 0.5

@@ -110,7 +110,7 @@ class Search {
     const int ranks = comm_.size();
     if (!ownership_.is_shared()) {
       const bool is_wide = known_ >= due && known_ - model_.states() > due / 64;
-      if (!group_.any(is_wide)) return std::nullopt;
+      if (!group_.any(is_wide || is_cut_short_)) return std::nullopt;
       *next_review_ *= 16;
       if (group_.any(is_cut_short_)) return Ownership(std::vector(words_, ~Word{0}), ranks);
       return choose_ownership(sample(), ranks);

@@ -25,6 +25,7 @@ Thresholds Thresholds::lowered(int level) {
   lower.least_elimination_budget = lower.most_states_gathered = lower.most_squared_states = 0;
   lower.may_solve_directly = level == 2;
   lower.may_follow_increments = false;
+  lower.may_solve_as_total = level != 3;
   lower.linear = {.dense_rows = 2,
                   .elimination_work = 0,
                   .dissection_work = level == 2 ? 1e5 : 0,

@@ -33,6 +33,7 @@ struct Thresholds {
   std::int64_t least_elimination_budget = 1 << 20;
   bool may_solve_directly = true;
   bool may_follow_increments = true;
+  bool may_solve_as_total = true;
   // Several ranks leave a component to one of them if it has at most this many states, or at most
   // a quarter of a rank's share of all. With 0, they never do.
   std::int64_t most_states_gathered = 1 << 17;
@@ -58,7 +59,8 @@ struct Thresholds {
   PartitionLimits partition;
 
   // From level 1 on, every model is large. At 2, policies are evaluated by nested dissection, and
-  // at 3 by multigrid or by sweeps alone. From 2 on, no component is left to one rank.
+  // at 3 by multigrid or by sweeps alone. From 2 on, no component is left to one rank. Level 4 is 3
+  // with components solved as totals.
   static Thresholds lowered(int level);
   // The defaults, or those of the level in $DIST_TEST_THRESHOLDS.
   static Thresholds usual();

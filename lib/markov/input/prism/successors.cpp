@@ -199,9 +199,17 @@ void Successors::for_each_move(const Visit& visit) {
   }
 }
 
+inline bool Successors::is_settled(const Word* state) const {
+  try {
+    return stop_ && (*stop_)(state) != 0;
+  } catch (const InputError&) {
+    return false;  // the fault is one property's, and its check meets it again
+  }
+}
+
 void Successors::expand(const Word* state, markov::Choices& choices) {
   try {
-    if (stop_ && (*stop_)(state) != 0) return;
+    if (is_settled(state)) return;
     if (program_.has_rates()) {
       program_.words == 1 ? race<1>(state, choices) : race<0>(state, choices);
     } else {
@@ -392,7 +400,7 @@ std::optional<std::vector<ExactChoice>> Successors::exact_choices(const Word* st
     return sum.fraction;
   };
   const ExactChoice staying{{{{state, state + program_.words}, 1}}};
-  if (stop_ && (*stop_)(state) != 0) return std::vector{staying};
+  if (is_settled(state)) return std::vector{staying};
 
   find_enabled(state);
   for_each_move([&](const Move& move) {

@@ -89,6 +89,7 @@ class Successors : public markov::System {
   };
 
   std::vector<const Expr*> compile();
+  bool is_settled(const Word* state) const;
   void find_enabled(const Word* state);
   template <class Visit>
   void for_each_move(const Visit& visit);

@@ -83,7 +83,7 @@ bool solve_as_total(const Component& component, std::span<const Index> open_stat
   const Solution found =
       solve(graph.comm(), std::move(total.model),
             {objective.maximize ? Sense::maximize : Sense::minimize, Criterion::total},
-            {.tolerance = reserve * context.accuracy(),
+            {.tolerance = std::max(reserve * context.accuracy(), 1e-15),
              .max_iterations = std::min(context.max_sweeps, most_iterations),
              .thresholds = thresholds},
             {.poll = [&] { return group.poll_here(); }});

@@ -61,9 +61,11 @@ class Iteration {
               ((is_large || has_filled_in_) && thresholds.may_follow_increments &&
                by_increments(few_increments));
     for (std::int64_t turn = 1; !is_done; turn *= 2) {
-      is_done = (thresholds.may_solve_directly &&
-                 (is_alone_ ? solve_directly(turn) : solve_together(turn))) ||
-                (is_large && turn == factors_turn() && as_total()) || sweep_and_extrapolate(turn);
+      is_done =
+          (thresholds.may_solve_directly &&
+           (is_alone_ ? solve_directly(turn) : solve_together(turn))) ||
+          (is_large && thresholds.may_solve_as_total && turn == factors_turn() && as_total()) ||
+          sweep_and_extrapolate(turn);
     }
     if (!is_absolute_ && is_beyond_margins()) sharpen();
     if (!objective_.is_probability) return;
