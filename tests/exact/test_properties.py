@@ -66,7 +66,7 @@ def check_solution(path, model, question, tolerance):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_model(dist, monkeypatch, seed, thresholds):
     if thresholds == "lowered":  # the paths of large models, such as sweeps over several ranks
-        monkeypatch.setenv("DIST_TEST_THRESHOLDS", str(1 + seed % 4))
+        monkeypatch.setenv("DIST_TEST_THRESHOLDS", str([1, 2, 3, 1, 2, 4][seed % 6]))
     rng = random.Random(seed)
     model = draw_model(rng, most_states=30)
     questions = draw_questions(rng, model)
