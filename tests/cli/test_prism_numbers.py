@@ -6,8 +6,8 @@ from fractions import Fraction
 import pytest
 from test_prism import RUIN, ask, assert_holds, on, rows_of
 
-# Steps in time with any command [a], and makes the model too large for fractions. Its guard reads n,
-# so that no reduction drops it.
+# Steps in time with any command [a], and makes the model too large for fractions. Its guard
+# reads n, so that no reduction drops it.
 NOISE = """module noise n : [0..131071];
   [a] n>=0 -> 0.5 : (n'=mod(2*n, 131072)) + 0.5 : (n'=mod(2*n+1, 131072));
 endmodule
