@@ -90,7 +90,7 @@ auto SortedStates::lists_to_block(Comm& comm, const First& first, std::span<cons
     for (const Index k : Indices{first(state), first(state + 1)}) *to++ = item(k);
   }
   parts = all_to_all(comm, std::move(parts));
-  Buffer<const T*> lists(arrived.size());
+  std::vector<const T*> lists(arrived.size());
   std::size_t part = 0, used = 0;
   for (std::size_t k = 0; k < arrived.size(); used += arrived[k++]) {
     for (; used == parts[part].size(); used = 0) ++part;

@@ -21,7 +21,8 @@ Signature::Row Signature::read_row(const Block& graph, std::span<const Name> nam
   Index last = first;
   for (const Move* move = moves_.begin() + first; move != moves_.end();) {
     Move sum = *move;
-    while (++move != moves_.end() && move->name == sum.name) sum.probability += move->probability;
+    for (++move; move != moves_.end() && move->name == sum.name; ++move)
+      sum.probability += move->probability;
     const Name bits = (std::bit_cast<Name>(sum.probability) + 32) & ~Name{63};
     moves_[last++] = {sum.name, std::bit_cast<double>(bits), sum.slot};
     hash = scramble(hash + sum.name) + bits;

@@ -1,5 +1,6 @@
 #include "markov/input/prism/reduce/liveness.hpp"
 
+#include <ranges>
 #include <unordered_map>
 #include <valarray>
 
@@ -102,14 +103,14 @@ class Flow {
     for (bool has_grown = true; std::exchange(has_grown, false);) {
       Bits anywhere = facts_.none();
       for (const Bits& bits : live_) anywhere |= bits;
-      for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-        const Bits& after = step->to < 0 ? anywhere : live_[step->to];
-        Bits before = after & step->kept;
-        for (const auto& [written, sources] : step->copies) {
+      for (const Step& step : std::views::reverse(steps_)) {
+        const Bits& after = step.to < 0 ? anywhere : live_[step.to];
+        Bits before = after & step.kept;
+        for (const auto& [written, sources] : step.copies) {
           if (has_any(written & after)) before |= sources;
         }
-        has_grown |= has_any(before & ~live_[step->from]);
-        live_[step->from] |= before;
+        has_grown |= has_any(before & ~live_[step.from]);
+        live_[step.from] |= before;
       }
     }
     return std::move(live_);
