@@ -143,7 +143,7 @@ Solution solve_criterion(Comm& comm, const Subject& subject, const Optimizer& op
                          const Request& request, const Hooks& hooks, Snapshot start) {
   for (double& value : start.table.values) value = std::isinf(value) ? 0 : value;  // of dead ends
   if (request.problem.temperature > 0) {
-    return solve_with_shocks(subject, optimize, request, hooks, std::move(start));
+    return solve_with_shocks(subject, optimize, request, hooks, start);
   }
   if (subject.uniform_rate > 0 && request.problem.criterion == Criterion::total && !request.goal) {
     const Model jumps = by_jumps(subject);
