@@ -39,7 +39,7 @@ dist_layer(markov/service NAME markov_service USES input check)
 dist_layer(learn EXCEPT server service USES formats PRIVATE ZLIB::ZLIB tsl::robin_map)
 # Joined with a loss's file, the list would instantiate the other losses without their definitions.
 set_property(SOURCE learn/objectives/loss.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
-dist_layer(learn/server USES learn)
+dist_layer(learn/server USES learn PRIVATE PkgConfig::hwy)
 dist_layer(learn/service NAME learn_service USES server record)
 
 dist_layer(library USES markov_service learn_service PRIVATE MPI::MPI_CXX tsl::robin_map)

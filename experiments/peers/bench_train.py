@@ -7,12 +7,13 @@ kept in build/bench.
 import argparse
 from collections.abc import Callable
 
+import train_path
 import train_table
 import train_text
 import train_wide
 from train_tools import CACHE
 
-PARTS = ("liblinear", "ranks", "vowpal-wabbit", "staleness", "wide", "table")
+PARTS = ("liblinear", "ranks", "vowpal-wabbit", "staleness", "wide", "table", "path")
 
 
 def main() -> int:
@@ -31,6 +32,7 @@ def main() -> int:
         "vowpal-wabbit": lambda: train_text.against_vowpal_wabbit(text, args.repeats),
         "staleness": train_text.study_staleness,
         "wide": train_wide.measure,
+        "path": lambda: train_path.measure(args.repeats),
         "table": lambda: train_table.measure(args.repeats),
     }
     met = [measures[part]() for part in args.part or PARTS]

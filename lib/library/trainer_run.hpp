@@ -12,7 +12,8 @@ namespace dist::library {
 
 problem::Training training_of(TrainOptions options, int ranks);
 
-// Collective. Trains, hands this rank's piece of the model to `keep`, and then cross-validates.
+// Collective. Trains, hands this rank's piece of the model to `keep`, and then cross-validates;
+// or cross-validates a path first, and trains with its best penalty.
 // Anything short of an answer is an exception. `folder` is where the model is kept, if in any.
 Trained run_trainer(Comm& comm, problem::Trainer& trainer, const std::optional<ps::Snapshot>& start,
                     Call& call, const std::string& folder,

@@ -80,6 +80,8 @@ dist::TrainOptions train_options(const py::dict& given) {
   Keywords keys(given);
   keys.take_fields(dist::problem::TrainFields::all(), options);
   keys.take("seed", options.seed);
+  keys.take("l2_path", options.l2_path);
+  keys.take("l1_path", options.l1_path);
   keys.take("row_weights", options.row_weights);
   keys.take("ranks", options.ranks);
   keys.refuse_others();
@@ -146,6 +148,9 @@ void bind_trainer(py::module_& module) {
       .def_readonly("gap_is_proven", &dist::Fit::gap_is_proven)
       .def_readonly("epochs", &dist::Fit::epochs)
       .def_readonly("cv_loss", &dist::Fit::cv_loss)
+      .def_readonly("cv_losses", &dist::Fit::cv_losses)
+      .def_readonly("l2", &dist::Fit::l2)
+      .def_readonly("l1", &dist::Fit::l1)
       .def("predict", [](const dist::Fit& fit, const Features& rows) {
         return array_of(LongCall().run([&] { return fit.predict(rows.view()); }));
       });

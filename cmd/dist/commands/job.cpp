@@ -110,7 +110,7 @@ ExitStatus run_job(const JobType& type, const Arguments& arguments) {
 
   const auto body = [&](Comm& comm) {
     if (parents_plan)
-      return run::execute(comm, run::receive_plan(comm, type, *parents_plan, launcher));
+      return run::execute(comm, type, run::receive_plan(comm, *parents_plan, launcher));
     if (!plan) plan = agree_naming_rank(comm, [&] { return make_plan(type, arguments, launcher); });
     if (!arguments.has("dry-run")) return run::execute(comm, *plan);
     const std::string text = run::dry_run(comm, *plan);

@@ -41,7 +41,7 @@ Command predict_command() {
   return {
       .name = "predict",
       .summary = "Apply a trained model to a LIBSVM file or a table",
-      .operands = {{"RUN", "The folder of a ps-train run"},
+      .operands = {{"RUN", "The folder of a ps-train run, or of a sweep for its best point"},
                    {"DATA", "Rows in the form of the training data, with or without labels"}},
       .flags = predict_flags(),
       .examples = {{"dist predict runs/spam new.svm -o labels.csv",

@@ -34,6 +34,9 @@ struct DIST_API Fit {
   std::int64_t epochs = 0;
   std::optional<double> cv_loss;
   std::vector<std::string> warnings;  // about the labels, on every rank
+  double l2 = 0;  // the penalties of this model; on a path, those with the least cv_loss
+  double l1 = 0;
+  std::vector<double> cv_losses;  // for each penalty of a path, in the given order
 
   // Each row's number, or its likeliest class.
   std::vector<double> predict(const Features& rows) const;
@@ -63,6 +66,11 @@ struct TrainOptions {
   StopCheck should_stop = {};
   // If the labels in an array are 0, 1, ... and stand for other classes, what messages call those.
   std::vector<std::string> class_names = {};
+
+  // One of these may stand in for l2 or l1. Each value is cross-validated in `folds`, and the model
+  // is that of the best.
+  std::vector<double> l2_path = {};
+  std::vector<double> l1_path = {};
 };
 
 // Collective. Each rank gives its own rows, and gets the whole fit. On several processes, MPI must
@@ -87,11 +95,14 @@ struct Trained {
   std::int64_t epochs = 0;
   std::optional<double> cv_loss;
   std::vector<std::string> warnings;  // about the files, on every rank
+  double l2 = 0;
+  double l1 = 0;
+  std::vector<double> cv_losses;
 };
 
 // Collective. Each rank reads its share of the rows, and none ever holds the whole model. That is
-// saved before any cross-validation, and stays if that fails or is stopped. In place of the options
-// `row_weights` and `init`, files have the key "weight" and their own `init`.
+// saved before any cross-validation but a path's, and stays if that fails or is stopped. In place
+// of the options `row_weights` and `init`, files have the key "weight" and their own `init`.
 DIST_API Trained train(const TrainingFiles& files, const TrainOptions& options = {},
                        const Communicator& comm = {});
 

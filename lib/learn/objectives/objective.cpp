@@ -2,7 +2,8 @@
 // is a sum of terms that are never negative (the Fenchel-Young inequality):
 //     mean over rows of  loss(f) + conjugate(s) - f * s,   where f are the row's scores,
 //     sum over weights of  penalty(w) + conjugate of the penalty(-G) + w * G.
-// The penalty's conjugate is finite everywhere only if l2 > 0.
+// The penalty's conjugate is finite everywhere only if l2 > 0. Otherwise it is 0 while no |G|
+// exceeds l1, and the dual variables are scaled down until that holds.
 
 #include "learn/objectives/objective.hpp"
 
@@ -93,6 +94,7 @@ Assessment Objective::pass(std::span<const double> weights, ChooseSlopes choose_
   setting_.ranks.sum(means);
   setting_.ranks.accumulate(cells_.data() + width, 2 * width, gradient_.data(), width);
 
+  rows_gap_ = means[1];
   Assessment assessment{.objective = means[0], .gap = means[1]};
   for (int k = 0; k < width; ++k) assessment.curvature.push_back(std::max(means[2 + k], 1e-30));
   add_penalty(weights, std::span(means).last(width), assessment);
@@ -211,14 +213,42 @@ Assessment Objective::assess(std::span<const double> weights) {
 Assessment Objective::assess_with_duals(std::span<const double> weights,
                                         std::span<const double> duals) {
   const FeasibleDual feasible(setting_, duals);
-  Assessment assessment =
-      pass(weights, [&](std::int64_t i, const auto& scores, auto& slopes, double loss) {
-        feasible.slopes_of(i, slopes);
-        return loss + setting_.problem.loss->conjugate(slopes, setting_.examples.targets[i]) -
-               std::inner_product(scores.begin(), scores.end(), slopes.begin(), 0.0);
-      });
-  assessment.is_proven = setting_.problem.penalty.l2 > 0;
+  double scale = 1;
+  const auto take_duals = [&](std::int64_t i, const auto& scores, auto& slopes, double loss) {
+    feasible.slopes_of(i, slopes);
+    for (double& slope : slopes) slope *= scale;
+    return loss + setting_.problem.loss->conjugate(slopes, setting_.examples.targets[i]) -
+           std::inner_product(scores.begin(), scores.end(), slopes.begin(), 0.0);
+  };
+  Assessment assessment = pass(weights, take_duals);
+  const Problem& problem = setting_.problem;
+  assessment.is_proven = problem.penalty.allows_proof();
+  if (problem.penalty.l2 > 0 || !assessment.is_proven) return assessment;
+
+  scale = feasible_scale(assessment.objective);
+  if (scale < 1) assessment = pass(weights, take_duals);
+  double of_weights = 0;
+  for (auto i = problem.first_penalized() * problem.outputs; i < problem.weights(); ++i) {
+    of_weights += problem.penalty(weights[i]) + weights[i] * gradient_[i];
+  }
+  const double gap = rows_gap_ + setting_.ranks.total(of_weights);
+  assessment.gap = gap < assessment.objective ? std::max(gap, 0.0) : assessment.objective;
+  assessment.is_proven = true;
   return assessment;
+}
+
+// The factor that brings gradient() within l1, however its terms were rounded. `loss` is the mean
+// loss or more. A loss that is bounded below can have any slope between one of its own and 0.
+double Objective::feasible_scale(double loss) const {
+  const Problem& problem = setting_.problem;
+  const double unseen = roundoff * std::sqrt(2 * problem.loss->max_curvature() * loss);
+  double steepest = problem.penalty.l1;
+  for (auto i = problem.first_penalized() * problem.outputs; i < problem.weights(); ++i) {
+    const double size = std::sqrt(problem.moments[i / problem.outputs].mean_square);
+    steepest = std::max(steepest, std::abs(gradient_[i]) + unseen * size);
+  }
+  setting_.ranks.max({&steepest, 1});
+  return problem.penalty.l1 / steepest;
 }
 
 }  // namespace dist::learn

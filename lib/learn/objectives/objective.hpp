@@ -27,7 +27,7 @@ class Objective {
   Assessment assess(std::span<const double> weights);
 
   // The duality gap against any dual variables, which are a row's slopes as the loss can have them
-  // for each of this rank's rows. It is proven if l2 > 0. Overwrites gradient().
+  // for each of this rank's rows. It is proven if there is a penalty. Overwrites gradient().
   Assessment assess_with_duals(std::span<const double> weights, std::span<const double> duals);
 
   // Of the mean loss, by slot, as if every column had its mean subtracted.
@@ -42,6 +42,7 @@ class Objective {
   Assessment pass(std::span<const double> weights, ChooseSlopes choose_slopes);
   void add_penalty(std::span<const double> weights, std::span<const double> intercept_slopes,
                    Assessment& assessment);
+  double feasible_scale(double loss) const;
   double size_of_terms(std::span<const double> weights) const;
   double rounding_of(std::span<const double> weights, double loss, double square_of_terms,
                      std::span<const double> intercept_slopes) const;
@@ -49,6 +50,7 @@ class Objective {
   Setting setting_;
   double tolerance_;
   bool is_precise_ = false;
+  double rows_gap_ = 0;  // the rows' terms of the last pass's gap
   Buffer<double> cells_;
   Buffer<double> gradient_;
   Buffer<double> slopes_;

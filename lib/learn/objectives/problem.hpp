@@ -62,6 +62,8 @@ struct Penalty {
   double l2 = 0;
   double l1 = 0;
 
+  // Without any penalty, no dual variables but the optimal ones are feasible.
+  bool allows_proof() const { return l2 > 0 || l1 > 0; }
   double operator()(double weight) const {
     return l2 / 2 * weight * weight + l1 * std::abs(weight);
   }

@@ -18,8 +18,8 @@ constexpr int most_products = 10;
 constexpr double least_curvature = 1e-22;
 // They end when the factor promises less than this share of the objective.
 constexpr double negligible_promise = 1e-17;
-// A proof divides the residual by l2, and not by the curvature. So what is left of it along columns
-// of a large scale, where the factor is accurate, is removed by this many plain steps.
+// A proof divides the residual by a penalty, and not by the curvature. So what is left of it along
+// columns of a large scale, where the factor is accurate, is removed by this many plain steps.
 constexpr int polishing_steps = 2;
 
 // Sets `changes` to the loss's Hessian, at a row with these slopes, times `scores`.
@@ -101,7 +101,7 @@ class NewtonSystem {
       take(length, product);
       step.decrement += length * promise;
     }
-    for (int steps = 0; steps < polishing_steps && problem_.penalty.l2 > 0; ++steps) {
+    for (int steps = 0; steps < polishing_steps && problem_.penalty.allows_proof(); ++steps) {
       hessian.solve(direction = residual_);
       take(1, multiply(direction).vector);
     }

@@ -8,7 +8,8 @@
 
 namespace dist::ps {
 
-Folds::Folds(Comm& comm, const Task& task, int count, std::span<const Range> row_numbers) {
+Folds::Folds(Comm& comm, const Task& task, int count, std::span<const Range> row_numbers)
+    : count_(count) {
   for (const Range run : row_numbers) {
     for (auto i = run.begin; i < run.end; ++i) fold_of_row_.push_back(static_cast<int>(i % count));
   }
@@ -47,7 +48,7 @@ Folds::Folds(Comm& comm, const Task& task, int count, std::span<const Range> row
 }
 
 Folds::Held Folds::hold_out(Comm& comm, const Task& task, int fold, const Options& options,
-                            const Hooks& hooks) const {
+                            const Hooks& hooks, std::optional<Snapshot>* last) const {
   const auto rows_where = [&](bool in_fold) {
     return agree(comm, [&] {
       Buffer<learn::Row> rows;
@@ -57,8 +58,10 @@ Folds::Held Folds::hold_out(Comm& comm, const Task& task, int fold, const Option
       return task.examples.select(rows);
     });
   };
-  const Result result = train(comm, task.with_examples(rows_where(false)), options, hooks);
+  const Result result = train(comm, task.with_examples(rows_where(false)), options, hooks,
+                              last != nullptr ? *last : std::nullopt);
   if (result.stop == Stop::interrupted || result.stop == Stop::diverged) return {result.stop};
+  if (last != nullptr) *last = Snapshot{.model = result.model};
 
   const learn::Examples held = rows_where(true);
   const learn::Model model = select_features(comm, result.model, held);

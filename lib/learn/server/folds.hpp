@@ -19,10 +19,15 @@ class Folds {
     double weight = 0;
   };
   // Collective. Trains on the other folds, as if they were all the input, and scores this one.
+  // Training starts from what `last` holds, and leaves its model there.
   Held hold_out(Comm& comm, const Task& task, int fold, const Options& options,
-                const Hooks& hooks = {}) const;
+                const Hooks& hooks = {}, std::optional<Snapshot>* last = nullptr) const;
+
+  int count() const { return count_; }
+  int fold_of(std::int64_t row) const { return fold_of_row_[row]; }
 
  private:
+  int count_;
   Buffer<int> fold_of_row_;
 };
 

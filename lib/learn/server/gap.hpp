@@ -6,8 +6,8 @@
 
 namespace dist::ps {
 
-// Follows how far the best weights so far are from the optimum. With l2 > 0 that rests on the best
-// proven lower bound of the optimum, and otherwise on the latest estimate.
+// Follows how far the best weights so far are from the optimum. With a penalty that rests on the
+// best proven lower bound of the optimum, and otherwise on the latest estimate.
 class GapTracker {
  public:
   // `null_objective` is that of the model without features.
@@ -32,7 +32,7 @@ class GapTracker {
   double absolute() const { return std::max(best_.objective - lower_bound_, 0.0); }
   // (objective - optimum) / optimum is at most this. Infinite while nothing is known.
   double relative() const { return relative_to_optimum(absolute() + best_.rounding); }
-  bool is_proven() const { return setting_.problem.penalty.l2 > 0; }
+  bool is_proven() const { return setting_.problem.penalty.allows_proof(); }
   bool is_within_tolerance() const { return tolerance_ > 0 && relative() <= tolerance_; }
   // Whether rounding alone puts the tolerance out of reach.
   bool is_at_rounding_limit() const;

@@ -40,6 +40,8 @@ struct Training : ps::Options {
   std::string class_weight;
   std::optional<int> folds;
   std::string init;
+
+  std::vector<learn::Penalty> path;  // no key: the library cross-validates these in one call
 };
 
 config::Kind<const learn::Loss*> loss_kind();

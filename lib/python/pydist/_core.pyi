@@ -71,6 +71,9 @@ class Fit:
     gap_is_proven: bool
     epochs: int
     cv_loss: float | None
+    cv_losses: list[float]
+    l2: float
+    l1: float
     warnings: list[str]
     def __init__(self, classes: Sequence[float], weights: _Reals, intercept: list[float],
                  /) -> None: ...

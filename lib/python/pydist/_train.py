@@ -43,8 +43,10 @@ class Fit:
     gap: float  # (objective - optimum) / optimum is at most this, or is estimated to be
     gap_is_proven: bool
     epochs: int
-    cv_loss: float | None
+    cv_loss: float | Reals | None  # for a list of penalties, one for each
     features: list[Any] | None
+    l2: float | None = None  # of this model: from a list, the one with the least cv_loss
+    l1: float | None = None
 
     @cached_property
     def _fit(self) -> _core.Fit:
@@ -66,6 +68,13 @@ def _options(keys: dict[str, Any], row_weights: Any, rows: int) -> _core.TrainOp
     keys = {key: value for key, value in keys.items() if value is not None}
     if keys.get("staleness") == "unbounded":
         keys["staleness"] = -1
+    for key in ("l2", "l1"):
+        if np.ndim(keys.get(key, 0)) > 0:
+            path = reals(keys.pop(key), key)
+            if path.ndim != 1 or path.size == 0:
+                raise ValueError(f"{key}: its shape is {path.shape}\n"
+                                 "  fix: give a number, or a list of one or more")
+            keys[f"{key}_path"] = path.tolist()
     if row_weights is not None:
         weights = keys["row_weights"] = reals(row_weights, "row_weights")
         if weights.shape not in ((rows,), (rows, 1)):
@@ -82,6 +91,8 @@ def train(X: Any, y: ArrayLike, *, row_weights: ArrayLike | None = None, init: F
     optimizer, epochs and tolerance. An unknown one is refused with a list of all. Besides those,
     there are `standardize`, `seed`, and `ranks` for a number of threads. With `comm`, each rank
     gives its own rows, which may be none.
+
+    With `folds`, l2 or l1 may be a list. Each value is cross-validated, and the best is fitted.
     """
     ranks = Ranks(comm)
     names = next(filter(None, ranks.gather(lambda: columns_of(X))), None)
@@ -113,4 +124,6 @@ def train(X: Any, y: ArrayLike, *, row_weights: ArrayLike | None = None, init: F
     is_vector = len(intercept) == 1
     return Fit(weights if is_vector else weights.reshape(len(intercept), -1),
                float(intercept[0]) if is_vector else intercept, classes, fit.objective, fit.gap,
-               fit.gap_is_proven, fit.epochs, fit.cv_loss, names)
+               fit.gap_is_proven, fit.epochs,
+               np.array(fit.cv_losses) if fit.cv_losses else fit.cv_loss, names,
+               l2=fit.l2, l1=fit.l1)

@@ -51,7 +51,8 @@ std::string footer(const Value& summary, const std::string& folder) {
 
 class Attempt {
  public:
-  Attempt(Comm& comm, const RunPlan& plan) : comm_(comm), plan_(plan), folder_(plan.folder()) {}
+  Attempt(Comm& comm, const RunPlan& plan, Kept* kept)
+      : comm_(comm), plan_(plan), folder_(plan.folder()), kept_(kept) {}
 
   Ending run() {
     on_first_rank(comm_, [&] {
@@ -60,7 +61,7 @@ class Attempt {
       earlier_ = earlier_run(plan_);
       if (plan_.invocation.resume) record_surrounding_job(folder_);
     });
-    const RunFiles files = fingerprint_inputs(comm_, plan_, earlier_);
+    const RunFiles files = fingerprint();
     bool finished = false;
     on_first_rank(comm_, [&] { finished = is_complete(plan_, files.inputs, earlier_); });
     if (broadcast(comm_, finished)) {
@@ -88,6 +89,14 @@ class Attempt {
 
  private:
   bool is_root() const { return comm_.rank() == 0; }
+
+  // A point that was begun before compares the files with its own record of them.
+  RunFiles fingerprint() {
+    if (kept_ == nullptr || broadcast(comm_, !earlier_.manifest.is_null()))
+      return fingerprint_inputs(comm_, plan_, earlier_);
+    if (!kept_->files) kept_->files = fingerprint_inputs(comm_, plan_, earlier_);
+    return *kept_->files;
+  }
 
   record::Console console() const {
     const Invocation& invocation = plan_.invocation;
@@ -119,7 +128,8 @@ class Attempt {
       recorder_->log(Level::notice, checkpoint ? "resuming from the checkpoint"
                                                : "resuming from the start: there is no checkpoint");
     }
-    Context context(comm_, plan_.options(), *recorder_, manifest_, std::move(checkpoint));
+    Context context(comm_, plan_.options(), *recorder_, manifest_, std::move(checkpoint),
+                    kept_ != nullptr ? &kept_->of_job : nullptr);
     comm_.on_warning([this](std::string_view message) { recorder_->log(Level::warning, message); });
     try {
       Outcome outcome = run_until_stopped(context);
@@ -192,6 +202,7 @@ class Attempt {
   Comm& comm_;
   const RunPlan& plan_;
   const std::string& folder_;
+  Kept* kept_;
   std::optional<record::FolderLock> lock_;  // on rank 0
   record::RunFolder earlier_;               // on rank 0, if it resumes
   Value manifest_;
@@ -200,9 +211,9 @@ class Attempt {
 
 }  // namespace
 
-Ending attempt(Comm& comm, const RunPlan& plan) {
+Ending attempt(Comm& comm, const RunPlan& plan, Kept* kept) {
   try {
-    return Attempt(comm, plan).run();
+    return Attempt(comm, plan, kept).run();
   } catch (const AgreedError& error) {
     if (error.status() != ExitStatus::interrupted) throw;
     // The folder is as it was. A parent that finds no new summary says how to go on.

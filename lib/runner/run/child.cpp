@@ -22,7 +22,7 @@ constexpr std::string_view plan_format = "dist plan 1";
 
 // Words with a NUL after each, as paths and a program's arguments are bytes, which JSON cannot
 // hold.
-std::string encode(const RunPlan& plan) {
+std::string encode(const config::Experiment& experiment, const Invocation& how) {
   std::string text;
   const auto put = [&](const auto&... fields) {
     ((text += fmt::format("{}{}", fields, '\0')), ...);
@@ -31,17 +31,25 @@ std::string encode(const RunPlan& plan) {
     put(words.size());
     for (const std::string& word : words) put(word);
   };
-  const Invocation& how = plan.invocation;
+  const auto put_setting = [&](const config::Setting& setting) {
+    put(setting.is_list, setting.where);
+    put_list(setting.words);
+  };
   put(plan_format, how.resume, how.json, static_cast<int>(how.verbosity));
   put_list(how.command_line);
-  for (const auto& [key, setting] : plan.settings) {
-    put(key, setting.is_list, setting.where);
-    put_list(setting.words);
+  put(experiment.axes.size());
+  for (const config::Axis& axis : experiment.axes) {
+    put(axis.key, axis.values.size());
+    std::ranges::for_each(axis.values, put_setting);
+  }
+  for (const auto& [key, setting] : experiment.settings) {
+    put(key);
+    put_setting(setting);
   }
   return text;
 }
 
-RunPlan decode(const std::string& text, const JobType& type, Invocation how) {
+Received decode(const std::string& text, Invocation how) {
   const Words fields = split(text, '\0');
   std::size_t next = 1;
   const auto take = [&] { return fields.at(next++); };
@@ -50,26 +58,32 @@ RunPlan decode(const std::string& text, const JobType& type, Invocation how) {
     for (std::string& word : words) word = take();
     return words;
   };
+  const auto take_setting = [&](config::Setting& setting) {
+    setting.is_list = take() == "true";
+    setting.where = take();
+    setting.words = take_list();
+  };
   how.resume = take() == "true";
   how.json = take() == "true";
   how.verbosity = static_cast<record::Level>(std::stoi(take()));
   how.command_line = take_list();
-  config::Settings settings;
-  while (next + 1 < fields.size()) {
-    config::Setting& setting = settings[take()];
-    setting.is_list = take() == "true";
-    setting.where = take();
-    setting.words = take_list();
+  config::Experiment experiment;
+  experiment.axes.resize(std::stoul(take()));
+  for (config::Axis& axis : experiment.axes) {
+    axis.key = take();
+    axis.values.resize(std::stoul(take()));
+    std::ranges::for_each(axis.values, take_setting);
   }
-  return {type, std::move(settings), std::move(how)};
+  while (next + 1 < fields.size()) take_setting(experiment.settings[take()]);
+  return {std::move(experiment), std::move(how)};
 }
 
 class PlanFile {
  public:
-  explicit PlanFile(const RunPlan& plan)
-      : path_(record::path_in(plan.folder(), fmt::format(".plan-{}-{}", host_name(), getpid()))) {
-    record::make_folder(plan.folder());
-    OutputFile(path_).write(encode(plan));
+  PlanFile(const std::string& folder, const std::string& text)
+      : path_(record::path_in(folder, fmt::format(".plan-{}-{}", host_name(), getpid()))) {
+    record::make_folder(folder);
+    OutputFile(path_).write(text);
   }
   PlanFile(const PlanFile&) = delete;
   PlanFile& operator=(const PlanFile&) = delete;
@@ -91,9 +105,10 @@ std::string death_by_signal(std::string_view victim, int signal) {
 }
 
 // Ranks that got as far as the plan have told the user of their own failure.
-Ending ending_without_summary(const RunPlan& plan, const launch::Ended& ended, bool has_started) {
+Ending ending_without_summary(const RunPlan& plan, const std::string& folder,
+                              const launch::Ended& ended, bool has_started) {
   if (launch::stop_requested() && (!has_started || ended.exit_code != 1))
-    return {ExitStatus::interrupted, "", how_to_resume(plan.type.name, plan.folder())};
+    return {ExitStatus::interrupted, "", how_to_resume(plan.type.name, folder)};
   Ending ending{ExitStatus::failed};
   if (ended.signal != 0) {
     ending.message = death_by_signal(plan.needs_mpi() ? "mpirun" : "the run", ended.signal);
@@ -115,7 +130,7 @@ Ending ending_without_summary(const RunPlan& plan, const launch::Ended& ended, b
 Ending run_in_child(const RunPlan& plan) {
   const std::string& folder = plan.folder();
   const record::Value earlier_summary = read_summary(folder);
-  const PlanFile file(plan);
+  const PlanFile file(folder, encode({.settings = plan.settings}, plan.invocation));
   const Words words{launch::own_program(), plan.type.name, "--plan", file.path()};
   const auto listening = [&] { return record::FolderLock::is_held(folder); };
   const launch::Ended ended = plan.needs_mpi()
@@ -131,7 +146,7 @@ Ending run_in_child(const RunPlan& plan) {
     return {record::exit_status_of(summary), ended.output,
             ended.output.empty() ? "" : summary["reason"].text()};
   }
-  Ending ending = ending_without_summary(plan, ended, file.was_received());
+  Ending ending = ending_without_summary(plan, folder, ended, file.was_received());
   if (summary.is_null()) {
     record_failure(
         folder, ending.status,
@@ -140,8 +155,22 @@ Ending run_in_child(const RunPlan& plan) {
   return ending;
 }
 
-RunPlan receive_plan(Comm& comm, const JobType& type, const std::string& file,
-                     const std::optional<launch::Launcher>& launcher) {
+Ending run_sweep_in_child(const Plan& plan) {
+  const std::string folder = plan.choose_folder(true);
+  const RunPlan first = plan.run_at(0, folder);
+  config::Experiment experiment = plan.experiment;
+  experiment.settings["run.out"] = {{folder}};
+  const PlanFile file(folder, encode(experiment, plan.invocation));
+  const launch::Ended ended = launch::run_mpirun(
+      first.options().ranks, {launch::own_program(), plan.type.name, "--plan", file.path()},
+      [&] { return record::FolderLock::is_held(folder); });
+  if (!ended.output.empty() || ended.exit_code == static_cast<int>(ExitStatus::bad_input))
+    return {record::exit_status_from(ended.exit_code), ended.output};
+  return ending_without_summary(first, folder, ended, file.was_received());
+}
+
+Received receive_plan(Comm& comm, const std::string& file,
+                      const std::optional<launch::Launcher>& launcher) {
   std::string text;
   on_first_rank(comm, [&] {
     text = read_file(file);
@@ -151,7 +180,7 @@ RunPlan receive_plan(Comm& comm, const JobType& type, const std::string& file,
   });
   broadcast_resizing(comm, text);
   return agree_naming_rank(
-      comm, [&] { return decode(text, type, {.launcher = launcher, .has_parent = true}); });
+      comm, [&] { return decode(text, {.launcher = launcher, .has_parent = true}); });
 }
 
 }  // namespace dist::run

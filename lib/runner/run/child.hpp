@@ -13,8 +13,16 @@ namespace dist::run {
 // Through mpirun if the run needs MPI. If the child dies, this writes its summary.
 Ending run_in_child(const RunPlan& plan);
 
+// All points on the ranks of one mpirun, which show their progress themselves.
+Ending run_sweep_in_child(const Plan& plan);
+
+struct Received {
+  config::Experiment experiment;  // without axes, the settings of a RunPlan
+  Invocation invocation;
+};
+
 // Collective, in the child.
-RunPlan receive_plan(Comm& comm, const JobType& type, const std::string& file,
-                     const std::optional<launch::Launcher>& launcher);
+Received receive_plan(Comm& comm, const std::string& file,
+                      const std::optional<launch::Launcher>& launcher);
 
 }  // namespace dist::run

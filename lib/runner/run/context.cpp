@@ -10,12 +10,14 @@
 namespace dist::run {
 
 Context::Context(Comm& comm, const RunOptions& options, record::Recorder& recorder,
-                 record::Value& manifest, std::optional<record::Checkpoint> checkpoint)
+                 record::Value& manifest, std::optional<record::Checkpoint> checkpoint,
+                 std::any* kept)
     : comm_(comm),
       options_(options),
       recorder_(recorder),
       manifest_(manifest),
-      checkpoint_(std::move(checkpoint)) {}
+      checkpoint_(std::move(checkpoint)),
+      kept_(kept) {}
 
 std::string Context::path(std::string_view name) const {
   return record::path_in(options_.out, name);

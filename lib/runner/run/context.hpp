@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -32,7 +33,8 @@ using record::Phase;
 class Context {
  public:
   Context(Comm& comm, const RunOptions& options, record::Recorder& recorder,
-          record::Value& manifest, std::optional<record::Checkpoint> checkpoint);
+          record::Value& manifest, std::optional<record::Checkpoint> checkpoint,
+          std::any* kept = nullptr);
 
   const RunOptions& options() const { return options_; }
   // Of a file in the run folder.
@@ -75,12 +77,16 @@ class Context {
   // What --resume goes on from; empty for a fresh start.
   const std::optional<record::Checkpoint>& checkpoint() const { return checkpoint_; }
 
+  // What this rank kept from the earlier points of a path, and empty at the first. Otherwise null.
+  std::any* kept() const { return kept_; }
+
  private:
   Comm& comm_;
   const RunOptions& options_;
   record::Recorder& recorder_;
   record::Value& manifest_;
   std::optional<record::Checkpoint> checkpoint_;
+  std::any* kept_;
   Stopwatch since_checkpoint_;
 };
 

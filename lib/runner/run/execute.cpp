@@ -92,6 +92,16 @@ ExitStatus execute(Comm& comm, const Plan& plan) {
   return deliver(comm, run_sweep(comm, plan));
 }
 
+ExitStatus execute(Comm& comm, const JobType& type, const Received& received) {
+  const config::Experiment& asked = received.experiment;
+  const Invocation& how = received.invocation;
+  if (asked.axes.empty())
+    return execute(comm,
+                   agree_naming_rank(comm, [&] { return RunPlan(type, asked.settings, how); }));
+  return execute(
+      comm, *agree_naming_rank(comm, [&] { return std::make_unique<Plan>(type, asked, how); }));
+}
+
 ExitStatus with_launched_ranks(const launch::Launcher& launcher, Threading threading,
                                const std::function<ExitStatus(Comm&)>& body) {
   launch::catch_stop_signals();

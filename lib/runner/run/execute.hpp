@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "runner/run/plan.hpp"
+#include "runner/run/child.hpp"
 
 namespace dist::run {
 
@@ -10,6 +10,7 @@ namespace dist::run {
 // around this process if the runs need MPI, and otherwise this process alone.
 ExitStatus execute(Comm& comm, const Plan& plan);
 ExitStatus execute(Comm& comm, const RunPlan& plan);
+ExitStatus execute(Comm& comm, const JobType& type, const Received& received);
 
 // Calls `body` on the ranks that the launcher started. One of them tells the user of a failure.
 ExitStatus with_launched_ranks(const launch::Launcher& launcher, Threading threading,

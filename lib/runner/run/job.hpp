@@ -84,6 +84,10 @@ struct JobType {
   std::vector<JobInput> inputs;      // in their order, in place of an experiment file
   // Called once the flags are laid over the file, for values that stand for several.
   std::function<void(config::Experiment&)> add_sweeps;
+  // A sweep over nothing but `path_keys`, with `path_switch` set, is a path: its points run in the
+  // same processes, and hand on Context::kept().
+  std::vector<std::string> path_keys;
+  std::string path_switch;
 };
 
 }  // namespace dist::run

@@ -10,6 +10,7 @@
 #include "base/text_table.hpp"
 #include "base/units.hpp"
 #include "parallel/collective/collective.hpp"
+#include "parallel/comm/threads.hpp"
 #include "runner/launch/signals.hpp"
 #include "runner/record/claim.hpp"
 #include "runner/run/attempt.hpp"
@@ -37,18 +38,35 @@ std::vector<std::size_t> running_order(const Plan& plan) {
   return order;
 }
 
-Ending run_point(Comm& comm, const RunPlan& run) {
-  if (run.invocation.launcher && run.needs_mpi()) return attempt(comm, run);
+// Repeats are there to be timed, so each does all its work.
+bool is_path(const Plan& plan) {
+  const auto is_on_path = [&](const config::Axis& axis) {
+    return std::ranges::count(plan.type.path_keys, axis.key) > 0;
+  };
+  return plan.experiment.settings.contains(plan.type.path_switch) &&
+         !plan.experiment.axes.empty() && std::ranges::all_of(plan.experiment.axes, is_on_path) &&
+         std::ranges::all_of(plan.points(), [](const auto& point) { return point.repeat == 1; });
+}
+
+// On a path, `kept` has an item for each rank in this process. Otherwise it is null.
+Ending run_point(Comm& comm, const RunPlan& run, std::vector<Kept>* kept) {
+  if (kept != nullptr) kept->resize(run.needs_mpi() ? 1 : run.options().ranks);
+  if (run.invocation.launcher && run.needs_mpi())
+    return attempt(comm, run, kept != nullptr ? kept->data() : nullptr);
   // A finished point is not worth starting ranks that would only find the same.
   if (is_complete(comm, run)) return {record::exit_status_of(read_summary(run.folder()))};
-  return agree(comm, [&] { return run_in_child(run); });
+  return agree(comm, [&] {
+    if (kept == nullptr) return run_in_child(run);
+    const auto on_thread = [&](Comm& ranks) { return attempt(ranks, run, &(*kept)[ranks.rank()]); };
+    return run_ranks(run.options().ranks, on_thread).front();
+  });
 }
 
 ExitStatus run_and_show_point(Comm& comm, const Plan& plan, std::size_t index,
-                              const std::string& folder) {
+                              const std::string& folder, std::vector<Kept>* kept) {
   try {
     const Ending ending =
-        run_point(comm, agree_naming_rank(comm, [&] { return plan.run_at(index, folder); }));
+        run_point(comm, agree_naming_rank(comm, [&] { return plan.run_at(index, folder); }), kept);
     // A benchmark's figures are the reason to run it; a solver's are in sweep.csv.
     if (plan.type.is_benchmark && !plan.invocation.json) agree(comm, [&] { print(ending.output); });
     if (!ending.message.empty() && ending.status != ExitStatus::interrupted)
@@ -70,18 +88,6 @@ void require_same_files(Comm& comm, const Plan& plan, const std::string& folder)
         !record::FolderLock::is_held(point))
       is_complete(comm, plan.run_at(i, folder));
   }
-}
-
-// Of the points that finished, the one with the least of the job's figure of merit; null if none.
-Value best_point(const Plan& plan, const std::string& folder) {
-  const std::string& figure = plan.type.best_by;
-  Value best;
-  for (const record::SweepPoint& point : plan.points()) {
-    const Value merit = read_summary(path_in(folder, point.folder))["result"][figure];
-    if (merit.is_number() && (best.is_null() || merit.number() < best[figure].number()))
-      best = Value::object({{"folder", point.folder}, {"values", point.values}, {figure, merit}});
-  }
-  return best;
 }
 
 // A row for each point, without its repeats. Empty if none has an answer.
@@ -133,7 +139,8 @@ std::string describe_sweep(const Plan& plan, const std::string& folder, ExitStat
     ++counts[name];
     points.push(Value::object({{"folder", plan.points()[i].folder}, {"status", name}}));
   }
-  const Value best = plan.type.best_by.empty() ? Value() : best_point(plan, folder);
+  const Value best =
+      plan.type.best_by.empty() ? Value() : best_point(plan.sweep_in(folder), plan.type.best_by);
   if (plan.invocation.json) {
     Value summary = Value::object({{"format", record::folder_format},
                                    {"job", plan.type.name},
@@ -160,6 +167,9 @@ std::string describe_sweep(const Plan& plan, const std::string& folder, ExitStat
 }  // namespace
 
 Ending run_sweep(Comm& comm, const Plan& plan) {
+  const bool keeps = is_path(plan);
+  if (keeps && !plan.invocation.launcher && plan.run_at(0, plan.choose_folder(false)).needs_mpi())
+    return agree(comm, [&] { return run_sweep_in_child(plan); });
   std::string folder;
   std::optional<record::FolderLock> lock;
   on_first_rank(comm, [&] {
@@ -169,7 +179,8 @@ Ending run_sweep(Comm& comm, const Plan& plan) {
     open_sweep(plan, folder);
   });
   broadcast_resizing(comm, folder);
-  launch::catch_stop_signals(!plan.invocation.launcher);
+  std::vector<Kept> kept;
+  launch::catch_stop_signals(!keeps && !plan.invocation.launcher);
 
   Statuses statuses(plan.run_count());
   std::size_t ended = 0;
@@ -177,7 +188,7 @@ Ending run_sweep(Comm& comm, const Plan& plan) {
   for (const std::size_t i : running_order(plan)) {
     if (allreduce(comm, launch::stop_requested() ? 1 : 0, Max{}) != 0) break;
     const Stopwatch clock;
-    statuses[i] = run_and_show_point(comm, plan, i, folder);
+    statuses[i] = run_and_show_point(comm, plan, i, folder, keeps ? &kept : nullptr);
     ++ended;
     on_first_rank(comm, [&] {
       if (plan.invocation.verbosity <= record::Level::notice || statuses[i] != ExitStatus::done) {

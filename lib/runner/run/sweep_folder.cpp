@@ -134,6 +134,16 @@ void open_sweep(const Plan& plan, const std::string& folder) {
                    config::render_config(schema, sweep.job, plan.experiment.axes));
 }
 
+Value best_point(const record::SweepFolder& sweep, const std::string& figure) {
+  Value best;
+  for (const record::SweepPoint& point : sweep.points) {
+    const Value merit = read_summary(path_in(sweep.path, point.folder))["result"][figure];
+    if (merit.is_number() && (best.is_null() || merit.number() < best[figure].number()))
+      best = Value::object({{"folder", point.folder}, {"values", point.values}, {figure, merit}});
+  }
+  return best;
+}
+
 // Without locks, a table made from an older view may land last. So each writer looks again.
 void write_sweep_table(const std::string& folder) {
   constexpr int most_rounds = 5;

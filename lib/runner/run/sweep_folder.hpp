@@ -17,4 +17,7 @@ void open_sweep(const Plan& plan, const std::string& folder);
 // Writes sweep.csv from the points' summaries.
 void write_sweep_table(const std::string& folder);
 
+// The `folder`, `values` and `figure` of the finished point with the least of that; null if none.
+record::Value best_point(const record::SweepFolder& sweep, const std::string& figure);
+
 }  // namespace dist::run

@@ -12,6 +12,12 @@
 namespace dist::jobs {
 namespace {
 
+// What the points of a path share.
+struct Loaded {
+  problem::TrainingInput input;
+  std::shared_ptr<ps::Path> path;
+};
+
 // The model is saved as soon as it is trained, so that nothing that fails later can lose it.
 class TrainingRun {
  public:
@@ -19,7 +25,12 @@ class TrainingRun {
       : comm_(comm), context_(context), training_(training) {}
 
   Outcome run() && {
-    problem::TrainingInput input = load_input(comm_, training_, {.poll = poll_});
+    std::any own;
+    std::any& kept = context_.kept() != nullptr ? *context_.kept() : own;
+    if (!kept.has_value())
+      kept = std::make_shared<Loaded>(Loaded{load_input(comm_, training_, {.poll = poll_})});
+    Loaded& loaded = *std::any_cast<std::shared_ptr<Loaded>&>(kept);
+    problem::TrainingInput& input = loaded.input;
     const std::optional<ps::Snapshot> start = agree(comm_, [&]() -> std::optional<ps::Snapshot> {
       if (!context_.checkpoint()) return read_init(comm_, training_, input);
       return read_snapshot(comm_, *context_.checkpoint(), input.task.blank_model());
@@ -28,6 +39,8 @@ class TrainingRun {
       record_reading(context_, reading);
     for (const std::string& warning : input.data.warnings) context_.warn(warning);
     problem::Trainer trainer(comm_, training_, input);
+    trainer.set_penalty({training_.l2, training_.l1});
+    if (context_.kept() != nullptr) trainer.follow(loaded.path);
     try {
       const ps::Result result = train(trainer, start);
       keep(input, result);
@@ -161,6 +174,8 @@ JobType ps_train_job() {
       .best_by = "cv_loss",
       .answers = {"objective", "cv_loss", "test_accuracy", "test_rmse"},
       .inputs = {{"train", "the rows to train on"}},
+      .path_keys = {"train.l2", "train.l1"},
+      .path_switch = "train.folds",
   };
 }
 

@@ -11,6 +11,8 @@
 #include "jobs/ps/figures.hpp"
 #include "learn/service/prediction.hpp"
 #include "parallel/comm/threads.hpp"
+#include "runner/run/summary.hpp"
+#include "runner/run/sweep_folder.hpp"
 #include "runner/run/terminal.hpp"
 
 namespace dist::jobs {
@@ -72,10 +74,31 @@ std::string predict(const problem::SavedModel& saved, const PredictRequest& requ
   return line + '\n';
 }
 
+// A sweep stands for its best point.
+std::string folder_of_model(const std::string& folder) {
+  if (!record::is_sweep_folder(folder)) return folder;
+  const record::SweepFolder sweep = record::read_sweep(folder);
+  const record::Value best = run::best_point(sweep, "cv_loss");
+  if (best.is_null()) {
+    throw InputError(folder, "is a sweep in which no point has a cv_loss, so none is the best",
+                     "name the folder of one point, or run ps-train's sweep with --folds");
+  }
+  const auto scored = std::ranges::count_if(sweep.points, [&](const record::SweepPoint& point) {
+    return run::read_summary(record::path_in(folder, point.folder))["result"]["cv_loss"]
+        .is_number();
+  });
+  fmt::print(stderr, "using {}, the best of {}\n", best["folder"].text(), counted(scored, "point"));
+  if (scored < std::ssize(sweep.points)) {
+    fmt::print(stderr, "dist: warning: no cv_loss for {} of the sweep's {} points\n",
+               std::ssize(sweep.points) - scored, sweep.points.size());
+  }
+  return record::path_in(folder, best["folder"].text());
+}
+
 }  // namespace
 
 void predict(const PredictRequest& request) {
-  const problem::SavedModel saved = problem::read_model(request.run_folder);
+  const problem::SavedModel saved = problem::read_model(folder_of_model(request.run_folder));
   const std::string& data = request.data;
   const std::optional<std::string>& output = request.output;
   if (!output) return fmt::print(stderr, "{}", predict(saved, request, run::print));
