@@ -29,7 +29,8 @@ def make_rows(rows: int, columns: int) -> tuple[Reals, Reals]:
     x = rng.normal(size=(rows, columns))
     for j in range(1, columns):
         x[:, j] = CORRELATION * x[:, j - 1] + np.sqrt(1 - CORRELATION**2) * x[:, j]
-    signal = x[:, rng.choice(columns, columns // 10, replace=False)] @ rng.normal(size=columns // 10)
+    chosen = rng.choice(columns, columns // 10, replace=False)
+    signal = x[:, chosen] @ rng.normal(size=len(chosen))
     return x, signal + signal.std() * rng.normal(size=rows)
 
 
@@ -65,16 +66,22 @@ def measure_shape(pydist: Any, rows: int, columns: int, repeats: int) -> bool:
     penalties = np.geomspace(largest, largest / 1000, PENALTIES)  # LassoCV's own grid
     print(f"A lasso path of {PENALTIES} penalties with {FOLDS} folds, on {rows:,} rows of "
           f"{columns} correlated columns, the median of {repeats}")
-    met = race(lambda: float(pydist.train(x, y, loss="squared", l2=0, l1=penalties, folds=FOLDS).l1),
+    keys = {"loss": "squared", "l2": 0, "l1": penalties, "folds": FOLDS}
+    met = race(lambda: float(pydist.train(x, y, **keys).l1),
                lambda: lasso_cv(x, y, penalties), ("pydist.train", "LassoCV"), repeats)
 
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=y)
     table = cached(CACHE / f"lasso-{rows}-{columns}.csv",
-                   lambda path: pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv(path, index=False))
+                   lambda path: frame.to_csv(path, index=False))
     with tempfile.TemporaryDirectory() as scratch:
         seconds = timed([DIST, "ps-train", table, "--loss", "squared", "--standardize=false",
                          "--l2", 0, "--l1", ",".join(map(str, penalties)), "--folds", FOLDS,
                          "--out", Path(scratch, "sweep"), "--quiet"])
         best = pd.read_csv(Path(scratch, "sweep/sweep.csv")).sort_values("cv_loss").iloc[0]
+    start = time.perf_counter()
+    read = pd.read_csv(table).to_numpy()
+    lasso_cv(read[:, :-1], read[:, -1], penalties)
+    print(f"  pandas and LassoCV, from a CSV file: {time.perf_counter() - start:.3f} s")
     print(f"  dist ps-train, from a CSV file to {PENALTIES} run folders: {seconds:.3f} s, "
           f"choosing {best['train.l1']:.6g}")
     return met

@@ -57,3 +57,11 @@ def test_a_path_resumes_with_more_penalties(dist, ranks):
 def test_a_sweep_without_folds_has_no_best_point(dist):
     dist(*write_table(dist), "--l1", "2,0.3", "--out", "sweep")
     assert "--folds" in dist("predict", "sweep", "rows.csv", status=2).stderr
+
+
+def test_a_lasso_too_weak_for_a_proof_ends_with_an_estimate(dist):
+    words = write_table(dist)
+    weak = dist.summary(*words, "--l1", 1e-20)["result"]
+    free = dist.summary(*words)["result"]
+    assert weak["gap_kind"] == "estimated"
+    assert weak["objective"] == pytest.approx(free["objective"], rel=2e-8)

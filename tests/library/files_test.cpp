@@ -92,6 +92,33 @@ TEST_CASE("training on a table saves the model that the same rows give as arrays
              Catch::Matchers::Approx(fit.predict(plane.rows())).margin(1e-4));
 }
 
+TEST_CASE("a path on files has the losses of separate calls, and saves the best model") {
+  const Plane plane;
+  dist::TrainOptions options{
+      .loss = "squared", .folds = 3, .tolerance = 1e-10, .standardize = true};
+  const Doubles penalties{1, 0.01, 0.1};
+  Doubles losses;
+  losses.reserve(penalties.size());
+  for (const double l2 : penalties) {
+    options.l2 = l2;
+    losses.push_back(dist::train(plane.rows(), plane.labels, options).cv_loss.value_or(0));
+  }
+  options.l2 = 0.01;
+  const dist::Fit best = dist::train(plane.rows(), plane.labels, options);
+
+  const dist::TrainingFiles files = plane.files();
+  options.l2_path = penalties;
+  CHECK_THROWS_WITH(dist::train(files, options), mentions("both a value and a path"));
+  options.l2.reset();
+  options.ranks = GENERATE(1, 3);
+  const dist::Trained trained = dist::train(files, options);
+  CHECK(trained.l2 == 0.01);
+  CHECK_THAT(trained.cv_losses, Catch::Matchers::Approx(losses).epsilon(1e-3));
+  CHECK(trained.cv_loss == trained.cv_losses[1]);
+  CHECK_THAT(dist::Predictor::read(files.out).predict(files.paths[0]).values,
+             Catch::Matchers::Approx(best.predict(plane.rows())).margin(1e-3));
+}
+
 TEST_CASE("a saved model starts another training, and is never overwritten") {
   const Plane plane;
   dist::TrainingFiles files = plane.files();

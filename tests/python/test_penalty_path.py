@@ -73,7 +73,8 @@ def test_a_path_has_the_losses_of_separate_fits(kind, key, other, seed):
             _, score = solve(loss, x[~held], y[~held], weights[~held], **penalty,
                              standardize=standardize)
             wanted[i] += weights[held] @ losses_of(loss, score(x[held]), y[held])[0] / weights.sum()
-    assert fit.cv_loss == pytest.approx(wanted, rel=2e-3 if kind in ("logistic", "one fold") else 1e-5)
+    is_from_rows = kind in ("logistic", "one fold")  # and so only as exact as the tolerance
+    assert fit.cv_loss == pytest.approx(wanted, rel=2e-3 if is_from_rows else 1e-5)
     best = penalties[np.argmin(fit.cv_loss)]
     assert {"l1": fit.l1, "l2": fit.l2} == best
     optimum, score = solve(loss, x, y, weights, **best, standardize=standardize)
@@ -90,7 +91,7 @@ def test_the_gap_of_the_lasso_is_a_bound(loss, optimizer, tolerance, seed):
     x, y = make_rows(["plain", "wide", "dependent"][seed], np.random.default_rng(seed))
     y = y if loss == "squared" else 1.0 * (y > 0)
     fit = pydist.train(x, y, loss=loss, l1=0.03, l2=0, optimizer=optimizer, tolerance=tolerance,
-                       epochs=100_000)
+                       epochs=3000)
     optimum, _ = solve(loss, x, y, np.ones(len(y)), 0, 0.03, False)
     assert fit.gap_is_proven and (fit.l1, fit.l2) == (0.03, 0)
     assert fit.objective / optimum - 1 <= fit.gap <= tolerance

@@ -30,6 +30,7 @@ GapTracker::GapTracker(const learn::Setting& setting, learn::Objective& objectiv
     : setting_(setting),
       objective_(objective),
       tolerance_(tolerance),
+      is_proven_(setting.problem.penalty.allows_proof()),
       negligible_(is_proven() ? 0 : negligible_share * null_objective) {}
 
 double GapTracker::relative_to_optimum(double excess) const {
@@ -61,8 +62,8 @@ void GapTracker::add(const learn::Assessment& found, const learn::Weights& best)
     prove(best);
   } else {
     // An objective below the estimate of the optimum shows that estimate to be wrong.
-    const double estimate = found.objective - found.gap;
-    lower_bound_ = estimate <= best_.objective ? estimate : 0;
+    const double optimum = found.objective - found.gap;
+    lower_bound_ = optimum <= best_.objective ? optimum : 0;
     passes_since_check_ += 1;
     const double cost = learn::Hessian::cost_in_passes(setting_.problem).value_or(0);
     if (is_within_tolerance() && passes_since_check_ >= cost) check_estimate(best);
@@ -85,14 +86,20 @@ void GapTracker::end_round(const learn::Weights& best) {
   const std::optional<double> cost = learn::Hessian::cost_in_passes(problem);
   ++rounds_;
   const bool is_due = rounds_ >= newton_passes && std::has_single_bit(1ULL * rounds_);
-  if (!is_due || bound_is_tight_ || !is_proven() || tolerance_ == 0 || problem.penalty.l1 > 0 ||
-      cost.value_or(infinity) > newton_passes / 4.0 ||
+  // The lasso's gap is linear in the error of the dual variables, so those of single precision may
+  // never do. It has no Hessian to help, and gets a pass for each round so far.
+  const bool is_lasso = problem.penalty.l2 == 0;
+  const bool has_hessian =
+      problem.penalty.l1 == 0 && cost.value_or(infinity) <= newton_passes / 4.0;
+  if (!is_due || bound_is_tight_ || !is_proven() || tolerance_ == 0 || !(is_lasso || has_hessian) ||
       problem.entries * problem.outputs > most_newton_entries) {
     return;
   }
   learn::Lbfgs newton(setting_, objective_, best, newton_passes);
-  for (int pass = 0; pass < newton_passes && !bound_is_tight_ && newton.advance(); ++pass) {
+  const std::int64_t passes = is_lasso ? rounds_ : newton_passes;
+  for (std::int64_t pass = 0; pass < passes && !bound_is_tight_ && newton.advance(); ++pass) {
     if (!newton.has_moved()) continue;
+    if (is_lasso && newton.assessment().gap > tolerance_ * newton.assessment().objective) continue;
     const learn::Assessment proof =
         objective_.assess_with_duals(newton.weights(), objective_.slopes());
     const double margin = tight_share * tolerance_ * proof.objective;
@@ -102,10 +109,24 @@ void GapTracker::end_round(const learn::Weights& best) {
 }
 
 void GapTracker::settle(const learn::Weights& best) {
-  if (is_settled_) return;
+  if (!is_settled_ && !is_proven()) return estimate(best);
+  if (!is_settled_) {
+    best_.rounding = objective_.assess(best).rounding;
+    prove(best);
+  }
+  // A proof needs the gradient to a small part of l1, which a tiny l1 puts out of reach.
+  if (!is_proven() || setting_.problem.penalty.l2 > 0 || tolerance_ == 0 || is_within_tolerance()) {
+    return;
+  }
+  const double proven_bound = lower_bound_;
+  estimate(best);
+  is_proven_ = !is_within_tolerance();
+  if (is_proven_) lower_bound_ = proven_bound;
+}
+
+void GapTracker::estimate(const learn::Weights& best) {
   const learn::Assessment found = objective_.assess(best);
   best_.rounding = found.rounding;
-  if (is_proven()) return prove(best);
   check_estimate(best);
   lower_bound_ = std::min(found.objective - found.gap, checked_bound_);
 }

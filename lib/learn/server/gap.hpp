@@ -22,6 +22,7 @@ class GapTracker {
   // Collective. Tries a proof with the dual variables of a Newton step from `best`.
   void add(const learn::NewtonStep& step, const learn::Weights& best);
   // Collective. Spends those passes in any case, unless they were spent on these very weights.
+  // A lasso whose proof falls short of the tolerance may end with an estimate.
   void settle(const learn::Weights& best);
   // Collective. Call it after each round of a stochastic optimiser, whose own dual variables prove
   // little on an ill-conditioned problem. If the problem is small, it now and then finds better
@@ -32,7 +33,7 @@ class GapTracker {
   double absolute() const { return std::max(best_.objective - lower_bound_, 0.0); }
   // (objective - optimum) / optimum is at most this. Infinite while nothing is known.
   double relative() const { return relative_to_optimum(absolute() + best_.rounding); }
-  bool is_proven() const { return setting_.problem.penalty.allows_proof(); }
+  bool is_proven() const { return is_proven_; }
   bool is_within_tolerance() const { return tolerance_ > 0 && relative() <= tolerance_; }
   // Whether rounding alone puts the tolerance out of reach.
   bool is_at_rounding_limit() const;
@@ -43,11 +44,13 @@ class GapTracker {
   double relative_to_optimum(double excess) const;
   void take_proof(const learn::Assessment& proof, double margin = 0);
   void prove(const learn::Weights& best);
+  void estimate(const learn::Weights& best);
   void check_estimate(const learn::Weights& best);
 
   learn::Setting setting_;
   learn::Objective& objective_;
   double tolerance_;
+  bool is_proven_;
   double negligible_;
   learn::Assessment best_;
   double lower_bound_ = 0;

@@ -164,9 +164,11 @@ Ending run_sweep_in_child(const Plan& plan) {
   const launch::Ended ended = launch::run_mpirun(
       first.options().ranks, {launch::own_program(), plan.type.name, "--plan", file.path()},
       [&] { return record::FolderLock::is_held(folder); });
-  if (!ended.output.empty() || ended.exit_code == static_cast<int>(ExitStatus::bad_input))
-    return {record::exit_status_from(ended.exit_code), ended.output};
-  return ending_without_summary(first, folder, ended, file.was_received());
+  const ExitStatus status = record::exit_status_from(ended.exit_code);
+  if (ended.output.empty() && status != ExitStatus::bad_input)
+    return ending_without_summary(first, folder, ended, file.was_received());
+  return {status, ended.output,
+          status == ExitStatus::interrupted ? how_to_resume(plan.type.name, folder) : ""};
 }
 
 Received receive_plan(Comm& comm, const std::string& file,

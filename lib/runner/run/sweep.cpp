@@ -212,7 +212,8 @@ Ending run_sweep(Comm& comm, const Plan& plan) {
   on_first_rank(comm, [&] {
     write_sweep_table(folder);
     ending.output = describe_sweep(plan, folder, ending.status, statuses);
-    if (ending.status == ExitStatus::interrupted)
+    // A parent says so under the table.
+    if (ending.status == ExitStatus::interrupted && !plan.invocation.has_parent)
       ending.message = how_to_resume(plan.type.name, folder);
   });
   return ending;
