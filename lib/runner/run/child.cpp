@@ -18,7 +18,7 @@ namespace {
 
 using config::Words;
 
-constexpr std::string_view plan_format = "dist plan 1";
+constexpr std::string_view plan_format = "dist plan 2";
 
 // Words with a NUL after each, as paths and a program's arguments are bytes, which JSON cannot
 // hold.
