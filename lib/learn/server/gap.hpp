@@ -6,8 +6,8 @@
 
 namespace dist::ps {
 
-// Follows how far the best weights so far are from the optimum. With l2 > 0 that rests on the best
-// proven lower bound of the optimum, and otherwise on the latest estimate.
+// Follows how far the best weights so far are from the optimum. With a penalty that rests on the
+// best proven lower bound of the optimum, and otherwise on the latest estimate.
 class GapTracker {
  public:
   // `null_objective` is that of the model without features.
@@ -22,6 +22,7 @@ class GapTracker {
   // Collective. Tries a proof with the dual variables of a Newton step from `best`.
   void add(const learn::NewtonStep& step, const learn::Weights& best);
   // Collective. Spends those passes in any case, unless they were spent on these very weights.
+  // A lasso whose proof falls short of the tolerance may end with an estimate.
   void settle(const learn::Weights& best);
   // Collective. Call it after each round of a stochastic optimiser, whose own dual variables prove
   // little on an ill-conditioned problem. If the problem is small, it now and then finds better
@@ -34,7 +35,7 @@ class GapTracker {
   double absolute() const { return std::max(best_.objective - lower_bound_, 0.0); }
   // (objective - optimum) / optimum is at most this. Infinite while nothing is known.
   double relative() const { return relative_to_optimum(absolute() + best_.rounding); }
-  bool is_proven() const { return setting_.problem.penalty.l2 > 0; }
+  bool is_proven() const { return is_proven_; }
   bool is_within_tolerance() const { return tolerance_ > 0 && relative() <= tolerance_; }
   // Whether rounding alone puts the tolerance out of reach.
   bool is_at_rounding_limit() const;
@@ -45,11 +46,13 @@ class GapTracker {
   double relative_to_optimum(double excess) const;
   void take_proof(const learn::Assessment& proof, double margin = 0);
   void prove(const learn::Weights& best);
+  void estimate(const learn::Weights& best);
   void check_estimate(const learn::Weights& best);
 
   learn::Setting setting_;
   learn::Objective& objective_;
   double tolerance_;
+  bool is_proven_;
   double negligible_;
   learn::Assessment best_;
   double lower_bound_ = 0;
