@@ -37,6 +37,7 @@ dependencies:
   - mpi4py
   - scipy
   - pandas
+  - scikit-learn
 variables:
   # `pip install .` then builds with the packages above, and needs no PyPI. pip reads 0 as "do not isolate".
   PIP_NO_BUILD_ISOLATION: "0"

@@ -5,6 +5,7 @@ target_include_directories(dist_library PUBLIC ${public_headers})
 # The services' tables of keys name the members of the public options.
 target_include_directories(dist_markov_service PUBLIC ${public_headers})
 target_include_directories(dist_learn_service PUBLIC ${public_headers})
+target_include_directories(dist_learn PRIVATE ${public_headers})  # for dist::Frame
 
 file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/shared.cpp CONTENT "")
 add_library(dist_shared SHARED ${CMAKE_CURRENT_BINARY_DIR}/shared.cpp)

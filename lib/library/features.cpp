@@ -30,6 +30,7 @@ void for_each_entry(const Features& rows, std::int64_t row, const auto& visit) {
 }  // namespace
 
 std::int64_t library::count_rows(const Features& rows) {
+  if (rows.frame != nullptr) return rows.frame->rows;
   const bool is_dense = rows.starts.empty();
   if (rows.values.empty() && rows.starts.size() <= 1) return 0;
   const bool fits = is_dense ? rows.width > 0 && std::ssize(rows.values) % rows.width == 0
@@ -71,7 +72,21 @@ learn::Examples library::examples_of(const Features& rows, std::span<const doubl
   return examples;
 }
 
+void library::take_weights(const Fit& fit, learn::Model& model, const std::string& key) {
+  if (std::ssize(fit.intercept) != model.outputs() ||
+      std::ssize(fit.weights) != model.outputs() * model.width) {
+    throw InputError(key, "that model has another shape", "");
+  }
+  model.intercept = fit.intercept;
+  std::vector<double> weights(model.outputs());
+  for (std::int64_t column = 0; column < model.width; ++column) {
+    for (int k = 0; k < model.outputs(); ++k) weights[k] = fit.weights[k * model.width + column];
+    model.add(column, weights);
+  }
+}
+
 std::vector<double> Fit::predict(const Features& rows) const {
+  if (rows.frame != nullptr) return predict(encode(*rows.frame).view());
   return library::Call().run([&] {
     std::vector<double> predictions(library::count_rows(rows));
     if (std::ssize(weights) != rows.width * std::ssize(intercept) || intercept.empty()) {

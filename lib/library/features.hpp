@@ -4,6 +4,7 @@
 
 #include "base/partition.hpp"
 #include "learn/data/examples.hpp"
+#include "learn/objectives/model.hpp"
 
 namespace dist::library {
 
@@ -13,5 +14,8 @@ std::int64_t count_rows(const Features& rows);
 // With targets of 0. Rows of weight 0 are left blank; `row_weights` is empty if all are 1.
 learn::Examples examples_of(const Features& rows, std::span<const double> row_weights, Range share,
                             bool keeps_dense);
+
+// Gives the fit's weights and intercept to a model that has none. `key` is blamed for a misfit.
+void take_weights(const Fit& fit, learn::Model& model, const std::string& key);
 
 }  // namespace dist::library

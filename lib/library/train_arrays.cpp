@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "learn/data/frame.hpp"
 #include "learn/server/pieces.hpp"
+#include "learn/service/saved_model.hpp"
 #include "library/features.hpp"
 #include "library/trainer_run.hpp"
 #include "parallel/collective/collective.hpp"
@@ -37,16 +39,7 @@ std::string class_name(double label, const TrainOptions& options) {
 
 ps::Snapshot start_from(const Fit& fit, const ps::Task& task) {
   learn::Model model = task.blank_model();
-  if (std::ssize(fit.intercept) != model.outputs() ||
-      std::ssize(fit.weights) != model.outputs() * task.width) {
-    throw InputError("train.init", "that model has another shape", "");
-  }
-  model.intercept = fit.intercept;
-  std::vector<double> weights(model.outputs());
-  for (std::int64_t column = 0; column < task.width; ++column) {
-    for (int k = 0; k < model.outputs(); ++k) weights[k] = fit.weights[k * task.width + column];
-    model.add(column, weights);
-  }
+  library::take_weights(fit, model, "train.init");
   return {.model = std::move(model)};
 }
 
@@ -55,7 +48,14 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
               const TrainOptions& given, library::Call& call) {
   const problem::Training training =
       agree(comm, [&] { return library::training_of(given, comm.size()); });
-  const bool standardizes = given.standardize.value_or(false);
+  formats::TrainingData table;
+  if (rows.frame != nullptr) {
+    table = formats::read_training_frame(comm, *rows.frame, share, given.row_weights,
+                                         [&] { throw_if_stop(call.poll()); });
+    rows.width = table.width;
+  }
+  const bool standardizes = given.standardize.value_or(table.form.has_value());
+  const auto scaled = table.form ? ps::Standardize::dense_columns : ps::Standardize::all;
   // A rank with no rows takes the others' width and form.
   const bool has_rows = !labels.empty();
   const bool keeps_dense =
@@ -64,7 +64,7 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
   if (!has_rows) rows.width = width;
   ps::Task task{.width = width,
                 .penalty = {training.l2, training.l1},
-                .standardize = standardizes ? ps::Standardize::all : ps::Standardize::none,
+                .standardize = standardizes ? scaled : ps::Standardize::none,
                 .balance_classes = given.class_weight.has_value()};
   labels = labels.subspan(share.begin, share.size());
   std::vector<double> counted;  // the labels of the rows that have a weight
@@ -72,7 +72,8 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
     if (width == 0) throw InputError("features", "there are no rows", "");
     if (rows.width != width)
       throw InputError("features", "their width differs from rank to rank", "");
-    task.examples = library::examples_of(rows, given.row_weights, share, keeps_dense);
+    task.examples = table.form ? std::move(table.examples)
+                               : library::examples_of(rows, given.row_weights, share, keeps_dense);
     for (std::int64_t i = 0; i < share.size(); ++i) {
       if (task.examples.weight(i) != 0) counted.push_back(labels[i]);
     }
@@ -93,8 +94,9 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
   std::optional<ps::Snapshot> start;
   if (given.init != nullptr) start = agree(comm, [&] { return start_from(*given.init, task); });
   const std::int64_t before = exscan(comm, share.size(), Sum{}, 0);
-  problem::TrainingInput input{.data = {.row_numbers = {{before, before + share.size()}}},
-                               .task = std::move(task)};
+  problem::TrainingInput input{
+      .data = {.row_numbers = {{before, before + share.size()}}, .warnings = table.warnings},
+      .task = std::move(task)};
   input.warn_of_chosen_loss(training);
   problem::Trainer trainer(comm, training, input);
   const Trained trained =
@@ -102,6 +104,7 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
         const learn::Model model = ps::gather_model(comm, piece);
         fit.weights = model.dense_weights();
         fit.intercept = model.intercept;
+        if (table.form) fit.encoding = problem::model_json(model, table.form);
       });
   fit.objective = trained.objective;
   fit.gap = trained.gap;

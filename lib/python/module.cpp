@@ -5,6 +5,7 @@
 #include "learn/service/settings.hpp"
 #include "markov/service/settings.hpp"
 #include "python/checks.hpp"
+#include "python/frames.hpp"
 #include "python/models.hpp"
 
 namespace pydist {
@@ -71,8 +72,11 @@ struct Features {
   Array<double> values;
   Array<std::int64_t> starts;
   Array<std::int32_t> columns;
+  std::shared_ptr<Frame> frame;
 
-  dist::Features view() const { return {width, values, starts, columns}; }
+  dist::Features view() const {
+    return {width, values, starts, columns, frame ? &frame->view : nullptr};
+  }
 };
 
 dist::TrainOptions train_options(const py::dict& given) {
@@ -131,6 +135,8 @@ void bind_solver(py::module_& module) {
 
 void bind_trainer(py::module_& module) {
   py::class_<Features>(module, "Features")
+      .def(py::init(
+          [](std::shared_ptr<Frame> frame) { return Features{.frame = std::move(frame)}; }))
       .def(py::init<std::int64_t, Array<double>>())
       .def(py::init<std::int64_t, Array<double>, Array<std::int64_t>, Array<std::int32_t>>());
   py::class_<dist::TrainOptions>(module, "TrainOptions")
@@ -138,6 +144,7 @@ void bind_trainer(py::module_& module) {
   py::class_<dist::Fit>(module, "Fit")
       .def(py::init(&linear_model))
       .def_readonly("warnings", &dist::Fit::warnings)
+      .def_readwrite("encoding", &dist::Fit::encoding)
       .def_readonly("classes", &dist::Fit::classes)
       .def_property_readonly("weights", [](const dist::Fit& fit) { return array_of(fit.weights); })
       .def_readonly("intercept", &dist::Fit::intercept)
@@ -188,4 +195,5 @@ PYBIND11_MODULE(_core, module) {
   pydist::bind_solver(module);
   pydist::bind_checks(module);
   pydist::bind_trainer(module);
+  pydist::bind_frames(module);
 }

@@ -19,5 +19,5 @@ def test_the_module_is_right_under_the_other_numpy():
                                       text=True)
     assert {version[0], np.__version__[0]} == {"1", "2"}
     files = [Path(__file__).with_name(f"test_{name}.py")
-             for name in ("solve", "train", "inputs", "results")]
+             for name in ("solve", "train", "inputs", "results", "frames", "estimators")]
     subprocess.run([python, "-m", "pytest", "-q", *files], check=True)

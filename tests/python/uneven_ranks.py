@@ -38,6 +38,17 @@ def check_a_rank_with_no_rows(idle):
             assert fit.classes.dtype == labels.dtype and all(fit.classes == whole.classes)
 
 
+def check_a_raw_frame(idle):
+    frame = pd.DataFrame({"a": X[:, 0], "b": np.where(X[:, 1] > 0, "up", "down")})
+    frame.loc[0] = None, "rare"  # which only one rank sees
+    share = slice(0) if comm.rank == idle else slice((comm.rank - idle) % 3 - 1, None, 2)
+    mine = [] if comm.rank == idle == 0 else frame[share].iloc[:, ::-1 if comm.rank == 2 else 1]
+    whole = pydist.train(frame, Y, l2=0.1, tolerance=1e-9)
+    fit = pydist.train(mine, Y[share], l2=0.1, tolerance=1e-9, comm=comm)
+    assert fit.feature_names == whole.feature_names
+    assert fit.weights == pytest.approx(whole.weights, abs=1e-3)
+
+
 def check_columns_in_another_order():
     frame = pd.DataFrame(X, columns=["a", "b"])
     fit = pydist.train(frame[["b", "a"] if comm.rank else ["a", "b"]], Y, l2=0.1, comm=comm)
@@ -115,6 +126,7 @@ def check_that_every_rank_is_warned():
 
 for rank in (0, 2):
     check_a_rank_with_no_rows(rank)
+    check_a_raw_frame(rank)
     check_bad_input_on_one_rank(rank)
 check_columns_in_another_order()
 check_that_every_rank_is_warned()

@@ -6,6 +6,7 @@
 #include <dist/check.hpp>
 #include <dist/communicator.hpp>
 #include <dist/error.hpp>
+#include <dist/frame.hpp>
 #include <dist/model.hpp>
 #include <dist/solve.hpp>
 #include <dist/train.hpp>

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <dist/communicator.hpp>
+#include <dist/frame.hpp>
 #include <dist/model.hpp>
 #include <memory>
 #include <optional>
@@ -20,6 +21,19 @@ struct Features {
   std::span<const double> values = {};
   std::span<const std::int64_t> starts = {};
   std::span<const std::int32_t> columns = {};
+  // In place of all those, raw rows to train on. Every rank's frame has the same columns and keys.
+  const Frame* frame = nullptr;
+};
+
+// The features of a frame's rows.
+struct EncodedRows {
+  std::int64_t width = 0;
+  std::vector<double> values = {};
+  std::vector<std::int64_t> starts = {};
+  std::vector<std::int32_t> columns = {};
+  std::vector<std::string> warnings = {};  // of levels that training never saw
+
+  Features view() const { return {width, values, starts, columns}; }
 };
 
 // A linear model.
@@ -37,6 +51,14 @@ struct DIST_API Fit {
 
   // Each row's number, or its likeliest class.
   std::vector<double> predict(const Features& rows) const;
+
+  // The rest is for a fit to a Frame.
+  std::string encoding = {};  // of its columns, as JSON
+  // For predict(). The frame has the columns of training, in their order.
+  EncodedRows encode(const Frame& frame) const;
+  std::vector<std::string> feature_names() const;  // "age", "age=missing", "city=Oslo"
+  // For a Predictor or `dist predict`. The folder must hold no results yet.
+  void save(const std::string& folder) const;
 };
 
 // The [train] keys of `dist ps-train`, with its meanings and defaults.
@@ -55,7 +77,7 @@ struct TrainOptions {
   std::optional<std::int64_t> max_updates = {};
   std::optional<double> tolerance = {};
 
-  std::optional<bool> standardize = {};  // by default, only the columns of a table file are
+  std::optional<bool> standardize = {};  // by default, only the columns of a table or a frame are
   std::uint64_t seed = 1;
   std::span<const double> row_weights = {};
   const Fit* init = nullptr;

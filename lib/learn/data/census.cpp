@@ -105,6 +105,17 @@ bool Census::is_category() const {
   return different == 0 || are_grades || 2 * different < levels.estimate();
 }
 
+bool revise_kinds(Encoding& kinds, const std::vector<Census>& census) {
+  bool were_right = true;
+  for (std::size_t j = 0; j < census.size(); ++j) {
+    Encoding::Column& column = kinds.columns[j];
+    const bool was_category = column.is_category;
+    column.is_category = column.is_listed || census[j].is_category();
+    were_right &= was_category ? column.is_category : census[j].has_only_numbers();
+  }
+  return were_right;
+}
+
 void note_unseen_levels(const std::string& path, const TableColumns& form,
                         std::span<const Census> census, std::vector<std::string>& warnings) {
   const auto columns = std::ranges::count_if(census, &Census::unseen);

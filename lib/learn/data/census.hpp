@@ -54,6 +54,10 @@ struct Census {
   bool is_category() const;
 };
 
+// Gives the columns the kinds that the census shows. Returns whether the rows that it counted were
+// read rightly as they were.
+bool revise_kinds(Encoding& kinds, const std::vector<Census>& census);
+
 // Throws an InputError if two levels of a column look alike. Returns warnings about the columns
 // that are nearly identifiers.
 std::vector<std::string> check_columns(const std::string& path, const TableColumns& form,

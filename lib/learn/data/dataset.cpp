@@ -10,19 +10,6 @@ namespace {
 // The kinds of a table's columns are guessed from so many rows, and then checked against all.
 constexpr std::int64_t rows_for_guess = 1000;
 
-// Gives the columns the kinds that the census shows. Returns whether the rows that it counted were
-// read rightly as they were.
-bool revise_kinds(Encoding& kinds, const std::vector<Census>& census) {
-  bool were_right = true;
-  for (std::size_t j = 0; j < census.size(); ++j) {
-    Encoding::Column& column = kinds.columns[j];
-    const bool was_category = column.is_category;
-    column.is_category = column.is_listed || census[j].is_category();
-    were_right &= was_category ? column.is_category : census[j].has_only_numbers();
-  }
-  return were_right;
-}
-
 // Reads the tables and completes the form's encoding. All rows decide what kind a column is, so
 // the rank count cannot matter. They are read again if the guess was wrong, or to point at a word
 // among numbers.

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/files.hpp"
+#include "learn/data/frame_reader.hpp"
 #include "parallel/collective/collective.hpp"
 
 namespace dist::formats {
@@ -82,6 +83,16 @@ void unite_levels(Comm& comm, const std::vector<std::vector<std::string_view>>& 
   }
 }
 
+template <class Reader>
+double bounded_number_of(const Reader& reader, std::size_t cell) {
+  if (const std::optional<bool> truth = truth_of(reader.cell(cell))) return *truth ? 1 : 0;
+  const double value = reader.number(cell);
+  if (std::abs(value) > largest_value) {
+    reader.refuse(cell, in_quotes(reader.cell(cell)) + " is too large", too_large_remedy);
+  }
+  return value;
+}
+
 }  // namespace
 
 struct Encoder::Levels {
@@ -95,12 +106,7 @@ struct Encoder::Levels {
 };
 
 double bounded_number(const CsvReader& reader, std::size_t cell) {
-  if (const std::optional<bool> truth = truth_of(reader.cell(cell))) return *truth ? 1 : 0;
-  const double value = reader.number(cell);
-  if (std::abs(value) > largest_value) {
-    reader.refuse(cell, in_quotes(reader.cell(cell)) + " is too large", too_large_remedy);
-  }
-  return value;
+  return bounded_number_of(reader, cell);
 }
 
 Encoder::Encoder(Encoding encoding, Mode mode)
@@ -128,7 +134,8 @@ Encoder::Encoder(Encoding encoding, Mode mode)
 
 Encoder::~Encoder() = default;
 
-void Encoder::add_row(const CsvReader& reader, std::span<const std::size_t> cells,
+template <class Reader>
+void Encoder::add_row(const Reader& reader, std::span<const std::size_t> cells,
                       learn::Examples& examples, learn::KeyAllocator& keys) {
   names_.resize(categories_.size());
   for (std::size_t i = 0; i < categories_.size(); ++i) {
@@ -169,7 +176,14 @@ void Encoder::add_row(const CsvReader& reader, std::span<const std::size_t> cell
 }
 
 // NaN for a missing cell.
-double Encoder::number_in(const CsvReader& reader, std::size_t cell, std::size_t column) {
+template <class Reader>
+double Encoder::number_in(const Reader& reader, std::size_t cell, std::size_t column) {
+  if constexpr (std::same_as<Reader, FrameReader>) {
+    if (const double given = reader.given_number(cell); std::abs(given) <= largest_value) {
+      census_[column].add(CellKind::number);
+      return given;
+    }
+  }
   const std::string_view text = reader.cell(cell);
   if (const std::optional<double> count = small_count(text)) {
     census_[column].add(CellKind::number);
@@ -196,10 +210,11 @@ double Encoder::number_in(const CsvReader& reader, std::size_t cell, std::size_t
                  ? ""
                  : "; for a category, add the column to data.categorical (--categorical)"));
   }
-  return bounded_number(reader, cell);
+  return bounded_number_of(reader, cell);
 }
 
-CellCache::Meaning Encoder::look_up(const CsvReader& reader, std::size_t cell, std::size_t column) {
+template <class Reader>
+CellCache::Meaning Encoder::look_up(const Reader& reader, std::size_t cell, std::size_t column) {
   std::string_view text = reader.cell(cell);
   if (!encoding_.is_normalized && !is_missing(text)) text = reader.as_written(cell);
   const std::string_view level = level_of(text);
@@ -225,6 +240,11 @@ CellCache::Meaning Encoder::look_up(const CsvReader& reader, std::size_t cell, s
   keys.emplace(level, next_key_);
   return {next_key_++, census_[column].add_level(text, checksum(bytes_of(level)))};
 }
+
+template void Encoder::add_row(const CsvReader&, std::span<const std::size_t>, learn::Examples&,
+                               learn::KeyAllocator&);
+template void Encoder::add_row(const FrameReader&, std::span<const std::size_t>, learn::Examples&,
+                               learn::KeyAllocator&);
 
 std::vector<Census> Encoder::census(Comm& comm) const {
   std::vector<Census> all = census_;

@@ -28,9 +28,11 @@ class Encoder {
   Encoder(Encoding encoding, Mode mode);
   ~Encoder();
 
-  // Appends the entries of the reader's row, whose column j is its cell cells[j].
-  void add_row(const CsvReader& reader, std::span<const std::size_t> cells,
-               learn::Examples& examples, learn::KeyAllocator& keys);
+  // Appends the entries of the reader's row, whose column j is its cell cells[j]. The reader
+  // is a CsvReader or a FrameReader.
+  template <class Reader>
+  void add_row(const Reader& reader, std::span<const std::size_t> cells, learn::Examples& examples,
+               learn::KeyAllocator& keys);
 
   const Encoding& encoding() const { return encoding_; }
   // Collective. For each column, over all ranks.
@@ -43,8 +45,10 @@ class Encoder {
  private:
   struct Levels;
 
-  double number_in(const CsvReader& reader, std::size_t cell, std::size_t column);
-  CellCache::Meaning look_up(const CsvReader& reader, std::size_t cell, std::size_t column);
+  template <class Reader>
+  double number_in(const Reader& reader, std::size_t cell, std::size_t column);
+  template <class Reader>
+  CellCache::Meaning look_up(const Reader& reader, std::size_t cell, std::size_t column);
 
   Encoding encoding_;
   Mode mode_;

@@ -61,6 +61,21 @@ Value table_value(const formats::TableColumns& form, const std::vector<double>& 
                         {"encoding", std::move(encoding)}});
 }
 
+std::string_view weights_file_of(const learn::Model& model) {
+  return formats::is_too_wide_for_npy(model) ? sparse_file : dense_file;
+}
+
+Value model_value(const learn::Model& piece, const formats::InputForm& form) {
+  Value json = Value::object({{"format", model_format},
+                              {"loss", piece.loss->name()},
+                              {"classes", classes_value(piece.classes)},
+                              {"features", piece.width},
+                              {"weights", weights_file_of(piece)},
+                              {"intercept", piece.intercept}});
+  if (form) json.set("table", table_value(*form, piece.fill));
+  return json;
+}
+
 // Nothing if the fields do not fit together. Adds the columns' means to the model.
 std::optional<formats::TableColumns> table_from(const Value& table, learn::Model& model) {
   formats::TableColumns form{.label_position = table["label_position"].integer(-1),
@@ -127,23 +142,15 @@ SavedModel model_from(const Value& json, const std::string& path) {
 
 void write_model(Comm& comm, const std::string& folder, const learn::Model& piece,
                  const formats::InputForm& form) {
-  const bool is_sparse = formats::is_too_wide_for_npy(piece);
-  const std::string_view weights_file = is_sparse ? sparse_file : dense_file;
-  (is_sparse ? formats::write_weights_npz : formats::write_weights_npy)(
+  const std::string_view weights_file = weights_file_of(piece);
+  (weights_file == sparse_file ? formats::write_weights_npz : formats::write_weights_npy)(
       comm, record::path_in(folder, weights_file), piece);
   if (form) {
     formats::write_weights_csv(comm, record::path_in(folder, named_file), piece,
                                {form->encoding, form->shown_names()});
   }
   on_first_rank(comm, [&] {
-    Value json = Value::object({{"format", model_format},
-                                {"loss", piece.loss->name()},
-                                {"classes", classes_value(piece.classes)},
-                                {"features", piece.width},
-                                {"weights", weights_file},
-                                {"intercept", piece.intercept}});
-    if (form) json.set("table", table_value(*form, piece.fill));
-    record::write_json(record::path_in(folder, model_file), json);
+    record::write_json(record::path_in(folder, model_file), model_value(piece, form));
   });
 }
 
@@ -164,6 +171,10 @@ SavedModel read_model(const std::string& path, int part, int parts) {
     formats::read_weights_npy(record::path_in(folder, dense_file), part, parts, saved.model);
   }
   return saved;
+}
+
+std::string model_json(const learn::Model& model, const formats::InputForm& form) {
+  return record::to_json(model_value(model, form));
 }
 
 SavedModel parse_model_json(const std::string& json) {

@@ -19,6 +19,8 @@ void write_model(Comm& comm, const std::string& folder, const learn::Model& piec
                  const formats::InputForm& form);
 // Piece `part` of `parts`. `path` is a run folder, or the model.json in one.
 SavedModel read_model(const std::string& path, int part = 0, int parts = 1);
+// What SavedModel::json would be for this model.
+std::string model_json(const learn::Model& model, const formats::InputForm& form);
 // The model that SavedModel::json describes, with no weights yet.
 SavedModel parse_model_json(const std::string& json);
 

@@ -5,6 +5,8 @@ What the command would warn of is a DistWarning. Every result can be pickled.
 Long calls release the GIL, and stop on Ctrl-C. Without `comm=`, MPI is never started.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from ._check import Answer, check
 from ._core import NotConverged, __version__
 from ._model import Model
@@ -13,5 +15,18 @@ from ._solve import Solution, evaluate, solve
 from ._train import Fit, train
 from ._warnings import DistWarning
 
-__all__ = ["Answer", "DistWarning", "Fit", "Model", "NotConverged", "Predictor", "Solution",
-           "__version__", "check", "evaluate", "solve", "train"]
+__all__ = ["Answer", "Classifier", "DistWarning", "Fit", "Model", "NotConverged", "Predictor",
+           "Regressor", "Solution", "__version__", "check", "evaluate", "solve", "train"]
+
+if TYPE_CHECKING:
+    from ._estimators import Classifier, Regressor
+else:
+    def __getattr__(name: str) -> Any:
+        """The estimators wait until they are asked for, as scikit-learn is slow to import."""
+        if name not in ("Classifier", "Regressor"):
+            raise AttributeError(f"module 'pydist' has no attribute {name!r}")
+        from . import _estimators
+        return getattr(_estimators, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -12,6 +12,10 @@ def index_of(array: Any) -> Any:
     return array.index if hasattr(type(array), "iloc") else None
 
 
+def is_frame(array: Any) -> bool:
+    return index_of(array) is not None and array.ndim == 2
+
+
 def _is_series(array: Any) -> bool:
     return index_of(array) is not None and array.ndim == 1
 

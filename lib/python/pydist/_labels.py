@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ._arrays import Reals, items, reals
 from ._ranks import Ranks
 
-_EXACT = 2**53  # a double holds every integer up to this
+EXACT = 2**53  # a double holds every integer up to this
 
 
 def _integer_array(numbers: list[int]) -> NDArray[Any]:
@@ -74,7 +74,7 @@ def coded(labels: NDArray[Any], are_classes: bool, ranks: Ranks) -> Coded:
     too large."""
     def needs_positions() -> bool:
         return are_classes and (labels.dtype.kind in "USO" or (
-            labels.dtype.kind in "iu" and max(-int(labels.min()), int(labels.max())) > _EXACT))
+            labels.dtype.kind in "iu" and max(-int(labels.min()), int(labels.max())) > EXACT))
 
     forms = [form for form in ranks.gather(
         lambda: (labels.dtype, needs_positions()) if labels.size else None) if form]

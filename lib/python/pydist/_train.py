@@ -1,6 +1,7 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import Reals, csr, is_sparse, reals
-from ._frames import columns_of, index_of, require_one_order, with_columns
+from ._frames import columns_of, index_of, is_frame, require_one_order, with_columns
 from ._labels import coded, label_array
 from ._ranks import Ranks
+from ._tables import Table, take_table
 from ._warnings import warn
 
 
@@ -19,6 +21,8 @@ def _features(X: Any) -> _core.Features:
     if is_sparse(X):
         rows = csr(X, "X")
         return _core.Features(rows.width, rows.values, rows.starts, rows.columns)
+    if is_frame(X) and all(dtype.kind in "biuf" for dtype in X.dtypes):
+        X = X.to_numpy(np.float64, na_value=np.nan)  # NumPy would box each cell of mixed columns
     dense = reals(X, "X")
     if dense.shape == (0,):
         dense = dense.reshape(0, 0)
@@ -33,7 +37,8 @@ class Fit:
 
     With over two classes, `weights` has a row and `intercept` an item for each class. Otherwise
     they are a vector and a number, which score the second class if there are two. `features` has
-    the names of the columns, if it was trained on a DataFrame.
+    the names of the columns, if it was trained on a DataFrame, and `feature_names` those of the
+    weights.
     """
 
     weights: Reals
@@ -45,12 +50,28 @@ class Fit:
     epochs: int
     cv_loss: float | None
     features: list[Any] | None
+    encoding: str = field(default="", repr=False)  # of a table, as JSON
 
     @cached_property
     def _fit(self) -> _core.Fit:
         """With the classes' positions as its labels."""
-        return _core.Fit(list(range(0 if self.classes is None else len(self.classes))),
-                         reals(self.weights, "weights"), np.ravel(self.intercept).tolist())
+        fit = _core.Fit(list(range(0 if self.classes is None else len(self.classes))),
+                        reals(self.weights, "weights"), np.ravel(self.intercept).tolist())
+        fit.encoding = self.encoding
+        return fit
+
+    @property
+    def feature_names(self) -> list[Any] | None:
+        """For a table, such as "age", "age=missing" and "city=Oslo"; otherwise `features`."""
+        return _core.feature_names(self._fit) if self.encoding else self.features
+
+    def _rows(self, X: Any) -> _core.Features:
+        if not self.encoding:
+            return _features(with_columns(X, self.features))
+        width, values, starts, columns, doubts = _core.encode(
+            self._fit, Table(self.features or []).frame_of(X))
+        warn(doubts)
+        return _core.Features(width, values, starts, columns)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_fit"}
@@ -58,8 +79,23 @@ class Fit:
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's number, or its likeliest class. A frame's columns are matched by name, if the
         training data had names."""
-        predictions = self._fit.predict(_features(with_columns(X, self.features)))
+        predictions = self._fit.predict(self._rows(X))
         return predictions if self.classes is None else self.classes[predictions.astype(np.intp)]
+
+    def scores(self, X: Any) -> Reals:
+        """Each row's features times the weights, plus the intercept: a column for each class if
+        there are over two."""
+        rows = self._rows(X)
+        scores = [_core.Fit([], reals(weights, "weights"), [intercept]).predict(rows) for
+                  weights, intercept in zip(np.atleast_2d(self.weights), np.ravel(self.intercept))]
+        return scores[0] if len(scores) == 1 else np.column_stack(scores)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes a table's model into a new folder, for a `Predictor` or `dist predict`."""
+        if not self.encoding:
+            raise ValueError("only the model of a table is saved in a folder\n  fix: pickle this "
+                             "fit, or train on a DataFrame with standardize=True")
+        _core.save(self._fit, os.fsencode(folder))
 
 
 def _options(keys: dict[str, Any], row_weights: Any, rows: int) -> _core.TrainOptions:
@@ -82,9 +118,14 @@ def train(X: Any, y: ArrayLike, *, row_weights: ArrayLike | None = None, init: F
     optimizer, epochs and tolerance. An unknown one is refused with a list of all. Besides those,
     there are `standardize`, `seed`, and `ranks` for a number of threads. With `comm`, each rank
     gives its own rows, which may be none.
+
+    A DataFrame with words, categories or gaps is encoded and standardised as the command does a
+    table. So is any DataFrame under `standardize=True`, or under the keywords of tables:
+    `categorical` and `ignore`, which name columns, `missing` and `hash_bits`.
     """
     ranks = Ranks(comm)
     names = next(filter(None, ranks.gather(lambda: columns_of(X))), None)
+    table = take_table(X, y, names, keys, ranks)
     are_classes = not (isinstance(keys.get("loss"), str) and keys["loss"] == "squared")
 
     def prepare() -> tuple[_core.Features, NDArray[Any], _core.TrainOptions, _core.Fit | None]:
@@ -95,13 +136,16 @@ def train(X: Any, y: ArrayLike, *, row_weights: ArrayLike | None = None, init: F
             raise ValueError("X: its columns differ from rank to rank")
         require_one_order({"the rows of X": index_of(X), "y": index_of(y),
                            "row_weights": index_of(row_weights)})
-        return (_features(with_columns(X, names) if labels.size else X), labels,
+        return (_core.Features(table.frame_of(X)) if table else
+                _features(with_columns(X, names) if labels.size else X), labels,
                 _options(keys, row_weights, len(labels)), None if init is None else init._fit)
 
     rows, labels, options, start = ranks.agree(prepare)
     numbers, classes, dtype = coded(labels, are_classes, ranks)
     class_names = [] if classes is None else [str(name).encode(errors="replace")
                                               for name in classes]
+    if table and dtype == bool:
+        class_names = [b"False", b"True"]  # as a saved model has them
     fit = _core.train(rows, numbers, class_names, options, start, ranks.core)
     warn(fit.warnings, ranks)
 
@@ -113,4 +157,5 @@ def train(X: Any, y: ArrayLike, *, row_weights: ArrayLike | None = None, init: F
     is_vector = len(intercept) == 1
     return Fit(weights if is_vector else weights.reshape(len(intercept), -1),
                float(intercept[0]) if is_vector else intercept, classes, fit.objective, fit.gap,
-               fit.gap_is_proven, fit.epochs, fit.cv_loss, names)
+               fit.gap_is_proven, fit.epochs, fit.cv_loss, table.columns if table else names,
+               encoding=fit.encoding)
