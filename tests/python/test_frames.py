@@ -104,6 +104,9 @@ def test_a_category_of_numbers_has_levels_and_new_rows_come_in_any_form():
         fit.predict({"x": [1, "tall"], "zip": [10, 10]})
     with pytest.raises(ValueError, match="lacks the training data's column 'x'"):
         fit.predict(frame[["zip"]])
+    for rows in (frame.x, [10, 1], [[10, 1, 1]], 3):
+        with pytest.raises(ValueError, match="takes rows of 2 columns"):
+            fit.predict(rows)
 
 
 def test_a_full_frame_of_numbers_is_an_array_unless_it_is_standardised():

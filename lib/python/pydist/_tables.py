@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arrays import plain, spelled_list
-from ._frames import is_frame, with_columns
+from ._arrays import items, plain, spelled_list
+from ._frames import index_of, is_frame, require_one_order, with_columns
 from ._labels import EXACT
 from ._ranks import Ranks
 
@@ -69,9 +69,17 @@ class Table(NamedTuple):
         """What is no DataFrame yet may be a dict of columns, or rows that go by position."""
         import pandas
 
-        if not is_frame(X):
-            is_named = isinstance(X, dict) or (isinstance(X, list) and X and hasattr(X[0], "keys"))
-            X = pandas.DataFrame(X, columns=None if is_named else self.columns)
+        if isinstance(X, dict):
+            require_one_order({f"column {name!r}": index_of(cells) for name, cells in X.items()})
+            X = pandas.DataFrame(X)
+        elif isinstance(X, list) and X and hasattr(X[0], "keys"):
+            X = pandas.DataFrame(X)
+        elif not is_frame(X):
+            rows = items(X, "X")
+            if rows.shape != (0,) and rows.shape[1:] != (len(self.columns),):
+                raise ValueError(f"X: its shape is {rows.shape}, and the model takes rows of "
+                                 f"{len(self.columns)} columns\n  fix: give a DataFrame")
+            X = pandas.DataFrame(rows if rows.size else None, columns=self.columns)
         X = with_columns(X, self.columns)
         frame = _core.Frame(len(X), [mark.encode() for mark in self.missing], self.hash_bits,
                             self.label.encode())
