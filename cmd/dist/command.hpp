@@ -24,6 +24,8 @@ struct Flag {
   std::string group = "Options";     // its heading in --help; empty to leave it out
   bool negatable = false;            // a switch that also has --no-NAME
   std::vector<std::string> choices;  // for completion
+  // If set, the words after its value are further values, for as long as this holds of them.
+  std::function<bool(const std::string&)> takes_further;
 };
 
 struct Operand {

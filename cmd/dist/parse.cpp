@@ -63,6 +63,25 @@ std::vector<std::string> with_truth_values_attached(const Command& command,
   return words;
 }
 
+// Turns `--train a b`, which a shell makes of a pattern, into `--train a --train b`.
+std::vector<std::string> with_flags_repeated(const Command& command,
+                                             const std::vector<std::string>& given) {
+  std::vector<std::string> words;
+  for (auto word = given.begin(); word != given.end();) {
+    const std::string name = word->substr(0, word->find('='));
+    const auto flag = std::ranges::find_if(command.flags, [&](const Flag& one) {
+      return one.takes_further && name == "--" + one.name;
+    });
+    words.push_back(*word++);
+    if (flag == command.flags.end()) continue;
+    if (words.back() == name && word != given.end()) words.push_back(*word++);
+    while (word != given.end() && !word->starts_with('-') && flag->takes_further(*word)) {
+      words.insert(words.end(), {name, *word++});
+    }
+  }
+  return words;
+}
+
 [[noreturn]] void refuse_flag(const Command& command, const std::string& word) {
   const std::string typed = word.substr(0, word.find('='));
   config::Words names;
@@ -100,7 +119,8 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
   add_flag(app, help, arguments);
   for (const Flag& flag : command.flags) add_flag(app, flag, arguments);
 
-  std::vector<std::string> words = with_truth_values_attached(command, line);
+  std::vector<std::string> words =
+      with_flags_repeated(command, with_truth_values_attached(command, line));
   std::ranges::reverse(words);
   try {
     app.parse(std::move(words));

@@ -7,12 +7,13 @@ kept in build/bench.
 import argparse
 from collections.abc import Callable
 
+import train_losses
 import train_table
 import train_text
 import train_wide
 from train_tools import CACHE
 
-PARTS = ("liblinear", "ranks", "vowpal-wabbit", "staleness", "wide", "table")
+PARTS = ("liblinear", "ranks", "vowpal-wabbit", "staleness", "wide", "table", "losses")
 
 
 def main() -> int:
@@ -30,6 +31,7 @@ def main() -> int:
         "ranks": lambda: train_text.against_one_rank(text, args.repeats),
         "vowpal-wabbit": lambda: train_text.against_vowpal_wabbit(text, args.repeats),
         "staleness": train_text.study_staleness,
+        "losses": lambda: train_losses.measure(args.repeats),
         "wide": train_wide.measure,
         "table": lambda: train_table.measure(args.repeats),
     }

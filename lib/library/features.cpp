@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "learn/data/offsets.hpp"
 #include "library/calls.hpp"
 
 namespace dist {
@@ -43,6 +44,12 @@ std::int64_t library::count_rows(const Features& rows) {
   return is_dense ? std::ssize(rows.values) / rows.width : std::ssize(rows.starts) - 1;
 }
 
+void library::require_offsets_for(std::int64_t rows, std::span<const double> offset) {
+  if (offset.empty() || std::ssize(offset) == rows) return;
+  throw InputError("offset", fmt::format("there are {} rows, and {} offsets", rows, offset.size()),
+                   "give one for each row");
+}
+
 learn::Examples library::examples_of(const Features& rows, std::span<const double> row_weights,
                                      Range share, bool keeps_dense) {
   learn::Examples examples{.dense_columns = keeps_dense ? static_cast<int>(rows.width) : 0};
@@ -71,11 +78,15 @@ learn::Examples library::examples_of(const Features& rows, std::span<const doubl
   return examples;
 }
 
-std::vector<double> Fit::predict(const Features& rows) const {
+std::vector<double> Fit::predict(const Features& rows, std::span<const double> offset) const {
   return library::Call().run([&] {
     std::vector<double> predictions(library::count_rows(rows));
     if (std::ssize(weights) != rows.width * std::ssize(intercept) || intercept.empty()) {
       throw InputError("features", "their width is not the model's", "");
+    }
+    library::require_offsets_for(std::ssize(predictions), offset);
+    if (!offset.empty() && !has_log_link) {
+      throw InputError("offset", learn::offsets_need_log_link, "leave it out");
     }
     std::vector<double> scores;
     for (std::int64_t row = 0; row < std::ssize(predictions); ++row) {
@@ -84,6 +95,11 @@ std::vector<double> Fit::predict(const Features& rows) const {
         for (std::size_t k = 0; k < scores.size(); ++k)
           scores[k] += weights[k * rows.width + column] * value;
       });
+      if (!offset.empty()) {
+        learn::check_offset(offset[row], row);
+        scores[0] += offset[row];
+      }
+      if (has_log_link) scores[0] = std::exp(scores[0]);
       const auto best =
           scores.size() == 1 ? scores[0] > 0 : std::ranges::max_element(scores) - scores.begin();
       predictions[row] = classes.empty() ? scores[0] : classes.at(best);

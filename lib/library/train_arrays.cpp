@@ -73,6 +73,10 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
     if (rows.width != width)
       throw InputError("features", "their width differs from rank to rank", "");
     task.examples = library::examples_of(rows, given.row_weights, share, keeps_dense);
+    if (!given.offset.empty()) {
+      task.examples.offsets.assign(given.offset.begin() + share.begin,
+                                   given.offset.begin() + share.end);
+    }
     for (std::int64_t i = 0; i < share.size(); ++i) {
       if (task.examples.weight(i) != 0) counted.push_back(labels[i]);
     }
@@ -81,10 +85,14 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
     }
     task.loss = training.loss.value_or(task.loss);
   });
-  Fit fit;
+  Fit fit{.has_log_link = task.loss->has_log_link()};
   if (task.loss->labels() != learn::Labels::numbers) fit.classes = classes_among(comm, counted);
   if (!given.loss && fit.classes.size() > 2) task.loss = &learn::loss_named("softmax");
   for (const double label : fit.classes) task.classes.push_back(class_name(label, given));
+  const std::int64_t all_rows = allreduce(comm, share.size(), Sum{});
+  agree(comm, [&] {
+    if (given.class_names.empty()) refuse_amounts(training, task.classes, all_rows, "labels");
+  });
   std::ranges::transform(labels, task.examples.targets.begin(), [&](double label) {
     const auto position = std::ranges::lower_bound(fit.classes, label) - fit.classes.begin();
     return fit.classes.empty() ? label : static_cast<double>(position);
@@ -122,6 +130,7 @@ Fit train(const Features& rows, std::span<const double> labels, const TrainOptio
     library::Ranks ranks(comm);
     const std::int64_t count = agree(ranks.comm(), [&] {
       const std::int64_t own = library::count_rows(rows);
+      library::require_offsets_for(own, options.offset);
       const std::size_t weights = options.row_weights.size();
       if (own == std::ssize(labels) && (weights == 0 || weights == labels.size())) return own;
       throw InputError("",

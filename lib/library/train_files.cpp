@@ -14,6 +14,10 @@ problem::Training training_on(const TrainingFiles& files, const TrainOptions& op
     throw InputError("row_weights", "they are for rows in arrays",
                      R"(name a table's column with the key "weight")");
   }
+  if (!options.offset.empty()) {
+    throw InputError("offset", "it is for rows in arrays",
+                     R"(name a table's column with the key "offset")");
+  }
   if (options.init != nullptr) {
     throw InputError("init", "a Fit is for rows in arrays",
                      "give a saved model as the init of the TrainingFiles");

@@ -81,6 +81,7 @@ dist::TrainOptions train_options(const py::dict& given) {
   keys.take_fields(dist::problem::TrainFields::all(), options);
   keys.take("seed", options.seed);
   keys.take("row_weights", options.row_weights);
+  keys.take("offset", options.offset);
   keys.take("ranks", options.ranks);
   keys.refuse_others();
   return options;
@@ -98,8 +99,11 @@ dist::Fit train(const Features& rows, const Array<double>& labels,
 
 // All that predict() and a warm start read.
 dist::Fit linear_model(std::vector<double> classes, const Array<double>& weights,
-                       std::vector<double> intercept) {
-  return {std::move(classes), {weights.begin(), weights.end()}, std::move(intercept)};
+                       std::vector<double> intercept, bool has_log_link) {
+  return {.classes = std::move(classes),
+          .weights = {weights.begin(), weights.end()},
+          .intercept = std::move(intercept),
+          .has_log_link = has_log_link};
 }
 
 py::tuple predict_file(const dist::Predictor& predictor, const std::string& path,
@@ -145,9 +149,10 @@ void bind_trainer(py::module_& module) {
       .def_readonly("gap", &dist::Fit::gap)
       .def_readonly("gap_is_proven", &dist::Fit::gap_is_proven)
       .def_readonly("epochs", &dist::Fit::epochs)
+      .def_readonly("has_log_link", &dist::Fit::has_log_link)
       .def_readonly("cv_loss", &dist::Fit::cv_loss)
-      .def("predict", [](const dist::Fit& fit, const Features& rows) {
-        return array_of(LongCall().run([&] { return fit.predict(rows.view()); }));
+      .def("predict", [](const dist::Fit& fit, const Features& rows, const Array<double>& offset) {
+        return array_of(LongCall().run([&] { return fit.predict(rows.view(), offset); }));
       });
   module.def("train", train);
   pickled_class<dist::Predictor>(module, "Predictor")

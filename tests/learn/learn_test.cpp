@@ -14,14 +14,18 @@ namespace {
 TEST_CASE("a loss's slopes are its derivatives, and meet its conjugate and its curvature") {
   const Loss& loss = *GENERATE(from_range(all_losses()));
   const double size = GENERATE(0.5, 5.0, 800.0);
-  CAPTURE(loss.name(), size);
-  const int outputs = loss.labels() == Labels::classes ? 4 : 1;
+  const int outputs = GENERATE(1, 4);
+  CAPTURE(loss.name(), size, outputs);
+  if (loss.labels() != Labels::each_class && (loss.labels() == Labels::classes) != (outputs > 1))
+    return;
+  if (loss.has_log_link() && size > 700) return;  // exp() overflows
   constexpr double step = 1e-4;
   Random random(3);
   for (int trial = 0; trial < 20; ++trial) {
     std::vector<double> scores(outputs);
     for (double& score : scores) score = random.uniform(-size, size);
-    const auto target = static_cast<double>(random.below(std::max(outputs, 2)));
+    auto target = static_cast<double>(random.below(std::max(outputs, 2)));
+    if (loss.has_log_link()) target = is_within(loss.range(), target) ? 2.5 * target : 0.3;
     std::vector<double> slopes(outputs);
     std::vector<double> above(outputs);
     std::vector<double> below(outputs);
@@ -41,9 +45,11 @@ TEST_CASE("a loss's slopes are its derivatives, and meet its conjugate and its c
       pairing += scores[k] * slopes[k];
     }
     CHECK(value >= 0);
+    CHECK((size > 5 || loss.can_have(slopes, target)));  // far out, a sum rounds above 1
     CHECK(std::abs(value + loss.conjugate(slopes, target) - pairing) < 1e-8);
     loss.slope(scores, target, above);
-    CHECK(std::abs(above[0] - slopes[0]) < 1e-14);
+    CHECK(std::abs(above[0] - slopes[0]) <
+          1e-14 * (loss.has_log_link() ? 1 + std::exp(scores[0]) : 1));
   }
 }
 

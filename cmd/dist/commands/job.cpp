@@ -140,6 +140,10 @@ Command job_command(const JobType& type) {
                   .examples = type.examples,
                   .run = [type](const Arguments& arguments) { return run_job(type, arguments); }};
   for (Flag& flag : flags_of(run::Configuration(type).schema)) {
+    // With its only input named, a job has no use for an operand that is no experiment.
+    if (type.inputs.size() == 1 && flag.name == type.inputs[0].flag) {
+      flag.takes_further = std::not_fn(run::names_experiment);
+    }
     if (flag.group == flag_group("slurm")) flag.group.clear();
     command.flags.push_back(std::move(flag));
   }

@@ -101,7 +101,14 @@ LineReader::LineReader(std::string path, int part, int parts)
   if (part == 0) {
     read_more();
     const std::string_view start(buffer_.data(), filled_);
-    if (start.find('\0') != std::string_view::npos) {
+    const bool has_zeros = start.find('\0') != std::string_view::npos;
+    // The name of a table's first column may start with PAR1 too.
+    if (start.starts_with("PAR1\x15") || (has_zeros && start.starts_with("PAR1"))) {
+      throw InputError(
+          path_, "is a Parquet file, which dist does not read",
+          "save it as CSV, as with pandas.read_parquet(FILE).to_csv(NEW, index=False)");
+    }
+    if (has_zeros) {
       throw InputError(
           path_, "is not UTF-8 text: it holds zero bytes, as UTF-16, workbooks and archives do",
           "save it as plain text or \"CSV UTF-8\"; unpack a .bz2, .xz or .zip first");

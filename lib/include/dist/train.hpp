@@ -35,8 +35,10 @@ struct DIST_API Fit {
   std::optional<double> cv_loss;
   std::vector<std::string> warnings;  // about the labels, on every rank
 
-  // Each row's number, or its likeliest class.
-  std::vector<double> predict(const Features& rows) const;
+  bool has_log_link = false;  // under poisson and gamma: a row's number is exp(its score)
+
+  // Each row's number, or its likeliest class. With a log link, `offset` is added to the scores.
+  std::vector<double> predict(const Features& rows, std::span<const double> offset = {}) const;
 };
 
 // The [train] keys of `dist ps-train`, with its meanings and defaults.
@@ -63,6 +65,8 @@ struct TrainOptions {
   StopCheck should_stop = {};
   // If the labels in an array are 0, 1, ... and stand for other classes, what messages call those.
   std::vector<std::string> class_names = {};
+  // For each row in an array, what is added to its score under poisson and gamma.
+  std::span<const double> offset = {};
 };
 
 // Collective. Each rank gives its own rows, and gets the whole fit. On several processes, MPI must
@@ -91,14 +95,15 @@ struct Trained {
 
 // Collective. Each rank reads its share of the rows, and none ever holds the whole model. That is
 // saved before any cross-validation, and stays if that fails or is stopped. In place of the options
-// `row_weights` and `init`, files have the key "weight" and their own `init`.
+// `row_weights`, `offset` and `init`, files have the keys "weight" and "offset" and their own
+// `init`.
 DIST_API Trained train(const TrainingFiles& files, const TrainOptions& options = {},
                        const Communicator& comm = {});
 
 // What a Predictor makes of the rows of a file.
 struct Predictions {
   std::vector<double> values;  // for each row: a number, or the position of its likeliest class
-  std::vector<double> probabilities;  // rows x classes
+  std::vector<double> probabilities;  // rows x classes; none under squared-hinge
   std::vector<std::string> warnings;
 };
 
@@ -110,8 +115,8 @@ class DIST_API Predictor {
 
   const std::vector<std::string>& classes() const;  // none for a regression
 
-  // Takes raw rows as `dist predict` does, with its keys: separator, decimal, header, ignore and
-  // missing.
+  // Takes raw rows as `dist predict` does, with its keys: separator, decimal, header, ignore,
+  // offset and missing.
   Predictions predict(const std::string& path, const FileKeys& keys = {},
                       const StopCheck& should_stop = {}) const;
 

@@ -56,7 +56,7 @@ std::vector<std::int64_t> drop_ignored(CsvLayout& layout, const std::vector<std:
 LayoutHints hints_of(const DataOptions& options) {
   LayoutHints hints{.names = options.ignore};
   hints.names.insert(hints.names.end(), options.categorical.begin(), options.categorical.end());
-  hints.names.insert(hints.names.end(), {options.label, options.weight});
+  hints.names.insert(hints.names.end(), {options.label, options.weight, options.offset});
   std::erase_if(hints.names, is_numeral);
   return hints;
 }
@@ -120,6 +120,9 @@ MatchedTable match(CsvLayout layout, const TableColumns& columns, const DataOpti
   std::vector<std::string> ignore = options.ignore;
   if (by_name && !is_for_predictions) std::erase_if(ignore, is_numeral);
   if (!by_name && !ignore.empty() && !options.weight.empty()) ignore.push_back(options.weight);
+  if (!by_name && (is_for_predictions || !ignore.empty()) && !options.offset.empty()) {
+    ignore.push_back(options.offset);
+  }
   const bool is_trimmed = !drop_ignored(layout, ignore, is_for_predictions).empty();
   if (!by_name) return match_by_position(layout, columns, is_trimmed);
   // The same header needs no search, and may then have names that are empty or alike.
@@ -129,6 +132,27 @@ MatchedTable match(CsvLayout layout, const TableColumns& columns, const DataOpti
   }
   const bool same = std::ranges::equal(header, layout.columns, {}, {}, &CsvColumn::name);
   return same ? match_by_position(layout, columns, true) : match_by_name(layout, columns);
+}
+
+// As the features are found: by name, or by position in a table as wide as the training table. The
+// key of a data set is about its first table, and that of a prediction about this one.
+std::size_t find_offset(const CsvLayout& layout, const TableColumns& columns,
+                        const DataOptions& options, bool is_for_predictions) {
+  const bool is_given = !options.offset.empty();
+  if (is_given && is_for_predictions) return find_column(layout, options.offset, "offset");
+  if (layout.has_header && !columns.offset_name.empty()) {
+    if (const auto named = layout.find(columns.offset_name)) return *named;
+  } else if (std::ssize(layout.columns) == columns.features + 1 + std::ssize(columns.ignored)) {
+    return layout.columns[columns.offset_position.value_or(0)].index;
+  } else if (is_given) {
+    return find_column(layout, options.offset, "offset");
+  }
+  layout.refuse(fmt::format("the table lacks the training data's offset{}; {}",
+                            columns.offset_name.empty() ? "" : " " + in_quotes(columns.offset_name),
+                            layout.describe_columns()),
+                is_for_predictions
+                    ? "name its column with --offset, or add one; an offset of 0 predicts the rate"
+                    : "add or rename that column");
 }
 
 }  // namespace
@@ -143,6 +167,16 @@ TableColumns find_columns(const std::string& path, const DataOptions& options) {
     const auto column = std::ranges::find(layout.columns, index, &CsvColumn::index);
     if (column != layout.columns.end()) columns.weight_name = column->name;
     unused.push_back(options.weight);
+  }
+  if (!options.offset.empty()) {
+    const std::size_t index = find_column(layout, options.offset, "offset");
+    const auto column = std::ranges::find(layout.columns, index, &CsvColumn::index);
+    if (column == layout.columns.end()) {
+      layout.refuse("the offset's column has no name", "give it one in the header");
+    }
+    columns.offset_position = column - layout.columns.begin();
+    columns.offset_name = column->name;
+    unused.push_back(options.offset);
   }
   columns.ignored = drop_ignored(layout, unused, true);
   if (layout.columns.size() < 2) {
@@ -205,8 +239,15 @@ MatchedTable match_table(const std::string& path, const TableColumns& columns,
     layout.refuse("this line may be a header, or a row of levels that training never saw",
                   "set header (--header true or --header false)");
   }
+  std::optional<std::size_t> offset;
+  if (columns.offset_position) offset = find_offset(layout, columns, options, is_for_predictions);
   MatchedTable table = match(layout, columns, options, is_for_predictions);
   table.layout = layout;
+  table.offset = offset;
+  if (offset && (offset == table.label || std::ranges::count(table.features, *offset) > 0)) {
+    layout.refuse("the offset's column is also that of a feature or of the label",
+                  "give --offset another column, or give both tables a header");
+  }
   if (!table.label && !is_for_predictions) {
     layout.refuse("the table has no label column; " + layout.describe_columns(),
                   "give it the training data's columns");

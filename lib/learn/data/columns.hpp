@@ -7,6 +7,7 @@
 
 #include "formats/text/layout.hpp"
 #include "learn/data/encoding.hpp"
+#include "learn/data/label_range.hpp"
 
 namespace dist::formats {
 
@@ -18,6 +19,8 @@ struct TableColumns {
   std::string label_name;
   std::vector<std::int64_t> ignored;  // the positions of the other columns, among all of them
   std::string weight_name;            // one of the others
+  std::optional<std::int64_t> offset_position;  // of another, if the rows have offsets
+  std::string offset_name;
   bool has_decimal_comma = false;
   Encoding encoding;
   std::vector<std::string> missing;  // the user's marks for a missing cell
@@ -30,10 +33,12 @@ struct TableColumns {
 // What the user said about the files of a data set. Columns are names, or numbers from 1.
 struct DataOptions {
   TableOptions layout;
-  std::string label;  // empty for the last column that is neither ignored nor the weight
+  std::string label;  // empty for the last column that no other key names
   std::vector<std::string> ignore;
   std::vector<std::string> categorical;
   std::string weight;
+  std::string offset;
+  learn::LabelRange label_range = learn::LabelRange::any;
   int hash_bits = 0;
   std::optional<std::int64_t> width;  // for LIBSVM files
 
@@ -47,6 +52,7 @@ struct DataOptions {
     if (!categorical.empty() && !lists_sparse_label()) return "data.categorical";
     if (!layout.missing.empty()) return "data.missing";
     if (!weight.empty()) return "data.weight";
+    if (!offset.empty()) return "data.offset";
     return hash_bits > 0 ? "data.hash_bits" : "";
   }
 };
@@ -59,6 +65,7 @@ struct MatchedTable {
   CsvLayout layout;
   std::vector<std::size_t> features;
   std::optional<std::size_t> label;
+  std::optional<std::size_t> offset;
 };
 
 // Matches by name if both tables have a header, and else by position. Only a table for predictions

@@ -121,6 +121,7 @@ Examples Examples::select(std::span<const Row> rows) const {
     const auto first = dense_values.begin() + std::int64_t{i} * dense_columns;
     chosen.dense_values.insert(chosen.dense_values.end(), first, first + dense_columns);
     if (!row_weights.empty()) chosen.row_weights.push_back(row_weights[i]);
+    if (!offsets.empty()) chosen.offsets.push_back(offsets[i]);
     chosen.end_row(targets[i]);
   }
   return chosen;

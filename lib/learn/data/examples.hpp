@@ -48,6 +48,7 @@ struct Examples {
   std::vector<double> outside_values;
   Buffer<double> targets;      // a number, or the position of a class
   Buffer<double> row_weights;  // empty if all are 1
+  Buffer<double> offsets;      // added to the scores; empty if all are 0
 
   // A table's numeric columns are the features 0, 1, ... and the first entries of every row, with
   // NaN for a missing cell. `dense_values` has them unrounded; they get residues only once they

@@ -63,6 +63,7 @@ void read_rows(const std::string& path, const InputForm& form, const DataOptions
                           : "this is a table, and the training data is in LIBSVM form",
                      "save both in one form");
   }
+  sink.label_range = options.label_range;
   form ? read_table(path, *form, options, sink) : read_libsvm(path, sink);
 }
 

@@ -55,6 +55,15 @@ bool are_numbers(std::span<const std::string> labels) {
   });
 }
 
+bool are_amounts(std::span<const std::string> classes, std::int64_t rows) {
+  const std::int64_t count = std::ssize(classes);
+  const bool repeat = 2 * count <= rows;
+  if (count <= (repeat ? 20 : 10) || !are_numbers(classes)) return false;
+  const double first = finite_number(classes.front()).value_or(0);
+  const double last = finite_number(classes.back()).value_or(0);
+  return !repeat || (first != 0 && first != 1) || last - first >= static_cast<double>(count);
+}
+
 std::vector<std::string> classes_of(const LabelBook& labels) {
   std::vector<std::string> classes = labels.spellings();
   std::ranges::sort(classes);

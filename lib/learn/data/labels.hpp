@@ -44,6 +44,10 @@ std::vector<std::string> classes_of(const LabelBook& labels);
 std::string check_labels(const LabelBook& labels, std::span<const std::string> paths, bool is_table,
                          bool are_listed);
 
+// Whether these classes of so many rows are evidently amounts, such as whole prices: many numbers,
+// unless they count from 0 or 1 and mostly repeat.
+bool are_amounts(std::span<const std::string> classes, std::int64_t rows);
+
 bool are_numbers(std::span<const std::string> labels);
 // The name of the class that is this number.
 std::string plain_spelling(double value);

@@ -241,10 +241,10 @@ class Parser {
              "give each row one label, with a decimal point if any; name a table NAME.csv");
     }
     if (sink_.labels_are_optional && is_missing(label)) return no_target;
-    if (!sink_.labels_are_classes) return number_of(label);
     const auto refuse_label = [&](const auto& cause, const auto& remedy) {
       refuse(label, cause, remedy);
     };
+    if (!sink_.labels_are_classes) return sink_.number_target(number_of(label), refuse_label);
     if (is_ascii(label)) return sink_.class_target(label, label, offset_of(line_), refuse_label);
     const std::optional<std::string> name = normalized(label);
     if (!name) refuse_label(not_utf8, not_utf8_remedy);

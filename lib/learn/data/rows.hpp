@@ -19,6 +19,7 @@ inline constexpr double no_target = std::numeric_limits<double>::quiet_NaN();
 // Where the parsers put what they read.
 struct RowSink {
   bool labels_are_classes = true;  // a target is then the label's number in `labels`
+  learn::LabelRange label_range = learn::LabelRange::any;  // of labels that are numbers
   // For predictions: a row needs no label, and no line that may be a row is passed over.
   bool labels_are_optional = false;
   std::vector<std::string> known_classes;  // which help to tell a row from a header
@@ -42,7 +43,14 @@ struct RowSink {
     return std::exchange(examples, {});
   }
 
-  // `refuse(cause, remedy)` throws an error that points at the label.
+  // In these two, `refuse(cause, remedy)` throws an error that points at the label.
+  template <class Refuse>
+  double number_target(double label, const Refuse& refuse) const {
+    if (is_within(label_range, label)) return label;
+    const auto [cause, remedy] = fault_outside(label_range);
+    refuse(cause, remedy);
+    return no_target;
+  }
   template <class Refuse>
   double class_target(std::string_view label, std::string_view as_written, std::int64_t offset,
                       const Refuse& refuse) {

@@ -33,9 +33,11 @@ std::vector<double> stationary_vector(std::vector<double> rates, std::size_t sta
 }  // namespace
 
 FeasibleDual::FeasibleDual(const Setting& setting, std::span<const double> slopes)
-    : setting_(setting), slopes_(slopes) {
+    : setting_(setting),
+      slopes_(slopes),
+      is_by_sign_(setting.problem.loss->labels() != Labels::classes) {
   const std::size_t outputs = setting.problem.outputs;
-  if (outputs == 1) {
+  if (is_by_sign_) {
     balance_signs();
   } else if (outputs > most_classes_for_flows || !balance_flows()) {
     mix_with_prior();
@@ -43,8 +45,11 @@ FeasibleDual::FeasibleDual(const Setting& setting, std::span<const double> slope
 }
 
 void FeasibleDual::slopes_of(std::int64_t row, std::span<double> feasible) const {
-  if (feasible.size() == 1) {
-    feasible[0] = slopes_[row] * factors_[slopes_[row] > 0];
+  if (is_by_sign_) {
+    for (std::size_t k = 0; k < feasible.size(); ++k) {
+      const double slope = slopes_[row * feasible.size() + k];
+      feasible[k] = slope * factors_[2 * k + (slope > 0 ? 1 : 0)];
+    }
     return;
   }
   const auto target = static_cast<std::size_t>(setting_.examples.targets[row]);
@@ -61,13 +66,19 @@ void FeasibleDual::slopes_of(std::int64_t row, std::span<double> feasible) const
 // Scales down the slopes of whichever sign outweighs the other. A loss that is bounded below can
 // have any slope between one of its own and 0.
 void FeasibleDual::balance_signs() {
-  std::vector<double> sizes(2);
-  for (std::size_t i = 0; i < slopes_.size(); ++i) {
-    sizes[slopes_[i] > 0] += setting_.examples.weight(i) * std::abs(slopes_[i]);
+  const std::size_t outputs = setting_.problem.outputs;
+  std::vector<double> sizes(2 * outputs);
+  for (std::int64_t i = 0; i < setting_.examples.size(); ++i) {
+    for (std::size_t k = 0; k < outputs; ++k) {
+      const double slope = slopes_[i * outputs + k];
+      sizes[2 * k + (slope > 0 ? 1 : 0)] += setting_.examples.weight(i) * std::abs(slope);
+    }
   }
   setting_.ranks.sum(sizes);
-  factors_ = {sizes[0] > sizes[1] ? sizes[1] / sizes[0] : 1,
-              sizes[1] > sizes[0] ? sizes[0] / sizes[1] : 1};
+  factors_.resize(sizes.size());
+  for (std::size_t at = 0; at < sizes.size(); ++at) {
+    factors_[at] = sizes[at] > sizes[at ^ 1] ? sizes[at ^ 1] / sizes[at] : 1;
+  }
 }
 
 // The probability that the rows of class y give to class k is a flow from y to k. The slopes add

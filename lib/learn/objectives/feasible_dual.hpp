@@ -24,7 +24,9 @@ class FeasibleDual {
 
   Setting setting_;
   std::span<const double> slopes_;
-  // A row's slopes are multiplied by the factor of its class, or with one output, of their sign.
+  bool is_by_sign_;
+  // A slope is multiplied by the factor of its output and sign, or under softmax of its row's
+  // class.
   std::vector<double> factors_;
   // If not empty, each row's probabilities then get these added, which sum to 1 - factor.
   std::vector<double> added_;

@@ -117,7 +117,10 @@ void Hessian::add_rows(std::span<const double> slopes, std::span<const double> s
 
     const auto own = slopes.subspan(i * outputs, outputs);
     const double target = examples.targets[i];
-    const auto probability = [&](std::size_t k) { return own[k] + (target == 1.0 * k); };
+    // Only softmax couples its outputs.
+    const auto probability = [&](std::size_t k) {
+      return problem.loss->labels() == Labels::classes ? own[k] + (target == 1.0 * k) : 0;
+    };
     const double weight = examples.weight(i) / static_cast<double>(problem.rows);
     for (std::size_t k = 0; k < outputs; ++k) {
       for (std::size_t l = 0; l < outputs; ++l) {

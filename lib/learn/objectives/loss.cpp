@@ -9,9 +9,9 @@ namespace dist::learn {
 
 // Each line names a type that a file of losses/ defines.
 constexpr std::array listed_losses{
-    &loss_instance<struct LogisticLoss>,
-    &loss_instance<struct SoftmaxLoss>,
-    &loss_instance<struct SquaredLoss>,
+    &loss_instance<struct LogisticLoss>, &loss_instance<struct SoftmaxLoss>,
+    &loss_instance<struct SquaredLoss>,  &loss_instance<struct PoissonLoss>,
+    &loss_instance<struct GammaLoss>,    &loss_instance<struct SquaredHingeLoss>,
 };
 
 std::vector<const Loss*> all_losses() {

@@ -25,7 +25,9 @@ std::vector<double> Model::dense_weights() const {
 }
 
 Predictor::Predictor(const Model& model)
-    : model_(model), slopes_(model.outputs()), probabilities_(model.classes.size()) {
+    : model_(model),
+      slopes_(model.outputs()),
+      probabilities_(model.loss->has_probabilities() ? model.classes.size() : 0) {
   for (std::uint32_t i = 0; i < model.features.size() && model.features[i] < array_keys; ++i) {
     positions_.resize(model.features[i], no_position);
     positions_.push_back(i);
@@ -54,7 +56,9 @@ double Predictor::predict(const Examples& examples, std::int64_t row) {
   for (auto k = examples.starts[row] + examples.dense_columns; k < examples.starts[row + 1]; ++k) {
     add_feature(examples.feature_of(examples.entries[k].key), examples.value(k));
   }
-  if (model_.classes.empty()) return scores_[0];
+  if (!examples.offsets.empty()) scores_[0] += examples.offsets[row];
+  if (model_.classes.empty())
+    return model_.loss->has_log_link() ? std::exp(scores_[0]) : scores_[0];
   if (scores_.size() == 1) return scores_[0] > 0 ? 1 : 0;
   return static_cast<double>(std::ranges::max_element(scores_) - scores_.begin());
 }
@@ -84,7 +88,7 @@ double Predictor::log_loss(double target) const {
   return std::log(total) + top - scores_[static_cast<std::size_t>(target)];
 }
 
-double Predictor::loss(double target) {
+double Predictor::loss(double target) const {
   return loss_with_outputs(*model_.loss, model_.outputs()).derive(scores_, target, slopes_);
 }
 

@@ -45,8 +45,8 @@ class Predictor {
 
   // These describe the row last predicted.
   std::span<const double> scores() const { return scores_; }
-  std::span<const double> probabilities();  // of each class
-  double loss(double target);               // that the model was trained on
+  std::span<const double> probabilities();  // of each class, if the loss has any
+  double loss(double target) const;         // that the model was trained on
   double log_loss(double target) const;     // -log(the probability of that class)
 
  private:
@@ -55,7 +55,7 @@ class Predictor {
   const Model& model_;
   std::vector<std::uint32_t> positions_;  // by feature, for those below array_keys
   std::vector<double> scores_;
-  std::vector<double> slopes_;
+  mutable std::vector<double> slopes_;  // scratch
   std::vector<double> probabilities_;
 };
 

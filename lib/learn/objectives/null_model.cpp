@@ -15,7 +15,8 @@ NullModel fit_null_model(const Setting& setting) {
     for (std::int64_t i = 0; i < examples.size(); ++i) {
       sum += examples.weight(i) * examples.targets[i];
     }
-    intercepts[0] = ranks.total(sum) / rows;
+    const double mean = ranks.total(sum) / rows;
+    intercepts[0] = problem.loss->has_log_link() ? std::log(mean) : mean;
     for (std::int64_t i = 0; i < examples.size(); ++i) {
       total += examples.weight(i) * problem.loss->derive(intercepts, examples.targets[i], slopes);
     }
@@ -31,6 +32,9 @@ NullModel fit_null_model(const Setting& setting) {
     for (const double weight : weights) mean_log += std::log(weight) / classes;
     for (int k = 0; k < problem.outputs; ++k) intercepts[k] = std::log(weights[k]) - mean_log;
     if (problem.outputs == 1) intercepts[0] = std::log(weights[1] / weights[0]);
+    for (int k = 0; k < problem.outputs && problem.loss->labels() == Labels::each_class; ++k) {
+      intercepts[k] = 2 * weights[problem.outputs == 1 ? 1 : k] / rows - 1;
+    }
     for (int k = 0; k < classes; ++k) {
       total += weights[k] * problem.loss->derive(intercepts, k, slopes);
     }

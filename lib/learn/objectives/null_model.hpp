@@ -4,8 +4,8 @@
 
 namespace dist::learn {
 
-// A model of intercepts alone: the mean target, or the log-odds of the classes. For the logistic,
-// softmax and squared losses it is the best such model.
+// The best model of intercepts alone: the mean target or its log, the log-odds of the classes, or
+// the mean sign of each class against the rest.
 struct NullModel {
   Weights weights;
   double objective = 0;

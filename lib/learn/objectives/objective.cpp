@@ -49,6 +49,7 @@ constexpr double noticeable_share = 0.02;
 Objective::Objective(const Setting& setting, double tolerance)
     : setting_(setting),
       tolerance_(tolerance),
+      curvature_(setting.problem.loss->max_curvature()),
       cells_(2 * setting.problem.keys * setting.problem.outputs),
       gradient_(setting.problem.weights()) {}
 
@@ -64,6 +65,7 @@ Assessment Objective::pass(std::span<const double> weights, ChooseSlopes choose_
 
   const double share = 1 / static_cast<double>(problem.rows);
   std::vector<double> means(2 + 2 * width);  // the loss, the gap, the curvatures and the slopes
+  double square_of_slopes = 0;
   const auto add_rows = [&](auto outputs, auto values_of) {
     std::vector<double> scores(outputs);
     std::vector<double> slopes(outputs);
@@ -78,6 +80,7 @@ Assessment Objective::pass(std::span<const double> weights, ChooseSlopes choose_
       const double weight = examples.weight(i) * share;
       const double loss = problem.loss->derive(scores, examples.targets[i], slopes);
       means[0] += weight * loss;
+      square_of_slopes += weight * slopes[0] * slopes[0];
       for (std::size_t k = 0; k < outputs; ++k) {
         means[2 + k] += weight * curvature_at(*problem.loss, slopes, examples.targets[i], k);
       }
@@ -95,6 +98,10 @@ Assessment Objective::pass(std::span<const double> weights, ChooseSlopes choose_
 
   Assessment assessment{.objective = means[0], .gap = means[1]};
   for (int k = 0; k < width; ++k) assessment.curvature.push_back(std::max(means[2 + k], 1e-30));
+  if (std::isinf(problem.loss->max_curvature())) {
+    square_of_slopes = setting_.ranks.total(square_of_slopes);
+    curvature_ = std::max(means[2], means[0] > 0 ? square_of_slopes / (2 * means[0]) : 0);
+  }
   add_penalty(weights, std::span(means).last(width), assessment);
   const double allowed = noticeable_share * tolerance_ * assessment.objective;
   if (is_precise_ || tolerance_ == 0 || !(assessment.rounding > allowed)) return assessment;
@@ -136,7 +143,7 @@ void Objective::add_penalty(std::span<const double> weights,
   if (penalty.l2 > 0) {
     // The gradient is known only up to a rounding of its terms, and these terms of the gap are its
     // square over 2 * l2.
-    const double unseen = roundoff * roundoff * totals[3] * problem.loss->max_curvature() * loss;
+    const double unseen = roundoff * roundoff * totals[3] * curvature_ * loss;
     gap = std::pow(std::sqrt(std::max(gap, 0.0)) + std::sqrt(unseen / penalty.l2), 2);
   }
   gap += assessment.gap;
@@ -183,7 +190,7 @@ double Objective::rounding_of(std::span<const double> weights, double loss, doub
   setting_.ranks.sum(sums);
   if (loss == 0 && square_of_terms == 0) return 0;  // the targets are all the same
 
-  const double curvature = problem.loss->max_curvature();
+  const double curvature = curvature_;
   const auto terms = static_cast<double>(problem.longest_row + 1);
   // A term is rounded when its column is centred and scaled, when its weight is saved, and in each
   // addition.

@@ -49,6 +49,8 @@ class Objective {
   Setting setting_;
   double tolerance_;
   bool is_precise_ = false;
+  // At the last pass, the mean square of the slopes was at most 2 * this * the mean loss.
+  double curvature_;
   Buffer<double> cells_;
   Buffer<double> gradient_;
   Buffer<double> slopes_;

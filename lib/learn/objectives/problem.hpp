@@ -85,7 +85,8 @@ struct Problem {
   std::int64_t all_slots = 0;
   std::int64_t most_rows_of_a_rank = 0;
   std::int64_t longest_row = 0;
-  double target_shift = 0;  // what was subtracted from the targets
+  double target_shift = 0;  // what the saved intercept has more, as the targets were changed
+  double curvature = 1;     // the loss's largest, or a typical one where it has no bound
 
   // On this rank.
   std::int64_t keys = 0;

@@ -25,8 +25,10 @@ constexpr int polishing_steps = 2;
 // Sets `changes` to the loss's Hessian, at a row with these slopes, times `scores`.
 void change_slopes(const Loss& loss, Loss::In slopes, double target, Loss::In scores,
                    Loss::Out changes) {
-  if (slopes.size() == 1) {
-    changes[0] = curvature_at(loss, slopes, target, 0) * scores[0];
+  if (loss.labels() != Labels::classes) {
+    for (std::size_t k = 0; k < slopes.size(); ++k) {
+      changes[k] = curvature_at(loss, slopes, target, k) * scores[k];
+    }
     return;
   }
   // Relative to the right class, so that a probability near 1 is never multiplied.
@@ -36,20 +38,6 @@ void change_slopes(const Loss& loss, Loss::In slopes, double target, Loss::In sc
   for (std::size_t k = 0; k < slopes.size(); ++k) {
     changes[k] = (slopes[k] + (k == right ? 1 : 0)) * (scores[k] - scores[right] - mean);
   }
-}
-
-// Whether they stand for probabilities, if the loss has any.
-bool are_possible_slopes(const Loss& loss, Loss::In slopes, double target) {
-  if (loss.labels() == Labels::numbers) return true;
-  if (slopes.size() == 1)
-    return 0 <= slopes[0] + target && slopes[0] + target <= 1 && slopes[0] * (1 - 2 * target) >= 0;
-  double wrong = 0;
-  for (std::size_t k = 0; k < slopes.size(); ++k) {
-    if (static_cast<double>(k) == target) continue;
-    if (!(slopes[k] >= 0)) return false;
-    wrong += slopes[k];
-  }
-  return wrong <= 1;
 }
 
 class NewtonSystem {
@@ -108,7 +96,7 @@ class NewtonSystem {
     const std::size_t outputs = problem_.outputs;
     for (std::int64_t i = 0; i < setting_.examples.size(); ++i) {
       const auto own = std::span(step.duals).subspan(i * outputs, outputs);
-      if (are_possible_slopes(*problem_.loss, own, setting_.examples.targets[i])) continue;
+      if (problem_.loss->can_have(own, setting_.examples.targets[i])) continue;
       std::copy_n(&slopes[i * outputs], outputs, own.begin());
     }
     return step;
@@ -122,9 +110,9 @@ class NewtonSystem {
     return setting_.ranks.total(std::inner_product(a.begin(), a.end(), b.begin(), 0.0));
   }
 
-  // The loss's slopes add up to 0 over the classes, so what is left of that sum is rounding.
+  // Softmax's slopes add up to 0 over the classes, so what is left of that sum is rounding.
   void balance_classes(Buffer<double>& gradient) const {
-    if (problem_.outputs == 1) return;
+    if (problem_.loss->labels() != Labels::classes) return;
     for (std::int64_t slot = 0; slot < problem_.slots(); ++slot) {
       const auto own = std::span(gradient).subspan(slot * problem_.outputs, problem_.outputs);
       const double mean = std::reduce(own.begin(), own.end()) / problem_.outputs;

@@ -58,7 +58,7 @@ double choose_theta(const Setting& setting, const Overlap& overlap) {
   }
   setting.ranks.sum(groups);
 
-  const double curvature = problem.loss->max_curvature();
+  const double curvature = problem.curvature;
   const auto stiffness = [&](double theta, Sum part) {
     double sum = 0;
     for (const double* group = groups.data(); group != &groups.back() + 1; group += sums) {

@@ -149,7 +149,7 @@ double safe_rate(const Setting& setting, int concurrent_updates) {
   const Problem& problem = setting.problem;
   double trace = 0;
   for (const Moments& column : problem.moments) trace += column.mean_square;
-  trace = problem.loss->max_curvature() * setting.ranks.total(trace);
+  trace = problem.curvature * setting.ranks.total(trace);
   return 1 / ((trace + problem.penalty.l2) * concurrent_updates);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "learn/data/offsets.hpp"
 
 namespace dist::ps {
 namespace {
@@ -34,6 +35,11 @@ void check_labels(const Task& task) {
           "train.loss",
           fmt::format("the {} loss cannot take {} classes", task.loss->name(), classes));
   require(!task.balance_classes || classes > 0, "train.class_weight", "there are no classes");
+  const Buffer<double>& offsets = task.examples.offsets;
+  if (!offsets.empty() && !task.loss->has_log_link()) {
+    throw InputError("offset", learn::offsets_need_log_link, "name one as loss, or give no offset");
+  }
+  const learn::LabelRange range = task.loss->range();
   for (std::int64_t i = 0; i < task.examples.size(); ++i) {
     if (task.examples.weight(i) == 0) continue;
     const double target = task.examples.targets[i];
@@ -43,6 +49,11 @@ void check_labels(const Task& task) {
     if (!std::isfinite(target)) fault = "its label is not finite";
     if (classes > 0 && !is_class) fault = "its label is none of the classes";
     if (fault != nullptr) throw InputError(fmt::format("row {}", i), fault, "");
+    if (!is_within(range, target)) {
+      const auto [cause, remedy] = fault_outside(range);
+      throw InputError(fmt::format("row {}", i), cause, remedy);
+    }
+    if (!offsets.empty()) learn::check_offset(offsets[i], i);
   }
 }
 
@@ -54,6 +65,7 @@ void check_layout(const learn::Examples& examples) {
               std::ranges::is_sorted(examples.starts) && examples.dense_columns >= 0 &&
               std::ssize(examples.dense_values) == rows * examples.dense_columns &&
               (examples.residues.empty() || examples.residues.size() == examples.entries.size()) &&
+              (examples.offsets.empty() || std::ssize(examples.offsets) == rows) &&
               (examples.row_weights.empty() || std::ssize(examples.row_weights) == rows);
   for (std::int64_t i = 0; fits && i < rows; ++i) {
     fits = std::ssize(examples.row(i)) >= examples.dense_columns;

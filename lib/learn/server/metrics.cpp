@@ -86,11 +86,14 @@ void Scorer::add(const learn::Predictor& predictor, double prediction, double ta
   if (classes_ == 0) {
     loss_ += (prediction - target) * (prediction - target);
     targets_ = targets_ + Spread{1, target, 0};
+    if (loss_function_.has_log_link()) {
+      deviance_ += is_within(loss_function_.range(), target) ? 2 * predictor.loss(target) : NAN;
+    }
   } else if (target < 0) {
     ++strangers_;
   } else {
     correct_ += prediction == target ? 1 : 0;
-    loss_ += predictor.log_loss(target);
+    if (loss_function_.has_probabilities()) loss_ += predictor.log_loss(target);
     if (classes_ == 2) (target == 1 ? positives_ : negatives_).push_back(predictor.scores()[0]);
   }
 }
@@ -102,13 +105,17 @@ Metrics Scorer::finish(Comm& comm) && {
   const auto rows = static_cast<double>(metrics.rows);
   const double loss = allreduce(comm, loss_, Sum{});
   if (classes_ == 0) {
+    const double deviance = allreduce(comm, deviance_, Sum{});
+    if (loss_function_.has_log_link() && !std::isnan(deviance)) metrics.deviance = deviance / rows;
     metrics.rmse = std::sqrt(loss / rows);
     const double squares = allreduce(comm, targets_, Sum{}).squares;
     if (squares > 0) metrics.r2 = 1 - loss / squares;
     return metrics;
   }
   metrics.accuracy = allreduce(comm, correct_, Sum{}) / rows;
-  if (metrics.strangers < metrics.rows) metrics.log_loss = loss / (rows - metrics.strangers);
+  if (loss_function_.has_probabilities() && metrics.strangers < metrics.rows) {
+    metrics.log_loss = loss / (rows - metrics.strangers);
+  }
   if (classes_ == 2) add_roc(comm, std::move(negatives_), std::move(positives_), metrics);
   return metrics;
 }

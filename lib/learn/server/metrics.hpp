@@ -20,6 +20,7 @@ struct Metrics {
   std::optional<double> accuracy;
   std::optional<double> log_loss;
   std::optional<double> auc;
+  std::optional<double> deviance;
   std::optional<double> rmse;
   std::optional<double> r2;
   std::vector<RocPoint> roc;  // from (0, 0) to (1, 1), in about 200 steps
@@ -28,7 +29,8 @@ struct Metrics {
 // Collects one rank's predictions.
 class Scorer {
  public:
-  explicit Scorer(const learn::Model& model) : classes_(model.classes.size()) {}
+  explicit Scorer(const learn::Model& model)
+      : loss_function_(*model.loss), classes_(model.classes.size()) {}
 
   // For the row last predicted. A target of NaN is no label; a class of -1 is a stranger.
   void add(const learn::Predictor& predictor, double prediction, double target);
@@ -44,11 +46,13 @@ class Scorer {
     Spread operator+(const Spread& other) const;
   };
 
+  const learn::Loss& loss_function_;
   std::size_t classes_;
   std::int64_t rows_ = 0;
   std::int64_t strangers_ = 0;
   double correct_ = 0;
-  double loss_ = 0;  // the log loss, or the squared error
+  double loss_ = 0;      // the log loss, or the squared error
+  double deviance_ = 0;  // NaN once a label is outside the loss's range
   Spread targets_;
   std::vector<double> negatives_;  // the scores of the rows of each of two classes
   std::vector<double> positives_;

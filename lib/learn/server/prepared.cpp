@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "learn/objectives/hessian.hpp"
 #include "learn/objectives/kernels.hpp"
+#include "learn/server/log_link.hpp"
 #include "learn/server/pieces.hpp"
 #include "learn/server/redistribute.hpp"
 #include "parallel/collective/collective.hpp"
@@ -111,6 +112,7 @@ Prepared::Prepared(Comm& comm, Task task, const Options& options)
       blank_(task.blank_model()),
       given_rows_(allreduce(comm, task.examples.size(), Sum{})),
       examples_(take_weighted_rows(comm, task)),
+      offset_shift_(absorb_offsets(comm, *task.loss, examples_)),
       dense_scalings_(prepare_dense_columns(comm, examples_, !takes_gradient_steps(options.method),
                                             task.standardize != Standardize::none)),
       rows_moved_(redistribute_if_uneven(comm, {comm.size(), options.servers}, examples_)),
@@ -145,7 +147,11 @@ Prepared::Prepared(Comm& comm, Task task, const Options& options)
                    comm.ranks_on_my_node());
   });
   const bool centre = !takes_gradient_steps(options.method);
-  if (task.classes.empty()) problem_.target_shift = centre_targets(comm, examples_, centre);
+  problem_.curvature = typical_curvature(comm, *problem_.loss, examples_);
+  if (task.classes.empty()) {
+    problem_.target_shift =
+        task.loss->has_log_link() ? offset_shift_ : centre_targets(comm, examples_, centre);
+  }
   measure_moments();
   sparse_scalings_ = prepare_sparse_columns(problem_, examples_, sharding_, centre,
                                             task.standardize == Standardize::all);

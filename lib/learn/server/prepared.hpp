@@ -33,6 +33,7 @@ class Prepared {
   learn::Model blank_;
   std::int64_t given_rows_;
   learn::Examples examples_;
+  double offset_shift_;
   std::vector<ColumnScaling> dense_scalings_;  // by feature
   bool rows_moved_;
   Sharding sharding_;

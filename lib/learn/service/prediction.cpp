@@ -12,6 +12,10 @@ config::Schema prediction_schema(formats::DataOptions& options) {
   declare_table_keys(schema, options.layout);
   schema.add("ignore", options.ignore, config::text(), "Columns to leave out, by name or from 1")
       .for_reading();
+  schema
+      .add("offset", options.offset, config::text(),
+           "The column of offsets, if it is not that of training")
+      .for_reading();
   declare_missing(schema, options.layout);
   return schema;
 }
@@ -19,6 +23,9 @@ config::Schema prediction_schema(formats::DataOptions& options) {
 PredictedFile predict_file(const SavedModel& saved, const std::string& path,
                            const formats::DataOptions& options, const OnPrediction& on_row) {
   const learn::Model& model = saved.model;
+  if (!options.offset.empty() && !(saved.form && saved.form->offset_position)) {
+    throw InputError("data.offset", "the model was trained without an offset", "leave it out");
+  }
   learn::Predictor predictor(model);
   std::int64_t rows = 0;
   formats::RowSink sink{.labels_are_classes = !model.classes.empty(),

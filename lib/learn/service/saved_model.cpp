@@ -54,6 +54,8 @@ Value table_value(const formats::TableColumns& form, const std::vector<double>& 
                         {"label", form.label_name},
                         {"label_position", form.label_position},
                         {"ignored", form.ignored},
+                        {"offset", form.offset_name},
+                        {"offset_position", form.offset_position},
                         {"decimal", form.has_decimal_comma ? "," : "."},
                         {"missing", form.missing},
                         {"normalized", form.encoding.is_normalized},
@@ -69,6 +71,10 @@ std::optional<formats::TableColumns> table_from(const Value& table, learn::Model
                              .has_decimal_comma = table["decimal"].text() == ",",
                              .missing = texts_of(table["missing"])};
   for (const Value& position : table["ignored"].items()) form.ignored.push_back(position.integer());
+  if (!table["offset_position"].is_null()) {
+    form.offset_position = table["offset_position"].integer(-1);
+    form.offset_name = table["offset"].text();
+  }
   formats::Encoding& encoding = form.encoding;
   // A model without this field took every level as it was written, and still does.
   encoding.is_normalized = table["normalized"].boolean();
@@ -89,7 +95,10 @@ std::optional<formats::TableColumns> table_from(const Value& table, learn::Model
     encoding.takes_missing = false;
   }
   form.features = std::ssize(encoding.columns);
-  const bool fits = encoding.width() == model.width && 0 <= form.label_position &&
+  const bool offset_fits =
+      !form.offset_position || (model.loss->has_log_link() && 0 <= *form.offset_position &&
+                                *form.offset_position <= form.features + std::ssize(form.ignored));
+  const bool fits = offset_fits && encoding.width() == model.width && 0 <= form.label_position &&
                     form.label_position <= form.features &&
                     (form.names.empty() || std::ssize(form.names) == form.features);
   return fits ? std::optional{std::move(form)} : std::nullopt;

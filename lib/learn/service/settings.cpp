@@ -6,6 +6,7 @@
 
 #include "formats/text/table_keys.hpp"
 #include "learn/data/examples.hpp"
+#include "learn/data/offsets.hpp"
 
 namespace dist::problem {
 
@@ -47,6 +48,10 @@ TrainFields Training::declare(config::Schema& keys) {
   declare_missing(keys, tables.layout);
   keys.add("weight", tables.weight, text(), "A table's column of row weights")
       .example("\"exposure\"")
+      .for_reading();
+  keys.add("offset", tables.offset, text(),
+           "A table's column that is added to the score under poisson and gamma: a log of exposure")
+      .example("\"log_years\"")
       .for_reading();
   keys.add("hash_bits", hash_bits, count(1, 30),
            "Hash the levels of categories into this many bits, and keep no names")
@@ -144,6 +149,11 @@ void Training::check_solver(int ranks) const {
 
 void Training::check_data(int ranks) {
   tables.hash_bits = hash_bits.value_or(0);
+  if (loss) tables.label_range = (*loss)->range();
+  if (!tables.offset.empty() && !(loss && (*loss)->has_log_link())) {
+    throw KeyError("data.offset", std::string(learn::offsets_need_log_link),
+                   "name one with --loss, or leave out offset");
+  }
   if (generator.empty()) {
     if (train.empty()) {
       throw KeyError("data.train", "there is nothing to train on",
@@ -154,6 +164,10 @@ void Training::check_data(int ranks) {
   } else {
     if (const std::string key = tables.key_for_tables(); !key.empty()) {
       throw KeyError(key, "this is for a table", "leave it out");
+    }
+    if (tables.label_range == learn::LabelRange::above_0) {
+      throw KeyError("train.loss", "generated labels are 0 and 1, and this loss cannot take 0",
+                     "use another loss, or give --train FILE");
     }
     rows = rows.value_or(100'000);
     features = features.value_or(100'000);

@@ -50,9 +50,15 @@ void generate(Comm& comm, const Training& training, const std::function<void()>&
   });
 }
 
-const learn::Loss* choose_loss(const Training& training, const std::vector<std::string>& classes) {
+const learn::Loss* choose_loss(const Training& training, const formats::TrainingData& data) {
+  const std::vector<std::string>& classes = data.classes;
+  const bool is_listed =
+      data.form ? data.form->label_is_listed : training.tables.lists_sparse_label();
+  if (!is_listed && !training.train.empty()) {
+    refuse_amounts(training, classes, data.rows, training.train.front());
+  }
   if (!training.loss) return &learn::loss_named(classes.size() > 2 ? "softmax" : "logistic");
-  if (classes.size() <= 2 || (*training.loss)->labels() == learn::Labels::classes) {
+  if (classes.size() <= 2 || (*training.loss)->labels() != learn::Labels::two_classes) {
     return *training.loss;
   }
   throw InputError(training.train.front(),
@@ -93,7 +99,7 @@ TrainingInput read_input(Comm& comm, const Training& training, formats::DataFile
                               ? formats::read_training_data(comm, how, labels_are_classes(training))
                               : describe_generated(training)};
   formats::TrainingData& data = input.data;
-  const learn::Loss* loss = agree(comm, [&] { return choose_loss(training, data.classes); });
+  const learn::Loss* loss = agree(comm, [&] { return choose_loss(training, data); });
   const ps::Standardize columns = data.form ? ps::Standardize::dense_columns : ps::Standardize::all;
   input.task = {.width = data.width,
                 .loss = loss,
@@ -128,6 +134,17 @@ void TrainingInput::warn_of_chosen_loss(const Training& training) {
                     "number, use --loss squared",
                     task.classes.size()));
   }
+}
+
+void refuse_amounts(const Training& training, std::span<const std::string> classes,
+                    std::int64_t rows, std::string_view where) {
+  if (training.loss || !formats::are_amounts(classes, rows)) return;
+  throw InputError(where,
+                   fmt::format("the labels are {} different numbers from {} to {}, which look like "
+                               "amounts and not like classes",
+                               format_count(std::ssize(classes)), classes.front(), classes.back()),
+                   "name the loss: --loss squared, poisson or gamma to predict a number, or "
+                   "--loss softmax if they are classes");
 }
 
 TrainingInput load_input(Comm& comm, const Training& training, const ps::Hooks& hooks) {

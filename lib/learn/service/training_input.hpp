@@ -19,6 +19,10 @@ struct TrainingInput {
   void warn_of_chosen_loss(const Training& training);
 };
 
+// Throws if no loss was named, and the classes are evidently amounts.
+void refuse_amounts(const Training& training, std::span<const std::string> classes,
+                    std::int64_t rows, std::string_view where);
+
 // Collective.
 TrainingInput load_input(Comm& comm, const Training& training, const ps::Hooks& hooks = {});
 

@@ -70,11 +70,12 @@ class Fit:
     gap: float
     gap_is_proven: bool
     epochs: int
+    has_log_link: bool
     cv_loss: float | None
     warnings: list[str]
     def __init__(self, classes: Sequence[float], weights: _Reals, intercept: list[float],
-                 /) -> None: ...
-    def predict(self, rows: Features, /) -> _Reals: ...
+                 has_log_link: bool, /) -> None: ...
+    def predict(self, rows: Features, offset: _Reals, /) -> _Reals: ...
 
 class Predictor:
     classes: list[str]

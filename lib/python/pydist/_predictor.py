@@ -66,6 +66,9 @@ class Predictor:
     def probabilities(self, rows: Any, **keys: Any) -> Reals:
         """For each row, that of each of `classes`."""
         values, probabilities = self._apply(rows, keys)
+        if self._model.classes and not probabilities.size:
+            raise ValueError("the loss squared-hinge gives no probabilities\n  fix: train with the "
+                             "loss logistic or softmax")
         return probabilities.reshape(len(values), len(self._model.classes))
 
     def _apply(self, rows: Any, keys: dict[str, Any]) -> tuple[Reals, Reals]:

@@ -112,6 +112,7 @@ constexpr auto result_columns = std::to_array<Column>({{"iterations", "iteration
                                                        {"accuracy", "test_accuracy", 4},
                                                        {"log loss", "test_log_loss", 5},
                                                        {"AUC", "test_auc", 4},
+                                                       {"deviance", "test_deviance", 5},
                                                        {"RMSE", "test_rmse", 4},
                                                        {"R2", "test_r2", 4},
                                                        {"staleness", "max_staleness", 12}});

@@ -17,10 +17,11 @@ struct Metric {
   const char* name;
   std::optional<double> ps::Metrics::* value;
 };
-constexpr std::array<Metric, 5> listed_metrics{{
+constexpr std::array<Metric, 6> listed_metrics{{
     {"test_accuracy", "accuracy", &ps::Metrics::accuracy},
     {"test_log_loss", "log loss", &ps::Metrics::log_loss},
     {"test_auc", "AUC", &ps::Metrics::auc},
+    {"test_deviance", "deviance", &ps::Metrics::deviance},
     {"test_rmse", "rmse", &ps::Metrics::rmse},
     {"test_r2", "R2", &ps::Metrics::r2},
 }};

@@ -159,7 +159,7 @@ JobType ps_train_job() {
       .make = [] { return std::make_unique<PsTrain>(); },
       .threading = Threading::multiple,
       .best_by = "cv_loss",
-      .answers = {"objective", "cv_loss", "test_accuracy", "test_rmse"},
+      .answers = {"objective", "cv_loss", "test_accuracy", "test_deviance", "test_rmse"},
       .inputs = {{"train", "the rows to train on"}},
   };
 }

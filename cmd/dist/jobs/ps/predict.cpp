@@ -20,6 +20,7 @@ using Writer = std::function<void(std::string_view)>;
 
 std::string header_of(const learn::Model& model) {
   std::string line = "prediction";
+  if (!model.loss->has_probabilities()) return line + '\n';
   for (const std::string& name : model.classes) {
     line += ',';
     formats::append_text_cell(line, "probability_" + name);

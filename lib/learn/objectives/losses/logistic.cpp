@@ -26,6 +26,9 @@ struct LogisticLoss final : Loss {
     const double wrong = std::abs(slope[0]);
     return 0 < wrong && wrong < 1 ? wrong * std::log(wrong) + (1 - wrong) * log_1_plus(-wrong) : 0;
   }
+  bool can_have(In slope, double target) const override {
+    return 0 <= slope[0] + target && slope[0] + target <= 1 && slope[0] * (1 - 2 * target) >= 0;
+  }
 
   double max_curvature() const override { return 0.25; }
   double curvature(In from, In to, double /*target*/) const override {

@@ -30,6 +30,15 @@ struct SoftmaxLoss final : Loss {
     for (const double wrong : slopes) total += wrong > 0 ? wrong * std::log(wrong) : 0;
     return total;
   }
+  bool can_have(In slopes, double target) const override {
+    double wrong = 0;
+    for (std::size_t k = 0; k < slopes.size(); ++k) {
+      if (static_cast<double>(k) == target) continue;
+      if (!(slopes[k] >= 0)) return false;
+      wrong += slopes[k];
+    }
+    return wrong <= 1;
+  }
 
   double max_curvature() const override { return 0.5; }
   // Along a step d, the conjugate's second derivative is the sum of d_k^2 / p_k.

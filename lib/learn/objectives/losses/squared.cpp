@@ -13,6 +13,7 @@ struct SquaredLoss final : Loss {
   double conjugate(In slope, double target) const override {
     return slope[0] * (slope[0] / 2 + target);
   }
+  bool can_have(In /*slope*/, double /*target*/) const override { return true; }
   double max_curvature() const override { return 1; }
 };
 
