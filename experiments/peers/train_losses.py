@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,7 @@ def compare(loss: str, rows: int, repeats: int) -> bool:
                    -DISTANCE <= excess <= result["gap"] + 1e-12)]
     for peer, its_fits in fits.items():
         close = [fit for fit in its_fits if fit["objective"] <= optimum * (1 + DISTANCE)]
-        best = min(close, key=lambda fit: fit["seconds"])
+        best = min(close, key=itemgetter("seconds"))
         print(f"  pandas and {peer} at its best ({best['solver']}, tol = {best['tolerance']:g}): "
               f"{best['seconds']:.3f} s, of which {best['reading']:.3f} s reading and encoding")
         met.append(at_least(f"speed-up over {peer}", best["seconds"] / run.seconds, 1))

@@ -132,6 +132,12 @@ def test_predictions_and_test_figures_take_the_offset(dist, loss):
     assert "also that of a feature" in predict(frame, "--offset", "a", status=2)
 
 
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_equal_labels_are_fitted_exactly(dist, loss):
+    (dist.folder / "rows.csv").write_text("x,y\n" + "1,3.3\n2,3.3\n" * 500)
+    assert dist.summary("ps-train", "rows.csv", "--loss", loss)["result"]["objective"] == 0
+
+
 def test_a_table_without_a_header_has_its_offset_by_number(dist):
     problem = Problem("poisson")
     problem.frame[["log_years", *"abcd", "w", "y"]].to_csv(dist.folder / "bare.csv", index=False,

@@ -1,5 +1,6 @@
 #include "learn/objectives/null_model.hpp"
 
+#include <array>
 #include <vector>
 
 namespace dist::learn {
@@ -12,10 +13,14 @@ NullModel fit_null_model(const Setting& setting) {
   double total = 0;
   if (problem.loss->labels() == Labels::numbers) {
     double sum = 0;
+    std::array ends{-HUGE_VAL, -HUGE_VAL};  // the least target, negated, and the largest
     for (std::int64_t i = 0; i < examples.size(); ++i) {
       sum += examples.weight(i) * examples.targets[i];
+      ends = {std::max(ends[0], -examples.targets[i]), std::max(ends[1], examples.targets[i])};
     }
-    const double mean = ranks.total(sum) / rows;
+    ranks.max(ends);
+    // Targets that are all the same must be fitted exactly, as no gap is relative to 0.
+    const double mean = std::clamp(ranks.total(sum) / rows, -ends[0], ends[1]);
     intercepts[0] = problem.loss->has_log_link() ? std::log(mean) : mean;
     for (std::int64_t i = 0; i < examples.size(); ++i) {
       total += examples.weight(i) * problem.loss->derive(intercepts, examples.targets[i], slopes);
