@@ -7,13 +7,14 @@ kept in build/bench.
 import argparse
 from collections.abc import Callable
 
+import train_losses
 import train_path
 import train_table
 import train_text
 import train_wide
 from train_tools import CACHE
 
-PARTS = ("liblinear", "ranks", "vowpal-wabbit", "staleness", "wide", "table", "path")
+PARTS = ("liblinear", "ranks", "vowpal-wabbit", "staleness", "wide", "table", "path", "losses")
 
 
 def main() -> int:
@@ -31,6 +32,7 @@ def main() -> int:
         "ranks": lambda: train_text.against_one_rank(text, args.repeats),
         "vowpal-wabbit": lambda: train_text.against_vowpal_wabbit(text, args.repeats),
         "staleness": train_text.study_staleness,
+        "losses": lambda: train_losses.measure(args.repeats),
         "wide": train_wide.measure,
         "path": lambda: train_path.measure(args.repeats),
         "table": lambda: train_table.measure(args.repeats),

@@ -87,6 +87,7 @@ dist::TrainOptions train_options(const py::dict& given) {
   keys.take("l2_path", options.l2_path);
   keys.take("l1_path", options.l1_path);
   keys.take("row_weights", options.row_weights);
+  keys.take("offset", options.offset);
   keys.take("ranks", options.ranks);
   keys.refuse_others();
   return options;
@@ -104,8 +105,11 @@ dist::Fit train(const Features& rows, const Array<double>& labels,
 
 // All that predict() and a warm start read.
 dist::Fit linear_model(std::vector<double> classes, const Array<double>& weights,
-                       std::vector<double> intercept) {
-  return {std::move(classes), {weights.begin(), weights.end()}, std::move(intercept)};
+                       std::vector<double> intercept, bool has_log_link) {
+  return {.classes = std::move(classes),
+          .weights = {weights.begin(), weights.end()},
+          .intercept = std::move(intercept),
+          .has_log_link = has_log_link};
 }
 
 py::tuple predict_file(const dist::Predictor& predictor, const std::string& path,
@@ -154,12 +158,13 @@ void bind_trainer(py::module_& module) {
       .def_readonly("gap", &dist::Fit::gap)
       .def_readonly("gap_is_proven", &dist::Fit::gap_is_proven)
       .def_readonly("epochs", &dist::Fit::epochs)
+      .def_readonly("has_log_link", &dist::Fit::has_log_link)
       .def_readonly("cv_loss", &dist::Fit::cv_loss)
       .def_readonly("cv_losses", &dist::Fit::cv_losses)
       .def_readonly("l2", &dist::Fit::l2)
       .def_readonly("l1", &dist::Fit::l1)
-      .def("predict", [](const dist::Fit& fit, const Features& rows) {
-        return array_of(LongCall().run([&] { return fit.predict(rows.view()); }));
+      .def("predict", [](const dist::Fit& fit, const Features& rows, const Array<double>& offset) {
+        return array_of(LongCall().run([&] { return fit.predict(rows.view(), offset); }));
       });
   module.def("train", train);
   pickled_class<dist::Predictor>(module, "Predictor")

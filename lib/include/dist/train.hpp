@@ -52,8 +52,10 @@ struct DIST_API Fit {
   double l1 = 0;
   std::vector<double> cv_losses;  // for each penalty of a path, in the given order
 
-  // Each row's number, or its likeliest class.
-  std::vector<double> predict(const Features& rows) const;
+  bool has_log_link = false;  // under poisson and gamma: a row's number is exp(its score)
+
+  // Each row's number, or its likeliest class. With a log link, `offset` is added to the scores.
+  std::vector<double> predict(const Features& rows, std::span<const double> offset = {}) const;
 
   // The rest is for a fit to a Frame.
   std::string encoding = {};  // of its columns, as JSON
@@ -88,6 +90,8 @@ struct TrainOptions {
   StopCheck should_stop = {};
   // If the labels in an array are 0, 1, ... and stand for other classes, what messages call those.
   std::vector<std::string> class_names = {};
+  // For each row in an array, what is added to its score under poisson and gamma.
+  std::span<const double> offset = {};
 
   // One of these may stand in for l2 or l1. Each value is cross-validated in `folds`, and the model
   // is that of the best.
@@ -124,14 +128,15 @@ struct Trained {
 
 // Collective. Each rank reads its share of the rows, and none ever holds the whole model. That is
 // saved before any cross-validation but a path's, and stays if that fails or is stopped. In place
-// of the options `row_weights` and `init`, files have the key "weight" and their own `init`.
+// of the options `row_weights`, `offset` and `init`, files have the keys "weight" and "offset" and
+// their own `init`.
 DIST_API Trained train(const TrainingFiles& files, const TrainOptions& options = {},
                        const Communicator& comm = {});
 
 // What a Predictor makes of the rows of a file.
 struct Predictions {
   std::vector<double> values;  // for each row: a number, or the position of its likeliest class
-  std::vector<double> probabilities;  // rows x classes
+  std::vector<double> probabilities;  // rows x classes; none under squared-hinge
   std::vector<std::string> warnings;
 };
 
@@ -143,8 +148,8 @@ class DIST_API Predictor {
 
   const std::vector<std::string>& classes() const;  // none for a regression
 
-  // Takes raw rows as `dist predict` does, with its keys: separator, decimal, header, ignore and
-  // missing.
+  // Takes raw rows as `dist predict` does, with its keys: separator, decimal, header, ignore,
+  // offset and missing.
   Predictions predict(const std::string& path, const FileKeys& keys = {},
                       const StopCheck& should_stop = {}) const;
 

@@ -51,6 +51,8 @@ class Objective {
   double tolerance_;
   bool is_precise_ = false;
   double rows_gap_ = 0;  // the rows' terms of the last pass's gap
+  // At the last pass, the mean square of the slopes was at most 2 * this * the mean loss.
+  double curvature_;
   Buffer<double> cells_;
   Buffer<double> gradient_;
   Buffer<double> slopes_;

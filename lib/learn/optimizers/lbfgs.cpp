@@ -39,7 +39,7 @@ bool has_rows_to_spare(const Problem& problem) {
 }  // namespace
 
 bool Lbfgs::is_best_from_the_start(const Problem& problem) {
-  return problem.penalty.l1 == 0 && has_rows_to_spare(problem) &&
+  return problem.penalty.l1 == 0 &&
          Hessian::cost_in_passes(problem).value_or(HUGE_VAL) <= most_passes_of_a_cheap_hessian;
 }
 

@@ -96,6 +96,14 @@ class _Linear(_sklearn.Estimator):
         return self._fitted.cv_loss
 
     @property
+    def l2_(self) -> float | None:
+        return self._fitted.l2
+
+    @property
+    def l1_(self) -> float | None:
+        return self._fitted.l1
+
+    @property
     def n_iter_(self) -> int:
         return self._fitted.epochs
 
