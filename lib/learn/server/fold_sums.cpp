@@ -20,8 +20,8 @@ bool do_sums_pay(Comm& comm, const Task& task, int folds, std::int64_t rows) {
   // Each fold has its sums, and its solver two more such matrices.
   const double bytes = 3 * (folds + 2) * width * width * sizeof(double);
   const bool pays =
-      task.loss->name() == "squared" && task.examples.offsets.empty() && task.width <= most_summed_columns &&
-      folds <= most_summed_folds &&
+      task.loss->name() == "squared" && task.examples.offsets.empty() &&
+      task.width <= most_summed_columns && folds <= most_summed_folds &&
       width * width * static_cast<double>(rows) <= most_products_of_an_entry * entries &&
       2 * bytes <= static_cast<double>(available_memory(comm.ranks_on_my_node()));
   return allreduce(comm, int{pays}, Min{}) == 1;
