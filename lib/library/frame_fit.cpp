@@ -53,6 +53,10 @@ std::vector<std::string> Fit::feature_names() const {
 
 void Fit::save(const std::string& folder) const {
   library::Call().run([&] {
+    if (had_offsets) {
+      throw InputError("offset", "a saved model needs a column for it, and this fit has none",
+                       "keep the fit itself, or train from a file with data.offset");
+    }
     problem::SavedModel saved = without_weights(*this);
     library::take_weights(*this, saved.model, "weights");
     record::require_no_results(folder);

@@ -120,6 +120,7 @@ Fit fit_share(Comm& comm, Features rows, std::span<const double> labels, Range s
   fit.epochs = trained.epochs;
   fit.cv_loss = trained.cv_loss;
   fit.warnings = trained.warnings;
+  fit.had_offsets = allreduce(comm, int{!given.offset.empty()}, Max{}) != 0;
   fit.l2 = trained.l2;
   fit.l1 = trained.l1;
   fit.cv_losses = trained.cv_losses;

@@ -159,6 +159,7 @@ void bind_trainer(py::module_& module) {
       .def_readonly("gap_is_proven", &dist::Fit::gap_is_proven)
       .def_readonly("epochs", &dist::Fit::epochs)
       .def_readonly("has_log_link", &dist::Fit::has_log_link)
+      .def_readwrite("had_offsets", &dist::Fit::had_offsets)
       .def_readonly("cv_loss", &dist::Fit::cv_loss)
       .def_readonly("cv_losses", &dist::Fit::cv_losses)
       .def_readonly("l2", &dist::Fit::l2)

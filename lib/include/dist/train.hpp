@@ -52,6 +52,7 @@ struct DIST_API Fit {
   double l1 = 0;
   std::vector<double> cv_losses;  // for each penalty of a path, in the given order
 
+  bool had_offsets = false;   // in training
   bool has_log_link = false;  // under poisson and gamma: a row's number is exp(its score)
 
   // Each row's number, or its likeliest class. With a log link, `offset` is added to the scores.

@@ -81,6 +81,7 @@ class Fit:
     gap_is_proven: bool
     epochs: int
     has_log_link: bool
+    had_offsets: bool
     cv_loss: float | None
     cv_losses: list[float]
     l2: float

@@ -20,6 +20,7 @@ Self = TypeVar("Self", bound="_Linear")
 # Up to this many rows times weights squared, Newton's method takes a few milliseconds.
 _SMALL = 1_000_000
 _NEWTON_EPOCHS = 20
+_FEW_CLASSES = 20
 
 
 def _refined(fit: Fit, X: Any, y: Any, keys: dict[str, Any]) -> Fit:
@@ -141,7 +142,8 @@ class Classifier(_sklearn.Classifies, _Linear):
         classes = set().union(*ranks.gather(lambda: set(labels)))
         if len(classes) == 1:
             raise ValueError("y: has only one class")
-        if keys["loss"] is None:
+        # With more classes, `train` looks whether they are amounts.
+        if keys["loss"] is None and len(classes) <= _FEW_CLASSES:
             keys["loss"] = "softmax" if len(classes) > 2 else "logistic"
         if isinstance(keys["class_weight"], Mapping):
             factors, given = keys.pop("class_weight"), keys.get("row_weights")
@@ -155,7 +157,7 @@ class Classifier(_sklearn.Classifies, _Linear):
                 weights *= reals(given, "sample_weight").reshape(weights.shape)
             keys["row_weights"] = weights
         fit = _refined(train(X, y, **keys), X, y, keys)
-        if keys["loss"] != "softmax" or np.ndim(fit.intercept) == 0:
+        if keys["loss"] not in (None, "softmax") or np.ndim(fit.intercept) == 0:
             return fit
         # Any shift of the intercepts fits as well, and scikit-learn's sum to 0.
         return replace(fit, intercept=fit.intercept - np.mean(fit.intercept))
@@ -207,6 +209,16 @@ class Regressor(_sklearn.Regresses, _Linear):
         if keys["loss"] is None:
             keys["loss"] = "squared"
         return _refined(train(X, y, **keys), X, y, keys)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """R squared."""
+        if offset is None and self._fitted.had_offsets:
+            raise ValueError("offset: training had it, and the score needs it too\n  fix: pass it; "
+                             "in a search, fit y / exposure with the exposure as sample_weight")
+        guess, y = self.predict(X, offset=offset), reals(y, "y").ravel()
+        ours, constant = (np.average((y - one)**2, weights=sample_weight)
+                          for one in (guess, np.average(y, weights=sample_weight)))
+        return float(1 - ours / constant if constant else ours == 0)
 
     @property
     def coef_(self) -> Reals:

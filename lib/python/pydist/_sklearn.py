@@ -35,12 +35,7 @@ class Classifies:
 
 
 class Regresses:
-    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R squared."""
-        y = np.ravel(y)
-        ours, constant = (np.average((y - guess)**2, weights=sample_weight)
-                          for guess in (self.predict(X), np.average(y, weights=sample_weight)))
-        return float(1 - ours / constant if constant else ours == 0)
+    pass
 
 
 class NotFittedError(ValueError, AttributeError):

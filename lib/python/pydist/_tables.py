@@ -29,6 +29,11 @@ def is_raw(X: Any) -> bool:
         for _, column in X.items())
 
 
+def _moment(cell: object) -> str:
+    """By itself, since pandas would write it as its neighbours suggest."""
+    return str(cell).removesuffix(" 00:00:00")
+
+
 def _word(cell: Any) -> str:
     if isinstance(cell, bytes):
         return cell.decode()
@@ -51,7 +56,7 @@ def _add_column(frame: _core.Frame, name: Any, column: Any, is_listed: bool) -> 
         except TypeError:
             raise ValueError(f"X: the column {name!r} holds lists or such\n  fix: give each cell "
                              "one word or number") from None
-        words = [_word(cell).encode() for cell in (cells.astype(str) if kind in "mM" else cells)]
+        words = [_word(cell).encode() for cell in (map(_moment, cells) if kind in "mM" else cells)]
     frame.add(str(name).encode(), plain(numbers, np.float64), plain(codes, np.int32), words,
               is_listed, column.dtype.name.lower() == "float32")
 

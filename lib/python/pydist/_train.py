@@ -64,6 +64,7 @@ class Fit:
     l1: float | None = None
     encoding: str = field(default="", repr=False)  # of a table, as JSON
     has_log_link: bool = False  # under poisson and gamma: a row's number is exp(its score)
+    had_offsets: bool = False  # in training
 
     @cached_property
     def _fit(self) -> _core.Fit:
@@ -71,7 +72,7 @@ class Fit:
         fit = _core.Fit(list(range(0 if self.classes is None else len(self.classes))),
                         reals(self.weights, "weights"), np.ravel(self.intercept).tolist(),
                         self.has_log_link)
-        fit.encoding = self.encoding
+        fit.encoding, fit.had_offsets = self.encoding, self.had_offsets
         return fit
 
     @property
@@ -187,4 +188,4 @@ def train(X: Any, y: ArrayLike, *, row_weights: ArrayLike | None = None, init: F
                fit.gap_is_proven, fit.epochs,
                np.array(fit.cv_losses) if fit.cv_losses else fit.cv_loss,
                table.columns if table else names, l2=fit.l2, l1=fit.l1, encoding=fit.encoding,
-               has_log_link=fit.has_log_link)
+               has_log_link=fit.has_log_link, had_offsets=fit.had_offsets)

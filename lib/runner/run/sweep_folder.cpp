@@ -137,6 +137,8 @@ void open_sweep(const Plan& plan, const std::string& folder) {
 Value best_point(const record::SweepFolder& sweep, const std::string& figure) {
   Value best;
   for (const record::SweepPoint& point : sweep.points) {
+    // Two losses have no common scale.
+    if (point.values["train.loss"].text() != sweep.points[0].values["train.loss"].text()) return {};
     const Value merit = read_summary(path_in(sweep.path, point.folder))["result"][figure];
     if (merit.is_number() && (best.is_null() || merit.number() < best[figure].number()))
       best = Value::object({{"folder", point.folder}, {"values", point.values}, {figure, merit}});

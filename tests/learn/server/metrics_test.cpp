@@ -31,7 +31,8 @@ TEST_CASE("the AUC is the share of pairs in the right order, with ties as halves
   }
 
   const auto results = run_ranks(ranks, [&](Comm& comm) {
-    learn::Model piece{.classes = {"no", "yes"}, .intercept = {-1}};
+    learn::Model piece{
+        .loss = &learn::loss_named("logistic"), .classes = {"no", "yes"}, .intercept = {-1}};
     if (comm.rank() == ranks / 2) piece.add(4, std::array{0.01});
     learn::Examples examples;
     const Range mine = block_of(rows, comm.rank(), ranks);

@@ -81,7 +81,8 @@ std::string folder_of_model(const std::string& folder) {
   const record::SweepFolder sweep = record::read_sweep(folder);
   const record::Value best = run::best_point(sweep, "cv_loss");
   if (best.is_null()) {
-    throw InputError(folder, "is a sweep in which no point has a cv_loss, so none is the best",
+    throw InputError(folder,
+                     "is a sweep with no cv_loss, or with several losses, so no point is the best",
                      "name the folder of one point, or run ps-train's sweep with --folds");
   }
   const auto scored = std::ranges::count_if(sweep.points, [&](const record::SweepPoint& point) {
