@@ -3,7 +3,6 @@ capital that firms want. Only the rewards depend on the rate, so the model is bu
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 import pydist
 
@@ -13,9 +12,8 @@ INCOMES = np.array([0.4, 1.6])
 INCOME_CHAIN = np.array([[0.9, 0.1], [0.1, 0.9]])
 
 # A state is (income, assets), and an action is next year's assets.
-STATES = len(INCOMES) * len(ASSETS)
 HELD = np.tile(ASSETS, len(INCOMES))
-P = sparse.kron(INCOME_CHAIN, sparse.vstack([sparse.identity(len(ASSETS))] * len(ASSETS)))
+AFTER = np.arange(len(HELD)).reshape(len(INCOMES), -1).repeat(len(ASSETS), axis=0)
 
 
 def capital_wanted(rate: float) -> float:
@@ -33,8 +31,8 @@ def utility(rate: float) -> NDArray[np.float64]:
 
 
 def main() -> None:
-    low, high = 0.0, 1 / DISCOUNT - 1
-    model, values = pydist.Model(P, reward=utility(low)), None
+    low, high, values = 0.0, 1 / DISCOUNT - 1, None
+    model = pydist.Model.from_shocks(AFTER, (INCOME_CHAIN, np.eye(len(ASSETS))), reward=utility(0))
     while high - low > 1e-5:
         rate = (low + high) / 2
         solution = pydist.solve(model.with_payoff(utility(rate)), discount=DISCOUNT, init=values)

@@ -17,7 +17,6 @@ Buffer<double> ask_payoffs(const problem::Model& model, const library::ActionNum
                            const std::function<double(std::int64_t, std::int32_t)>& payoff_of) {
   const markov::Model& offered = *model.dynamics->offered;
   const problem::Instance& instance = model.instance();
-  const bool costs = instance.natural == markov::Sense::minimize;
   Buffer<double> payoffs(offered.rows());
   for (Index state = 0; state < offered.states(); ++state) {
     for (const Index row : offered.rows_of(state)) {
@@ -26,18 +25,25 @@ Buffer<double> ask_payoffs(const problem::Model& model, const library::ActionNum
           action == markov::no_action
               ? 0
               : payoff_of(offered.first_state + state, numbers.number_of(action));
-      if (std::isfinite(payoff) || (costs ? payoff > 0 : payoff < 0)) continue;
-      throw BadInput(fmt::format(
-          "the {} for state {}, action {} is {}\n  fix: use a finite number, or {} for "
-          "an unavailable action",
-          costs ? "cost" : "reward", instance.states.names.shown(offered.first_state + state),
-          instance.actions.shown(action), payoff, costs ? "inf" : "-inf"));
+      if (library::is_payoff(payoff, instance.natural)) continue;
+      library::refuse_payoff(payoff, instance.natural,
+                             instance.states.names.shown(offered.first_state + state),
+                             instance.actions.shown(action));
     }
   }
   return payoffs;
 }
 
 }  // namespace
+
+void library::refuse_payoff(double payoff, markov::Sense objective, std::string_view state,
+                            std::string_view action) {
+  const bool costs = objective == markov::Sense::minimize;
+  throw BadInput(
+      fmt::format("the {} for state {}, action {} is {}\n  fix: use a finite number, or {} for "
+                  "an unavailable action",
+                  costs ? "cost" : "reward", state, action, payoff, costs ? "inf" : "-inf"));
+}
 
 void library::require_same_file(Comm& comm, std::string_view what, const std::string& path) {
   if (comm.size() == 1) return;

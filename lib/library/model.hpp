@@ -2,6 +2,7 @@
 
 // What the public classes hold.
 
+#include <cmath>
 #include <dist/solve.hpp>
 
 #include "library/action_numbers.hpp"
@@ -24,6 +25,13 @@ struct Description {
 // Collective. `known` has the communicator, and may give the path, the goal and a least count of
 // actions.
 Model publish(Comm& comm, problem::Model model, Description known);
+
+// Whether it is finite, or the infinity that makes an action unavailable.
+inline bool is_payoff(double payoff, markov::Sense objective) {
+  return std::isfinite(payoff) || (objective == markov::Sense::minimize ? payoff > 0 : payoff < 0);
+}
+[[noreturn]] void refuse_payoff(double payoff, markov::Sense objective, std::string_view state,
+                                std::string_view action);
 
 // Collective. Ranks may have their own copies, by any path. The reader tells of one that is absent.
 void require_same_file(Comm& comm, std::string_view what, const std::string& path);

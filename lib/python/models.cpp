@@ -1,6 +1,7 @@
 #include "python/models.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace pydist {
 namespace {
@@ -64,6 +65,38 @@ dist::Model from_blocks(std::int64_t states, const py::function& rows_of, bool i
   const dist::ModelOptions options{payoff_kind(is_reward), rates, normalize, std::move(terminal),
                                    call.stop_check()};
   return call.run([&] { return dist::Model::from_blocks(states, fill, options, comm); });
+}
+
+// Arrays whose broadcast sum is a table, each with its steps by state and by action.
+template <class T>
+using Terms = std::vector<std::tuple<Array<T>, std::int64_t, std::int64_t>>;
+
+template <class T>
+auto sum_of(const Terms<T>& terms) {
+  return [&terms](std::int64_t state, std::int32_t action) {
+    T sum = 0;
+    for (const auto& [items, by_state, by_action] : terms)
+      sum += items[state * by_state + action * by_action];
+    return sum;
+  };
+}
+
+using Factor = std::tuple<Array<std::int64_t>, Array<std::int32_t>, Array<double>, std::int64_t>;
+
+dist::Model from_shocks(std::int32_t actions, const Terms<std::int64_t>& after,
+                        const std::vector<Factor>& factors, const Terms<double>& payoffs,
+                        bool is_reward, bool rates, bool normalize,
+                        std::vector<std::string> terminal, const dist::Communicator& comm) {
+  std::vector<dist::Shock> shock;
+  shock.reserve(factors.size());
+  for (const auto& [starts, columns, values, width] : factors)
+    shock.push_back({starts, columns, values, width});
+  LongCall call;
+  const dist::ModelOptions options{payoff_kind(is_reward), rates, normalize, std::move(terminal),
+                                   call.stop_check()};
+  return call.run([&] {
+    return dist::Model::from_shocks(actions, sum_of(after), shock, sum_of(payoffs), options, comm);
+  });
 }
 
 // A set or a dict has no order to go by, and a string is no list.
@@ -147,6 +180,11 @@ dist::Model with_payoff(const dist::Model& model, const Array<double>& payoffs) 
       [&](std::int64_t state, std::int32_t action) { return payoffs[state * actions + action]; });
 }
 
+dist::Model with_payoff_terms(const dist::Model& model, const Terms<double>& payoffs) {
+  const py::gil_scoped_release released;
+  return model.with_payoff(sum_of(payoffs));
+}
+
 }  // namespace
 
 void bind_models(py::module_& module) {
@@ -169,9 +207,11 @@ void bind_models(py::module_& module) {
       .def_property_readonly("warnings", &dist::Model::warnings)
       .def("state_labels", &dist::Model::state_labels, without_gil)
       .def("action_labels", &dist::Model::action_labels)
-      .def("with_payoff", with_payoff);
+      .def("with_payoff", with_payoff)
+      .def("with_payoff_terms", with_payoff_terms);
   module.def("read", read);
   module.def("from_blocks", from_blocks);
+  module.def("from_shocks", from_shocks);
   module.def("state_of", state_of);
   module.def("explore", explore);
 }

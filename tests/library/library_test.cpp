@@ -33,6 +33,26 @@ TEST_CASE("every rank gets the whole solution of a model that was built in block
   }
 }
 
+TEST_CASE("a choice and a shock give the same ladder, also where a rank has no state") {
+  using Numbers = std::vector<double>;
+  const std::vector<std::int64_t> starts{0, 1, 2};
+  const std::vector<std::int32_t> columns{0, 1};
+  const Numbers ones{1, 1};
+  const dist::Shock identity{starts, columns, ones, 2};
+  for (const Numbers& values : on_each<Numbers>(GENERATE(1, 3, 6), [&](const auto& comm) {
+         const auto model = dist::Model::from_shocks(
+             2, [](std::int64_t state, int action) { return action == 0 ? state : 0; },
+             std::array{identity, identity},
+             [](std::int64_t state, int action) {
+               return action == 0 ? static_cast<double>(state) : 3;
+             },
+             {}, comm);
+         return dist::solve(model, {.discount = 0.5, .tolerance = 1e-12}).values();
+       })) {
+    CHECK_THAT(values, Catch::Matchers::Approx(Numbers{0, 2, 3, 3}).margin(1e-9));
+  }
+}
+
 TEST_CASE("an exception on one rank ends the call on all, and stays itself on its own") {
   const auto seen = on_each<std::string>(3, [](const dist::Communicator& comm) -> std::string {
     try {

@@ -55,6 +55,15 @@ class DIST_API Choices {
   ~Choices() = default;
 };
 
+// A matrix of compressed sparse rows, each a distribution or empty. Columns may come in any order,
+// and may repeat.
+struct Shock {
+  std::span<const std::int64_t> row_starts;  // and one past the last
+  std::span<const std::int32_t> columns;
+  std::span<const double> probabilities;
+  std::int64_t width = 0;
+};
+
 // A Markov decision process. It never changes, and copies share it. Each rank of its communicator
 // holds one block of the states, and all that is not a plain count is then collective. Without a
 // communicator, several threads may use one model at once.
@@ -69,6 +78,15 @@ class DIST_API Model {
   // Each rank calls `fill` once, for its share of the states, unless that is empty.
   static Model from_blocks(std::int64_t states, const std::function<void(Block&)>& fill,
                            const ModelOptions& options = {}, const Communicator& comm = {});
+
+  // A choice, and then a shock: the next state is drawn from row after(state, action) of the
+  // Kronecker product of `shock`, whose columns are the states. Each rank asks only about its own
+  // states. An action is unavailable as in Block::add(); if by its payoff, `after` may be anything.
+  using After = std::function<std::int64_t(std::int64_t state, std::int32_t action)>;
+  using PayoffOf = std::function<double(std::int64_t state, std::int32_t action)>;
+  static Model from_shocks(std::int32_t actions, const After& after, std::span<const Shock> shock,
+                           const PayoffOf& payoff, const ModelOptions& options = {},
+                           const Communicator& comm = {});
 
   // The states that can be reached from `start`, all of its length. `step` is called once for each,
   // on the rank that holds it. A state that is given no action is terminal.

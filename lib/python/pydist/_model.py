@@ -3,6 +3,7 @@ from __future__ import annotations
 import os
 from functools import cached_property
 from itertools import product
+from math import prod
 from typing import Any, Callable, Iterable, NamedTuple, Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from ._arrays import (Csr, Integers, Label, Reals, csr, flag, integers, is_spars
                       spelled_list)
 from ._frames import columns_of, index_of, require_one_order
 from ._ranks import Ranks
+from ._shocks import after_tables, factors, payoff_tables, terms_of
 from ._warnings import warn
 
 State = tuple[int, ...]
@@ -26,6 +28,12 @@ def _is_reward(objective: str) -> bool:
     if objective not in ("min", "max"):
         raise ValueError(f'objective takes "min" or "max", and not {objective!r}')
     return objective == "max"
+
+
+def _either(cost: Any, reward: Any) -> Any:
+    if (cost is None) == (reward is None):
+        raise ValueError("give either cost= or reward=")
+    return cost if reward is None else reward
 
 
 def _options(terminal: Any, rates: Any, normalize: Any) -> tuple[bool, bool, list[str]]:
@@ -140,6 +148,7 @@ class Model:
     _pairs: _Pairs | None = None
     _axes: tuple[Any, Any] = (None, None)  # the labels of the first payoffs, if from pandas
     _has_tuples = False
+    _sums_payoffs = False
     _default_keys: dict[str, Any] = {}
 
     def __init__(self, P: Any, *, cost: ArrayLike | None = None, reward: ArrayLike | None = None,
@@ -147,9 +156,7 @@ class Model:
                  terminal: Iterable[int] | int | None = None, normalize: bool = False,
                  rates: bool = False, comm: Any = None) -> None:
         def prepare() -> tuple[_core.Rows, int, tuple[bool, bool, list[str]]]:
-            given = cost if reward is None else reward
-            if given is None or (cost is not None and reward is not None):
-                raise ValueError("give either cost= or reward=")
+            given = _either(cost, reward)
             if pairs is None:
                 rows, states = _rows_of_block(P, given)
                 self._axes = index_of(given), columns_of(given)
@@ -216,6 +223,32 @@ class Model:
                        _ranks=ranks)
 
     @classmethod
+    def from_shocks(cls, after: Any, shock: Any, *, cost: Any = None, reward: Any = None,
+                    terminal: Iterable[int] | int | None = None, normalize: bool = False,
+                    comm: Any = None) -> Model:
+        """Build a model in which a choice is followed by a shock, without its transition matrix.
+
+        Action a in state s draws the next state from row `after[s, a]` of `shock`, which is dense,
+        sparse, or a tuple of such matrices that stands for their Kronecker product. `after` and
+        the payoffs are broadcast to (S, A), and a tuple of arrays stands for their sum. Where the
+        payoff makes an action unavailable, `after` may be any whole number.
+
+        With `comm`, every rank gives the same arguments, and keeps one block of the states.
+        """
+        def prepare() -> tuple[Any, ...]:
+            matrices = factors(shock)
+            states = prod(matrix.width for matrix in matrices)
+            rows = after_tables(after, states)
+            payoffs = payoff_tables(_either(cost, reward), states)
+            actions = max(table.shape[1] for table in rows + payoffs)
+            return (actions, terms_of(rows, "after", actions), matrices,
+                    terms_of(payoffs, "payoffs", actions), reward is not None,
+                    *_options(terminal, False, normalize), ranks.core)
+
+        ranks = Ranks(comm)
+        return cls._of(_core.from_shocks(*ranks.agree(prepare)), _ranks=ranks, _sums_payoffs=True)
+
+    @classmethod
     def explore(cls, start: Sequence[int], step: Callable[[State], Iterable[Choice]], *,
                 objective: str = "min", comm: Any = None) -> Model:
         """Build the model of the states that can be reached from `start`, a tuple of integers.
@@ -232,9 +265,14 @@ class Model:
         return cls._of(_core.explore(first, step, is_reward, ranks.core), _ranks=ranks,
                        _has_tuples=True)
 
-    def with_payoff(self, payoffs: ArrayLike) -> Model:
+    def with_payoff(self, payoffs: ArrayLike | tuple[ArrayLike, ...]) -> Model:
         """The model with other costs or rewards, of the same shape. It shares the transitions, and
-        all that was prepared for solving them, unless other actions become unavailable."""
+        all that was prepared for solving them, unless other actions become unavailable. A model
+        from `from_shocks` takes them in the same forms as that does."""
+        if self._sums_payoffs:
+            terms = self._ranks.agree(
+                lambda: terms_of(payoff_tables(payoffs, self.states), "payoffs", self.actions))
+            return self._of(self._model.with_payoff_terms(terms), **vars(self))
         labels = self._labels_for(payoffs)
 
         def prepare() -> Reals:
