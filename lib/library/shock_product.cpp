@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/machine.hpp"
 #include "markov/model/builder.hpp"
 
 namespace dist::library {
@@ -43,7 +44,9 @@ ShockProduct::ShockProduct(std::span<const Shock> factors, bool normalize, std::
       if (!is_repeat) factor.distinct.push_back(std::move(entries));
     }
   }
-  if (rows_ <= std::min(lookups, max_index)) by_row_.assign(rows_, not_known);
+  std::int64_t keys = 1;
+  for (const Factor& factor : factors_) keys *= std::ssize(factor.distinct);
+  if (keys <= lookups) table_.assign(keys, not_known);
 }
 
 ShockProduct::Row ShockProduct::checked_row(const Shock& shock, std::int64_t row,
@@ -86,25 +89,24 @@ ShockProduct::Row ShockProduct::checked_row(const Shock& shock, std::int64_t row
   return entries;
 }
 
-Index ShockProduct::find_or_add(markov::Model& model, std::int64_t row) {
-  std::int64_t key = 0, length = 1;
-  for (std::size_t i = factors_.size(); i > 0; --i) {
-    const Factor& factor = factors_[i - 1];
-    const Index own = factor.distinct_of[row % std::ssize(factor.distinct_of)];
-    row /= std::ssize(factor.distinct_of);
-    key = key * std::ssize(factor.distinct) + own;
-    chosen_[i - 1] = &factor.distinct[own];
-    length *= std::ssize(factor.distinct[own]);
+Index ShockProduct::add(markov::Model& model, std::int64_t key) {
+  std::int64_t length = 1;
+  for (std::size_t i = 0; i < factors_.size(); ++i) {
+    const std::vector<Row>& distinct = factors_[i].distinct;
+    chosen_[i] = &distinct[key % std::ssize(distinct)];
+    key /= std::ssize(distinct);
+    length *= std::ssize(*chosen_[i]);
   }
   if (length == 0) return empty_row;
-  const auto [entry, is_new] =
-      by_distinct_rows_.try_emplace(key, static_cast<Index>(model.first_transition.size() - 1));
-  if (is_new) {
-    markov::check_index_limits("", {.transitions = model.transitions() + length}, 1);
-    add_product(model, 0, 0, 1);
-    model.end_row();
+  const std::int64_t needed = model.transitions() + length;
+  markov::check_index_limits("", {.transitions = needed}, 1);
+  if (needed > admitted_) {
+    require_memory(12.0 * static_cast<double>(length + admitted_at_once), "more rows of the shock");
+    admitted_ = needed + admitted_at_once;
   }
-  return entry->second;
+  add_product(model, 0, 0, 1);
+  model.end_row();
+  return static_cast<Index>(model.first_transition.size() - 2);
 }
 
 // In extended precision, so that a probability is rounded once, which the error bounds allow for.

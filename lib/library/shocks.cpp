@@ -120,7 +120,10 @@ Model Model::from_shocks(std::int32_t actions, const After& after, std::span<con
       });
     });
     const problem::Model offered = problem::take_model(group, std::move(model));
-    return library::publish(group, without_unavailable_rows(group, offered),
+    problem::Model available = without_unavailable_rows(group, offered);
+    // Of the offered rows, with_payoff() reads all but the payoffs.
+    if (available.dynamics != offered.dynamics) offered.dynamics->block->payoff = Array<double>();
+    return library::publish(group, std::move(available),
                             {.communicator = comm, .actions = actions});
   });
 }

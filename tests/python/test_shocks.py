@@ -84,6 +84,16 @@ def test_new_payoffs_revive_actions_also_after_pickling(seed):
         assert_within_bound(solution, -iterate(P, cost[0] + cost[1], 0.9)[0])
 
 
+def test_a_product_of_more_rows_than_32_bits_can_number():
+    rng = np.random.default_rng(1)
+    shock = tuple(rng.dirichlet([1, 1], 3000) for _ in range(3))
+    digits, cost = rng.integers(0, 3000, (3, 8, ACTIONS)), rng.random((8, ACTIONS))
+    P = np.einsum("sai,saj,sak->saijk", *(matrix[rows] for matrix, rows in zip(shock, digits)))
+    model = pydist.Model.from_shocks(np.ravel_multi_index(digits, (3000,) * 3), shock, cost=cost)
+    assert_within_bound(pydist.solve(model, discount=0.9),
+                        iterate(P.reshape(8, ACTIONS, 8), cost, 0.9)[0])
+
+
 def test_unavailable_actions_repeated_entries_and_normalize():
     shock = sparse.csr_matrix(([1.0, 2, 1, 0], [1, 0, 1, 0], [0, 3, 4]), shape=(2, 2))
     model = pydist.Model.from_shocks([[0, 1, -1], [1, 0, 7]], shock, normalize=True,
