@@ -130,7 +130,7 @@ def monotone_howard(cash: Reals, grid: Reals, chain: Reals, values: Reals) -> An
 
 
 def savings_numba(assets: int, incomes: int) -> float:
-    import numba  # type: ignore
+    import numba
     economy, solve = Economy(assets, incomes), numba.njit(cache=True)(monotone_howard)
     values = np.zeros((incomes, assets))
     shock = sparse.kron(economy.chain, sparse.identity(assets), format="csr")

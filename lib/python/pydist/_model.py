@@ -265,7 +265,7 @@ class Model:
         return cls._of(_core.explore(first, step, is_reward, ranks.core), _ranks=ranks,
                        _has_tuples=True)
 
-    def with_payoff(self, payoffs: ArrayLike | tuple[ArrayLike, ...]) -> Model:
+    def with_payoff(self, payoffs: Any) -> Model:
         """The model with other costs or rewards, of the same shape. It shares the transitions, and
         all that was prepared for solving them, unless other actions become unavailable. A model
         from `from_shocks` takes them in the same forms as that does."""
