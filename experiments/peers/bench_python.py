@@ -22,6 +22,7 @@ import mdp_models
 from bench_vi import CAP_SECONDS, HERE, run_json
 from vi_runs import heading, row
 from conda_peers import python_with
+from python_distribution import distributions
 
 sys.path[:0] = [str(vi_runs.BUILD / "release/python"), str(Path(__file__).parents[1] / "python")]
 import engines  # noqa: E402
@@ -128,15 +129,17 @@ def re_solves() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=["large", "small"], help="default: both")
+    parser.add_argument("--part", choices=["large", "small", "distribution"], help="default: all")
     parser.add_argument("--family", action="append", choices=mdp_models.FAMILIES,
                         help="default: all")
     args = parser.parse_args()
     vi_runs.CACHE.mkdir(parents=True, exist_ok=True)
-    if args.part != "small":
+    if args.part in (None, "large"):
         large_models(args.family or list(mdp_models.FAMILIES))
-    if args.part != "large":
+    if args.part in (None, "small"):
         re_solves()
+    if args.part in (None, "distribution"):
+        distributions()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "markov/check/distribution.hpp"
 
+#include "markov/check/policy.hpp"
 #include "markov/check/q_values.hpp"
 #include "markov/solve/linear/stationary.hpp"
 
@@ -14,13 +15,30 @@ Distribution long_run_distribution(Comm& comm, const Subject& subject, const Req
     start[*request.initial - block.begin] = 1;
 
   const Thresholds& thresholds = request.options.thresholds;
-  QValues q_values(comm, subject, request, solution);
-  q_values.at_stage(0);
-  q_values.block().group().listen(hooks.poll, thresholds.poll_period);
+  const auto settle = [&](const Block& chain, std::span<const double> shares) {
+    chain.group().listen(hooks.poll, thresholds.poll_period);
+    return linear::stationary(chain, shares, std::move(start), thresholds.linear,
+                              least_elimination_work);
+  };
+  const auto by_logit = [&] {
+    QValues q_values(comm, subject, request, solution);
+    q_values.at_stage(0);
+    return settle(q_values.block(), q_values.choice_probabilities());
+  };
+  // This reads one row a state, of what may be thousands.
+  const auto by_policy = [&] {
+    const Model& model = subject.model;
+    GivenPolicy policy{.actions = solution.table.actions};
+    for (Index state = 0; state < model.states(); ++state) {
+      Index& action = policy.actions[state];
+      if (!model.row_of(state, action)) action = model.action[model.first_row[state]];  // a goal
+    }
+    Group group(comm);
+    const Subdomain chain(group, restrict_to_policy(comm, subject, policy));
+    return settle(chain, std::vector(chain.rows(), 1.0));
+  };
   try {
-    linear::Stationary found =
-        linear::stationary(q_values.block(), q_values.choice_probabilities(), std::move(start),
-                           thresholds.linear, least_elimination_work);
+    linear::Stationary found = request.problem.temperature > 0 ? by_logit() : by_policy();
     return {found.has_converged ? Stop::converged : Stop::precision_limit,
             std::move(found.probabilities), found.residual};
   } catch (const AgreedStop&) {

@@ -10,6 +10,7 @@
 
 #include "markov/graph/downwind_order.hpp"
 #include "markov/solve/linear/elimination.hpp"
+#include "markov/solve/linear/fill_order.hpp"
 #include "markov/solve/linear/solver.hpp"
 
 namespace dist::linear {
@@ -20,11 +21,14 @@ constexpr double vanishing_leak = 1e-280;
 constexpr double least_share = 1e-250;  // below which it is only the leak times a state's visits
 // It gets this many operations an entry.
 constexpr double elimination_work = 100;
+// With this many, it can afford to look for an order that fills in less.
+constexpr double ordering_work = 1000;
 
 // A residual this small, beside the flow between states, is rounding.
 constexpr double balanced = 8 * epsilon;
-// The power method goes on while every `power_round` steps halve the residual.
-constexpr int power_round = 10;
+// The power method goes on while every `power_round` steps halve the residual. At that rate it
+// takes about as long as the inverse iteration's many linear solves.
+constexpr int power_round = 128;
 // Inverse iteration then lowers its leak by `leak_factor` a step. At the least leak, the rounding
 // of the transposed matrix is still a millionth of it.
 constexpr double first_leak = 1e-4, leak_factor = 1e-2, least_leak = 1e-10;
@@ -42,21 +46,28 @@ class Balance {
     if (comm.size() > 1 && size > thresholds.most_replicated_size) return false;
     const System whole = gathered(comm, chain_);
     const std::vector<double> start = allgather_joined(comm, x_);
-    const Scratch<Index> order =
+    const auto solve_in = [&](const Scratch<Index>& order, double work_an_entry) {
+      RowElimination factors;
+      if (!factors.factor(reordered(group_.alone(), whole, order), whole.rows(), whole.rows(),
+                          work_an_entry))
+        return false;
+      Scratch<double> visits(order.size());
+      for (std::size_t at = 0; at < order.size(); ++at) visits[at] = start[order[at]];
+      factors.solve_transposed(visits);
+      for (std::size_t at = 0; at < order.size(); ++at) {
+        const double share = visits[at] * vanishing_leak;
+        if (block.contains(order[at]))
+          x_[order[at] - block.begin] = share < least_share ? 0 : share;
+      }
+      return true;
+    };
+    const Scratch<Index> downwind =
         markov::downwind_order({0, whole.first_entry, whole.column, whole.weight});
-    Scratch<double> visits(order.size());
-    for (std::size_t at = 0; at < order.size(); ++at) visits[at] = start[order[at]];
-    RowElimination factors;
-    if (!factors.factor(reordered(group_.alone(), whole, order), whole.rows(), whole.rows(),
-                        std::max(elimination_work, least_work / size))) {
-      return false;
-    }
-    factors.solve_transposed(visits);
-    for (std::size_t at = 0; at < order.size(); ++at) {
-      const double share = visits[at] * vanishing_leak;
-      if (block.contains(order[at])) x_[order[at] - block.begin] = share < least_share ? 0 : share;
-    }
-    return true;
+    const double work = std::max(elimination_work, least_work / size);
+    if (work >= ordering_work &&
+        (solve_in(downwind, thresholds.elimination_work) || solve_in(fill_order(whole), work)))
+      return true;
+    return solve_in(downwind, work);
   }
 
   // Prepares the steps below, which read each state's predecessors.

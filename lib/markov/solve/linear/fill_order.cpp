@@ -1,0 +1,27 @@
+#include "markov/solve/linear/fill_order.hpp"
+
+#include <Eigen/OrderingMethods>
+#include <Eigen/SparseCore>
+
+namespace dist::linear {
+
+Scratch<Index> fill_order(const System& system) {
+  const Index rows = system.rows();
+  // The transpose, with its diagonal. Only the pattern is read, and it need not be sorted.
+  Eigen::SparseMatrix<float, Eigen::ColMajor, Index> pattern(rows, rows);
+  pattern.resizeNonZeros(system.entries() + rows);
+  Index entries = 0;
+  for (Index row = 0; row < rows; ++row) {
+    pattern.innerIndexPtr()[entries++] = row;
+    for (const Index k : system.entries_of(row))
+      pattern.innerIndexPtr()[entries++] = system.column[k];
+    pattern.outerIndexPtr()[row + 1] = entries;
+  }
+  Eigen::COLAMDOrdering<Index>::PermutationType places;
+  Eigen::COLAMDOrdering<Index>()(pattern, places);
+  Scratch<Index> order(rows);
+  for (Index row = 0; row < rows; ++row) order[places.indices()[row]] = row;
+  return order;
+}
+
+}  // namespace dist::linear
