@@ -104,7 +104,8 @@ Model Model::with_payoff(const std::function<double(std::int64_t, std::int32_t)>
     agree(ranks.comm(), [&] {
       call.call_back([&] { payoffs = ask_payoffs(model, description->action_numbers, payoff); });
     });
-    return Model(std::make_shared<State>(description, with_payoffs(ranks.comm(), model, payoffs)));
+    return Model(std::make_shared<State>(description,
+                                         with_payoffs(ranks.comm(), model, std::move(payoffs))));
   });
 }
 

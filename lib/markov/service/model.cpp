@@ -36,8 +36,8 @@ Model narrowed(Comm& comm, const Dynamics& from, std::shared_ptr<const markov::M
   return {dynamics};
 }
 
-// Drops the payoffs that are not finite, if those leave just the rows that the block has.
-bool fit_to_block(const Dynamics& dynamics, Buffer<double>& payoffs) {
+// Whether the finite payoffs are those of just the rows that the block has.
+bool fit_block(const Dynamics& dynamics, std::span<const double> payoffs) {
   const markov::Model& offered = *dynamics.offered;
   const markov::Model& block = *dynamics.block;
   Index kept = 0;
@@ -45,11 +45,10 @@ bool fit_to_block(const Dynamics& dynamics, Buffer<double>& payoffs) {
     for (const Index row : offered.rows_of(state)) {
       if (!std::isfinite(payoffs[row])) continue;
       if (kept == block.rows() || block.action[kept] != offered.action[row]) return false;
-      payoffs[kept++] = payoffs[row];
+      ++kept;
     }
     if (kept != block.first_row[state + 1]) return false;
   }
-  payoffs.resize(kept);
   return true;
 }
 
@@ -109,11 +108,15 @@ Model take_model(Comm& comm, formats::NamedModel model) {
                                      rows, rows)};
 }
 
-Model with_payoffs(Comm& comm, const Model& model, const Buffer<double>& payoffs) {
-  const auto fitted = std::make_shared<Buffer<double>>(payoffs);
-  if (allreduce(comm, int{fit_to_block(*model.dynamics, *fitted)}, Min{}) == 1)
-    return {model.dynamics, fitted};
-  return narrowed(comm, *model.dynamics, model.dynamics->offered, payoffs);
+Model with_payoffs(Comm& comm, const Model& model, Buffer<double> payoffs) {
+  if (allreduce(comm, int{fit_block(*model.dynamics, payoffs)}, Min{}) == 0)
+    return narrowed(comm, *model.dynamics, model.dynamics->offered, payoffs);
+  if (std::ssize(payoffs) > model.block().rows()) {
+    const auto dropped =
+        std::ranges::remove_if(payoffs, [](double x) { return !std::isfinite(x); });
+    payoffs.resize(payoffs.size() - dropped.size());
+  }
+  return {model.dynamics, std::make_shared<Buffer<double>>(std::move(payoffs))};
 }
 
 Model without_unavailable_rows(Comm& comm, const Model& model) {

@@ -62,7 +62,7 @@ Model load_model(Comm& comm, const Settings& settings, std::uint64_t seed,
 Model take_model(Comm& comm, formats::NamedModel model);
 
 // With a payoff for each offered row. Those that are not finite make their rows unavailable.
-Model with_payoffs(Comm& comm, const Model& model, const Buffer<double>& payoffs);
+Model with_payoffs(Comm& comm, const Model& model, Buffer<double> payoffs);
 // Without the rows whose payoff is the worst infinity.
 Model without_unavailable_rows(Comm& comm, const Model& model);
 // With the states of these labels terminal too.

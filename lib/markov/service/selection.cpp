@@ -10,6 +10,12 @@ markov::Model select_rows(const markov::Model& model, Range states, std::span<co
                      .first_state = static_cast<Index>(states.begin),
                      .is_validated = true};
   const bool shares = !model.distribution.empty();
+  // Pages that stay untouched cost nothing, and growing would copy.
+  const Index most_rows = model.first_row[states.end - model.first_state] -
+                          model.first_row[states.begin - model.first_state];
+  part.action.reserve(most_rows);
+  part.payoff.reserve(most_rows);
+  (shares ? part.distribution : part.first_transition).reserve(most_rows + 1);
   std::vector<Index> copy_of(shares ? model.first_transition.size() : 0, -1);
   const auto end_distribution = [&] {
     part.first_transition.push_back(part.transitions());
