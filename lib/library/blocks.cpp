@@ -63,9 +63,14 @@ class BuildingBlock final : public OrderedBlock {
 
   void reserve(std::int64_t rows, std::int64_t transitions) override {
     library::Call().run([&] {
-      if (transitions > transitions_worth_checking) {
-        require_memory(16.0 * static_cast<double>(rows) + 12.0 * static_cast<double>(transitions),
+      // Small pieces are checked in runs, each as if the next run were as large.
+      unchecked_.rows += rows;
+      unchecked_.transitions += transitions;
+      if (unchecked_.transitions > transitions_worth_checking) {
+        require_memory(16.0 * static_cast<double>(unchecked_.rows) +
+                           12.0 * static_cast<double>(unchecked_.transitions),
                        "this block of the model");
+        unchecked_ = {};
       }
       start({last() - first(), std::max(rows, 0L), std::max(transitions, 0L)});
     });
@@ -115,6 +120,7 @@ class BuildingBlock final : public OrderedBlock {
   markov::BuildOptions options_;
   double worst_ = options_.objective == markov::Sense::minimize ? INFINITY : -INFINITY;
   std::optional<markov::ModelBuilder> builder_;
+  markov::ModelSize unchecked_;
   std::int64_t current_ = first();
   std::vector<bool> unavailable_;  // for each row that was built, but those of terminal states
 };

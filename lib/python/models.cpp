@@ -16,7 +16,9 @@ struct Rows {
   Array<std::int64_t> pair_states, pair_actions, order;
 
   // Reads no Python object but the arrays' memory, and so needs no GIL.
-  void add_to(dist::Block& block) const {
+  // Adds all that it has of the block's states from `from` on. Returns the state after those, and
+  // how many rows and entries they had.
+  std::pair<std::int64_t, std::int64_t> add_to(dist::Block& block, std::int64_t from) const {
     const std::span<const std::int64_t> offsets = starts, states = pair_states;
     if (!std::ranges::is_sorted(offsets) || offsets.front() < 0 ||
         offsets.back() > std::min(std::ssize(columns), std::ssize(values))) {
@@ -27,8 +29,11 @@ struct Rows {
                          : std::ranges::lower_bound(states, state) - states.begin();
     };
     const auto row_at = [&](std::int64_t i) { return actions > 0 ? i : order[i]; };
-    const std::int64_t first = position(block.first());
-    const std::int64_t last = position(block.last());
+    const std::int64_t first = position(from);
+    const std::int64_t to =
+        actions > 0 ? std::min(block.last(), first_state + std::ssize(payoffs) / actions)
+                    : block.last();
+    const std::int64_t last = position(to);
     std::int64_t entries = 0;
     for (std::int64_t i = first; i < last; ++i)
       entries += offsets[row_at(i) + 1] - offsets[row_at(i)];
@@ -42,6 +47,7 @@ struct Rows {
                 payoffs[row], columns.subspan(offsets[row], count),
                 values.subspan(offsets[row], count));
     }
+    return {to, last - first + entries};
   }
 };
 
@@ -54,12 +60,22 @@ dist::Model from_blocks(std::int64_t states, const py::function& rows_of, bool i
                         const dist::Communicator& comm) {
   LongCall call;
   py::object kept;
+  // Pieces grow or shrink to about `piece_items` rows and entries, which is a few megabytes, and
+  // enough to hide the cost of a call.
+  constexpr std::int64_t first_piece = 256, piece_items = 1 << 19, most_growth = 4;
   const auto fill = [&](dist::Block& block) {
-    call.with_gil([&] {
-          kept = rows_of(block.first(), block.last());
-          return kept.cast<const Rows*>();
-        })
-        ->add_to(block);
+    std::int64_t piece = first_piece;
+    for (std::int64_t from = block.first(); from < block.last();) {
+      const Rows* rows = call.with_gil([&] {
+        kept = py::none();  // so that two pieces are never held
+        kept = rows_of(from, std::min(from + piece, block.last()));
+        return kept.cast<const Rows*>();
+      });
+      const auto [to, items] = rows->add_to(block, from);
+      piece =
+          std::clamp<std::int64_t>((to - from) * piece_items / (items + 1), 1, most_growth * piece);
+      from = to;
+    }
   };
   const dist::ModelOptions options{payoff_kind(is_reward), rates, normalize, std::move(terminal),
                                    call.stop_check()};

@@ -34,7 +34,7 @@ class DIST_API Block {
   virtual std::int64_t first() const = 0;
   virtual std::int64_t last() const = 0;
 
-  // Optional, before the first row: it saves copies as the block grows.
+  // Optional, before all rows or each run of them: it saves copies, and checks the memory.
   virtual void reserve(std::int64_t rows, std::int64_t transitions) = 0;
   // Rows come by ascending state, then action. Next states may come in any order, and may repeat. A
   // cost of infinity, a reward of minus infinity, or having no weight makes the action unavailable.
