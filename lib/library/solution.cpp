@@ -115,11 +115,12 @@ std::vector<double> Solution::distribution(const StopCheck& should_stop) const {
   library::Call call(should_stop);
   return call.run([&] {
     library::Ranks ranks(state_->description->communicator);
-    const markov::Distribution found =
+    markov::Distribution found =
         state_->solved.distribution(ranks.comm(), call.hooks<markov::Hooks>());
     if (found.stop == markov::Stop::interrupted) throw library::interruption();
     if (found.stop != markov::Stop::converged)
       throw NotConverged(problem::explain_shortfall(found));
+    if (ranks.comm().size() == 1) return std::move(found.probabilities);
     return by_stage(state_->description->communicator, found.probabilities, 1);
   });
 }

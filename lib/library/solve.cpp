@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "library/model.hpp"
+#include "library/stage_payoffs.hpp"
 #include "parallel/collective/agree.hpp"
 
 namespace dist {
@@ -22,6 +23,10 @@ void check_arrays(const Model& model, PolicyArray policy, const SolveOptions& op
   if (const auto init = options.init; !init.empty()) {
     require(std::ssize(init) == model.states(), "init", init.size(), options.init_file);
   }
+  if (const auto last = options.terminal_values; !last.empty()) {
+    require(std::ssize(last) == model.states(), "terminal_values", last.size(),
+            options.terminal_values_file);
+  }
   if (policy) {
     require(!policy->empty() && std::ssize(*policy) % model.states() == 0, "policy", policy->size(),
             options.policy_file);
@@ -31,18 +36,27 @@ void check_arrays(const Model& model, PolicyArray policy, const SolveOptions& op
 // Collective. A rank's files may be its own copies, so only their presence counts.
 void require_same_options(Comm& comm, const SolveOptions& options, PolicyArray policy) {
   if (comm.size() == 1) return;
-  library::require_same(comm, "the options",
-                        fmt::format("{}{} {} {} {}", problem::SolveFields::text(options),
-                                    options.init.empty(), options.init_file.empty(),
-                                    options.policy_file.empty(), policy ? policy->size() : 0));
+  library::require_same(
+      comm, "the options",
+      fmt::format("{}{} {} {} {} {} {} {}", problem::SolveFields::text(options),
+                  options.init.empty(), options.init_file.empty(), options.policy_file.empty(),
+                  policy ? policy->size() : 0, options.terminal_values.empty(),
+                  options.terminal_values_file.empty(), !options.stage_payoffs));
 }
 
 problem::Settings settings_of(const SolveOptions& options, bool has_policy) {
   problem::Settings settings = problem::SolveFields::read(options);
-  // The checks ask only whether these two are set.
+  // The checks ask only whether these are set.
   settings.init = options.init.empty() ? options.init_file : "given";
   settings.policy = has_policy ? "given" : options.policy_file;
+  settings.terminal_values =
+      options.terminal_values.empty() ? options.terminal_values_file : "given";
   settings.check_problem();
+  if (options.stage_payoffs && !settings.horizon) {
+    throw InputError("stage_payoffs", "only the finite criterion has stages",
+                     R"(set criterion = "finite", and a horizon)");
+  }
+  settings.terminal_values = options.terminal_values_file;
   settings.init = options.init_file;
   settings.policy = options.policy_file;
   return settings;
@@ -83,6 +97,11 @@ void require_convergence(Comm& comm, const problem::Instance& instance,
   throw NotConverged(explain_shortfall(comm, instance, solution, /*can_resume=*/false));
 }
 
+// Collective. A row that only its payoff rules out may be available at some stages.
+problem::Model with_all_rows(Comm& comm, const problem::Model& model) {
+  return with_payoffs(comm, model, Buffer<double>(model.dynamics->offered->rows(), 0.0));
+}
+
 Solution answer(const Model& given, PolicyArray policy, const SolveOptions& options) {
   const auto& [description, whole] = *Internals::state(given);
   const Communicator& communicator = description->communicator;
@@ -100,7 +119,8 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
     });
     require_same_options(comm, options, policy);
     settings.path = description->path;
-    const problem::Model model = with_terminal_states(comm, whole, settings.terminal);
+    const problem::Model model = with_terminal_states(
+        comm, options.stage_payoffs ? with_all_rows(comm, whole) : whole, settings.terminal);
     const problem::Instance& instance = model.instance();
     const std::int64_t states = given.states();
     if (settings.horizon.value_or(0) * states > 1 << 24)
@@ -113,11 +133,28 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
     markov::Snapshot start = read_start(comm, settings, instance, warnings);
     if (!options.init.empty())
       start.table = {1, part_of(options.init, states, instance.states.range)};
+    if (!options.terminal_values.empty()) {
+      request.terminal_values = finite_values(
+          comm, instance, part_of(options.terminal_values, states, instance.states.range),
+          "terminal_values");
+    }
+    std::shared_ptr<library::StageTables> tables;
+    if (options.stage_payoffs) {
+      tables = std::make_shared<library::StageTables>(Internals::state(given)->description, model,
+                                                      request.problem, options.stage_payoffs);
+      request.stage_payoffs = [&](std::int64_t stage) { return tables->rows_at(stage, call); };
+    }
 
     problem::Solved solved =
         problem::solve(comm, model, std::move(request), call.hooks<markov::Hooks>(),
                        std::move(start), problem::Keep::solver, options.ranks);
     require_convergence(comm, instance, solved.solution);
+    if (tables) {
+      solved.request.stage_payoffs = [tables](std::int64_t stage) {
+        library::Call later;
+        return tables->rows_at(stage, later);
+      };
+    }
     const std::optional<double> value = library::initial_value(comm, solved);
     return Internals::make<Solution>(std::make_shared<Internals::State<Solution>>(
         description, std::move(solved), std::move(warnings), value));

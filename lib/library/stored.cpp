@@ -12,6 +12,8 @@ using library::Writer;
 
 constexpr std::string_view model_kind = "dist model 1\n";
 constexpr std::string_view solution_kind = "dist solution 1\n";
+// The same, and then terminal values and the payoffs of each stage.
+constexpr std::string_view life_cycle_kind = "dist solution 2\n";
 
 void block_fields(auto& archive, auto& block) {
   archive(block.total_states, block.first_row, block.first_transition, block.action, block.payoff,
@@ -122,17 +124,34 @@ Model Model::from_bytes(std::string_view bytes) {
 }
 
 std::string Solution::to_bytes() const {
-  Writer writer(solution_kind);
+  const markov::Request& request = state_->solved.request;
+  const bool is_life_cycle = request.terminal_values || request.stage_payoffs;
+  Writer writer(is_life_cycle ? life_cycle_kind : solution_kind);
   write_stored_model(writer, *state_->description, state_->solved.model);
   solution_fields(writer, *state_);
+  if (is_life_cycle) {
+    const std::int64_t count = request.stage_payoffs ? stages() : 0;
+    writer(request.terminal_values, count);
+    library::Call().run([&] {
+      for (std::int64_t stage = 0; stage < count; ++stage) writer(request.stage_payoffs(stage));
+    });
+  }
   return std::move(writer).finish();
 }
 
 Solution Solution::from_bytes(std::string_view bytes) {
-  Reader reader(solution_kind, bytes);
+  const bool is_life_cycle = bytes.starts_with(life_cycle_kind);
+  Reader reader(is_life_cycle ? life_cycle_kind : solution_kind, bytes);
   const auto [description, model] = read_stored_model(reader);
   const auto found = std::make_shared<State>(description, problem::Solved{model});
   solution_fields(reader, *found);
+  if (is_life_cycle) {
+    markov::Request& request = found->solved.request;
+    std::vector<std::vector<double>> stages;
+    reader(request.terminal_values, stages);
+    if (!stages.empty())
+      request.stage_payoffs = [all = std::move(stages)](std::int64_t stage) { return all[stage]; };
+  }
   found->value = library::initial_value(library::Ranks(Communicator()).comm(), found->solved);
   return Solution(found);
 }

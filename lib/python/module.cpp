@@ -36,6 +36,19 @@ std::vector<py::bytes> allgather(const dist::Communicator& comm, std::string_vie
   return all;
 }
 
+// A solution keeps the function, and may be copied, used and dropped without the GIL.
+dist::StagePayoffs stage_payoffs_from(const py::object& function) {
+  const std::shared_ptr<py::object> kept(new py::object(function), [](const py::object* dropped) {
+    const py::gil_scoped_acquire acquired;
+    delete dropped;
+  });
+  return [kept](std::int64_t stage) {
+    const py::gil_scoped_acquire acquired;
+    const auto table = (*kept)(stage).cast<Array<double>>();
+    return std::vector(table.begin(), table.end());
+  };
+}
+
 // Options are read apart from the call that takes them, so that the ranks can agree on a fault.
 dist::SolveOptions solve_options(const py::dict& given) {
   dist::SolveOptions options;
@@ -44,6 +57,11 @@ dist::SolveOptions solve_options(const py::dict& given) {
   keys.take("init", options.init);
   keys.take("ranks", options.ranks);
   keys.take("init_file", options.init_file);
+  keys.take("terminal_values", options.terminal_values);
+  keys.take("terminal_values_file", options.terminal_values_file);
+  py::object stage_payoffs;
+  keys.take("stage_payoffs", stage_payoffs);
+  if (stage_payoffs) options.stage_payoffs = stage_payoffs_from(stage_payoffs);
   keys.refuse_others();
   return options;
 }

@@ -125,3 +125,20 @@ def test_continuous_time(dist):
 
     assert "discount_rate" in solve(dist, "--discount", 0.9, weights=rates, column="rate", status=2)
     assert "not rates" in solve(dist, "--discount-rate", 0.9, status=2)
+
+
+def test_terminal_values_and_shocks_under_a_finite_horizon(dist):
+    values = 10 * R[:, 0]
+    table = pd.DataFrame({"state": STATES, "value": values})
+    table[::-1].to_csv(dist.folder / "last.csv", index=False)
+    flags = ["--criterion", "finite", "--horizon", 3, "--terminal-values", "last.csv"]
+    solve(dist, *flags, "--temperature", 0.5, "--q-values")
+    for stage in (2, 1, 0):
+        q = R + P @ values
+        values = 0.5 * logsumexp(q / 0.5, axis=1)
+        for name, column, expected in (("solution", "value", values), ("q_values", "probability",
+                                                                       softmax(q / 0.5, axis=1))):
+            found = pd.read_csv(dist.folder / f"run/{name}.csv").query(f"stage == {stage}")
+            assert found[column].to_numpy() == pytest.approx(expected.ravel(), abs=1e-10)
+    table[1:].to_csv(dist.folder / "last.csv", index=False)
+    assert "lacks 1 of the states" in solve(dist, *flags, status=2)

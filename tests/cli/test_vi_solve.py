@@ -96,9 +96,13 @@ def test_the_cap_exits_3_and_another_rank_count_goes_on(dist, tmp_path):
 @pytest.mark.parametrize("flags", [
     ["--discount", 0.9999, "--method", "value-iteration"],
     ["--criterion", "finite", "--horizon", 4000, "--format", "npy"],
+    ["--criterion", "finite", "--horizon", 4000, "--format", "npy", "--temperature", 0.5,
+     "--terminal-values", "last"],
 ])
 def test_a_signal_loses_no_work(dist, tmp_path, flags):
     command = [*QUEUE, *flags, "--tolerance", 1e-4]
+    if "last" in flags:
+        dist(*QUEUE, "--discount", 0.9, "--out", "last")
     # A checkpoint at every chance makes the run last far longer than the wait for the first one.
     words = [dist.binary, *command, "--out", "run", "--ranks", 3, "--checkpoint-every", "1us"]
     with subprocess.Popen(list(map(str, words)), cwd=tmp_path) as process:

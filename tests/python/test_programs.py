@@ -50,6 +50,14 @@ def block(first, last):
 model = pydist.Model.from_blocks(4, block, comm=comm)
 assert asked == [(2 * comm.rank, 2 * comm.rank + 2)]
 assert np.allclose(pydist.solve(model, discount=0.5).values, [0, 2, 4, 6], atol=1e-4)
+life = {"criterion": "finite", "horizon": 3, "terminal_values": [0, 1, 2, 3]}
+staged = pydist.solve(model, **life, stage_payoffs=lambda stage: np.full(4, stage))
+assert (staged.values[0] == [3, 4, 5, 6]).all() and (staged.q_values()[2].T == [2, 3, 4, 5]).all()
+try:
+    pydist.solve(model, **life, stage_payoffs=lambda stage: np.ones(4 + comm.rank))
+    raise AssertionError
+except ValueError as error:
+    assert "at stage 2" in str(error)
 try:
     pydist.Model.from_blocks(4, lambda a, b: (np.eye(4)[a:b] * (1 + comm.rank), [0, 0]), comm=comm)
 except ValueError as error:

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <dist/model.hpp>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,6 +11,9 @@
 #include <vector>
 
 namespace dist {
+
+// The payoffs at a stage, which counts from 0: states x actions, of the whole model.
+using StagePayoffs = std::function<std::vector<double>(std::int64_t stage)>;
 
 // The [model] and [solver] keys of `dist vi-solve`, with its meanings and defaults.
 struct SolveOptions {
@@ -38,6 +42,14 @@ struct SolveOptions {
   // States that `init_file` lacks start from 0.
   std::string init_file = {};
   std::string policy_file = {};
+
+  // Under a finite horizon: each state's value after the last stage, or a file as `init_file` is.
+  std::span<const double> terminal_values = {};
+  std::string terminal_values_file = {};
+  // Under a finite horizon, in place of the model's payoffs. It is called once for each stage, from
+  // the last. The Solution keeps it, and calls it again for q_values(), choice_probabilities() and
+  // to_bytes(), which refuse payoffs that have changed.
+  StagePayoffs stage_payoffs = {};
 };
 
 // An answer within the tolerance. Its arrays cover the whole model, stage after stage under a

@@ -142,7 +142,8 @@ void check_time(double uniform_rate, const Request& request) {
 Solution solve_criterion(Comm& comm, const Subject& subject, const Optimizer& optimize,
                          const Request& request, const Hooks& hooks, Snapshot start) {
   for (double& value : start.table.values) value = std::isinf(value) ? 0 : value;  // of dead ends
-  if (request.problem.temperature > 0) {
+  const bool is_finite = request.problem.criterion == Criterion::finite;
+  if (request.problem.temperature > 0 && !is_finite) {
     return solve_with_shocks(subject, optimize, request, hooks, start);
   }
   if (subject.uniform_rate > 0 && request.problem.criterion == Criterion::total && !request.goal) {
@@ -154,9 +155,9 @@ Solution solve_criterion(Comm& comm, const Subject& subject, const Optimizer& op
   }
   if (auto solution = solve_by_graph(comm, subject, request, hooks, start))
     return std::move(*solution);
-  if (request.policy && request.policy->stages > 1) {
-    return evaluate_stages(comm, subject, request, hooks);
-  }
+  if (request.stage_payoffs || (request.policy && request.policy->stages > 1))
+    return solve_by_stages(comm, subject, request, hooks);
+  if (request.terminal_values && start.iterations == 0) start.table = {1, *request.terminal_values};
   const Optimizer evaluate = [&](const auto&... arguments) {
     return solve(comm, restrict_to_policy(comm, subject, *request.policy), arguments...);
   };

@@ -7,6 +7,7 @@
 
 #include "markov/model/subdomain.hpp"
 #include "markov/solve/bellman/bellman.hpp"
+#include "markov/solve/certificates/logit_rounding.hpp"
 #include "parallel/collective/agree.hpp"
 
 namespace dist::markov {
@@ -38,6 +39,29 @@ std::vector<Index> rows_of_policy(const Model& model, const GivenPolicy& policy)
   return rows;
 }
 
+void require_available(const Model& model, const GivenPolicy& policy, std::span<const Index> rows,
+                       std::span<const double> payoffs, std::int64_t stage) {
+  for (Index state = 0; state < model.states(); ++state) {
+    if (std::isfinite(payoffs[rows[state]])) continue;
+    const FaultSite at = policy.locate(model.first_state + state, model.action[rows[state]]);
+    throw InputError(
+        at.where,
+        fmt::format("the policy takes action {} in state {}, where it is unavailable at stage {}",
+                    at.action, at.state, stage),
+        "give each stage actions with a finite payoff");
+  }
+}
+
+// The first of a state's best rows, and the state's value. Logit shocks overwrite its Q-values.
+std::pair<Index, double> best_of(std::span<double> q_values, Indices rows, const Problem& problem) {
+  const std::span<double> own = q_values.subspan(rows.first, rows.size());
+  const bool maximizes = problem.objective == Sense::maximize;
+  const auto best = maximizes ? std::ranges::max_element(own) : std::ranges::min_element(own);
+  const Index row = rows.first + static_cast<Index>(best - own.begin());
+  if (problem.temperature == 0) return {row, *best};
+  return {row, choose_by_logit(own, maximizes ? problem.temperature : -problem.temperature)};
+}
+
 }  // namespace
 
 Model restrict_to_policy(Comm& comm, const Subject& subject, const GivenPolicy& policy) {
@@ -55,46 +79,67 @@ Model restrict_to_policy(Comm& comm, const Subject& subject, const GivenPolicy& 
   });
 }
 
-Solution evaluate_stages(Comm& comm, const Subject& subject, const Request& request,
+Solution solve_by_stages(Comm& comm, const Subject& subject, const Request& request,
                          const Hooks& hooks) {
   const Model& model = subject.model;
   const Problem& problem = request.problem;
   const std::vector<Index> rows = agree(comm, [&] {
-    if (request.policy->stages == problem.horizon) return rows_of_policy(model, *request.policy);
+    if (!request.policy) return std::vector<Index>();
+    if (request.policy->stages == problem.horizon || request.policy->stages == 1)
+      return rows_of_policy(model, *request.policy);
     throw InputError("solver.policy",
                      fmt::format("the policy has {} stages", request.policy->stages),
                      "give it one stage, or as many as the horizon of the finite criterion");
   });
   Group group(comm, hooks.poll);
-  const Subdomain block(group, subject.block());
+  Subdomain block(group, subject.block());
   Bellman bellman(block, problem.discount);
-  const double rounding = group.max(relative_rounding(block));
+  const LogitRounding rounding(block, group.max(relative_rounding(block)), problem.temperature);
   Solution solution{.table = {.stages = problem.horizon}, .method = Method::value_iteration};
+  solution.table.values.reserve(problem.horizon * block.states());
+  solution.table.actions.reserve(problem.horizon * block.states());
   std::vector<double> slots(block.slots.count, 0.0);
   const std::span values = std::span{slots}.subspan(block.slots.first_own, block.states());
-  double magnitude = 0;
+  if (request.terminal_values) std::ranges::copy(*request.terminal_values, values.begin());
+  std::vector<double> payoffs;
+  double magnitude = problem.terminal_magnitude.value_or(0);
   double error = 0;
   double largest = 0;
-  for (auto row = rows.begin(); solution.iterations < problem.horizon; ++solution.iterations) {
+  for (; solution.iterations < problem.horizon; ++solution.iterations) {
     if (group.poll() == Demand::checkpoint_and_stop) {
       return {.stop = Stop::interrupted, .error_bound = infinity};
     }
+    const std::span<const Index> given =
+        rows.empty()
+            ? std::span<const Index>()
+            : std::span(rows).subspan(solution.iterations % request.policy->stages * values.size(),
+                                      values.size());
+    if (request.stage_payoffs) {
+      const std::int64_t stage = problem.horizon - 1 - solution.iterations;
+      agree(comm, [&] {
+        payoffs = request.stage_payoffs(stage);
+        if (request.policy) require_available(model, *request.policy, given, payoffs, stage);
+      });
+      block.cost = payoffs;
+    }
     block.layout->share(slots);
-    const std::span<const double> q_values = bellman.q_values(slots);
+    const std::span<double> q_values = bellman.q_values(slots);
     double size = 0;
-    for (double& value : values) {
-      value = q_values[*row];
-      size = std::max(size, std::abs(value));
+    for (const Index state : block.all_states()) {
+      const auto [row, value] = request.policy ? std::pair(given[state], q_values[given[state]])
+                                               : best_of(q_values, block.rows_of(state), problem);
+      values[state] = value;
+      size = std::max(size, std::isnan(value) ? infinity : std::abs(value));
       solution.table.values.push_back(value);
-      solution.table.actions.push_back(model.action[*row++]);
+      solution.table.actions.push_back(model.action[row]);
     }
     size = group.max(size);
-    error = problem.discount * error + rounding * (size + std::exchange(magnitude, size));
+    error = problem.discount * error + rounding.of(size + std::exchange(magnitude, size));
     solution.error_bound = std::max(solution.error_bound, error);
     largest = std::max(largest, size);
   }
-  solution.target =
-      request.options.absolute_tolerance.value_or(request.options.tolerance * largest);
+  solution.target = request.options.absolute_tolerance.value_or(request.options.tolerance *
+                                                                rounding.scale(largest));
   if (!std::isfinite(largest) || solution.error_bound > solution.target) {
     solution.stop = Stop::precision_limit;
   }

@@ -8,8 +8,8 @@ namespace dist::markov {
 // Collective. The model in which each state has only the action of a policy with one stage.
 Model restrict_to_policy(Comm& comm, const Subject& subject, const GivenPolicy& policy);
 
-// Collective. The values of a policy that has an action for each stage of a finite horizon.
-Solution evaluate_stages(Comm& comm, const Subject& subject, const Request& request,
+// Collective. Backward induction where the stages differ, in their payoffs or in the given policy.
+Solution solve_by_stages(Comm& comm, const Subject& subject, const Request& request,
                          const Hooks& hooks);
 
 }  // namespace dist::markov

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "parallel/collective/agree.hpp"
+
 namespace dist::markov {
 
 QValues::QValues(Comm& comm, const Subject& subject, const Request& request,
@@ -28,6 +30,12 @@ std::span<const double> QValues::at_stage(std::int64_t stage) {
   const std::span values = std::span{slots_}.subspan(block_.slots.first_own, states);
   if (!is_finite || position > 0) {
     std::copy_n(table.values.begin() + (position - is_finite) * states, states, values.begin());
+  } else if (request_.terminal_values) {
+    std::ranges::copy(*request_.terminal_values, values.begin());
+  }
+  if (request_.stage_payoffs) {
+    stage_payoffs_ = agree(group_.comm(), [&] { return request_.stage_payoffs(stage); });
+    block_.cost = stage_payoffs_;
   }
   const bool has_rates = subject_.uniform_rate > 0;
   double magnitude = 0;
@@ -39,7 +47,8 @@ std::span<const double> QValues::at_stage(std::int64_t stage) {
   double largest = 0;
   for (Index row = 0; row < subject_.model.rows(); ++row) {
     if (subject_.model.action[row] != no_action) q_values_[row] -= solution_.gain.value_or(0);
-    largest = std::max(largest, std::abs(q_values_[row]));
+    if (stage_payoffs_.empty() || std::isfinite(stage_payoffs_[row]))
+      largest = std::max(largest, std::abs(q_values_[row]));
   }
   double rounding = relative_rounding_ * (largest + magnitude);
   if (has_rates) {

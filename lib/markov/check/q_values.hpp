@@ -35,7 +35,7 @@ class QValues {
   double scale_, discount_;  // of the uniformised chain
   Bellman bellman_;
   double relative_rounding_;
-  std::vector<double> slots_;
+  std::vector<double> slots_, stage_payoffs_;
   std::span<double> q_values_;
   std::span<const Index> actions_;
   double rounding_ = 0;

@@ -44,6 +44,11 @@ struct Request {
   // For each state of the block. If given, the value is the probability of reaching these states,
   // and of `problem` only the objective counts.
   std::optional<std::vector<bool>> goal;
+  // Under a finite horizon, for each state of the block: its value after the last stage.
+  std::optional<std::vector<double>> terminal_values;
+  // Under a finite horizon, in place of the model's: the payoffs of the block's rows at a stage,
+  // with the worst infinity where one is unavailable. It may throw on some ranks only.
+  std::function<std::vector<double>(std::int64_t stage)> stage_payoffs;
 };
 
 }  // namespace dist::markov

@@ -52,8 +52,33 @@ markov::Request request_for(Comm& comm, const Settings& settings, const Instance
     request.policy =
         given_policy(instance, std::move(stored.actions), stored.stages, settings.policy);
   }
+  if (!settings.terminal_values.empty()) {
+    formats::EarlierValues stored = read_values(comm, settings.terminal_values, instance.states);
+    if (stored.missing > 0) {
+      throw AgreedError(
+          InputError(settings.terminal_values,
+                     fmt::format("lacks {} of the states", format_count(stored.missing)),
+                     "give each state a terminal value"));
+    }
+    request.terminal_values =
+        finite_values(comm, instance, std::move(stored.values), settings.terminal_values);
+  }
   agree(comm, [&] { markov::check_time(instance.uniform_rate, request); });
   return request;
+}
+
+std::vector<double> finite_values(Comm& comm, const Instance& instance, std::vector<double> values,
+                                  const std::string& source) {
+  agree(comm, [&] {
+    const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
+    if (bad == values.end()) return;
+    const auto state = static_cast<Index>(instance.states.range.begin + (bad - values.begin()));
+    throw InputError(
+        source,
+        fmt::format("the value of state {} is {}", instance.states.names.shown(state), *bad),
+        "use finite numbers; to forbid a state, make the actions that lead there unavailable");
+  });
+  return values;
 }
 
 markov::GivenPolicy given_policy(const Instance& instance, std::vector<Index> actions,

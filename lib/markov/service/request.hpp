@@ -11,6 +11,10 @@ namespace dist::problem {
 // read from its file. The result refers to `instance`.
 markov::Request request_for(Comm& comm, const Settings& settings, const Instance& instance);
 
+// Collective. Returns these values of the block's states, unless one is not finite.
+std::vector<double> finite_values(Comm& comm, const Instance& instance, std::vector<double> values,
+                                  const std::string& source);
+
 // A policy whose faults are told in the model's labels. The result refers to `instance`.
 markov::GivenPolicy given_policy(const Instance& instance, std::vector<Index> actions,
                                  std::int64_t stages, const std::string& source);

@@ -97,6 +97,7 @@ void check_language(const Settings& settings) {
                 {"model.discount_rate", settings.discount_rate.has_value()},
                 {"model.horizon", settings.horizon.has_value()},
                 {"model.temperature", settings.temperature.has_value()},
+                {"model.terminal_values", !settings.terminal_values.empty()},
                 {"model.initial", is_prism && !settings.initial.empty()},
                 {"model.terminal", is_prism && !settings.terminal.empty()},
                 {"model.goal", is_prism && !settings.goal.empty()},
@@ -151,6 +152,8 @@ void check_criterion(const Settings& settings) {
                    "remove model.discount, or set it to 1");
   }
   if (criterion != Criterion::finite) {
+    refuse_any({{"model.terminal_values", !settings.terminal_values.empty()}},
+               "is for the finite criterion");
     if (!settings.horizon) return;
     throw KeyError("model.horizon",
                    fmt::format("the {} criterion has no horizon", name_of(criterion)),
@@ -161,8 +164,9 @@ void check_criterion(const Settings& settings) {
                    "set model.horizon to the number of decisions");
   }
   if (!settings.init.empty()) {
-    throw KeyError("solver.init", "backward induction starts from 0, and takes no earlier solution",
-                   "remove solver.init");
+    throw KeyError(
+        "solver.init", "backward induction takes no earlier solution",
+        "remove solver.init; model.terminal_values gives the values after the last stage");
   }
   if (settings.distribution) {
     throw KeyError("output.distribution", "a finite horizon has no long run",
@@ -179,8 +183,9 @@ void check_variant(const Settings& settings) {
         "remove model.discount_rate");
   }
   if (settings.temperature.value_or(0) == 0) return;
-  if (!is_discounted || settings.discount_rate) {
-    throw KeyError("model.temperature", "the logit model is discounted, and in discrete time",
+  if ((!is_discounted && settings.criterion != Criterion::finite) || settings.discount_rate) {
+    throw KeyError("model.temperature",
+                   "the logit model is discounted or finite, and in discrete time",
                    "set model.discount, or remove model.temperature");
   }
   if (!settings.policy.empty()) {
@@ -226,6 +231,10 @@ SolveFields Settings::declare(config::Schema& keys) {
            "Decisions under the finite criterion")
       .example("20")
       .for_reading();
+  keys.add("terminal_values", terminal_values, input_path(),
+           "The values after the last stage, in place of 0: a run folder, a table of state and "
+           "value, or a .npy")
+      .example(R"("bequest.csv")");
   both.add("temperature", &Settings::temperature, &SolveOptions::temperature, real({.at_least = 0}),
            "The scale of logit shocks to the payoffs, for dynamic discrete choice")
       .example("1.0");

@@ -48,6 +48,7 @@ struct Settings : markov::Options {
   std::optional<double> discount_rate;
   std::optional<std::int64_t> horizon;
   std::optional<double> temperature;
+  std::string terminal_values;
   std::string initial;
   std::vector<std::string> terminal;
   std::vector<std::string> goal;

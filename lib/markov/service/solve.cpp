@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/units.hpp"
 #include "markov/check/criterion.hpp"
@@ -90,6 +91,17 @@ markov::Solution on_own_ranks(Comm& comm, const Model& model, const markov::Requ
 markov::Solution on_threads(int ranks, const Model& model, const markov::Request& request,
                             const markov::Hooks& hooks, const markov::Snapshot& start) {
   const Slices slices = slices_of(*model.dynamics, ranks);
+  // The threads are all at one stage, and the first to need its payoffs asks for them.
+  std::mutex mutex;
+  std::int64_t asked_stage = -1;
+  std::vector<double> asked;
+  const auto payoffs_at = [&](std::int64_t stage, const markov::Model& slice) {
+    const std::scoped_lock lock(mutex);
+    if (stage != asked_stage) asked = request.stage_payoffs(stage);
+    asked_stage = stage;
+    const auto first = asked.begin() + model.block().first_row[slice.first_state];
+    return std::vector(first, first + slice.rows());
+  };
   std::vector<markov::Solution> parts = run_ranks(ranks, [&](Comm& comm) {
     comm.on_warning([](std::string_view) {});  // only when out of memory anyway
     const markov::Model& slice = *slices[comm.rank()];
@@ -102,6 +114,9 @@ markov::Solution on_threads(int ranks, const Model& model, const markov::Request
     };
     markov::Request part = request;
     if (part.goal) part.goal = slice_part(*part.goal, slice);
+    if (part.terminal_values) part.terminal_values = slice_part(*part.terminal_values, slice);
+    if (part.stage_payoffs)
+      part.stage_payoffs = [&](std::int64_t stage) { return payoffs_at(stage, slice); };
     if (part.policy) part.policy->actions = slice_part(part.policy->actions, slice);
     return markov::solve_criterion(
         comm, {slice, payoffs, model.instance().uniform_rate}, optimize, part,
@@ -110,6 +125,17 @@ markov::Solution on_threads(int ranks, const Model& model, const markov::Request
   });
   parts[0].table = joined_table(parts, slices);
   return std::move(parts[0]);
+}
+
+// Collective. A process that has ended earns nothing more, and so no terminal value.
+void settle_terminal_values(Comm& comm, const markov::Model& block, markov::Request& request) {
+  double magnitude = 0;
+  for (Index state = 0; state < block.states(); ++state) {
+    double& value = (*request.terminal_values)[state];
+    if (block.action[block.first_row[state]] == markov::no_action) value = 0;
+    magnitude = std::max(magnitude, std::abs(value));
+  }
+  request.problem.terminal_magnitude = allreduce(comm, magnitude, Max{});
 }
 
 }  // namespace
@@ -127,6 +153,7 @@ markov::Snapshot read_start(Comm& comm, const Settings& settings, const Instance
 
 Solved solve(Comm& comm, Model model, markov::Request request, const markov::Hooks& hooks,
              markov::Snapshot start, Keep keep, int threads) {
+  if (request.terminal_values) settle_terminal_values(comm, model.block(), request);
   markov::Solution solution;
   within_memory(comm, model.block().total_states, [&] {
     solution = threads > 1 ? on_threads(threads, model, request, hooks, start)

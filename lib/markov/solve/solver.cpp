@@ -45,7 +45,7 @@ class Solver::Prepared {
       turn_payoffs_into_costs(problem.objective);
       connect(options.exchange);
       constexpr std::array criteria{solve_discounted, solve_total, solve_average, solve_finite};
-      const auto criterion = problem.temperature > 0
+      const auto criterion = problem.temperature > 0 && problem.criterion != Criterion::finite
                                  ? solve_logit
                                  : criteria.at(static_cast<std::size_t>(problem.criterion));
       if (!migration_) return criterion(session, block_);

@@ -23,7 +23,10 @@ struct Problem {
   Criterion criterion = Criterion::discounted;
   double discount = 1.0;     // below 1 when discounted; not read under total and average
   std::int64_t horizon = 0;  // finite only
-  double temperature = 0;    // of logit shocks; discounted only
+  double temperature = 0;    // of logit shocks; discounted or finite only
+  // Set if there are values after the last stage: their largest size. They are then the start,
+  // unless that is a checkpoint.
+  std::optional<double> terminal_magnitude;
 };
 
 struct Options {

@@ -196,7 +196,8 @@ class Model:
         """Build a model from `block(first, last)`, which returns the rows of P and the payoffs of
         the states first, ..., last - 1. They are costs for "min", and rewards for "max".
 
-        With `comm`, each rank calls it only for its own block.
+        It is called for one piece of the states after another, so that the whole of P never exists.
+        With `comm`, each rank calls it only for its own states.
         """
         def rows_of(first: int, last: int) -> _core.Rows:
             P, payoffs = block(first, last)
@@ -236,26 +237,27 @@ class Model:
         """The model with other costs or rewards, of the same shape. It shares the transitions, and
         all that was prepared for solving them, unless other actions become unavailable."""
         labels = self._labels_for(payoffs)
+        table = self._ranks.agree(lambda: self._table_of(payoffs, labels))
+        return self._of(self._model.with_payoff(table), **vars(self))
 
-        def prepare() -> Reals:
-            if self._pairs is None:
-                if labels is not None:
-                    _require_state_order({"the payoffs": payoffs}, labels, self.action_labels)
-                for first, given in zip(self._axes, (index_of(payoffs), columns_of(payoffs))):
-                    require_one_order({"the payoffs": given, "the model's first ones": first})
-                return _payoff_table(payoffs, self.states, self.actions)
-            states, actions, index = self._pairs
-            listed = reals(payoffs, "payoffs")
-            if listed.shape != states.shape:
-                raise ValueError(f"payoffs: their shape is {listed.shape}, and the model has "
-                                 f"{len(states)} pairs")
-            require_one_order({"the payoffs": index_of(payoffs),
-                               "the pairs": range(len(states)) if index is None else index})
-            table = np.zeros((self.states, self.actions))
-            table[states, actions] = listed
-            return table
-
-        return self._of(self._model.with_payoff(self._ranks.agree(prepare)), **vars(self))
+    def _table_of(self, payoffs: Any, labels: list[Label] | None) -> Reals:
+        """New payoffs, for each state and action."""
+        if self._pairs is None:
+            if labels is not None:
+                _require_state_order({"the payoffs": payoffs}, labels, self.action_labels)
+            for first, given in zip(self._axes, (index_of(payoffs), columns_of(payoffs))):
+                require_one_order({"the payoffs": given, "the model's first ones": first})
+            return _payoff_table(payoffs, self.states, self.actions)
+        states, actions, index = self._pairs
+        listed = reals(payoffs, "payoffs")
+        if listed.shape != states.shape:
+            raise ValueError(f"payoffs: their shape is {listed.shape}, and the model has "
+                             f"{len(states)} pairs")
+        require_one_order({"the payoffs": index_of(payoffs),
+                           "the pairs": range(len(states)) if index is None else index})
+        table = np.zeros((self.states, self.actions))
+        table[states, actions] = listed
+        return table
 
     def _labels_for(self, array: Any) -> list[Label] | None:
         """Collective. The states' labels, if any rank has an index to compare with them."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import Reals, integers, items, reals, spelled, spelled_list
+from ._arrays import Label, Reals, integers, items, reals, spelled, spelled_list
 from ._frames import columns_of, index_of, require_one_order
 from ._model import Model
 from ._warnings import warn
@@ -82,14 +82,36 @@ def _require_model(model: Model) -> None:
         raise TypeError(f"model must be a pydist.Model, and not {type(model).__name__}")
 
 
-def _options(model: Model, keys: dict[str, Any]) -> _core.SolveOptions:
+def _by_stage(model: Model, payoffs: Any, horizon: Any,
+              labels: list[Label] | None) -> Callable[[int], Reals]:
+    """A function from the stage to its checked table."""
+    if callable(payoffs):
+        def table_at(stage: int) -> Reals:
+            given = payoffs(stage)
+            try:
+                return model._table_of(given, labels)
+            except ValueError as error:
+                raise ValueError(f"stage_payoffs: at stage {stage}, {error}") from None
+
+        return table_at
+    stages = reals(payoffs, "stage_payoffs")
+    if stages.ndim < 2 or horizon not in (None, len(stages)):
+        raise ValueError(f"stage_payoffs: their shape is {stages.shape}, and the horizon is "
+                         f"{horizon}\n  fix: give an array (horizon, states, actions)")
+    return _by_stage(model, stages.__getitem__, horizon, None)
+
+
+def _options(model: Model, keys: dict[str, Any], labels: list[Label] | None) -> _core.SolveOptions:
     keys = {key: value for key, value in (model._default_keys | keys).items() if value is not None}
-    if isinstance(keys.get("init"), (str, os.PathLike)):
-        keys["init_file"] = os.fsencode(keys.pop("init"))
-    elif "init" in keys:
-        keys["init"] = reals(keys["init"], "init")
-        if keys["init"].size == 0:
-            raise ValueError(f"init: it has 0 items, but the model has {model.states} states")
+    for key in ("init", "terminal_values"):
+        if isinstance(keys.get(key), (str, os.PathLike)):
+            keys[f"{key}_file"] = os.fsencode(keys.pop(key))
+        elif key in keys:
+            keys[key] = reals(keys[key], key)
+            if keys[key].size == 0:
+                raise ValueError(f"{key}: it has 0 items, but the model has {model.states} states")
+    if "stage_payoffs" in keys:
+        keys["stage_payoffs"] = _by_stage(model, keys["stage_payoffs"], keys.get("horizon"), labels)
     if "initial" in keys:
         keys["initial"] = spelled(keys["initial"])
     for key in ("terminal", "goal"):
@@ -101,6 +123,10 @@ def _options(model: Model, keys: dict[str, Any]) -> _core.SolveOptions:
 def _answer(model: Model, keys: dict[str, Any],
             policy: Callable[[], NDArray[np.int32] | None]) -> Solution:
     ranks = model._ranks
+    # So may reading the labels, which a pandas object's index must agree with.
+    may_have_index = ranks.gather(lambda: callable(keys.get("stage_payoffs"))
+                                  or index_of(keys.get("terminal_values")) is not None)
+    labels = model.labels if any(may_have_index) else None
     # Reading a solution's values may take all ranks.
     from_solution = ranks.gather(lambda: isinstance(keys.get("init"), Solution))
     if any(from_solution):
@@ -108,7 +134,13 @@ def _answer(model: Model, keys: dict[str, Any],
             raise ValueError("init: is a Solution on only some ranks\n  fix: give every rank the "
                              "same")
         keys["init"] = keys["init"].values
-    solution = _core.solve(model._model, *ranks.agree(lambda: (policy(), _options(model, keys))))
+
+    def prepare() -> tuple[NDArray[np.int32] | None, _core.SolveOptions]:
+        require_one_order({"terminal_values": index_of(keys.get("terminal_values")),
+                           "the model's states": labels})
+        return policy(), _options(model, keys, labels)
+
+    solution = _core.solve(model._model, *ranks.agree(prepare))
     warn(solution.warnings, ranks)
     return Solution(model, solution)
 
@@ -135,6 +167,11 @@ def solve(model: Model, **keys: Any) -> Solution:
     method, such as objective, criterion, discount, horizon, terminal, goal, method and tolerance.
     An unknown one is refused with a list of all. Besides those, `init` takes the values to start
     from, a Solution, or a file as --init does; and `ranks` a number of threads.
+
+    Under a finite horizon, `terminal_values` takes each state's value after the last stage, or a
+    file. `stage_payoffs` takes the place of the model's payoffs: an array (horizon, S, A), or a
+    function from the stage to (S, A). The solution reads them again for its Q-values, its choice
+    probabilities and a pickle, and refuses those if they have changed.
     """
     _require_model(model)
     return _answer(model, keys, lambda: None)

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "markov/solve/certificates/criteria.hpp"
+#include "markov/solve/certificates/logit_rounding.hpp"
 #include "markov/solve/loop.hpp"
 
 namespace dist::markov {
@@ -9,11 +10,17 @@ namespace {
 // Backward induction is exact but for rounding, which each stage discounts and adds to.
 class Finite final : public Rule {
  public:
-  Finite(Session& session, Iterate& iterate) : session_(session), iterate_(iterate) {
+  Finite(Session& session, Iterate& iterate)
+      : session_(session),
+        iterate_(iterate),
+        rounding_(iterate.block(), iterate.relative_rounding(), session.problem().temperature) {
     // Only a checkpoint has stages to go on from: an earlier solution cannot shorten the induction.
-    if (session.start().iterations > 0) {
-      table_ = session.start().table;
-      session.load_start(iterate);
+    const Snapshot& start = session.start();
+    if (start.iterations > 0) table_ = start.table;
+    if (start.table.stages > 0 && (start.iterations > 0 || session.problem().terminal_magnitude)) {
+      std::ranges::transform(std::span{start.table.values}.last(iterate.values().size()),
+                             iterate.values().begin(),
+                             [&](double value) { return session.signed_value(value); });
     }
     table_.values.reserve(session.problem().horizon * iterate.values().size());
     table_.actions.reserve(table_.values.capacity());
@@ -33,8 +40,9 @@ class Finite final : public Rule {
       ++table_.stages;
     }
     const double steps = std::min(static_cast<double>(table_.stages), 1 / (1 - problem.discount));
-    Verdict verdict{steps * iterate_.relative_rounding() * magnitude_,
-                    session_.target_for(magnitude_)};
+    const double largest = std::max(magnitude_, problem.terminal_magnitude.value_or(0));
+    Verdict verdict{steps * rounding_.of(problem.temperature > 0 ? 2 * largest : largest),
+                    session_.target_for(rounding_.scale(magnitude_))};
     if (table_.stages == problem.horizon) {
       const bool proven = std::isfinite(magnitude_) && verdict.error_bound <= verdict.target;
       verdict.stop = proven ? Stop::converged : Stop::precision_limit;
@@ -53,6 +61,7 @@ class Finite final : public Rule {
  private:
   Session& session_;
   Iterate& iterate_;
+  LogitRounding rounding_;
   Table table_;
   double magnitude_ = 0;  // of all stages' values
 };
@@ -60,7 +69,9 @@ class Finite final : public Rule {
 }  // namespace
 
 Solution solve_finite(Session& session, const Block& block) {
-  Iterate iterate(block, {.discount = session.problem().discount}, session.options().thresholds);
+  const Problem& problem = session.problem();
+  Iterate iterate(block, {.discount = problem.discount, .temperature = problem.temperature},
+                  session.options().thresholds);
   Finite rule(session, iterate);
   return run_loop(session, iterate, rule, false);
 }

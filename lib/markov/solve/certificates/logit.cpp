@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "markov/solve/certificates/criteria.hpp"
+#include "markov/solve/certificates/logit_rounding.hpp"
 #include "markov/solve/linear/solver.hpp"
 #include "markov/solve/loop.hpp"
 
@@ -29,8 +30,6 @@ constexpr int sweep_round = 10;
 constexpr double slowest_round = 0.5;
 // A residual within this factor of its rounding is noise if it has stopped falling.
 constexpr double noise_factor = 1000;
-// No error is relative to values of 0, so smaller ones count as this share of the temperature.
-constexpr double least_scale = 1e-3;
 
 class Logit final : public Rule {
  public:
@@ -41,24 +40,16 @@ class Logit final : public Rule {
         options_(session.options()),
         discount_(iterate.equation().discount),
         linear_(iterate.group(), options_.thresholds.linear),
-        step_(block_.states()) {
-    Index most = 0;
-    for (const Index state : block_.all_states())
-      most = std::max(most, block_.rows_of(state).size());
-    most_actions_ = iterate.group().max(most);
+        step_(block_.states()),
+        backup_rounding_(block_, iterate.relative_rounding(), iterate.equation().temperature) {
     std::ranges::transform(session.start().table.values, iterate.values().begin(),
                            [&](double value) { return session.signed_value(value); });
     centre();
   }
 
   Verdict judge(const Residual& residual) override {
-    const double temperature = iterate_.equation().temperature;
     previous_width_ = std::exchange(change_, residual.change).width();
-    // Under the choice probabilities, a Q-value lies within temperature * log(actions) of TV on
-    // average, so a remote action's rounding does not count.
-    const double entropy = temperature * (1 + std::log(most_actions_));
-    rounding_ = (iterate_.relative_rounding() + (most_actions_ + 2) * epsilon) *
-                (residual.backed_up.magnitude() + spread_ + entropy);
+    rounding_ = backup_rounding_.of(residual.backed_up.magnitude() + spread_);
     const double horizon = 1 / (1 - discount_);
     shift_ = discount_ * horizon * change_.middle();
     const double magnitude =
@@ -66,7 +57,7 @@ class Logit final : public Rule {
     double bound = horizon * (discount_ * change_.width() / 2 + rounding_) +
                    4 * epsilon * (magnitude + std::abs(shift_));
     if (std::isnan(bound)) bound = infinity;
-    const double scale = std::max(magnitude, least_scale * temperature);
+    const double scale = backup_rounding_.scale(magnitude);
     const double target = session_.target_for(scale);
     is_within_target_ = bound <= target;
     steps_within_target_ += is_within_target_ ? 1 : 0;
@@ -170,7 +161,7 @@ class Logit final : public Rule {
   double discount_;
   linear::Solver linear_;
   Scratch<double> step_;
-  double most_actions_ = 1;
+  LogitRounding backup_rounding_;
   bool is_newton_ = options_.method != Method::value_iteration;
   bool mixes_quickly_ = block_.total_states > options_.thresholds.small_states;
   double forcing_ = first_forcing;
