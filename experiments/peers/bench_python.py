@@ -22,6 +22,7 @@ import mdp_models
 from bench_vi import CAP_SECONDS, HERE, run_json
 from vi_runs import heading, row
 from conda_peers import python_with
+from python_distribution import distributions
 from python_shocks import shock_models
 
 sys.path[:0] = [str(vi_runs.BUILD / "release/python"), str(Path(__file__).parents[1] / "python")]
@@ -129,7 +130,8 @@ def re_solves() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=["large", "small", "shocks"], help="default: all")
+    parser.add_argument("--part", choices=["large", "small", "distribution", "shocks"],
+                        help="default: all")
     parser.add_argument("--family", action="append", choices=mdp_models.FAMILIES,
                         help="default: all")
     args = parser.parse_args()
@@ -138,6 +140,8 @@ def main() -> None:
         large_models(args.family or list(mdp_models.FAMILIES))
     if args.part in (None, "small"):
         re_solves()
+    if args.part in (None, "distribution"):
+        distributions()
     if args.part in (None, "shocks"):
         shock_models()
 
