@@ -44,8 +44,14 @@ dist::StagePayoffs stage_payoffs_from(const py::object& function) {
   });
   return [kept](std::int64_t stage) {
     const py::gil_scoped_acquire acquired;
-    const auto table = (*kept)(stage).cast<Array<double>>();
-    return std::vector(table.begin(), table.end());
+    try {
+      const auto table = (*kept)(stage).cast<Array<double>>();
+      return std::vector(table.begin(), table.end());
+    } catch (py::error_already_set& error) {
+      // So that the other ranks raise a ValueError too.
+      if (error.matches(PyExc_ValueError)) throw dist::BadInput(py::str(error.value()));
+      throw;
+    }
   };
 }
 
