@@ -22,12 +22,12 @@ import mdp_models
 from bench_vi import CAP_SECONDS, HERE, run_json
 from vi_runs import heading, row
 from conda_peers import python_with
-from python_distribution import distributions
 from python_shocks import shock_models
 
 sys.path[:0] = [str(vi_runs.BUILD / "release/python"), str(Path(__file__).parents[1] / "python")]
 import engines  # noqa: E402
 import pydist  # noqa: E402
+from python_distribution import distributions  # noqa: E402
 
 Reals = NDArray[np.float64]
 REPEATS = 3
