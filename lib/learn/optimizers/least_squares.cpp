@@ -97,7 +97,7 @@ void LeastSquares::find_slopes() {
 
 // The dual variables are the residuals: as they are, which needs l2, or scaled down until no slope
 // exceeds l1.
-LeastSquares::Bound LeastSquares::bound(double roundoff) const {
+LeastSquares::Bound LeastSquares::bound(double rounding) const {
   double size = loss_.target_size;
   for (std::size_t j = 0; j < columns_; ++j) size += std::abs(weights_[j]) * loss_.sizes[j];
   double loss = loss_.spread / 2;
@@ -106,7 +106,7 @@ LeastSquares::Bound LeastSquares::bound(double roundoff) const {
   double steepest = 0;
   double excess = 0;
   for (std::size_t j = 0; j < columns_; ++j) {
-    const double slope = std::abs(downhill_[j]) + roundoff * loss_.sizes[j] * size;
+    const double slope = std::abs(downhill_[j]) + rounding * loss_.sizes[j] * size;
     loss -= weights_[j] * (loss_.cross[j] + downhill_[j]) / 2;
     cost += penalty_(weights_[j]);
     gain += weights_[j] * downhill_[j];
@@ -116,7 +116,7 @@ LeastSquares::Bound LeastSquares::bound(double roundoff) const {
   const double scale = steepest > penalty_.l1 ? penalty_.l1 / steepest : 1;
   double gap = (1 - scale) * (1 - scale) * loss + cost - scale * gain;
   if (penalty_.l2 > 0) gap = std::min(gap, cost - gain + excess / (2 * penalty_.l2));
-  return {loss + cost, std::max(gap, 0.0) + 2 * roundoff * size * size};
+  return {loss + cost, std::max(gap, 0.0) + 2 * rounding * size * size};
 }
 
 void LeastSquares::solve_lower(std::vector<double>& vector) {

@@ -39,7 +39,7 @@ class LeastSquares {
   void descend();
   void step_by_newton();
   void find_slopes();
-  Bound bound(double roundoff) const;
+  Bound bound(double rounding) const;
 
   double* factor_row(std::size_t k) { return &factor_[k * columns_]; }
   void solve_lower(std::vector<double>& vector);

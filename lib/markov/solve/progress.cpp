@@ -8,8 +8,6 @@
 namespace dist::markov {
 namespace {
 
-using Word = std::uint64_t;
-
 Word mixed(Word hash, double value) { return scramble(hash + std::bit_cast<Word>(value)); }
 Word hash_of_key(std::span<const Word> key) {
   return std::accumulate(key.begin(), key.end(), Word{1},
