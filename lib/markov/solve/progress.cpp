@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/random.hpp"
+#include "markov/model/variables.hpp"
 
 namespace dist::markov {
 namespace {
