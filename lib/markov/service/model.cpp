@@ -109,8 +109,12 @@ Model take_model(Comm& comm, formats::NamedModel model) {
 }
 
 Model with_payoffs(Comm& comm, const Model& model, Buffer<double> payoffs) {
-  if (allreduce(comm, int{fit_block(*model.dynamics, payoffs)}, Min{}) == 0)
+  if (allreduce(comm, int{fit_block(*model.dynamics, payoffs)}, Min{}) == 0) {
+    // The old solver cannot serve the new rows, and its copy of the payoffs would add to the peak.
+    if (const std::scoped_lock lock(model.dynamics->mutex); model.dynamics->idle_solver)
+      model.dynamics->idle_solver.reset();
     return narrowed(comm, *model.dynamics, model.dynamics->offered, payoffs);
+  }
   if (std::ssize(payoffs) > model.block().rows()) {
     const auto dropped =
         std::ranges::remove_if(payoffs, [](double x) { return !std::isfinite(x); });
