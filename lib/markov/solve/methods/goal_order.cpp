@@ -9,25 +9,40 @@
 namespace dist::markov {
 namespace {
 
+// The row's likeliest next slot other than `self`, or `self` if it has no other.
+[[gnu::always_inline]] inline Index likeliest_step(const Block& block, Index row, Index self) {
+  // The upper half of a probability orders as the number does, and leaves room for the slot.
+  // Of equal ones, the first wins.
+  std::uint64_t best = ~static_cast<std::uint32_t>(self);
+  for (const Index k : block.transitions_of(row)) {
+    const auto next = static_cast<std::uint32_t>(block.next_slot[k]);
+    const auto key = (std::bit_cast<std::uint64_t>(block.probability[k]) >> 32 << 32) | ~next;
+    best = std::max(best, key & -static_cast<std::uint64_t>(block.next_slot[k] != self));
+  }
+  return static_cast<Index>(~best);
+}
+
 // Each row's likeliest step to another state: far fewer edges than transitions, and those that
 // the order should follow.
 Scratch<Transition> likeliest_transitions(const Block& shared_block) {
   const Block block = shared_block;  // a private copy stays in registers across the stores
   Scratch<Transition> likeliest(block.rows() + std::size_t{1});
   Transition* end = likeliest.data();
+  // A distribution that many rows share is read once.
+  constexpr Index unknown = -1;
+  std::vector<Index> of_distribution(block.distribution.empty() ? 0 : block.distributions(),
+                                     unknown);
   for (const Index state : block.all_states()) {
     const Index self = block.slot_of(state);
     Index last = self;
     for (const Index row : block.rows_of(state)) {
-      // The upper half of a probability orders as the number does, and leaves room for the slot.
-      // Of equal ones, the first wins.
-      std::uint64_t best = ~static_cast<std::uint32_t>(self);
-      for (const Index k : block.transitions_of(row)) {
-        const auto next = static_cast<std::uint32_t>(block.next_slot[k]);
-        const auto key = (std::bit_cast<std::uint64_t>(block.probability[k]) >> 32 << 32) | ~next;
-        best = std::max(best, key & -static_cast<std::uint64_t>(block.next_slot[k] != self));
+      Index next = unknown;
+      if (!of_distribution.empty()) {
+        Index& known = of_distribution[block.distribution[row]];
+        if (known == unknown) known = likeliest_step(block, row, unknown);
+        next = known;
       }
-      const auto next = static_cast<Index>(~best);
+      if (next == unknown || next == self) next = likeliest_step(block, row, self);
       *end = {{state, row}, next};
       end += static_cast<int>(next != self) & static_cast<int>(next != last);
       last = next;
