@@ -24,7 +24,7 @@ dist_stamp_version(dist_run)
 dist_layer(runner/batch USES run)
 dist_layer(runner/report USES formats bench record)
 
-dist_layer(markov/model USES layout)
+dist_layer(markov/model USES layout PRIVATE tsl::robin_map PkgConfig::hwy)
 dist_layer(markov/logic USES model PUBLIC PkgConfig::gmp PRIVATE PkgConfig::mpfr)
 dist_layer(markov/explore USES model)
 dist_layer(markov/input/prism USES explore logic)
@@ -33,6 +33,9 @@ dist_layer(markov/graph USES model)
 dist_layer(markov/transform USES graph)
 dist_layer(markov/solve/linear USES graph PRIVATE Eigen3::Eigen PkgConfig::hwy)
 dist_layer(markov/solve EXCEPT linear USES transform linear PRIVATE Eigen3::Eigen PkgConfig::hwy)
+# Highway takes one file of a translation unit.
+set_property(SOURCE markov/solve/bellman/expectation.cpp markov/solve/bellman/menu_values.cpp
+  PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 dist_layer(markov/check USES solve logic)
 dist_layer(markov/service NAME markov_service USES input check)
 

@@ -171,16 +171,10 @@ Model Model::from_blocks(std::int64_t states, const std::function<void(Block&)>&
     if (allreduce(group, states, Min{}) != allreduce(group, states, Max{}) || states < 1) {
       throw BadInput("a model needs a number of states from 1, which is the same on every rank");
     }
-    library::require_same(group, "the model's options",
-                          fmt::format("{} {} {} {}", options.payoff == Payoff::cost, options.rates,
-                                      options.normalize, options.terminal));
     markov::check_index_limits("", {.states = states}, 1);
     const Range range = block_of(states, group.rank(), group.size());
-    formats::NamedModel model{.objective = options.payoff == Payoff::cost
-                                               ? markov::Sense::minimize
-                                               : markov::Sense::maximize};
-    markov::BuildOptions how = formats::build_options(
-        group, {.terminal = options.terminal, .normalize = options.normalize}, model, range);
+    formats::NamedModel model;
+    markov::BuildOptions how = library::begin_model(group, options, range, model);
     const auto ask = [&](Block& block) {
       if (range.size() > 0) call.call_back([&] { fill(block); });
     };

@@ -14,7 +14,7 @@ namespace {
 
 // Asks for the payoff of each offered row.
 Buffer<double> ask_payoffs(const problem::Model& model, const library::ActionNumbers& numbers,
-                           const std::function<double(std::int64_t, std::int32_t)>& payoff_of) {
+                           const library::Table<double>& payoff_of) {
   const markov::Model& offered = *model.dynamics->offered;
   const problem::Instance& instance = model.instance();
   Buffer<double> payoffs(offered.rows());
@@ -34,7 +34,48 @@ Buffer<double> ask_payoffs(const problem::Model& model, const library::ActionNum
   return payoffs;
 }
 
+Model with_checked_table(const Model& given, const library::Table<double>& payoffs) {
+  const auto& [description, model] = *Internals::state(given);
+  library::Call call;
+  return call.run([&] {
+    library::Ranks ranks(description->communicator);
+    agree(ranks.comm(), [&] { payoffs.check("payoffs", given.states()); });
+    return Internals::make<Model>(std::make_shared<Internals::State<Model>>(
+        description, with_table(ranks.comm(), call, *description, model, payoffs)));
+  });
+}
+
 }  // namespace
+
+markov::BuildOptions library::begin_model(Comm& comm, const ModelOptions& options, Range block,
+                                          formats::NamedModel& model) {
+  const bool has_costs = options.payoff == Payoff::cost;
+  require_same(
+      comm, "the model's options",
+      fmt::format("{} {} {} {}", has_costs, options.rates, options.normalize, options.terminal));
+  model.objective = has_costs ? markov::Sense::minimize : markov::Sense::maximize;
+  return formats::build_options(
+      comm, {.terminal = options.terminal, .normalize = options.normalize}, model, block);
+}
+
+problem::Model library::with_table(Comm& comm, Call& call, const Description& description,
+                                   const problem::Model& model, const Table<double>& payoffs) {
+  const markov::Model& block = model.block();
+  markov::Model implicit;
+  Buffer<double> listed;
+  agree(comm, [&] {
+    call.call_back([&] {
+      if (block.implicit) {
+        implicit = with_costs(block.total_states, block.implicit->menus, model.instance().natural,
+                              payoffs);
+      } else {
+        listed = ask_payoffs(model, description.action_numbers, payoffs);
+      }
+    });
+  });
+  return block.implicit ? with_block(comm, model, std::move(implicit))
+                        : with_payoffs(comm, model, std::move(listed));
+}
 
 void library::refuse_payoff(double payoff, markov::Sense objective, std::string_view state,
                             std::string_view action) {
@@ -101,18 +142,12 @@ Model Model::read(const std::string& path, const FileKeys& keys, const Communica
   });
 }
 
-Model Model::with_payoff(const std::function<double(std::int64_t, std::int32_t)>& payoff) const {
-  const auto& [description, model] = *state_;
-  library::Call call;
-  return call.run([&] {
-    library::Ranks ranks(description->communicator);
-    Buffer<double> payoffs;
-    agree(ranks.comm(), [&] {
-      call.call_back([&] { payoffs = ask_payoffs(model, description->action_numbers, payoff); });
-    });
-    return Model(std::make_shared<State>(description,
-                                         with_payoffs(ranks.comm(), model, std::move(payoffs))));
-  });
+Model Model::with_payoff(const PayoffOf& payoff) const {
+  return with_checked_table(*this, {payoff, actions()});
+}
+
+Model Model::with_payoff(std::span<const Term<double>> payoffs) const {
+  return with_checked_table(*this, {payoffs, actions()});
 }
 
 std::int64_t Model::states() const { return state_->model.block().total_states; }

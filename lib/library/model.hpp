@@ -7,6 +7,7 @@
 
 #include "library/action_numbers.hpp"
 #include "library/calls.hpp"
+#include "library/table.hpp"
 #include "markov/service/solve.hpp"
 
 namespace dist {
@@ -25,6 +26,16 @@ struct Description {
 // Collective. `known` has the communicator, and may give the path, the goal and a least count of
 // actions.
 Model publish(Comm& comm, problem::Model model, Description known);
+
+// Collective. For a model that a caller builds: gives it its objective.
+markov::BuildOptions begin_model(Comm& comm, const ModelOptions& options, Range block,
+                                 formats::NamedModel& model);
+// A block of implicit rows. Throws BadInput for a faulty payoff.
+markov::Model with_costs(Index total_states, std::shared_ptr<const markov::Menus> menus,
+                         markov::Sense sense, const Table<double>& payoffs);
+// Collective. See Model::with_payoff().
+problem::Model with_table(Comm& comm, Call& call, const Description& description,
+                          const problem::Model& model, const Table<double>& payoffs);
 
 // Whether it is finite, or the infinity that makes an action unavailable.
 inline bool is_payoff(double payoff, markov::Sense objective) {

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/machine.hpp"
 #include "library/model.hpp"
-#include "library/shock_product.hpp"
+#include "library/shock_factors.hpp"
 
 namespace dist {
 namespace {
@@ -22,73 +21,47 @@ std::int64_t states_after(std::span<const Shock> shock) {
   return states;
 }
 
-// Rows whose payoff makes them unavailable are built too, so that with_payoff() can revive them.
-markov::Model offered_choices(Index total, Range states, Index actions, const Model::After& after,
-                              std::span<const Shock> shock, const Model::PayoffOf& payoff_of,
-                              const markov::BuildOptions& options) {
-  // Smaller blocks are built in less time than it takes to ask for the free memory.
-  constexpr std::int64_t rows_worth_checking = 1 << 22, rows_between_pauses = 1 << 16;
-  const std::int64_t rows = states.size() * actions;
-  markov::check_index_limits("", {.transitions = rows}, 1);
-  if (rows > rows_worth_checking)
-    require_memory(16.0 * static_cast<double>(rows), "this block of the model");
-  library::ShockProduct product(shock, options.normalize, rows);
-  markov::Model model{
-      .total_states = total, .first_state = static_cast<Index>(states.begin), .is_validated = true};
-  model.first_row.reserve(states.size() + 1);
-  model.action.reserve(rows);
-  model.payoff.reserve(rows);
-  model.distribution.reserve(rows);
-  const auto add_row = [&](Index action, double payoff, Index distribution) {
-    model.action.push_back(action);
-    model.payoff.push_back(payoff);
-    model.distribution.push_back(distribution);
-    if (model.rows() % rows_between_pauses == 0) options.pause();
-  };
-  const auto add_choice = [&](Index state, Index action) {
-    const double payoff = payoff_of(state, action);
-    const std::int64_t row = after(state, action);
-    const bool is_row = 0 <= row && row < product.rows();
-    const Index distribution =
-        is_row ? product.distribution_in(model, row) : library::ShockProduct::empty_row;
-    if (is_row && distribution == library::ShockProduct::empty_row) return;
+// Where the payoff makes an action unavailable, `after` may be anything.
+markov::Menus menus_of(Range states, Index actions, const library::Table<std::int64_t>& after,
+                       std::span<const Shock> shock, const library::Table<double>& payoffs,
+                       const markov::BuildOptions& options) {
+  constexpr std::int64_t rows_between_pauses = 1 << 16;
+  markov::check_index_limits("", {.transitions = states.size() * actions}, 1);
+  const library::ShockFactors factors(shock, options.normalize);
+  const auto check_stray = [&](Index state, Index action, std::int64_t row) {
+    const double payoff = payoffs(state, action);
     if (!library::is_payoff(payoff, options.objective)) {
       library::refuse_payoff(payoff, options.objective, std::to_string(state),
                              std::to_string(action));
     }
-    if (is_row) {
-      add_row(action, payoff, distribution);
-    } else if (std::isfinite(payoff)) {
-      throw InputError(
-          "after",
-          fmt::format("state {}, action {} leads to row {} of shock, and the last is {}", state,
-                      action, row, product.rows() - 1),
-          "number the rows from 0, or make the action unavailable by its payoff");
-    }
+    if (!std::isfinite(payoff)) return;
+    throw InputError("after",
+                     fmt::format("state {}, action {} leads to row {} of shock, and the last is {}",
+                                 state, action, row, factors.rows() - 1),
+                     "number the rows from 0, or make the action unavailable by its payoff");
   };
-
-  for (Index state = model.first_state; state < states.end; ++state) {
-    if (options.terminal[state - states.begin]) {
-      add_row(markov::no_action, 0, static_cast<Index>(model.first_transition.size() - 1));
-      model.add_transition(state, 1);
-      model.end_row();
-    } else {
-      for (Index action = 0; action < actions; ++action) add_choice(state, action);
+  std::int64_t since_pause = 0;
+  const auto numbers_of = [&](Index state, std::span<std::int64_t> numbers) {
+    const std::span<const std::int64_t> line =
+        after.line(state, numbers, [](Index) { return true; });
+    if (line.data() != numbers.data()) std::ranges::copy(line, numbers.begin());
+    for (Index action = 0; action < actions; ++action) {
+      if (!factors.has_row(numbers[action])) check_stray(state, action, numbers[action]);
     }
-    if (std::ssize(model.action) == model.first_row.back()) {
-      throw InputError("", fmt::format("state {} has no action", state),
-                       "give it one, or list it in model.terminal if the process ends there");
-    }
-    model.end_state();
-  }
-  return model;
+    since_pause += actions;
+    if (since_pause < rows_between_pauses) return;
+    since_pause = 0;
+    options.pause();
+  };
+  const auto to_rows = [&](std::span<std::int64_t> numbers) {
+    for (std::int64_t& number : numbers) number = factors.number_of(number);
+  };
+  return {factors.product(), actions, states, options.terminal, {numbers_of, to_rows}};
 }
 
-}  // namespace
-
-Model Model::from_shocks(std::int32_t actions, const After& after, std::span<const Shock> shock,
-                         const PayoffOf& payoff, const ModelOptions& options,
-                         const Communicator& comm) {
+Model model_of_shocks(std::int32_t actions, const library::Table<std::int64_t>& after,
+                      std::span<const Shock> shock, const library::Table<double>& payoffs,
+                      const ModelOptions& options, const Communicator& comm) {
   library::Call call(options.should_stop);
   return call.run([&] {
     library::Ranks ranks(comm);
@@ -96,36 +69,67 @@ Model Model::from_shocks(std::int32_t actions, const After& after, std::span<con
     const std::int64_t states = agree(group, [&] {
       if (actions < 1) throw InputError("", "a model needs a number of actions from 1", "");
       if (options.rates) throw InputError("shock", "it holds probabilities, and not rates", "");
-      return states_after(shock);
+      const std::int64_t count = states_after(shock);
+      after.check("after", count);
+      payoffs.check("payoffs", count);
+      return count;
     });
-    library::require_same(
-        group, "the model's size and options",
-        fmt::format("{} {} {} {} {}", states, actions, options.payoff == Payoff::cost,
-                    options.normalize, options.terminal));
+    library::require_same(group, "the model's size", fmt::format("{} {}", states, actions));
     const Range range = block_of(states, group.rank(), group.size());
-    formats::NamedModel model{.objective = options.payoff == Payoff::cost
-                                               ? markov::Sense::minimize
-                                               : markov::Sense::maximize};
-    markov::BuildOptions how = formats::build_options(
-        group, {.terminal = options.terminal, .normalize = options.normalize}, model, range);
+    formats::NamedModel model;
+    markov::BuildOptions how = library::begin_model(group, options, range, model);
     how.pause = [&] { throw_if_stop(call.poll()); };
     agree(group, [&] {
       call.call_back([&] {
         try {
-          model.block = offered_choices(static_cast<Index>(states), range, actions, after, shock,
-                                        payoff, how);
+          model.block = library::with_costs(
+              static_cast<Index>(states),
+              std::make_shared<markov::Menus>(menus_of(range, actions, after, shock, payoffs, how)),
+              model.objective, payoffs);
         } catch (const Error& error) {
           library::throw_public(error);
         }
       });
     });
-    const problem::Model offered = problem::take_model(group, std::move(model));
-    problem::Model available = without_unavailable_rows(group, offered);
-    // Of the offered rows, with_payoff() reads all but the payoffs.
-    if (available.dynamics != offered.dynamics) offered.dynamics->block->payoff = Array<double>();
-    return library::publish(group, std::move(available),
+    return library::publish(group, problem::take_model(group, std::move(model)),
                             {.communicator = comm, .actions = actions});
   });
+}
+
+}  // namespace
+
+markov::Model library::with_costs(Index total_states, std::shared_ptr<const markov::Menus> menus,
+                                  markov::Sense sense, const Table<double>& payoffs) {
+  const Range states = menus->range();
+  std::vector<double> room(menus->actions()), by_state(states.size()), by_action(room.size());
+  if (!payoffs.split(states.begin, by_state, by_action)) by_state.clear();
+  const auto payoffs_of = [&](Index state) {
+    return payoffs.line(state, room, [&](Index action) {
+      return menus->distribution(static_cast<Index>(state - states.begin), action) !=
+             markov::Menus::none;
+    });
+  };
+  auto costs = std::make_shared<markov::MenuCosts>(
+      *menus, sense, markov::MenuCosts::Source{payoffs_of, by_state, by_action});
+  if (const auto& fault = costs->fault()) {
+    const std::string state = std::to_string(fault->state);
+    if (!fault->action) throw_public(problem::no_action_error(state));
+    refuse_payoff(payoffs(fault->state, *fault->action), sense, state,
+                  std::to_string(*fault->action));
+  }
+  return markov::implicit_model(total_states, {std::move(menus), std::move(costs)});
+}
+
+Model Model::from_shocks(std::int32_t actions, const After& after, std::span<const Shock> shock,
+                         const PayoffOf& payoff, const ModelOptions& options,
+                         const Communicator& comm) {
+  return model_of_shocks(actions, {after, actions}, shock, {payoff, actions}, options, comm);
+}
+
+Model Model::from_shocks(std::int32_t actions, std::span<const Term<std::int64_t>> after,
+                         std::span<const Shock> shock, std::span<const Term<double>> payoffs,
+                         const ModelOptions& options, const Communicator& comm) {
+  return model_of_shocks(actions, {after, actions}, shock, {payoffs, actions}, options, comm);
 }
 
 }  // namespace dist

@@ -53,10 +53,10 @@ std::vector<double> by_action(const Internals::State<Solution>& state, double if
       const auto figures = figures_of(q_values, stage);
       for (Index own = 0; own < block.states(); ++own, line += actions) {
         for (const Index row : block.rows_of(own)) {
-          if (block.action[row] == markov::no_action) {
+          if (block.action_of(row) == markov::no_action) {
             std::fill_n(line, actions, 0.0);
           } else {
-            line[numbers.number_of(block.action[row])] = figures[row];
+            line[numbers.number_of(block.action_of(row))] = figures[row];
           }
         }
       }

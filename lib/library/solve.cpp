@@ -98,8 +98,11 @@ void require_convergence(Comm& comm, const problem::Instance& instance,
 }
 
 // Collective. A row that only its payoff rules out may be available at some stages.
-problem::Model with_all_rows(Comm& comm, const problem::Model& model) {
-  return with_payoffs(comm, model, Buffer<double>(model.dynamics->offered->rows(), 0.0));
+problem::Model with_all_rows(Comm& comm, library::Call& call, const Model& given) {
+  static constexpr std::array zero{0.0};
+  const std::array terms{Term<double>{zero, false, false}};
+  const auto& [description, model] = *Internals::state(given);
+  return with_table(comm, call, *description, model, {terms, description->actions});
 }
 
 Solution answer(const Model& given, PolicyArray policy, const SolveOptions& options) {
@@ -119,8 +122,8 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
     });
     require_same_options(comm, options, policy);
     settings.path = description->path;
-    const problem::Model model = with_terminal_states(
-        comm, options.stage_payoffs ? with_all_rows(comm, whole) : whole, settings.terminal);
+    problem::Model model = with_terminal_states(
+        comm, options.stage_payoffs ? with_all_rows(comm, call, given) : whole, settings.terminal);
     const problem::Instance& instance = model.instance();
     const std::int64_t states = given.states();
     if (settings.horizon.value_or(0) * states > 1 << 24)
@@ -129,6 +132,7 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
     // The start of Model::explore() gives Solution::value(), but no start to the distribution.
     if (settings.path.empty() && settings.initial.empty()) request.initial.reset();
     if (policy) request.policy = policy_of(*policy, instance, description->action_numbers);
+    model = fit_for(comm, model, request);
     std::vector<std::string> warnings;
     markov::Snapshot start = read_start(comm, settings, instance, warnings);
     if (!options.init.empty())

@@ -35,7 +35,9 @@ std::vector<double> StageTables::rows_at(std::int64_t stage, Call& call) {
     const Index state = block.first_state + own;
     bool has_action = false;
     for (const Index row : block.rows_of(own)) {
-      const Index action = block.action[row];
+      const Index action = block.action_of(row);
+      payoffs[row] = worst_;
+      if (!block.is_available(row)) continue;
       const double payoff =
           action == markov::no_action
               ? 0

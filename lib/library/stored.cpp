@@ -57,6 +57,57 @@ formats::Names read_names(Reader& reader) {
   return names;
 }
 
+void factor_fields(auto& archive, auto& factor) {
+  archive(factor.width, factor.first_entry, factor.column, factor.probability);
+}
+
+// The shock's factors, the menus, and the payoffs as a column and either a row or a table.
+void write_implicit_rows(Writer& writer, const markov::ImplicitRows& rows) {
+  const markov::Menus& menus = *rows.menus;
+  const markov::MenuCosts& costs = *rows.costs;
+  writer(menus.actions(), std::uint64_t{menus.shock().factors().size()}, menus.size());
+  for (const auto& factor : menus.shock().factors()) factor_fields(writer, factor);
+  for (Index menu = 0; menu < menus.size(); ++menu)
+    writer(menus.distributions_of(menu), menus.states_of(menu));
+  std::vector<double> column(menus.range().size()), table;
+  for (Index state = 0; state < menus.range().size(); ++state) {
+    const markov::MenuCosts::List list = costs.list_of(state);
+    column[state] = costs.sign() * list.own;
+    if (state > 0 && costs.is_shared()) continue;
+    for (Index action = 0; action < menus.actions(); ++action)
+      table.push_back(costs.sign() * list.at(action));
+  }
+  writer(column, table);
+}
+
+markov::Model read_implicit_rows(Reader& reader, Index states, markov::Sense sense) {
+  const auto actions = reader.next<Index>();
+  std::vector<markov::Kronecker::Factor> factors(reader.next<std::uint64_t>());
+  std::vector<std::vector<Index>> distributions(reader.next<Index>());
+  for (auto& factor : factors) factor_fields(reader, factor);
+  std::vector<const std::vector<Index>*> menu_of(states);
+  std::vector<bool> terminal(states, true);
+  for (std::vector<Index>& menu : distributions) {
+    reader(menu);
+    for (const Index state : reader.next<std::vector<Index>>()) {
+      menu_of[state] = &menu;
+      terminal[state] = false;
+    }
+  }
+  const auto rows_of = [&](Index state, std::span<std::int64_t> rows) {
+    std::ranges::copy(*menu_of[state], rows.begin());
+  };
+  std::vector<double> column, table;
+  reader(column, table);
+  const std::array terms{Term<double>{column, true, false},
+                         Term<double>{table, std::ssize(table) > actions, true}};
+  return library::with_costs(
+      states,
+      std::make_shared<markov::Menus>(markov::Kronecker(std::move(factors)), actions,
+                                      Range{0, states}, terminal, markov::Menus::Source{rows_of}),
+      sense, {terms, actions});
+}
+
 void write_stored_model(Writer& writer, const library::Description& description,
                         const problem::Model& model) {
   const problem::Dynamics& dynamics = *model.dynamics;
@@ -80,6 +131,7 @@ void write_stored_model(Writer& writer, const library::Description& description,
     for (const auto& column : instance.reading->columns) roles.push_back(column.role);
   }
   writer(roles);
+  if (model.block().implicit) write_implicit_rows(writer, *model.block().implicit);
 }
 
 Internals::State<Model> read_stored_model(Reader& reader) {
@@ -105,6 +157,8 @@ Internals::State<Model> read_stored_model(Reader& reader) {
     if (!instance.reading) instance.reading.emplace();
     instance.reading->columns.push_back({.role = role});
   }
+  if (dynamics->block->action.empty())
+    *dynamics->block = read_implicit_rows(reader, dynamics->block->total_states, instance.natural);
   description->action_numbers = library::ActionNumbers(instance.actions);
   dynamics->instance = std::make_shared<problem::Instance>(std::move(instance));
   return {description, model};

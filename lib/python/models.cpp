@@ -83,18 +83,17 @@ dist::Model from_blocks(std::int64_t states, const py::function& rows_of, bool i
   return call.run([&] { return dist::Model::from_blocks(states, fill, options, comm); });
 }
 
-// Arrays whose broadcast sum is a table, each with its steps by state and by action.
+// Arrays whose broadcast sum is a table, each with whether it varies by state and by action.
 template <class T>
-using Terms = std::vector<std::tuple<Array<T>, std::int64_t, std::int64_t>>;
+using Terms = std::vector<std::tuple<Array<T>, bool, bool>>;
 
 template <class T>
-auto sum_of(const Terms<T>& terms) {
-  return [&terms](std::int64_t state, std::int32_t action) {
-    T sum = 0;
-    for (const auto& [items, by_state, by_action] : terms)
-      sum += items[state * by_state + action * by_action];
-    return sum;
-  };
+std::vector<dist::Term<T>> sum_of(const Terms<T>& arrays) {
+  std::vector<dist::Term<T>> terms;
+  terms.reserve(arrays.size());
+  for (const auto& [items, by_state, by_action] : arrays)
+    terms.push_back({items, by_state, by_action});
+  return terms;
 }
 
 using Factor = std::tuple<Array<std::int64_t>, Array<std::int32_t>, Array<double>, std::int64_t>;
@@ -188,15 +187,7 @@ dist::Model read(const std::string& path,
       [&] { return dist::Model::read(path, {keys.begin(), keys.end()}, comm, call.stop_check()); });
 }
 
-dist::Model with_payoff(const dist::Model& model, const Array<double>& payoffs) {
-  const std::int64_t actions = model.actions();
-  if (std::ssize(payoffs) != model.states() * actions) throw dist::BadInput("payoffs: wrong size");
-  const py::gil_scoped_release released;
-  return model.with_payoff(
-      [&](std::int64_t state, std::int32_t action) { return payoffs[state * actions + action]; });
-}
-
-dist::Model with_payoff_terms(const dist::Model& model, const Terms<double>& payoffs) {
+dist::Model with_payoff(const dist::Model& model, const Terms<double>& payoffs) {
   const py::gil_scoped_release released;
   return model.with_payoff(sum_of(payoffs));
 }
@@ -223,8 +214,7 @@ void bind_models(py::module_& module) {
       .def_property_readonly("warnings", &dist::Model::warnings)
       .def("state_labels", &dist::Model::state_labels, without_gil)
       .def("action_labels", &dist::Model::action_labels)
-      .def("with_payoff", with_payoff)
-      .def("with_payoff_terms", with_payoff_terms);
+      .def("with_payoff", with_payoff);
   module.def("read", read);
   module.def("from_blocks", from_blocks);
   module.def("from_shocks", from_shocks);

@@ -64,6 +64,15 @@ struct Shock {
   std::int64_t width = 0;
 };
 
+// One of the arrays whose sum is a table of all states and actions. It has an item for each state,
+// for each action, for both (state after state), or just one.
+template <class T>
+struct Term {
+  std::span<const T> items;
+  bool by_state = true;
+  bool by_action = true;
+};
+
 // A Markov decision process. It never changes, and copies share it. Each rank of its communicator
 // holds one block of the states, and all that is not a plain count is then collective. Without a
 // communicator, several threads may use one model at once.
@@ -87,6 +96,10 @@ class DIST_API Model {
   static Model from_shocks(std::int32_t actions, const After& after, std::span<const Shock> shock,
                            const PayoffOf& payoff, const ModelOptions& options = {},
                            const Communicator& comm = {});
+  // The same from arrays, which is faster. A column plus a row of payoffs is stored as just that.
+  static Model from_shocks(std::int32_t actions, std::span<const Term<std::int64_t>> after,
+                           std::span<const Shock> shock, std::span<const Term<double>> payoffs,
+                           const ModelOptions& options = {}, const Communicator& comm = {});
 
   // The states that can be reached from `start`, all of its length. `step` is called once for each,
   // on the rank that holds it. A state that is given no action is terminal.
@@ -95,8 +108,9 @@ class DIST_API Model {
                        const Communicator& comm = {}, const StopCheck& should_stop = {});
 
   // The same transitions, shared, with payoff(state, action) for each row of this rank's block.
-  // They are copied only if other actions become unavailable.
-  Model with_payoff(const std::function<double(std::int64_t, std::int32_t)>& payoff) const;
+  // They are copied only if other actions become unavailable, and never after from_shocks().
+  Model with_payoff(const PayoffOf& payoff) const;
+  Model with_payoff(std::span<const Term<double>> payoffs) const;
 
   std::int64_t states() const;
   std::int64_t actions() const;  // one more than the largest action

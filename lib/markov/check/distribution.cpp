@@ -31,7 +31,7 @@ Distribution long_run_distribution(Comm& comm, const Subject& subject, const Req
     GivenPolicy policy{.actions = solution.table.actions};
     for (Index state = 0; state < model.states(); ++state) {
       Index& action = policy.actions[state];
-      if (!model.row_of(state, action)) action = model.action[model.first_row[state]];  // a goal
+      if (!model.row_of(state, action)) action = model.action_of(model.first_row[state]);  // a goal
     }
     Group group(comm);
     const Subdomain chain(group, restrict_to_policy(comm, subject, policy));

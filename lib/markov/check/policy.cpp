@@ -43,7 +43,7 @@ void require_available(const Model& model, const GivenPolicy& policy, std::span<
                        std::span<const double> payoffs, std::int64_t stage) {
   for (Index state = 0; state < model.states(); ++state) {
     if (std::isfinite(payoffs[rows[state]])) continue;
-    const FaultSite at = policy.locate(model.first_state + state, model.action[rows[state]]);
+    const FaultSite at = policy.locate(model.first_state + state, model.action_of(rows[state]));
     throw InputError(
         at.where,
         fmt::format("the policy takes action {} in state {}, where it is unavailable at stage {}",
@@ -67,8 +67,10 @@ std::pair<Index, double> best_of(std::span<double> q_values, Indices rows, const
 Model restrict_to_policy(Comm& comm, const Subject& subject, const GivenPolicy& policy) {
   return agree(comm, [&] {
     const Model& model = subject.model;
+    const std::vector<Index> rows = rows_of_policy(model, policy);
+    if (model.implicit) return listed_rows(model.total_states, *model.implicit, rows);
     Model chain{.total_states = model.total_states, .first_state = model.first_state};
-    for (const Index row : rows_of_policy(model, policy)) {
+    for (const Index row : rows) {
       for (const Index k : model.transitions_of(row)) {
         chain.add_transition(model.next_state[k], model.probability[k]);
       }
@@ -131,7 +133,7 @@ Solution solve_by_stages(Comm& comm, const Subject& subject, const Request& requ
       values[state] = value;
       size = std::max(size, std::isnan(value) ? infinity : std::abs(value));
       solution.table.values.push_back(value);
-      solution.table.actions.push_back(model.action[row]);
+      solution.table.actions.push_back(model.action_of(row));
     }
     size = group.max(size);
     error = problem.discount * error + rounding.of(size + std::exchange(magnitude, size));

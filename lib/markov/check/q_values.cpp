@@ -46,7 +46,8 @@ std::span<const double> QValues::at_stage(std::int64_t stage) {
   q_values_ = bellman_.q_values(slots_);
   double largest = 0;
   for (Index row = 0; row < subject_.model.rows(); ++row) {
-    if (subject_.model.action[row] != no_action) q_values_[row] -= solution_.gain.value_or(0);
+    if (!subject_.model.is_available(row)) continue;
+    if (subject_.model.action_of(row) != no_action) q_values_[row] -= solution_.gain.value_or(0);
     if (stage_payoffs_.empty() || std::isfinite(stage_payoffs_[row]))
       largest = std::max(largest, std::abs(q_values_[row]));
   }

@@ -167,7 +167,7 @@ std::vector<Index> cut_into_blocks(std::span<const Edge> edges, const Neighbours
 std::optional<Partition> partition_by_graph(Group& group, const Model& model,
                                             const PartitionLimits& limits) {
   Comm& comm = group.comm();
-  if (model.total_states < limits.least_states ||
+  if (model.implicit || model.total_states < limits.least_states ||
       (comm.size() == 1 && model.states() <= limits.cached_states) ||
       group.any(!model.distribution.empty()) || !has_many_far_transitions(group, model, limits) ||
       is_expander(comm, model)) {

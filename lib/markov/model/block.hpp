@@ -5,7 +5,7 @@
 
 #include "base/bounds.hpp"
 #include "base/interval.hpp"
-#include "markov/model/model.hpp"
+#include "markov/model/implicit/implicit_rows.hpp"
 #include "parallel/layout/layout.hpp"
 
 namespace dist::markov {
@@ -24,13 +24,23 @@ struct Block {
         action(model.action),
         next_slot(model.next_state),
         cost(model.payoff),
-        probability(model.probability) {}
+        probability(model.probability),
+        implicit(model.implicit.get()),
+        cost_sign(implicit != nullptr ? implicit->costs->sign() : 1) {}
 
   Index total_states, first_state;
   Slots slots;
   std::span<const Index> first_row, first_transition, distribution, action, next_slot;
   std::span<const double> cost, probability;
+  // Implicit rows read every state's value, so their slots are the states' numbers. Their costs
+  // have this sign, unless `cost` takes their place.
+  const ImplicitRows* implicit;
+  double cost_sign;
   Layout* layout = nullptr;
+
+  ExchangeKind exchange_for(ExchangeKind wanted) const {
+    return implicit != nullptr && wanted == ExchangeKind::halo ? ExchangeKind::allgather : wanted;
+  }
 
   void link(Layout& to) {
     layout = &to;
@@ -42,6 +52,7 @@ struct Block {
 
   Index states() const { return static_cast<Index>(first_row.size()) - 1; }
   Index rows() const {
+    if (implicit != nullptr) return first_row.back();
     return distribution.empty() ? distributions() : static_cast<Index>(distribution.size());
   }
   Index transitions() const { return static_cast<Index>(probability.size()); }
@@ -55,6 +66,21 @@ struct Block {
   Indices transitions_of(Index row) const {
     const Index own = distribution_of(row);
     return {first_transition[own], first_transition[own + 1]};
+  }
+
+  // These three take implicit rows too, as do the tests of a state below.
+  Index action_of(Index row) const {
+    return implicit != nullptr ? implicit->action_of(row) : action[row];
+  }
+  double cost_of(Index state, Index row) const {
+    return implicit != nullptr ? cost_sign * implicit->cost(state, row - first_row[state])
+                               : cost[row];
+  }
+  // Calls visit(slot, probability).
+  template <class Visit>
+  void for_each_transition(Index row, const Visit& visit) const {
+    if (implicit != nullptr) return implicit->for_each_transition(row, visit);
+    for (const Index k : transitions_of(row)) visit(next_slot[k], probability[k]);
   }
 
   std::span<const Index> successors_of_row(Index row) const {
@@ -79,6 +105,7 @@ struct Block {
   }
 
   Index longest_row() const {
+    if (implicit != nullptr) return implicit->menus->shock().longest_row();
     Index longest = 0;
     for (Index d = 0; d < distributions(); ++d)
       longest = std::max(longest, first_transition[d + 1] - first_transition[d]);
@@ -86,7 +113,7 @@ struct Block {
   }
 
   // A row without transitions ends the process. Only the solver makes such rows.
-  bool stops(Index row) const { return transitions_of(row).size() == 0; }
+  bool stops(Index row) const { return implicit == nullptr && transitions_of(row).size() == 0; }
   bool is_self_loop(Index state, Index row) const {
     const Indices transitions = transitions_of(row);
     return transitions.size() == 1 && next_slot[transitions.first] == slot_of(state);
@@ -100,9 +127,11 @@ struct Block {
   }
   // Such a state is worth its least cost for ever.
   bool is_absorbing(Index state) const {
+    if (implicit != nullptr) return implicit->is_absorbing(state);
     return !any_row(state, [&](Index row) { return !is_self_loop(state, row); });
   }
   double least_cost(Index state) const {
+    if (implicit != nullptr) return implicit->least_cost(state);
     double least = infinity;
     for (const Index row : rows_of(state)) least = std::min(least, cost[row]);
     return least;
@@ -111,7 +140,7 @@ struct Block {
   // Consecutive states that read no remote value, so that work on them can overlap an exchange.
   // Both ends are multiples of 4.
   Indices interior() const {
-    if (!distribution.empty()) return {};
+    if (!distribution.empty() || implicit != nullptr) return {};
     const auto states_before = [&](std::int64_t transition) {
       const auto starts_before = [&](Index row) { return first_transition[row] < transition; };
       return static_cast<Index>(std::ranges::partition_point(first_row, starts_before) -

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 
 #include "base/array.hpp"
@@ -21,6 +22,8 @@ enum class Sense { minimize, maximize };
 // it.
 inline constexpr double least_weight = 0x1p-1022;
 
+struct ImplicitRows;
+
 // A rank's share of a Markov model, as compressed sparse rows grouped by state. A row is one
 // available action, or choice.
 //
@@ -31,6 +34,9 @@ inline constexpr double least_weight = 0x1p-1022;
 // A ModelBuilder also sorts: a state's rows ascend by action, and a row's next states ascend and do
 // not repeat. Exploring and the transforms leave them in any order, and actions and payoffs out if
 // nothing reads them.
+//
+// Where a choice is followed by a shock, the rows are `implicit`, and all arrays but the first are
+// empty. Only what reads rows through a Block's accessors and a Bellman takes such a model.
 struct Model {
   Index total_states = 0;
   Index first_state = 0;
@@ -44,9 +50,11 @@ struct Model {
   Array<Index> distribution;           // for each row; empty while row r has distribution r
   std::vector<Array<double>> rewards;  // further payoffs of the rows, which properties name
   bool is_validated = false;           // by its builder, so that the solver need not read it all
+  std::shared_ptr<const ImplicitRows> implicit;
 
   Index states() const { return static_cast<Index>(first_row.size()) - 1; }
   Index rows() const {
+    if (implicit) return first_row.back();
     return static_cast<Index>(distribution.empty() ? first_transition.size() - 1
                                                    : distribution.size());
   }
@@ -58,21 +66,13 @@ struct Model {
     const Index own = distribution.empty() ? row : distribution[row];
     return {first_transition[own], first_transition[own + 1]};
   }
+  Index action_of(Index row) const;
+  bool is_available(Index row) const;  // only an implicit row may not be
   // A terminal state's only row has every action.
-  std::optional<Index> row_of(Index state, Index wanted) const {
-    const auto [first, last] = rows_of(state);
-    if (action[first] == no_action) return first;
-    const Index* found = std::lower_bound(&action[first], action.data() + last, wanted);
-    if (found == action.data() + last || *found != wanted) return std::nullopt;
-    return static_cast<Index>(found - action.data());
-  }
+  std::optional<Index> row_of(Index state, Index wanted) const;
 
   // As if no row shared its transitions.
-  std::int64_t nominal_transitions() const {
-    std::int64_t count = distribution.empty() ? transitions() : 0;
-    for (const Index own : distribution) count += first_transition[own + 1] - first_transition[own];
-    return count;
-  }
+  std::int64_t nominal_transitions() const;
 
   // A block is built in order: a row's transitions, end_row(), ..., end_state().
   void add_transition(Index next, double chance) {

@@ -50,7 +50,8 @@ Subdomain::Subdomain(Group& group, const Block& view, Numbering numbering) : Blo
   if (view.layout != nullptr && view.layout->is_compact()) {
     for (Index& next : writable()) next = view.state_at(next);
   }
-  layout_ = std::make_unique<Layout>(group, states(), next_slot, ExchangeKind::halo, numbering);
+  layout_ = std::make_unique<Layout>(group, states(), next_slot, exchange_for(ExchangeKind::halo),
+                                     numbering);
   if (layout_->is_compact()) layout_->to_slots(writable());
   link(*layout_);
 }

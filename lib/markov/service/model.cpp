@@ -25,9 +25,7 @@ Model narrowed(Comm& comm, const Dynamics& from, std::shared_ptr<const markov::M
     const auto empty = std::ranges::adjacent_find(block.first_row);
     if (empty != block.first_row.end()) {
       const Index state = block.first_state + static_cast<Index>(empty - block.first_row.begin());
-      throw InputError(
-          "", fmt::format("state {} has no action", states.shown(state)),
-          "give one a finite payoff, or list it in model.terminal if the process ends there");
+      throw no_action_error(states.shown(state));
     }
     dynamics->block = std::make_shared<markov::Model>(std::move(block));
   });
@@ -108,6 +106,38 @@ Model take_model(Comm& comm, formats::NamedModel model) {
                                      rows, rows)};
 }
 
+Model with_block(Comm& comm, const Model& model, markov::Model block) {
+  const std::int64_t transitions = allreduce(comm, block.nominal_transitions(), Sum{});
+  const auto rows = std::make_shared<markov::Model>(std::move(block));
+  return {std::make_shared<Dynamics>(model.dynamics->instance, transitions, rows, rows)};
+}
+
+Model fit_for(Comm& comm, const Model& model, const markov::Request& request) {
+  // Over a long horizon, an order of the states from a goal can save most of the work. It is worth
+  // rows that take about as much memory as the solver's own arrays.
+  constexpr double long_horizon = 0.995, cheap_bytes_a_state = 256;
+  const markov::Model& block = model.block();
+  if (!block.implicit) return model;
+  const markov::Problem& problem = request.problem;
+  const bool needs_graph = request.goal || problem.criterion == markov::Criterion::total ||
+                           request.options.method == markov::Method::gauss_seidel;
+  const bool is_slow = problem.discount > long_horizon && problem.temperature == 0 &&
+                       problem.criterion != markov::Criterion::finite && !request.policy;
+  if (!needs_graph && problem.objective == model.instance().natural &&
+      !(is_slow && allreduce(comm, listed_bytes(*block.implicit), Sum{}) <=
+                       cheap_bytes_a_state * block.total_states))
+    return model;
+  const std::scoped_lock lock(model.dynamics->mutex);
+  std::shared_ptr<Dynamics>& listed = model.dynamics->listed;
+  if (!listed) {
+    listed =
+        with_block(comm, model,
+                   agree(comm, [&] { return listed_rows(block.total_states, *block.implicit); }))
+            .dynamics;
+  }
+  return {listed};
+}
+
 Model with_payoffs(Comm& comm, const Model& model, Buffer<double> payoffs) {
   if (allreduce(comm, int{fit_block(*model.dynamics, payoffs)}, Min{}) == 0) {
     // The old solver cannot serve the new rows, and its copy of the payoffs would add to the peak.
@@ -155,6 +185,11 @@ void require_fit(const Comm& comm, const Settings& settings, const markov::Model
       whole.transitions == 0 ? format_count(whole.states) + " states" : counts_of(whole);
   require_memory(memory_for_a_rank(settings, whole, reading_bytes, comm.size()),
                  fmt::format("a model of {}{}", counts, stages), comm.ranks_on_my_node());
+}
+
+InputError no_action_error(std::string_view state) {
+  return {"", fmt::format("state {} has no action", state),
+          "give one a finite payoff, or list it in model.terminal if the process ends there"};
 }
 
 std::string counts_of(const markov::ModelSize& size) {

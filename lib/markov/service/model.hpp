@@ -34,9 +34,10 @@ struct Dynamics {
   // The block with the rows that are unavailable only by their payoff, as another may revive them.
   std::shared_ptr<const markov::Model> offered;
 
-  std::mutex mutex;  // for the two below
+  std::mutex mutex;  // for those below
   std::shared_ptr<PreparedSolver> idle_solver;
   std::vector<std::shared_ptr<const markov::Model>> slices;  // for the last count of threads
+  std::shared_ptr<Dynamics> listed;  // of implicit rows, once a solve has needed them
 };
 
 // A rank's block of a model. Copies share it, and all calls on it must have the same ranks.
@@ -61,6 +62,11 @@ Model load_model(Comm& comm, const Settings& settings, std::uint64_t seed,
 // Counts a model from any source.
 Model take_model(Comm& comm, formats::NamedModel model);
 
+// With another block of the same states.
+Model with_block(Comm& comm, const Model& model, markov::Model block);
+// The model itself, unless its rows are implicit and the request is better served by listing them.
+Model fit_for(Comm& comm, const Model& model, const markov::Request& request);
+
 // With a payoff for each offered row. Those that are not finite make their rows unavailable.
 Model with_payoffs(Comm& comm, const Model& model, Buffer<double> payoffs);
 // Without the rows whose payoff is the worst infinity.
@@ -73,6 +79,8 @@ double memory_for_a_rank(const Settings& settings, const markov::ModelSize& whol
 // Refuses a model that this machine cannot hold and solve.
 void require_fit(const Comm& comm, const Settings& settings, const markov::ModelSize& whole,
                  double reading_bytes = 0);
+
+InputError no_action_error(std::string_view state);
 
 // "100 states and 1,200 transitions"
 std::string counts_of(const markov::ModelSize& size);

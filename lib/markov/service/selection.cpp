@@ -2,10 +2,17 @@
 
 #include <cmath>
 
+#include "markov/model/implicit/implicit_rows.hpp"
+
 namespace dist::problem {
 
 markov::Model select_rows(const markov::Model& model, Range states, std::span<const double> payoffs,
                           const std::vector<bool>& terminal) {
+  if (const auto& rows = model.implicit) {
+    return markov::implicit_model(
+        model.total_states,
+        {std::make_shared<markov::Menus>(rows->menus->part(states, terminal)), rows->costs});
+  }
   markov::Model part{.total_states = model.total_states,
                      .first_state = static_cast<Index>(states.begin),
                      .is_validated = true};

@@ -106,7 +106,9 @@ markov::Solution on_threads(int ranks, const Model& model, const markov::Request
     comm.on_warning([](std::string_view) {});  // only when out of memory anyway
     const markov::Model& slice = *slices[comm.rank()];
     const std::span<const double> payoffs =
-        model.payoffs().subspan(model.block().first_row[slice.first_state], slice.rows());
+        slice.implicit
+            ? model.payoffs()
+            : model.payoffs().subspan(model.block().first_row[slice.first_state], slice.rows());
     const auto optimize = [&](const auto&... arguments) {
       markov::Solver solver(comm, slices[comm.rank()]);
       solver.set_payoffs(payoffs);
@@ -132,7 +134,7 @@ void settle_terminal_values(Comm& comm, const markov::Model& block, markov::Requ
   double magnitude = 0;
   for (Index state = 0; state < block.states(); ++state) {
     double& value = (*request.terminal_values)[state];
-    if (block.action[block.first_row[state]] == markov::no_action) value = 0;
+    if (block.action_of(block.first_row[state]) == markov::no_action) value = 0;
     magnitude = std::max(magnitude, std::abs(value));
   }
   request.problem.terminal_magnitude = allreduce(comm, magnitude, Max{});

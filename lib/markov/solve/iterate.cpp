@@ -38,7 +38,7 @@ Iterate::Iterate(const Block& block, const Equation& equation, const Thresholds&
       equation_(equation),
       relative_rounding_(group().max(markov::relative_rounding(block))),
       bellman_(block, equation.discount,
-               block.slots.count > thresholds.cached_values &&
+               block.slots.count > thresholds.cached_values && block.implicit == nullptr &&
                    is_scattered(block, thresholds.scattered_distance)),
       slots_(block.slots.count),
       last_read_(block.states(), 0.0) {
@@ -56,7 +56,8 @@ Interval Iterate::least_costs() {
 
 std::vector<Index> Iterate::actions() const {
   std::vector<Index> actions(policy().size());
-  std::ranges::transform(policy(), actions.begin(), [&](Index row) { return block().action[row]; });
+  std::ranges::transform(policy(), actions.begin(),
+                         [&](Index row) { return block().action_of(row); });
   return actions;
 }
 
@@ -77,7 +78,7 @@ Residual Iterate::back_up() {
   if (equation_.temperature > 0) {
     block_.layout->share(slots_);
     own = bellman_.back_up_logit(slots_, equation_.temperature);
-  } else if (is_precise_ || largest == 0) {
+  } else if (is_precise_ || (largest == 0 && block_.implicit == nullptr)) {
     block_.layout->share(slots_);
     own = is_precise_ ? bellman_.back_up_differences(slots_, extra_cost_)
                       : bellman_.back_up_zeros(extra_cost_);

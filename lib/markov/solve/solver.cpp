@@ -16,6 +16,7 @@ class Solver::Prepared {
   }
 
   void set_payoffs(std::span<const double> payoffs) {
+    if (given_->implicit) return;  // its rows have their own
     validate_payoffs(group_.comm(), *given_, payoffs);
     const Array<double> moved = migration_ ? migration_->rows_to_new(payoffs) : Array<double>();
     if (migration_) payoffs = moved;
@@ -43,7 +44,7 @@ class Solver::Prepared {
     try {
       if (!layout_ && !migration_ && options.exchange == ExchangeKind::halo) repartition(session);
       turn_payoffs_into_costs(problem.objective);
-      connect(options.exchange);
+      connect(block_.exchange_for(options.exchange));
       constexpr std::array criteria{solve_discounted, solve_total, solve_average, solve_finite};
       const auto criterion = problem.temperature > 0 && problem.criterion != Criterion::finite
                                  ? solve_logit
@@ -103,6 +104,7 @@ class Solver::Prepared {
   }
 
   void turn_payoffs_into_costs(Sense objective) {
+    block_.cost_sign = 1;
     if (is_negated_ == (objective == Sense::maximize)) return;
     for (double& cost : writable(block_.cost, &Model::payoff, costs_)) cost = -cost;
     is_negated_ = !is_negated_;

@@ -273,10 +273,10 @@ class Model:
         if self._sums_payoffs:
             terms = self._ranks.agree(
                 lambda: terms_of(payoff_tables(payoffs, self.states), "payoffs", self.actions))
-            return self._of(self._model.with_payoff_terms(terms), **vars(self))
+            return self._of(self._model.with_payoff(terms), **vars(self))
         labels = self._labels_for(payoffs)
         table = self._ranks.agree(lambda: self._table_of(payoffs, labels))
-        return self._of(self._model.with_payoff(table), **vars(self))
+        return self._of(self._model.with_payoff([(table, True, True)]), **vars(self))
 
     def _table_of(self, payoffs: Any, labels: list[Label] | None) -> Reals:
         """New payoffs, for each state and action."""

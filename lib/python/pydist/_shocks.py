@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ._arrays import Csr, Integers, csr, integers, is_sparse, plain, reals
 from ._frames import columns_of, index_of, require_one_order
 
-Term = tuple[NDArray[Any], int, int]  # its items, and their steps by state and by action
+Term = tuple[NDArray[Any], bool, bool]  # its items, and whether they vary by state and by action
 
 
 def factors(shock: Any) -> list[Csr]:
@@ -76,5 +76,4 @@ def terms_of(tables: list[NDArray[Any]], name: str, actions: int) -> list[Term]:
         if table.shape[1] not in (1, actions):
             raise ValueError(f"{name}: has {table.shape[1]} columns, and the model has {actions} "
                              "actions\n  fix: give a row a state, and a column an action")
-    return [(table, table.shape[1] if len(table) > 1 else 0, int(table.shape[1] > 1))
-            for table in tables]
+    return [(table, len(table) > 1, table.shape[1] > 1) for table in tables]

@@ -45,7 +45,9 @@ Bellman::Bellman(const Block& block, double discount, bool prefetch_values)
       change_(block.states()),
       policy_(block.states(), -1),
       runner_up_(block.states()),
-      expected_(block.distribution.empty() ? 0 : block.distributions()) {}
+      expected_(block.distribution.empty() ? 0 : block.distributions()) {
+  if (block.implicit != nullptr) menus_.emplace(block, discount);
+}
 
 template <class Rows>
 Bellman::Outcome Bellman::read_all(Indices states, const Rows& shared_rows,
@@ -177,6 +179,12 @@ auto Bellman::with_rows(std::span<const double> values, const Use& use) {
 Bellman::Outcome Bellman::back_up(Indices states, std::span<const double> values, Floors floors,
                                   double extra_cost) {
   const double* own = values.data() + block_.slots.first_own;
+  if (menus_) {
+    const Index switched = menus_->find_best(values, backed_up_, policy_);
+    Results results(own, extra_cost, backed_up_.data(), change_.data());
+    for (const Index state : states) results.add(state, backed_up_[state], false);
+    return joined(results.outcome(), {.switched_states = static_cast<double>(switched)});
+  }
   return with_rows(values, [&](const auto& rows) {
     return can_skip_most(states, rows, floors)
                ? read_contenders(states, rows, own, floors, extra_cost)
@@ -186,6 +194,10 @@ Bellman::Outcome Bellman::back_up(Indices states, std::span<const double> values
 
 std::span<double> Bellman::q_values(std::span<const double> values) {
   by_row_.resize(block_.rows());
+  if (menus_) {
+    menus_->q_values(values, by_row_);
+    return by_row_;
+  }
   with_rows(values, [out = by_row_.data(), count = block_.rows()](const auto rows) {
     for (Index row = 0; row < count; ++row) out[row] = rows.value(row);
   });
@@ -208,6 +220,7 @@ Bellman::Outcome Bellman::back_up_logit(std::span<const double> values, double t
 }
 
 void Bellman::expect(std::span<const double> values, std::span<double> out) {
+  if (menus_) return menus_->expect(values, by_row_, out);
   with_rows(values, [&](const auto rows) {
     for (const Index state : block_.all_states()) {
       double sum = 0;
@@ -218,6 +231,10 @@ void Bellman::expect(std::span<const double> values, std::span<double> out) {
 }
 
 void Bellman::update_policy(std::span<const double> values, double drift) {
+  if (menus_) {
+    menus_->find_best(values, runner_up_, policy_);
+    return;
+  }
   with_rows(values, [&](const auto& rows) {
     for (const Index state : block_.all_states()) {
       const double lead = std::exchange(runner_up_[state], -infinity) - backed_up_[state];
@@ -238,14 +255,16 @@ Bellman::Outcome Bellman::back_up_differences(std::span<const double> values, do
     BestRow found{.row = block_.first_row[state]};
     double at_least = infinity, at_most = infinity;  // these two enclose the exact minimum
     for (const Index row : block_.rows_of(state)) {
+      const double cost = block_.cost_of(state, row);
+      if (cost == infinity) continue;
       double sum = block_.stops(row) ? -own : 0.0, size = std::abs(sum);
-      for (const Index k : block_.transitions_of(row)) {
-        const double term = block_.probability[k] * (values[block_.next_slot[k]] - own);
+      block_.for_each_transition(row, [&](Index slot, double chance) {
+        const double term = chance * (values[slot] - own);
         sum += term;
         size += std::abs(term);
-      }
-      const double change = block_.cost[row] + sum + extra_cost;
-      const double error = relative * (size + std::abs(block_.cost[row]) + std::abs(extra_cost));
+      });
+      const double change = cost + sum + extra_cost;
+      const double error = relative * (size + std::abs(cost) + std::abs(extra_cost));
       found.consider(row, change);
       if (found.row == row) at_most = change + error;
       at_least = std::min(at_least, change - error);

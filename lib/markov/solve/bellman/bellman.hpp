@@ -1,6 +1,6 @@
 #pragma once
 
-#include "markov/model/block.hpp"
+#include "markov/solve/bellman/menu_values.hpp"
 
 namespace dist::markov {
 
@@ -74,7 +74,8 @@ class Bellman {
   Scratch<Index> policy_;
   Scratch<double> runner_up_;  // no row of the state but the policy's had a lower value
   Scratch<double> by_row_;
-  Scratch<double> expected_;  // for each distribution, if rows share them
+  Scratch<double> expected_;         // for each distribution, if rows share them
+  std::optional<MenuValues> menus_;  // if they are implicit
 };
 
 inline Bellman::Outcome joined(const Bellman::Outcome& a, const Bellman::Outcome& b) {

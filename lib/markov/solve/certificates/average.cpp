@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "markov/graph/backward_search.hpp"
+#include "markov/model/subdomain.hpp"
 #include "markov/solve/certificates/criteria.hpp"
 #include "markov/solve/loop.hpp"
 
@@ -57,12 +58,18 @@ class Average final : public Rule {
   // at most the greatest d that the greedy policy can. Two states whose ranges do not meet prove
   // that there is no single gain.
   bool finds_two_gains(double rounding) {
-    const Block& block = iterate_.block();
+    const Block& given = iterate_.block();
+    std::optional<Subdomain> listed;
+    if (given.implicit != nullptr)
+      listed.emplace(given.group(), listed_rows(given.total_states, *given.implicit));
+    const Block& block = listed ? *listed : given;
     std::vector<double> change(iterate_.change().begin(), iterate_.change().end());
     const std::vector<double> at_least =
         BackwardSearch(block, distinct_transitions(block)).least_reached(change);
     std::ranges::transform(change, change.begin(), std::negate{});
-    const auto is_greedy = [&](Index state, Index row) { return iterate_.policy()[state] == row; };
+    const auto is_greedy = [&](Index state, Index row) {
+      return given.action_of(iterate_.policy()[state]) == block.action[row];
+    };
     const std::vector<double> at_most_negated =
         BackwardSearch(block, is_greedy).least_reached(change);
 

@@ -24,17 +24,17 @@ System system_of(const markov::Block& block, std::span<const double> shares, dou
     const Index first_entry = system.entries();
     for (const Index row : block.rows_of(state)) {
       if (shares[row] <= negligible) continue;
-      for (const Index k : block.transitions_of(row)) {
-        const double weight = discount * shares[row] * block.probability[k];
-        if (weight == 0 || block.next_slot[k] == block.slot_of(state)) continue;
-        Index& entry = entry_of_slot[block.next_slot[k]];
+      block.for_each_transition(row, [&](Index slot, double chance) {
+        const double weight = discount * shares[row] * chance;
+        if (weight == 0 || slot == block.slot_of(state)) return;
+        Index& entry = entry_of_slot[slot];
         if (entry >= first_entry) {
           system.weight[entry] += weight;
         } else {
           entry = system.entries();
-          system.add(block.state_at(block.next_slot[k]), weight);
+          system.add(block.state_at(slot), weight);
         }
-      }
+      });
     }
     system.end_row((1 - discount) + leak);
   }

@@ -144,7 +144,8 @@ void Chooser::reconsider(Residual& residual, double wanted) {
     const std::string slow = fmt::format("a sweep keeps {:.1f}% of the residual", 100 * *rate);
     if (find_order(residual)) return switch_because(slow + ", and the model leads to a goal");
     if (residual.switched < settled &&
-        std::pow(*rate, sweeps_worth_factors) > wanted / residual.change.width()) {
+        std::pow(*rate, sweeps_worth_factors * sweep_advantage(iterate_.block())) >
+            wanted / residual.change.width()) {
       return switch_because(slow + ", and the policy has nearly settled");
     }
   }
@@ -157,7 +158,8 @@ void Chooser::reconsider(Residual& residual, double wanted) {
 bool Chooser::find_order(Residual& residual) {
   const auto phase = iterate_.group().comm().phase(Profile::Phase::graph);
   if (order_) return false;
-  goal_order_ = order_from_goals(iterate_, thresholds_.least_mean_depth);
+  if (iterate_.block().implicit == nullptr)
+    goal_order_ = order_from_goals(iterate_, thresholds_.least_mean_depth);
   bool is_good_start = false;
   if (goal_order_ && residual.change.width() > advanced_share * iterate_.least_costs().width()) {
     is_good_start = start_from_estimate(residual);

@@ -3,6 +3,7 @@
 
 #include "base/flush_to_zero.hpp"
 #include "markov/solve/methods/forcing.hpp"
+#include "markov/solve/methods/menu_matrix.hpp"
 #include "markov/solve/methods/quad_matrix.hpp"
 #include "markov/solve/methods/updater.hpp"
 
@@ -22,7 +23,9 @@ class ModifiedPolicy final : public Updater {
         iterate_(inputs.iterate),
         block_(iterate_.block()),
         policy_(block_.states(), -1),
-        matrix_(std::in_place_type<NearMatrix>, block_.states(), block_.slots.count),
+        matrix_(block_.implicit != nullptr ? AnyMatrix(MenuMatrix(block_, certainty))
+                                           : AnyMatrix(std::in_place_type<NearMatrix>,
+                                                       block_.states(), block_.slots.count)),
         correction_(block_.slots.count + std::size_t{1}),
         residual_(whole_quads(block_.states()), 0),
         next_(residual_.size()) {
@@ -34,10 +37,16 @@ class ModifiedPolicy final : public Updater {
  private:
   using NearMatrix = QuadMatrix<std::uint16_t, std::uint16_t>;
   using FarMatrix = QuadMatrix<std::uint16_t>;
+  using AnyMatrix = std::variant<NearMatrix, FarMatrix, MenuMatrix>;
   static constexpr double certainty = std::numeric_limits<std::uint16_t>::max();
 
   template <class Matrix>
   bool copy_policy(Matrix& matrix);
+  bool copy_policy(MenuMatrix& matrix) {
+    for (const Index state : update_policy(policy_, iterate_.policy()))
+      matrix.set_row(state, policy_[state]);
+    return true;
+  }
   Report sweep_until(double tolerance, double slowest_rate);
   bool is_oscillating();
   Interval sweep(float damping, bool exchanges);
@@ -47,7 +56,7 @@ class ModifiedPolicy final : public Updater {
   const Block& block_;
   Forcing forcing_;
   Scratch<Index> policy_;
-  std::variant<NearMatrix, FarMatrix> matrix_;
+  AnyMatrix matrix_;
   Buffer<float> correction_;  // by slot, and a last 0
   Scratch<float> residual_;
   Scratch<float> next_;
@@ -133,7 +142,7 @@ Interval ModifiedPolicy::sweep(float damping, bool exchanges) {
   };
   const auto multiply = [&](Indices states) {
     const Indices quads{states.first / 4, static_cast<Index>(whole_quads(states.last) / 4)};
-    std::visit([&](const auto& matrix) { matrix.for_each_quad(correction_.data(), step, quads); },
+    std::visit([&](auto& matrix) { matrix.for_each_quad(correction_.data(), step, quads); },
                matrix_);
   };
   exchanges ? iterate_.block().share_and_work(correction_, multiply)
@@ -216,8 +225,9 @@ Updater::Report ModifiedPolicy::update(const Residual& residual, double wanted) 
   // Policy iteration from an estimate costs about as much as this many sweeps. It gains little on
   // a chain that narrows the residual clearly faster than the discount does.
   constexpr double sweeps_worth_a_switch = 60, clearly_faster = 0.92;
-  const double too_slow = std::max(clearly_faster * equation.discount,
-                                   std::pow(wanted / width, 1 / sweeps_worth_a_switch));
+  const double too_slow =
+      std::max(clearly_faster * equation.discount,
+               std::pow(wanted / width, 1 / (sweeps_worth_a_switch * sweep_advantage(block_))));
   const Report report = sweep_until(forcing_.tolerance(residual, wanted) * scale,
                                     inputs_.may_give_way ? too_slow : infinity);
   forcing_.was_reached = !report.slow_rate;

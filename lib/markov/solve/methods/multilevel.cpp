@@ -11,7 +11,10 @@ class Multilevel final : public Evaluator {
  public:
   Multilevel(Iterate& iterate, const linear::Thresholds& thresholds)
       : iterate_(iterate),
-        solver_(iterate.group(), thresholds, [this] { return pattern_of_all_policies(); }),
+        solver_(
+            iterate.group(), thresholds,
+            iterate.block().implicit != nullptr ? linear::Pattern()
+                                                : [this] { return pattern_of_all_policies(); }),
         b_(iterate.values().size()),
         x_(b_.size()),
         moved_(b_.size(), 0.0) {}
@@ -82,14 +85,15 @@ class Multilevel final : public Evaluator {
     // problem.
     const double own_discount = iterate_.equation().discount;
     std::size_t entries = 0;
-    for (const Index row : policy_) entries += block.transitions_of(row).size();
+    if (block.implicit == nullptr) {
+      for (const Index row : policy_) entries += block.transitions_of(row).size();
+    }
     linear::System system;
     system.reserve(block.states(), entries);
     for (const Index state : block.all_states()) {
-      for (const Index k : block.transitions_of(policy_[state])) {
-        if (block.next_slot[k] == block.slot_of(state)) continue;
-        system.add(block.state_at(block.next_slot[k]), own_discount * block.probability[k]);
-      }
+      block.for_each_transition(policy_[state], [&](Index slot, double chance) {
+        if (slot != block.slot_of(state)) system.add(block.state_at(slot), own_discount * chance);
+      });
       system.end_row(block.stops(policy_[state]) ? 1 + (own_discount - discount_) : 1 - discount_);
     }
     return system;

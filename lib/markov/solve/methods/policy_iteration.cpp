@@ -27,7 +27,8 @@ class PolicyIteration final : public Updater {
  public:
   explicit PolicyIteration(const MethodInputs& inputs)
       : inputs_(inputs), iterate_(inputs.iterate), fallback_(make_value_iteration(inputs)) {
-    if (iterate_.block().total_states <= inputs.thresholds.small_states) {
+    if (iterate_.block().total_states <= inputs.thresholds.small_states ||
+        iterate_.block().implicit != nullptr) {
       use_multilevel({});
     } else {
       evaluator_ = make_bicgstab(iterate_, inputs.order, leak_);
@@ -122,7 +123,7 @@ class PolicyIteration final : public Updater {
   int sweeps_needed(const Residual& residual) {
     constexpr double few = 0.02, faint = 1e-4;
     constexpr int iterations = 3;
-    if (iterate_.equation().has_gain) return 0;
+    if (iterate_.equation().has_gain || iterate_.block().implicit != nullptr) return 0;
     const bool is_slow = residual.change.width() > hardly * forcing_.least_width;
     front_iterations_ = is_slow && residual.switched < few ? front_iterations_ + 1 : 0;
     if (is_slow && residual.switched >= few) ++unsettled_iterations_;

@@ -20,6 +20,10 @@ struct MethodInputs {
   double mean_depth = 0;        // of the states from a goal, if `order` starts at one
 };
 
+// How many times as many sweeps an exact evaluation is worth as usual. Those of implicit rows are
+// very cheap, and the evaluation must first form the policy's matrix.
+inline double sweep_advantage(const Block& block) { return block.implicit != nullptr ? 16 : 1; }
+
 // A method: what it does to the values between two backups. It may write any finite values.
 class Updater {
  public:
