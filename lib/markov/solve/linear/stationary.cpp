@@ -64,10 +64,8 @@ class Balance {
     const Scratch<Index> downwind =
         markov::downwind_order({0, whole.first_entry, whole.column, whole.weight});
     const double work = std::max(elimination_work, least_work / size);
-    if (work >= ordering_work &&
-        (solve_in(downwind, thresholds.elimination_work) || solve_in(fill_order(whole), work)))
-      return true;
-    return solve_in(downwind, work);
+    if (work < ordering_work) return solve_in(downwind, work);
+    return solve_in(downwind, thresholds.elimination_work) || solve_in(fill_order(whole), work);
   }
 
   // Prepares the steps below, which read each state's predecessors.
