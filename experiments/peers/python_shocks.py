@@ -153,20 +153,21 @@ def shock_models() -> None:
         return json.loads(subprocess.check_output(list(map(str, words))))
 
     heading("CPU seconds and peak memory of a choice and a shock, with building but not imports",
-            "model", "pydist", "MB", "by hand", "MB", "ratio")
-    for name, kind, peer, size in (("inventory, a million states", "inventory", "numpy", (5, 10)),
-                                   ("savings, 500 x 7, 15 rates", "savings", "numba", (500, 7)),
-                                   ("savings, 2,000 x 11, 15 rates", "savings", "numba",
-                                    (2000, 11))):
+            "model", "pydist", "MB", "by hand", "MB", "ratio", "with imports")
+    for name, kind, peer, size, repeats in (
+            ("inventory, a million states", "inventory", "numpy", (5, 10), 3),
+            ("savings, 500 x 7, 15 rates", "savings", "numba", (500, 7), 7),
+            ("savings, 2,000 x 11, 15 rates", "savings", "numba", (2000, 11), 1)):
         python = python_with("quantecon") if peer == "numba" else sys.executable
         if peer == "numba":
             run(python, "savings_numba", 20, 3)  # compiles it
-        ours, theirs = run(sys.executable, f"{kind}_pydist", *size), run(python, f"{kind}_{peer}",
-                                                                         *size)
+        pairs = [(run(sys.executable, f"{kind}_pydist", *size),
+                  run(python, f"{kind}_{peer}", *size)) for _ in range(repeats)]
+        ours, theirs = (np.median(runs, axis=0) for runs in zip(*pairs))
         if not np.isclose(ours[0], theirs[0], rtol=1e-3 if peer == "numba" else 1e-5):
             sys.exit(f"{name}: the answers differ")
         row(name, f"{ours[1]:.2f}", f"{ours[2]:.0f}", f"{theirs[1]:.2f}", f"{theirs[2]:.0f}",
-            f"{theirs[1] / ours[1]:.2f}")
+            f"{theirs[1] / ours[1]:.2f}", f"{theirs[3] / ours[3]:.2f}")
 
 
 if __name__ == "__main__":
@@ -177,4 +178,5 @@ if __name__ == "__main__":
     # ru_maxrss would include the peak of the parent process.
     with open("/proc/self/status") as status:
         peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-    print(json.dumps([answer, time.process_time() - start, peak * 1024 / 1e6]))
+    end = time.process_time()
+    print(json.dumps([answer, end - start, peak * 1024 / 1e6, end]))

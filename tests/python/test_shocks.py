@@ -1,7 +1,11 @@
 """Model.from_shocks, beside dense algebra on the expanded matrix."""
 
+import os
 import pickle
+import subprocess
+import sys
 from functools import reduce
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -84,6 +88,67 @@ def test_new_payoffs_revive_actions_also_after_pickling(seed):
         assert_within_bound(solution, -iterate(P, cost[0] + cost[1], 0.9)[0])
 
 
+def wide_model(seed):
+    """Many actions, of which a stretch is available, and shocks with an identity at either end."""
+    rng = np.random.default_rng(seed)
+    actions, levels = [(5, 40), (37, 9), (70, 9), (131, 5)][seed % 4]
+    chain = rng.dirichlet(np.ones(levels) / 2, levels + 1)
+    chain[-1] = 0  # offers nothing
+    shock = (chain, np.eye(actions)) if seed % 8 < 4 else (np.eye(actions), chain)
+    states = levels * actions
+    level = rng.integers(0, levels, (states, 1))
+    after = ((level * actions, np.arange(actions)) if seed % 8 < 4
+             else (level, np.arange(actions) * (levels + 1)))
+    best = rng.integers(0, actions, (states, 1))
+    cost = rng.integers(0, 3, (states, actions)) + (np.arange(actions) - best)**2 / 50
+    cost[abs(np.arange(actions) - best) > rng.integers(0, actions, (states, 1))] = np.inf
+    after = sum(after)
+    empty = len(chain) * actions - 1
+    after[(rng.random(after.shape) < (seed % 3 == 0) / 10) & (np.arange(actions) != best)] = empty
+    whole = np.kron(*shock)
+    return after, shock, cost, whole, np.where(after == empty, np.inf, 0)
+
+
+def by_policy_iteration(whole, after, cost, discount, terminal):
+    states, policy = np.arange(len(cost)), cost.argmin(1)
+    going = ~np.isin(states, terminal)
+    while True:
+        chain = going[:, None] * whole[after[states, policy]]
+        values = np.linalg.solve(np.eye(len(cost)) - discount * chain, going * cost[states, policy])
+        q = cost + discount * (whole @ values)[after]
+        better = q.min(1) < q[states, policy] - 1e-12 * abs(values).max()
+        if not better.any():
+            return values, q
+        policy = np.where(better, q.argmin(1), policy)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_many_actions_beside_policy_iteration(seed):
+    after, shock, table, whole, absent = wide_model(seed)
+    rng, terminal = np.random.default_rng(seed), [[], [3, 17]][seed % 5 % 2]
+    model = pydist.Model.from_shocks(after, shock, reward=-table, terminal=terminal)
+    column, row = rng.normal(size=(len(table), 1)), rng.normal(size=table.shape[1])
+    for each, cost in (model, table), (model.with_payoff((-column, -row)), column + row):
+        for discount, keys in ((0.9, {}), (0.99999, {"ranks": 2}), (0.99, {"ranks": 3}),
+                               (0.9, {"method": "policy-iteration"})):
+            values, q = by_policy_iteration(whole, after, cost + absent, discount, terminal)
+            solution = pydist.solve(each, discount=discount, **keys)
+            slack = solution.error_bound + 1e-10 * abs(values).max()
+            assert abs(solution.values + values).max() <= slack
+            going = np.flatnonzero(solution.policy >= 0)
+            assert len(going) == len(values) - len(terminal)
+            assert (q[going, solution.policy[going]] <= values[going] + 2 * slack).all()
+        restored = pickle.loads(pickle.dumps(solution))
+        assert np.allclose(restored.q_values()[going], -q[going], atol=1e-3)
+
+
+def test_the_first_of_equal_actions_wins():
+    cost = np.ones((1, 200))
+    cost[0, [40, 41, 170]] = 0.5
+    model = pydist.Model.from_shocks(0, np.eye(1), cost=cost)
+    assert list(pydist.solve(model, discount=0.5).policy) == [40]
+
+
 def test_a_product_of_more_rows_than_32_bits_can_number():
     rng = np.random.default_rng(1)
     shock = tuple(rng.dirichlet([1, 1], 3000) for _ in range(3))
@@ -124,3 +189,18 @@ def test_bad_input(change, message):
     given = {"after": [[0, 1], [1, 0]], "shock": np.eye(2), "cost": np.ones((2, 2))}
     with pytest.raises(ValueError, match=message):
         pydist.Model.from_shocks(**given | change)
+
+
+def test_memory_is_that_of_the_factors():
+    """The product would have 4e9 entries, and the table of payoffs 1.6e7."""
+    script = """
+import numpy as np, pydist
+chain = np.random.default_rng(1).dirichlet(np.ones(100), 100)
+model = pydist.Model.from_shocks((np.arange(400_000)[:, None] // 40 * 40, np.arange(40)),
+                                 (chain, chain, np.eye(40)),
+                                 cost=(np.ones((400_000, 1)), np.arange(40) + 1.0))
+assert np.allclose(pydist.solve(model, discount=0.9).values, 20)
+print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+    environment = os.environ | {"PYTHONPATH": str(Path(pydist.__file__).parents[1])}
+    assert int(subprocess.check_output([sys.executable, "-c", script], env=environment)) < 250_000

@@ -38,9 +38,10 @@ bool RowElimination::factor(const System& system, Index pivots, Index columns,
         return;
       }
       before.push_back(column);
-      for (std::size_t i = before.size() - 1; i > 0 && before[i - 1] < column; --i, ++work) {
-        std::swap(before[i - 1], before[i]);
-      }
+      std::size_t place = before.size() - 1;
+      for (; place > 0 && before[place - 1] < column; --place, ++work)
+        before[place] = before[place - 1];
+      before[place] = column;
     };
     for (const Index k : system.entries_of(row)) add(system.column[k], system.weight[k]);
 
@@ -52,8 +53,14 @@ bool RowElimination::factor(const System& system, Index pivots, Index columns,
       const double weight = dense[earlier];
       lower_.add(earlier, weight);
       leak += weight * upper_.leak[earlier];
-      for (const Index k : upper_.entries_of(earlier)) {
-        add(upper_.column[k], weight * upper_.weight[k]);
+      // Nearly all of these columns are in the row already, so that loop keeps to its registers.
+      for (auto [k, end] = upper_.entries_of(earlier); k < end; ++k) {
+        const Index *column = upper_.column.data(), *seen = last_row.data();
+        const double* share = upper_.weight.data();
+        for (double* sums = dense.data(); k < end && seen[column[k]] == row; ++k)
+          sums[column[k]] += weight * share[k];
+        if (k == end) break;
+        add(column[k], weight * share[k]);
       }
       work += upper_.entries_of(earlier).size();
       if (static_cast<double>(work) > budget) return false;
