@@ -83,7 +83,8 @@ void library::refuse_payoff(double payoff, markov::Sense objective, std::string_
   throw BadInput(
       fmt::format("the {} for state {}, action {} is {}\n  fix: use a finite number, or {} for "
                   "an unavailable action",
-                  costs ? "cost" : "reward", state, action, payoff, costs ? "inf" : "-inf"));
+                  costs ? "cost" : "reward", state, action, std::isnan(payoff) ? NAN : payoff,
+                  costs ? "inf" : "-inf"));
 }
 
 void library::require_same_file(Comm& comm, std::string_view what, const std::string& path) {

@@ -142,6 +142,19 @@ def test_many_actions_beside_policy_iteration(seed):
         assert np.allclose(restored.q_values()[going], -q[going], atol=1e-3)
 
 
+def test_stage_payoffs_take_a_sum():
+    model = pydist.Model.from_shocks([[0, 1], [0, 1]], np.eye(2), cost=np.ones((2, 2)))
+    terms = np.array([[1.0], [2]]), np.array([10.0, 20])
+    solution = pydist.solve(model, criterion="finite", horizon=1, stage_payoffs=lambda _: terms)
+    assert solution.q_values().tolist() == [[[11, 21], [12, 22]]]
+
+
+def test_many_factors_round_as_few_terms():
+    coin = np.array([[0.3, 0.7], [0.6, 0.4]])
+    model = pydist.Model.from_shocks(np.arange(2**16)[:, None], (coin,) * 16, cost=1)
+    assert_within_bound(pydist.solve(model, discount=0.99, tolerance=1e-9), 1 / (1 - 0.99))
+
+
 def test_the_first_of_equal_actions_wins():
     cost = np.ones((1, 200))
     cost[0, [40, 41, 170]] = 0.5
@@ -182,6 +195,8 @@ def test_unavailable_actions_repeated_entries_and_normalize():
     ({"shock": (np.eye(1), np.eye(2) / 2)}, r"shock\[1\]: row 0 sums to 0.5"),
     ({"shock": [[2, -1], [0, 1]]}, "shock: row 0, column 1 is -1"),
     ({"shock": np.ones((2, 1, 2))}, "not that of a matrix"),
+    ({"cost": (np.full((2, 1), 1e308), np.array([1e308, 0]))}, "more than float64 holds"),
+    ({"shock": [np.eye(2), np.eye(1)]}, "is a list of matrices"),
     ({"shock": ()}, "empty tuple"),
     ({"shock": (np.eye(2),) * 40, "after": 0, "cost": 0}, "the limit is"),
 ])

@@ -280,6 +280,9 @@ class Model:
 
     def _table_of(self, payoffs: Any, labels: list[Label] | None) -> Reals:
         """New payoffs, for each state and action."""
+        if self._sums_payoffs:
+            terms = terms_of(payoff_tables(payoffs, self.states), "payoffs", self.actions)
+            return sum((term[0] for term in terms), np.zeros((self.states, self.actions)))
         if self._pairs is None:
             if labels is not None:
                 _require_state_order({"the payoffs": payoffs}, labels, self.action_labels)

@@ -14,6 +14,9 @@ Term = tuple[NDArray[Any], bool, bool]  # its items, and whether they vary by st
 
 
 def factors(shock: Any) -> list[Csr]:
+    if isinstance(shock, list) and any(is_sparse(row) or np.ndim(row) > 1 for row in shock):
+        raise ValueError("shock: is a list of matrices\n  fix: give a tuple, which stands for "
+                         "their Kronecker product")
     matrices = shock if isinstance(shock, tuple) else (shock,)
     if not matrices:
         raise ValueError("shock: is an empty tuple")
@@ -68,7 +71,16 @@ def after_tables(after: Any, states: int) -> list[NDArray[Any]]:
 
 
 def payoff_tables(payoffs: Any, states: int) -> list[NDArray[Any]]:
-    return _tables(payoffs, "payoffs", reals, states, not isinstance(payoffs, tuple))
+    tables = _tables(payoffs, "payoffs", reals, states, not isinstance(payoffs, tuple))
+    if len(tables) > 1 and sum(map(_largest_finite, tables)) == np.inf:
+        raise ValueError("payoffs: their terms may add up to more than float64 holds\n  fix: "
+                         "change the units")
+    return tables
+
+
+def _largest_finite(table: NDArray[Any]) -> float:
+    finite = np.isfinite(table)
+    return float(max(table.max(initial=0, where=finite), -table.min(initial=0, where=finite)))
 
 
 def terms_of(tables: list[NDArray[Any]], name: str, actions: int) -> list[Term]:

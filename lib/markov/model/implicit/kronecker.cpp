@@ -41,6 +41,12 @@ Index Kronecker::longest_row() const {
   return longest;
 }
 
+Index Kronecker::longest_factored_row() const {
+  Index sum = 0;
+  for (const Factor& factor : factors_) sum += longest_of(factor) > 1 ? longest_of(factor) : 0;
+  return std::max(sum, 1);
+}
+
 std::vector<Index> Kronecker::row_lengths() const {
   std::vector<Index> lengths{1};
   for (std::size_t place = 0; place < factors_.size(); ++place) {

@@ -42,6 +42,8 @@ class Kronecker {
   std::int64_t stride(std::size_t factor) const { return strides_[factor]; }
   std::int64_t rows() const { return rows_; }
   Index longest_row() const;
+  // A product that goes factor by factor rounds as a row of this length does.
+  Index longest_factored_row() const;
   std::vector<Index> row_lengths() const;
 
   // Calls visit(state, probability), by ascending state.

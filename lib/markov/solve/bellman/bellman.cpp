@@ -10,6 +10,10 @@
 namespace dist::markov {
 namespace {
 
+// In units of half an epsilon: n for the dot product, n for the row's sum, and a few for the
+// discount, the cost, the subtraction of V and what the caller adds.
+double rounding_of_row(Index length) { return (length + 6.0) * epsilon; }
+
 // Collects the results of a backup, state by state.
 class Results {
  public:
@@ -248,7 +252,7 @@ Bellman::Outcome Bellman::back_up_zeros(double extra_cost) {
 }
 
 Bellman::Outcome Bellman::back_up_differences(std::span<const double> values, double extra_cost) {
-  const double relative = relative_rounding(block_);
+  const double relative = rounding_of_row(block_.longest_row());
   Outcome outcome;
   for (const Index state : block_.all_states()) {
     const double own = values[block_.slot_of(state)];
@@ -295,9 +299,9 @@ double choose_by_logit(std::span<double> q_values, double temperature) {
 }
 
 double relative_rounding(const Block& block) {
-  // In units of half an epsilon: n for the dot product, n for the row's sum, and a few for the
-  // discount, the cost, the subtraction of V and what the caller adds.
-  return (block.longest_row() + 6.0) * epsilon;
+  return rounding_of_row(block.implicit != nullptr
+                             ? block.implicit->menus->shock().longest_factored_row()
+                             : block.longest_row());
 }
 
 bool is_scattered(const Block& block, Index distance) {

@@ -61,7 +61,9 @@ class Average final : public Rule {
     const Block& given = iterate_.block();
     std::optional<Subdomain> listed;
     if (given.implicit != nullptr)
-      listed.emplace(given.group(), listed_rows(given.total_states, *given.implicit));
+      listed.emplace(given.group(), agree(given.comm(), [&] {
+                       return listed_rows(given.total_states, *given.implicit);
+                     }));
     const Block& block = listed ? *listed : given;
     std::vector<double> change(iterate_.change().begin(), iterate_.change().end());
     const std::vector<double> at_least =
@@ -89,7 +91,8 @@ class Average final : public Rule {
   double gain_ = 0;
   double target_ = 0;
   std::int64_t steps_ = 0;
-  std::int64_t next_search_ = 4;
+  // Implicit rows must be listed for it, which can take many times their memory.
+  std::int64_t next_search_ = iterate_.block().implicit != nullptr ? 4096 : 4;
   double width_at_last_search_ = infinity;
   std::pair<Index, Index> witnesses_;
 };

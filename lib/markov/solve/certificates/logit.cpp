@@ -115,6 +115,18 @@ class Logit final : public Rule {
     return std::nullopt;
   }
 
+  // The matrix of a logit policy has all of a state's rows in it. Implicit ones may be far too many
+  // for that, so their sweeps go on unless they hardly move.
+  double slowest_useful_round() const {
+    constexpr double many_entries = 2e7, patience = 256;
+    if (block_.implicit == nullptr) return slowest_round;
+    const double states = block_.total_states;
+    const double a_state =
+        block_.implicit->menus->actions() * block_.group().max(block_.longest_row());
+    return states * std::min(states, a_state) > many_entries ? std::pow(slowest_round, 1 / patience)
+                                                             : slowest_round;
+  }
+
   // Sums the Neumann series. False as soon as that is slow.
   bool find_step_by_sweeps(double enough) {
     std::ranges::fill(step_, 0.0);
@@ -130,8 +142,7 @@ class Logit final : public Rule {
       range = range_of(term);
       block_.allow_stop();
       if (sweep % sweep_round != 0) continue;
-      if (range.width() > slowest_round * std::exchange(width_a_round_ago, range.width()))
-        return false;
+      if (range.width() > slowest_ * std::exchange(width_a_round_ago, range.width())) return false;
     }
     return true;
   }
@@ -164,6 +175,7 @@ class Logit final : public Rule {
   LogitRounding backup_rounding_;
   bool is_newton_ = options_.method != Method::value_iteration;
   bool mixes_quickly_ = block_.total_states > options_.thresholds.small_states;
+  double slowest_ = slowest_useful_round();
   double forcing_ = first_forcing;
 
   Interval change_;  // the range of the residual

@@ -14,8 +14,11 @@ class LogitRounding {
   LogitRounding(const Block& block, double relative, double temperature)
       : relative_(relative), temperature_(temperature) {
     if (temperature == 0) return;
-    Index most = 0;
-    for (const Index state : block.all_states()) most = std::max(most, block.rows_of(state).size());
+    Index most = 1;
+    for (const Index state : block.all_states()) {
+      if (block.implicit == nullptr || !block.implicit->menus->is_terminal(state))
+        most = std::max(most, block.rows_of(state).size());
+    }
     const double actions = block.group().max(most);
     relative_ += (actions + 2) * epsilon;
     // Under the choice probabilities, a Q-value lies within temperature * log(actions) of TV on
