@@ -30,7 +30,7 @@ dist_layer(markov/explore USES model)
 dist_layer(markov/input/prism USES explore logic)
 dist_layer(markov/input EXCEPT prism USES formats explore prism PRIVATE tsl::robin_map)
 dist_layer(markov/graph USES model)
-dist_layer(markov/transform USES graph)
+dist_layer(markov/transform USES graph PRIVATE tsl::robin_map)
 dist_layer(markov/solve/linear USES graph PRIVATE Eigen3::Eigen PkgConfig::hwy)
 dist_layer(markov/solve EXCEPT linear USES transform linear PRIVATE Eigen3::Eigen PkgConfig::hwy)
 # Highway takes one file of a translation unit.

@@ -14,6 +14,22 @@ bool has_policy(const logic::Expr& property) {
   return property.op == logic::Op::query && !property.is_ctl();
 }
 
+// Collective. The rows become those that a run most likely starts with. They may say it all.
+void keep_controller(const Block& graph, Controller controller, Answer& answer) {
+  answer.controller.reset();
+  if (!graph.group().any(!controller.moves.empty())) return;
+  controller.sort();
+  std::vector<double> chance(graph.states(), 0.0);
+  bool says_more = controller.memory != Controller::Memory::none;
+  for (const Controller::Move& move : controller.moves) {
+    says_more = says_more || move.probability < 1;
+    if (move.memory > 0 || move.probability <= chance[move.state]) continue;
+    chance[move.state] = move.probability;
+    answer.policy[move.state] = move.row;
+  }
+  if (graph.group().any(says_more)) answer.controller = std::move(controller);
+}
+
 }  // namespace
 
 double representative(Bounds value) {
@@ -67,7 +83,11 @@ Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic
       answer.policy.assign(graph.first_row.begin(), graph.first_row.end() - 1);
     }
     Formulas formulas(comm, model, context, may_use_fractions, curves);
-    const Formulas::Node& root = formulas.prepare(property, answer.policy);
+    Controller controller;
+    const bool has_choices =
+        for_every_state && has_policy(property) && model.whole.rows > model.whole.states;
+    const Formulas::Node& root =
+        formulas.prepare(property, answer.policy, has_choices ? &controller : nullptr);
     Pair least{infinity, infinity}, most = -least;
     const auto visit = [&](Index state) {
       if (!model.initial[state]) return;
@@ -109,6 +129,11 @@ Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic
       answer.values[state] = figure_of(property, here);
       open_states += std::isnan(answer.values[state]) ? 1 : 0;
     });
+    for (Controller::Move& move : controller.moves) {
+      move.value = exactly(figure_of(property, move.value));
+      open_states += std::isnan(move.value.low) && move.memory > 0 ? 1 : 0;
+    }
+    keep_controller(graph, std::move(controller), answer);
     answer.open_states = allreduce(comm, open_states, Sum{});
     return allreduce(comm, excess, Max{});
   };

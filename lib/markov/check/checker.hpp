@@ -13,6 +13,8 @@ struct Answer {
   // For each state of the rank, if they were asked for. Only a P, R or T operator has a policy.
   std::vector<double> values;  // NaN where it is not within the tolerance
   std::vector<Index> policy;
+  // In place of `policy`, if that needs memory or is randomised. Its values are as `values` are.
+  std::optional<Controller> controller;
   std::int64_t open_states = 0;  // of all ranks, with such a NaN
 
   std::optional<Path> trace;

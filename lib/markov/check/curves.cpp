@@ -21,7 +21,8 @@ bool is_same_query(const logic::Query& a, const logic::Query& b, bool but_for_le
                       query.is_bounded(),
                       but_for_length ? 0 : last_stage_of(query)};
   };
-  return shape(a) == shape(b) && (!a.relation || is_same(*a.threshold, *b.threshold));
+  return shape(a) == shape(b) && a.formula == b.formula &&
+         (!a.relation || is_same(*a.threshold, *b.threshold));
 }
 
 bool is_same(const Expr& a, const Expr& b, bool but_for_length) {

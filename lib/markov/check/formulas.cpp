@@ -2,10 +2,9 @@
 
 #include <cmath>
 
-#include "markov/check/ctl.hpp"
+#include "markov/check/sequences.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"
-#include "markov/solve/types.hpp"
 
 namespace dist::markov {
 
@@ -16,8 +15,12 @@ using logic::undecided;
 const Formulas::Node& Formulas::prepare(const logic::Expr& expr, bool is_for_initial_states,
                                         std::span<Index> policy) {
   Curve* curve = is_for_initial_states ? curves_->of(expr) : nullptr;
+  // Such an operator builds states of its own, and then only those that the initial ones reach.
+  const bool starts_at_initial_states =
+      is_for_initial_states && expr.op == Op::query && expr.query->builds_states();
   is_for_initial_states = is_for_initial_states && curves_->keeps_to_initial_states(expr);
-  Node& node = nodes_[{&expr, is_for_initial_states || curve != nullptr}];
+  Node& node =
+      nodes_[{&expr, is_for_initial_states || curve != nullptr || starts_at_initial_states}];
   if (std::exchange(node.expr, &expr) != nullptr) return node;
   if (!expr.needs_checker) {
     node.term = terms_.compile(expr);
@@ -34,7 +37,8 @@ const Formulas::Node& Formulas::prepare(const logic::Expr& expr, bool is_for_ini
         &prepare(*operand, is_for_initial_states, is_printed ? policy : std::span<Index>()));
   }
   if (expr.op == Op::label) node.label = &model_.labels.at(expr.name);
-  if (expr.op == Op::query && !is_known) node.table = solve_query(node, curve, policy);
+  if (expr.op == Op::query && !is_known)
+    node.table = solve_query(node, curve, starts_at_initial_states, policy);
   if (expr.op == Op::filter && !expr.is_print()) node.table = apply_filter(node);
   if (curve != nullptr && curve->margin <= context_.margin) {
     node.of_initial_states = curve->after(last_stage_of(*expr.query));
@@ -78,34 +82,8 @@ Formulas::States Formulas::states_where(const Node& condition) const {
   return states;
 }
 
-Buffer<Bounds> Formulas::solve(const Question& question, std::span<Index> policy) {
-  if (question.query.is_ctl) return decide_ctl(model_.graph, question);
-  Buffer<Bounds> values;
-  try {
-    if (question.curve != nullptr) question.curve->margin = 1;
-    values = answer(comm_, model_, question, context_, policy);
-    if (question.curve != nullptr) {
-      question.curve->margin = context_.margin;
-      question.curve->has_used_margin = context_.has_used_margin;
-    }
-  } catch (const AgreedError& error) {
-    // A cap that the user has lowered limits all work.
-    if (error.status() != ExitStatus::not_converged ||
-        context_.max_sweeps < Options{}.max_iterations)
-      throw;
-    auto exact = answer_exactly(comm_, model_, question, context_, policy);
-    if (!exact) throw;
-    return std::move(*exact);
-  }
-  const auto is_wide = [](Bounds value) { return value.width() > 0; };
-  if (may_use_fractions_ && model_.graph.group().any(std::ranges::any_of(values, is_wide))) {
-    if (auto exact = answer_exactly(comm_, model_, question, context_, policy))
-      return std::move(*exact);
-  }
-  return values;
-}
-
-Buffer<Bounds> Formulas::solve_query(const Node& node, Curve* curve, std::span<Index> policy) {
+Buffer<Bounds> Formulas::solve_query(const Node& node, Curve* curve, bool is_for_initial_states,
+                                     std::span<Index> policy) {
   const Query& query = *node.expr->query;
   std::vector<double> of_states;
   std::span<const double> rewards;
@@ -118,18 +96,46 @@ Buffer<Bounds> Formulas::solve_query(const Node& node, Curve* curve, std::span<I
     rewards = model_.rewards.at(query.rewards);
   }
   const States left = states_where(*node.operands[0]), right = states_where(*node.operands[1]);
+  Question question{query,
+                    left.certain,
+                    right.certain,
+                    rewards,
+                    curve,
+                    wants_policy(node) ? controller_ : nullptr,
+                    is_for_initial_states};
+  if (query.kind == Query::Kind::sequence) return solve_sequence(node, question);
+  const auto solve = [&](std::span<Index> rows) {
+    return solve_question(model_, question, context_, may_use_fractions_, rows);
+  };
   if (!model_.graph.group().any(!left.possible.empty() || !right.possible.empty()))
-    return solve({query, left.certain, right.certain, rewards, curve}, policy);
-  Buffer<Bounds> values = solve({query, left.certain, right.certain, rewards}, policy);
+    return solve(policy);
+  question.curve = nullptr;
+  Buffer<Bounds> values = solve(policy);
 
   // Every operator is monotone in its operands, so the truth lies between the two extremes.
-  const auto most = [](const States& states) {
-    return states.possible.empty() ? states.certain : states.possible;
-  };
-  const Buffer<Bounds> other = solve({query, most(left), most(right), rewards}, {});
+  if (!left.possible.empty()) question.left = left.possible;
+  if (!right.possible.empty()) question.right = right.possible;
+  question.controller = nullptr;
+  const Buffer<Bounds> other = solve({});
   std::ranges::transform(values, other, values.begin(),
                          [](Bounds a, Bounds b) { return hull(a, b); });
   return values;
+}
+
+// A formula need not be monotone in its atoms, so an undecided one leaves all of it open.
+Buffer<Bounds> Formulas::solve_sequence(const Node& node, const Question& question) {
+  std::vector<std::vector<std::uint8_t>> atoms;
+  bool is_open = false;
+  for (const Node* atom : std::span(node.operands).subspan(Query::first_atom)) {
+    States states = states_where(*atom);
+    is_open = is_open || !states.possible.empty();
+    atoms.push_back(std::move(states.certain));
+  }
+  if (!model_.graph.group().any(is_open))
+    return answer_sequence(model_, question, atoms, context_, may_use_fractions_);
+  const bool is_reward = question.query.rewards != Query::no_rewards && !question.query.relation;
+  Buffer<Bounds> unknown(model_.graph.states(), Bounds{0, is_reward ? infinity : 1});
+  return unknown;
 }
 
 }  // namespace dist::markov

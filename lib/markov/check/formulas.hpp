@@ -40,8 +40,12 @@ class Formulas {
         terms_(model.words) {}
 
   // Collective. Solves the operators and filters in the expression, innermost first. If it is an
-  // operator itself, that fills `policy`.
-  const Node& prepare(const logic::Expr& expr, std::span<Index> policy = {}) {
+  // operator itself, that fills `policy`, or `controller` where rows are not enough.
+  const Node& prepare(const logic::Expr& expr, std::span<Index> policy = {},
+                      Controller* controller = nullptr) {
+    controller_ = controller;
+    for (controlled_ = &expr; controlled_->is_print();)
+      controlled_ = controlled_->operands[0].get();
     return prepare(expr, curves_ != nullptr && !may_use_fractions_, policy);
   }
 
@@ -51,8 +55,10 @@ class Formulas {
 
  private:
   const Node& prepare(const logic::Expr& expr, bool is_for_initial_states, std::span<Index> policy);
-  Buffer<Bounds> solve(const Question& question, std::span<Index> policy);
-  Buffer<Bounds> solve_query(const Node& node, Curve* curve, std::span<Index> policy);
+  bool wants_policy(const Node& node) const { return node.expr == controlled_; }
+  Buffer<Bounds> solve_query(const Node& node, Curve* curve, bool is_for_initial_states,
+                             std::span<Index> policy);
+  Buffer<Bounds> solve_sequence(const Node& node, const Question& question);
   // In filters.cpp.
   Buffer<Bounds> apply_filter(const Node& node) const;
 
@@ -61,6 +67,8 @@ class Formulas {
   SolverContext& context_;
   bool may_use_fractions_;
   const Curves* curves_;
+  const logic::Expr* controlled_ = nullptr;
+  Controller* controller_ = nullptr;
   logic::Terms terms_;
   std::map<std::pair<const logic::Expr*, bool>, Node> nodes_;
 };

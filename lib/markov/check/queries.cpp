@@ -1,6 +1,7 @@
 #include "markov/check/queries.hpp"
 
 #include "markov/check/bounded.hpp"
+#include "markov/check/ctl.hpp"
 #include "markov/check/curves.hpp"
 #include "markov/check/long_run.hpp"
 #include "markov/check/operators.hpp"
@@ -8,6 +9,7 @@
 #include "markov/logic/precise.hpp"
 #include "markov/solve/solve_equations.hpp"
 #include "markov/solve/transient/transient.hpp"
+#include "markov/solve/types.hpp"
 #include "parallel/collective/allreduce.hpp"
 
 namespace dist::markov {
@@ -111,6 +113,44 @@ Buffer<Bounds> answer(Comm& comm, const logic::LabelledModel& model, const Quest
   for (Bounds& value : results) {
     if (is_qualitative) value = exactly(value.high == 0 ? 0 : value.low >= 1 ? 1 : 0.5);
     value = apply(relation, value, threshold);
+  }
+  return values;
+}
+
+std::vector<Index> seeds_of(const logic::LabelledModel& model, const Question& question) {
+  std::vector<Index> seeds;
+  for (const Index state : model.graph.all_states()) {
+    if (!question.is_for_initial_states || model.initial[state]) seeds.push_back(state);
+  }
+  return seeds;
+}
+
+Buffer<Bounds> solve_question(const logic::LabelledModel& model, const Question& question,
+                              SolverContext& context, bool may_use_fractions,
+                              std::span<Index> policy) {
+  Comm& comm = model.graph.comm();
+  if (question.query.is_ctl) return decide_ctl(model.graph, question);
+  Buffer<Bounds> values;
+  try {
+    if (question.curve != nullptr) question.curve->margin = 1;
+    values = answer(comm, model, question, context, policy);
+    if (question.curve != nullptr) {
+      question.curve->margin = context.margin;
+      question.curve->has_used_margin = context.has_used_margin;
+    }
+  } catch (const AgreedError& error) {
+    // A cap that the user has lowered limits all work.
+    if (error.status() != ExitStatus::not_converged ||
+        context.max_sweeps < Options{}.max_iterations)
+      throw;
+    auto exact = answer_exactly(comm, model, question, context, policy);
+    if (!exact) throw;
+    return std::move(*exact);
+  }
+  const auto is_wide = [](Bounds value) { return value.width() > 0; };
+  if (may_use_fractions && model.graph.group().any(std::ranges::any_of(values, is_wide))) {
+    if (auto exact = answer_exactly(comm, model, question, context, policy))
+      return std::move(*exact);
   }
   return values;
 }

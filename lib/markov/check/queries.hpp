@@ -2,6 +2,7 @@
 
 #include "base/buffer.hpp"
 #include "markov/logic/labelled_model.hpp"
+#include "markov/model/controller.hpp"
 #include "markov/solve/equations.hpp"
 #include "markov/solve/transient/curve.hpp"
 
@@ -14,6 +15,31 @@ struct Question {
   // For each row; under I=k, for each state, and then of any sign. Empty if there are none.
   std::span<const double> rewards;
   Curve* curve = nullptr;  // if answer() is to fill this, in place of its result
+  // Given if a policy is wanted. An operator whose policy needs memory fills it, in place of rows.
+  Controller* controller = nullptr;
+  bool is_for_initial_states = false;  // no other state's value will be read
+};
+
+// The states whose values will be read.
+std::vector<Index> seeds_of(const logic::LabelledModel& model, const Question& question);
+
+// Collective. answer(), or answer_exactly() where that falls short: at the cap of sweeps, and if
+// `may_use_fractions`, wherever a value is not exact.
+Buffer<Bounds> solve_question(const logic::LabelledModel& model, const Question& question,
+                              SolverContext& context, bool may_use_fractions,
+                              std::span<Index> policy);
+
+// A checkpoint knows the model's states only, so work on any others starts afresh after a stop.
+class WithoutProgress {
+ public:
+  explicit WithoutProgress(SolverContext& context)
+      : context_(context), progress_(std::exchange(context.progress, nullptr)) {}
+  WithoutProgress(const WithoutProgress&) = delete;
+  ~WithoutProgress() { context_.progress = progress_; }
+
+ private:
+  SolverContext& context_;
+  Progress* progress_;
 };
 
 // Collective. The operator's value in each state: a truth value if it has a threshold.

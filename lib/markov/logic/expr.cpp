@@ -42,6 +42,12 @@ bool is_same_node(const Expr& a, const Expr& b) {
          (a.exact && b.exact ? a.exact->fraction == b.exact->fraction : a.exact == b.exact);
 }
 
+bool is_same_condition(const Expr& a, const Expr& b) {
+  return is_same_node(a, b) && std::ranges::equal(a.operands, b.operands, [](auto& x, auto& y) {
+           return x == y || is_same_condition(*x, *y);
+         });
+}
+
 std::string_view name_of(Type type) {
   if (type == Type::boolean) return "a Boolean";
   return type == Type::integer ? "an integer" : "a real number";

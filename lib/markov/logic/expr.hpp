@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "markov/logic/estimate.hpp"
+#include "markov/logic/ltl.hpp"
 #include "markov/logic/position.hpp"
 #include "markov/model/variables.hpp"
 
@@ -29,8 +30,10 @@ struct Query {
     cumulative,    // the reward over `duration`, or for ever
     instant,       // the state reward after `duration`
     long_run,  // the mean reward in a unit of time; without rewards, the share of time in `right`
+    sequence,  // the probability of `formula`; with rewards, those gathered until it holds
   };
   static constexpr int no_rewards = -1, one_a_step = -2;
+  static constexpr int first_atom = 2;  // those of `formula` follow the two operands
 
   Kind kind = Kind::until;
   bool maximize = true;
@@ -42,7 +45,9 @@ struct Query {
   std::optional<double> duration;
   std::optional<Op> relation;  // to the threshold; none for =?
   ExprPtr threshold;           // a literal
+  std::shared_ptr<const Ltl> formula;
 
+  bool builds_states() const { return kind == Kind::sequence; }
   bool is_bounded() const { return wait > 0 || duration; }
 };
 
@@ -81,6 +86,8 @@ ExprPtr literal(Type type, double value, const Position& at = {});
 
 // Whether two expressions agree in all but their places, operands and queries.
 bool is_same_node(const Expr& a, const Expr& b);
+// Whether two that need no checker are the same throughout.
+bool is_same_condition(const Expr& a, const Expr& b);
 
 std::string_view name_of(Type type);  // "an integer"
 

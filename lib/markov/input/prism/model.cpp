@@ -21,12 +21,6 @@ void for_each_checked_part(const Expr& expr, const Visit& visit) {
   for (const ExprPtr& operand : expr.operands) for_each_checked_part(*operand, visit);
 }
 
-bool is_same_condition(const Expr& a, const Expr& b) {
-  return is_same_node(a, b) && std::ranges::equal(a.operands, b.operands, [](auto& x, auto& y) {
-           return x == y || is_same_condition(*x, *y);
-         });
-}
-
 // Returns false if the expression may need every state.
 bool add_settled(const Expr& expr, std::vector<ExprPtr>& conditions) {
   if (!expr.needs_checker) return true;

@@ -10,6 +10,13 @@ namespace {
 
 ExprPtr negation(const ExprPtr& expr) { return typed(Op::logical_not, expr->at, {expr}); }
 
+// A condition, or one temporal operator on conditions, or the negation of either.
+bool is_simple_path(const Syntax& path) {
+  if (path.op == Op::logical_not) return is_simple_path(*path.operands[0]);
+  if (path.form != Form::path) return !is_temporal(path);
+  return !(path.operands[0] && is_temporal(*path.operands[0])) && !is_temporal(*path.operands[1]);
+}
+
 }  // namespace
 
 ExprPtr Scope::resolve_query(const Syntax& expr) {
@@ -17,7 +24,10 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
   std::vector<ExprPtr> operands(2, literal(Type::boolean, 1, expr.at));
   const Syntax& path = *expr.operands[0];
   query.is_ctl = expr.letter == 'A' || expr.letter == 'E';
-  if (expr.letter == 'P' || query.is_ctl) {
+  if ((expr.letter == 'P' || query.is_ctl) && !is_simple_path(path)) {
+    if (query.is_ctl) refuse_property(path.at, "LTL formulas under A and E");
+    resolve_sequence(path, query, operands);
+  } else if (expr.letter == 'P' || query.is_ctl) {
     resolve_path(path, query, operands);
   } else if (expr.letter == 'S') {
     query.kind = Query::Kind::long_run;
@@ -72,7 +82,7 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
                .query = std::make_shared<const Query>(query)});
 }
 
-// Every path formula becomes X or U, perhaps negated.
+// A simple path formula becomes X or U, perhaps negated.
 void Scope::resolve_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands) {
   if (path.op == Op::logical_not) {
     query.negated = !query.negated;
@@ -83,7 +93,11 @@ void Scope::resolve_path(const Syntax& path, Query& query, std::vector<ExprPtr>&
   ExprPtr& right = operands[1];
   if (path.form != Form::path) {
     right = resolve(path, Type::boolean, "a path formula");
-    query.duration = 0;
+    if (query.is_ctl) {
+      left = literal(Type::boolean, 0, path.at);
+    } else {
+      query.duration = 0;
+    }
     return;
   }
   if (path.operands[0]) left = resolve(*path.operands[0], Type::boolean, "a path's condition");
@@ -105,14 +119,14 @@ void Scope::resolve_path(const Syntax& path, Query& query, std::vector<ExprPtr>&
 
 void Scope::resolve_reward_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands) {
   using enum Query::Kind;
-  if (path.letter == 'F' && !path.operands[2] && !path.operands[3]) {
+  if (path.letter == 'F' && !path.operands[2] && !path.operands[3] && is_simple_path(path)) {
     query.kind = reach_reward;
     operands[1] = resolve(*path.operands[1], Type::boolean, "the target");
   } else if (path.letter == 'C' || path.letter == 'I' || path.letter == 'S') {
     query.kind = path.letter == 'C' ? cumulative : path.letter == 'I' ? instant : long_run;
     resolve_bounds(path, query);
   } else {
-    refuse_property(path.at, "rewards of LTL formulas (all but F target, C, C<=k, I=k and S)");
+    resolve_sequence(path, query, operands);
   }
 }
 

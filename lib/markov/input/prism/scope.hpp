@@ -75,6 +75,12 @@ class Scope {
   void resolve_reward_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands);
   void resolve_bounds(const Syntax& path, Query& query);
   ExprPtr resolve_filter(const Syntax& expr);
+  // In resolve_ltl.cpp. The formula's atoms join the query's operands.
+  void resolve_sequence(const Syntax& path, Query& query, std::vector<ExprPtr>& operands);
+  int add_ltl(const Syntax& path, bool is_negated, logic::Ltl& formula,
+              std::vector<ExprPtr>& operands);
+  logic::Ltl::Node ltl_atom(const Syntax& condition, bool is_negated,
+                            std::vector<ExprPtr>& operands);
 
   std::map<std::string, Entry, std::less<>> entries_;  // labels and properties are in quotes
   std::vector<Entry*> resolved_;  // the definitions that have a meaning, in the order they got it
@@ -87,6 +93,9 @@ class Scope {
   int depth_ = 0;
   std::int64_t resolved_terms_ = 0;
 };
+
+// Whether it has X, F, G, U, W or R outside any operator or filter.
+bool is_temporal(const Syntax& expr);
 
 // Checks the types of an operator's resolved operands, and folds what is constant.
 ExprPtr typed(Op op, const Position& at, std::vector<ExprPtr> operands);
