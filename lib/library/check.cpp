@@ -7,6 +7,7 @@
 #include "base/strings.hpp"
 #include "formats/text/numbers.hpp"
 #include "library/model.hpp"
+#include "markov/input/policy.hpp"
 #include "markov/service/properties.hpp"
 #include "parallel/collective/collective.hpp"
 #include "parallel/comm/threads.hpp"
@@ -17,6 +18,41 @@ namespace {
 bool is_model_text(const std::string& model) {
   return (model.find('\n') != model.npos || model.find("endmodule") != model.npos) &&
          !is_file(model);
+}
+
+// Collective.
+markov::PolicyTable own_lines(Comm& comm, const Controller& policy,
+                              const formats::StateBlock& states, const formats::Names& actions) {
+  const library::ActionNumbers numbers(actions);
+  markov::PolicyTable table{static_cast<markov::Controller::Memory>(policy.kind)};
+  agree(comm, [&] {
+    const std::size_t moves = policy.state.size();
+    const auto fits = [&](const auto& items) { return items.empty() || items.size() == moves; };
+    if (policy.action.size() != moves || !fits(policy.memory) || !fits(policy.next_memory) ||
+        !fits(policy.probability))
+      throw InputError("policy", "its arrays differ in length", "give each an item for each move");
+    for (std::size_t k = 0; k < moves; ++k) {
+      const auto item = [&](const auto& items, auto usual) {
+        return items.empty() ? usual : items[k];
+      };
+      const markov::PolicyTable::Line line{
+          policy.state[k], item(policy.memory, 0), numbers.position_of(policy.action[k]),
+          item(policy.next_memory, 0), item(policy.probability, 1.0)};
+      const Index most = policy.kind == Controller::Memory::none ? 0 : max_index - 1;
+      if (line.state < 0 || line.state >= states.total_states ||
+          std::min(line.memory, line.next_memory) < 0 ||
+          std::max(line.memory, line.next_memory) > most || !(line.probability >= 0)) {
+        throw InputError(
+            "policy",
+            fmt::format("move {} is out of range, for a model of {} states", k,
+                        states.total_states),
+            "number the states and the memory from 0, and give probabilities from 0 to 1");
+      }
+      if (states.range.contains(line.state)) table.lines.push_back(line);
+    }
+  });
+  settle_policy(comm, table, !policy.probability.empty(), states.names, "policy");
+  return table;
 }
 
 problem::Settings settings_to_check(const std::string& model,
@@ -30,14 +66,24 @@ problem::Settings settings_to_check(const std::string& model,
   if (!options.keys.empty()) {
     config::Schema schema;
     settings.declare(schema);
-    library::assign_keys(schema, options.keys,
-                         "check also takes properties, states, initial, tolerance, "
-                         "absolute_tolerance, max_iterations, reduce and ranks");
+    library::assign_keys(
+        schema, options.keys,
+        "check also takes properties, states, reached, policy, initial, tolerance, "
+        "absolute_tolerance, max_iterations, reduce and ranks");
   }
   settings.constants.insert(options.constants.begin(), options.constants.end());
   settings.properties = options.properties;
   settings.property = properties;
-  settings.solution = options.states;
+  settings.solution = options.states || options.reached;
+  settings.reached = options.reached;
+  settings.policy = options.policy_file;
+  if (options.policy && !options.policy_file.empty())
+    throw InputError("policy", "it is given both as arrays and as a file", "keep one of the two");
+  if (options.policy) {
+    settings.policy_lines = [&](Comm& comm, const auto& states, const auto& actions) {
+      return own_lines(comm, *options.policy, states, actions);
+    };
+  }
   settings.reduce = options.reduce;
   settings.allows_several_solutions = true;
   settings.path = model;
@@ -62,10 +108,10 @@ struct Joiner {
 };
 
 // Collective.
-CheckedStates checked_states(const problem::StateValues& found, const Joiner& join) {
+CheckedStates checked_states(const problem::SolutionOrder& found, Index last_action,
+                             const Joiner& join) {
   const formats::Names& names = found.states.names;
   const library::ActionNumbers numbers(found.action_names);
-  const Index last_action = std::accumulate(found.actions.begin(), found.actions.end(), 0, Max{});
   const Index actions = std::max({numbers.size(), found.action_names.list.size(),
                                   allreduce(join.comm, last_action, Max{}) + 1});
   CheckedStates states{.action_labels = numbers.labels(found.action_names, actions)};
@@ -88,17 +134,38 @@ CheckedStates checked_states(const problem::StateValues& found, const Joiner& jo
 }
 
 // Collective.
-void add_state_values(std::span<Answer> answers, const problem::Properties& properties,
+void add_state_values(std::span<Answer> answers, problem::Properties& properties,
                       const Joiner& join) {
+  const problem::SolutionOrder& order = properties.order();
+  const library::ActionNumbers numbers(order.action_names);
+  Index last_action = 0;
   for (std::size_t k = 0; k < answers.size(); ++k) {
-    problem::StateValues found = properties.state_values(k);
-    answers[k].states =
-        k > 0 ? answers[0].states : std::make_shared<CheckedStates>(checked_states(found, join));
-    const library::ActionNumbers numbers(found.action_names);
-    for (Index& action : found.actions) action = numbers.number_of(action);
-    answers[k].values = join(std::move(found.values));
-    answers[k].policy = join(std::move(found.actions));
+    markov::PolicyTable table = properties.solution(k);
+    table.lines = join(std::move(table.lines));
+    table.sort();
+    Answer& answer = answers[k];
+    answer.values.assign(order.states.total_states, NAN);
+    answer.policy.assign(order.states.total_states, markov::no_action);
+    Controller& whole = answer.controller;
+    whole.kind = static_cast<Controller::Memory>(table.memory);
+    double likeliest = 0;
+    for (const auto& [state, memory, action, next_memory, probability, value] : table.lines) {
+      if (whole.state.empty() || whole.state.back() != state) likeliest = 0;
+      last_action = std::max(last_action, action);
+      whole.state.push_back(state);
+      whole.memory.push_back(memory);
+      whole.action.push_back(numbers.number_of(action));
+      whole.next_memory.push_back(next_memory);
+      whole.probability.push_back(probability);
+      whole.value.push_back(value);
+      if (memory > 0 || probability <= likeliest) continue;
+      likeliest = probability;
+      answer.values[state] = value;
+      answer.policy[state] = whole.action.back();
+    }
   }
+  const auto states = std::make_shared<CheckedStates>(checked_states(order, last_action, join));
+  for (Answer& answer : answers) answer.states = states;
 }
 
 Answer::Type public_type(logic::Type type) {
@@ -160,8 +227,9 @@ std::vector<Answer> check(const std::string& model, const std::vector<std::strin
       library::require_same(
           ranks.comm(), "the models, the properties or the options",
           fmt::format("{} {} {} {} {} {} {} {} {} {}", settings.model_text.value_or(""), properties,
-                      options.constants, options.keys, options.states, settings.initial,
-                      settings.tolerance, settings.absolute_tolerance.value_or(0),
+                      options.constants, options.keys,
+                      std::array{options.states, options.reached, settings.has_policy()},
+                      settings.initial, settings.tolerance, settings.absolute_tolerance.value_or(0),
                       settings.max_iterations, settings.reduce));
       library::require_same(ranks.comm(), "the properties",
                             options.properties.empty() ? "" : "of a file");

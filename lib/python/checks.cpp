@@ -5,9 +5,37 @@ namespace {
 
 using WordPairs = std::vector<std::pair<std::string, std::string>>;
 
-dist::CheckOptions check_options(const py::dict& given, const WordPairs& file_keys) {
+using Int32s = Array<std::int32_t>;
+using Moves = std::tuple<int, Int32s, Int32s, Int32s, Int32s, Array<double>>;
+
+dist::Controller controller_from(const Moves& moves) {
+  const auto copy = [](const auto& items) { return std::vector(items.begin(), items.end()); };
+  const auto& [kind, state, memory, action, next_memory, probability] = moves;
+  return {static_cast<dist::Controller::Memory>(kind),
+          copy(state),
+          copy(memory),
+          copy(action),
+          copy(next_memory),
+          copy(probability)};
+}
+
+py::tuple arrays_of(dist::Answer& answer) {
+  auto& [kind, state, memory, action, next_memory, probability, value] = answer.controller;
+  return py::make_tuple(
+      array_of(std::move(answer.values)), array_of(std::move(answer.policy)),
+      py::make_tuple(static_cast<int>(kind), array_of(std::move(state)),
+                     array_of(std::move(memory)), array_of(std::move(action)),
+                     array_of(std::move(next_memory)), array_of(std::move(probability)),
+                     array_of(std::move(value))));
+}
+
+dist::CheckOptions check_options(const py::dict& given, const WordPairs& file_keys,
+                                 const std::optional<Moves>& policy) {
   dist::CheckOptions options{.keys = {file_keys.begin(), file_keys.end()}};
+  if (policy) options.policy = controller_from(*policy);
   Keywords keys(given);
+  keys.take("policy", options.policy_file);
+  keys.take("reached", options.reached);
   keys.take("constants", options.constants);
   keys.take("properties", options.properties);
   keys.take("states", options.states);
@@ -46,9 +74,7 @@ py::tuple check(const std::string& model,
   });
   py::list found;
   for (dist::Answer& answer : answers) {
-    const py::object arrays = options.states ? py::make_tuple(array_of(std::move(answer.values)),
-                                                              array_of(std::move(answer.policy)))
-                                             : py::tuple();
+    const py::object arrays = options.states ? arrays_of(answer) : py::tuple();
     found.append(py::make_tuple(answer.name, answer.text, answer.constants,
                                 static_cast<int>(answer.type),
                                 std::array{answer.value, answer.lower, answer.upper}, arrays));

@@ -11,11 +11,28 @@
 
 namespace dist {
 
+// A policy that may have memory and may be randomised. A run starts with memory 0, and in each
+// state draws one of the moves for its memory. The arrays have an item for each move.
+struct Controller {
+  // A stage counts the steps, and stays at the last.
+  enum class Memory { none, stage, general };
+
+  Memory kind = Memory::none;
+  std::vector<std::int32_t> state, memory, action, next_memory;
+  std::vector<double> probability;
+  std::vector<double> value;  // of the property, from that state with that memory
+};
+
 // The keys of `dist vi-solve` that go with properties, with its meanings and defaults.
 struct CheckOptions {
   std::map<std::string, std::string> constants = {};  // as they would be typed: {{"p", "1/3"}}
   std::string properties = {};                        // a file of them
   bool states = false;                                // also answer for every state
+  bool reached = false;  // the same, for just those that the policy reaches
+
+  // A policy to evaluate. Without a `memory`, `next_memory` or `probability`, they are 0, 0 and 1.
+  std::optional<Controller> policy = {};
+  std::string policy_file = {};
 
   std::optional<double> tolerance = {};
   std::optional<double> absolute_tolerance = {};
@@ -56,8 +73,9 @@ struct DIST_API Answer {
   std::vector<std::string> warnings;  // about the model
 
   // These need CheckOptions::states. The answers of one call share `states`.
-  std::vector<double> values;
-  std::vector<std::int32_t> policy;  // -1 where the property chooses no action
+  std::vector<double> values;        // NaN in a state that the policy does not cover
+  std::vector<std::int32_t> policy;  // the likeliest first action; -1 where there is none
+  Controller controller;             // the whole policy, by memory and then state
   std::shared_ptr<const CheckedStates> states;
 
   // Its value in each state.

@@ -7,15 +7,14 @@ namespace dist::markov {
 AutomatonProduct::AutomatonProduct(const logic::LabelledModel& model,
                                    std::span<const logic::Ltl> formulas,
                                    std::span<const std::vector<std::uint8_t>> atoms,
-                                   std::span<const Index> seeds, Decided decided)
+                                   std::span<const Index> seeds, Decided decided,
+                                   Product::Rows rows)
     : automaton_(read_letters(model.graph, formulas, atoms)),
-      product_(model, seeds, Product::Rows::chosen,
-               [&](Product::Member member, std::vector<Product::Step>& steps) {
-                 const Index memory = memory_after(member);
-                 if (decided == Decided::stays_put && automaton_.is_final(memory)) return;
-                 for (const Index row : model.graph.rows_of(member.state))
-                   steps.push_back({row, memory});
-               }) {}
+      product_(model, seeds, rows, [&](Product::Member member, std::vector<Product::Step>& steps) {
+        const Index memory = memory_after(member);
+        if (decided == Decided::stays_put && automaton_.is_final(memory)) return;
+        for (const Index row : model.graph.rows_of(member.state)) steps.push_back({row, memory});
+      }) {}
 
 // Every rank builds the same automaton, for the letters that any state has.
 logic::Automaton AutomatonProduct::read_letters(const Block& graph,

@@ -17,7 +17,7 @@ class AutomatonProduct {
   // Collective. `atoms` has each one's truth in each of the rank's states.
   AutomatonProduct(const logic::LabelledModel& model, std::span<const logic::Ltl> formulas,
                    std::span<const std::vector<std::uint8_t>> atoms, std::span<const Index> seeds,
-                   Decided decided);
+                   Decided decided, Product::Rows rows = Product::Rows::chosen);
 
   const logic::Automaton& automaton() const { return automaton_; }
   const Product& product() const { return product_.product(); }

@@ -130,7 +130,8 @@ Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic
       open_states += std::isnan(answer.values[state]) ? 1 : 0;
     });
     for (Controller::Move& move : controller.moves) {
-      move.value = exactly(figure_of(property, move.value));
+      const bool is_start = move.memory == 0 && controller.memory == Controller::Memory::stage;
+      move.value = exactly(is_start ? answer.values[move.state] : figure_of(property, move.value));
       open_states += std::isnan(move.value.low) && move.memory > 0 ? 1 : 0;
     }
     keep_controller(graph, std::move(controller), answer);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "markov/check/controlled_criterion.hpp"
 #include "markov/check/dead_ends.hpp"
 #include "markov/check/policy.hpp"
 #include "markov/check/reach.hpp"
@@ -141,6 +142,8 @@ void check_time(double uniform_rate, const Request& request) {
 
 Solution solve_criterion(Comm& comm, const Subject& subject, const Optimizer& optimize,
                          const Request& request, const Hooks& hooks, Snapshot start) {
+  if (needs_product(comm, subject.model, request))
+    return solve_controlled(comm, subject, request, hooks);
   for (double& value : start.table.values) value = std::isinf(value) ? 0 : value;  // of dead ends
   const bool is_finite = request.problem.criterion == Criterion::finite;
   if (request.problem.temperature > 0 && !is_finite) {

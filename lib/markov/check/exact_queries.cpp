@@ -107,28 +107,39 @@ std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const logic::LabelledMo
       threshold = sum_exactly(std::array{logic::Share{query.threshold.get()}}, nullptr);
     std::optional<Fractions> solver = fractions_for(model, query, all, context);
     if (!solver || !threshold.is_rational()) return std::nullopt;
+    std::vector<Index> numbers(model.graph.states()), rows(numbers.size());
+    for (const Index state : model.graph.all_states())
+      numbers[state] = all.number_of(model.state(state));
+    const logic::Expr relation{.op = query.relation.value_or(logic::Op::equal)};
+    const auto value_of = [&](Index state) {
+      const mpq_class& value = solver->values[numbers[state]];
+      const bool is_infinite = solver->is_infinite[numbers[state]];
+      if (!query.relation) return is_infinite ? exactly(infinity) : logic::bounds_around(value);
+      const int order = is_infinite ? 1 : cmp(value, threshold.fraction);
+      return exactly(apply(relation, static_cast<double>(order), 0.0));
+    };
+    const auto find_rows = [&](std::span<Index> found) {
+      for (Index state = 0; state < std::ssize(found); ++state) {
+        const Index number = numbers[state];
+        found[state] = model.graph.first_row[state] + solver->policy[number] -
+                       solver->graph().first_row[number];
+      }
+    };
+    Controller stages;
+    const std::function<void()> on_stage = [&] {
+      find_rows(rows);
+      stages.add_stage(rows, value_of);
+    };
     try {
-      apply_operator(*solver, query, all.left, all.right);
+      apply_operator(*solver, query, all.left, all.right,
+                     question.has_stages() ? on_stage : nullptr);
     } catch (const Fractions::TooCostly&) {
       return std::nullopt;
     }
-
-    const logic::Expr relation{.op = query.relation.value_or(logic::Op::equal)};
+    if (question.has_stages()) question.take_stages(std::move(stages));
+    find_rows(policy);
     Buffer<Bounds> values(model.graph.states());
-    for (Index state = 0; state < model.graph.states(); ++state) {
-      const Index number = all.number_of(model.state(state));
-      const bool is_infinite = solver->is_infinite[number];
-      if (query.relation) {
-        const int order = is_infinite ? 1 : cmp(solver->values[number], threshold.fraction);
-        values[state] = exactly(apply(relation, static_cast<double>(order), 0.0));
-      } else {
-        values[state] =
-            is_infinite ? exactly(infinity) : logic::bounds_around(solver->values[number]);
-      }
-      if (policy.empty()) continue;
-      policy[state] =
-          model.graph.first_row[state] + solver->policy[number] - solver->graph().first_row[number];
-    }
+    for (const Index state : model.graph.all_states()) values[state] = value_of(state);
     return values;
   });
 }

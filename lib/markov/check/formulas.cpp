@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "markov/check/controlled.hpp"
 #include "markov/check/sequences.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"
@@ -15,12 +16,12 @@ using logic::undecided;
 const Formulas::Node& Formulas::prepare(const logic::Expr& expr, bool is_for_initial_states,
                                         std::span<Index> policy) {
   Curve* curve = is_for_initial_states ? curves_->of(expr) : nullptr;
-  // Such an operator builds states of its own, and then only those that the initial ones reach.
-  const bool starts_at_initial_states =
-      is_for_initial_states && expr.op == Op::query && expr.query->builds_states();
+  const bool starts_at_initial_states = is_for_initial_states && expr.op == Op::query;
   is_for_initial_states = is_for_initial_states && curves_->keeps_to_initial_states(expr);
-  Node& node =
-      nodes_[{&expr, is_for_initial_states || curve != nullptr || starts_at_initial_states}];
+  // An operator that builds states of its own builds only those that the initial ones reach.
+  const bool is_partial =
+      curve != nullptr || (starts_at_initial_states && expr.query->builds_states());
+  Node& node = nodes_[{&expr, is_for_initial_states || is_partial}];
   if (std::exchange(node.expr, &expr) != nullptr) return node;
   if (!expr.needs_checker) {
     node.term = terms_.compile(expr);
@@ -104,6 +105,7 @@ Buffer<Bounds> Formulas::solve_query(const Node& node, Curve* curve, bool is_for
                     wants_policy(node) ? controller_ : nullptr,
                     is_for_initial_states};
   if (query.kind == Query::Kind::sequence) return solve_sequence(node, question);
+  require_actions(model_, question);
   const auto solve = [&](std::span<Index> rows) {
     return solve_question(model_, question, context_, may_use_fractions_, rows);
   };

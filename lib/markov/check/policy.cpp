@@ -22,19 +22,11 @@ std::vector<Index> rows_of_policy(const Model& model, const GivenPolicy& policy)
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto state = static_cast<Index>(i % model.states());
     const Index action = policy.actions[i];
-    if (const std::optional<Index> row = model.row_of(state, action)) {
-      rows[i] = *row;
-      continue;
-    }
-    const bool has_action = action != no_action;
-    const FaultSite at =
-        policy.locate(model.first_state + state, has_action ? std::optional{action} : std::nullopt);
-    throw InputError(
-        at.where,
-        has_action ? fmt::format("the policy takes action {} in state {}, where it is unavailable",
-                                 at.action, at.state)
-                   : fmt::format("the policy has no action for state {}", at.state),
-        "give each state that is not terminal one of its own actions");
+    const bool needs_none = action == no_action && model.rows_of(state).size() == 1;
+    const std::optional<Index> row =
+        needs_none ? model.first_row[state] : model.row_of(state, action);
+    if (!row) refuse_action(policy, model.first_state + state, action);
+    rows[i] = *row;
   }
   return rows;
 }
@@ -63,6 +55,17 @@ std::pair<Index, double> best_of(std::span<double> q_values, Indices rows, const
 }
 
 }  // namespace
+
+void refuse_action(const GivenPolicy& policy, Index state, Index action) {
+  const bool has_action = action != no_action;
+  const FaultSite at = policy.locate(state, has_action ? std::optional{action} : std::nullopt);
+  throw InputError(
+      at.where,
+      has_action ? fmt::format("the policy takes action {} in state {}, where it is unavailable",
+                               at.action, at.state)
+                 : fmt::format("the policy has no action for state {}", at.state),
+      "give each state that has a choice one of its own actions");
+}
 
 Model restrict_to_policy(Comm& comm, const Subject& subject, const GivenPolicy& policy) {
   return agree(comm, [&] {

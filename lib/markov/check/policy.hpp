@@ -12,4 +12,7 @@ Model restrict_to_policy(Comm& comm, const Subject& subject, const GivenPolicy& 
 Solution solve_by_stages(Comm& comm, const Subject& subject, const Request& request,
                          const Hooks& hooks);
 
+// For a state, numbered over all ranks, that lacks the action or is given none.
+[[noreturn]] void refuse_action(const GivenPolicy& policy, Index state, Index action);
+
 }  // namespace dist::markov

@@ -37,7 +37,8 @@ ProductModel::ProductModel(const logic::LabelledModel& original, std::span<const
   }
   model_.variables = variables_;
   // A share has been rounded.
-  if (original.exact == nullptr || graph.group().any(is_mixed)) return;
+  if (original.exact == nullptr || rows == Product::Rows::split || graph.group().any(is_mixed))
+    return;
   model_.exact = this;
   if (suits_fractions(model_)) gather_steps();
 }

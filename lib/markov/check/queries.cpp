@@ -1,5 +1,8 @@
 #include "markov/check/queries.hpp"
 
+#include <fmt/core.h>
+
+#include "base/machine.hpp"
 #include "markov/check/bounded.hpp"
 #include "markov/check/ctl.hpp"
 #include "markov/check/curves.hpp"
@@ -103,18 +106,43 @@ Buffer<Bounds> answer(Comm& comm, const logic::LabelledModel& model, const Quest
     least = allreduce(comm, least, Min{});
     shift(own, -least);
   }
-  apply_operator(solver, query, question.left, question.right);
+  const logic::Expr sum{.op = logic::Op::add, .type = logic::Type::real};
+  const logic::Expr relation{.op = query.relation.value_or(logic::Op::equal)};
+  const auto result_of = [&](Bounds value) {
+    if (least != 0) value = apply(sum, value, exactly(least));
+    if (!query.relation) return value;
+    if (is_qualitative) value = exactly(value.high == 0 ? 0 : value.low >= 1 ? 1 : 0.5);
+    return apply(relation, value, threshold);
+  };
+  std::optional<Controller> stages;
+  std::function<void()> on_stage;
+  if (question.has_stages()) {
+    agree(comm, [&] {
+      constexpr double copies = 3;  // until they are written
+      require_memory(copies * sizeof(Controller::Move) * stages_of(query) * graph.states(),
+                     fmt::format("a policy of {} stages, for output.solution,", stages_of(query)),
+                     context.ranks_on_node);
+    });
+    stages.emplace().moves.reserve(static_cast<std::size_t>(stages_of(query)) * graph.states());
+    on_stage = [&] {
+      stages->add_stage(policy, [&](Index state) { return result_of(values[state]); });
+      graph.allow_stop();
+    };
+  }
+  apply_operator(solver, query, question.left, question.right, on_stage);
+  if (stages) question.take_stages(std::move(*stages));
   values.resize(graph.states());
   const std::span<Bounds> results =
       question.curve != nullptr ? std::span{question.curve->values} : own;
-  shift(results, least);
-  if (!query.relation) return values;
-  const logic::Expr relation{.op = *query.relation};
-  for (Bounds& value : results) {
-    if (is_qualitative) value = exactly(value.high == 0 ? 0 : value.low >= 1 ? 1 : 0.5);
-    value = apply(relation, value, threshold);
-  }
+  if (least != 0 || query.relation) std::ranges::transform(results, results.begin(), result_of);
   return values;
+}
+
+bool Question::has_stages() const { return controller != nullptr && stages_of(query) > 1; }
+
+void Question::take_stages(Controller stages) const {
+  stages.number_stages(static_cast<Index>(stages_of(query)), !query.duration);
+  *controller = std::move(stages);
 }
 
 std::vector<Index> seeds_of(const logic::LabelledModel& model, const Question& question) {

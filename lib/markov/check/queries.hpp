@@ -18,6 +18,10 @@ struct Question {
   // Given if a policy is wanted. An operator whose policy needs memory fills it, in place of rows.
   Controller* controller = nullptr;
   bool is_for_initial_states = false;  // no other state's value will be read
+
+  // Whether the controller is to have a policy for each step, and how it gets those.
+  bool has_stages() const;
+  void take_stages(Controller stages) const;
 };
 
 // The states whose values will be read.

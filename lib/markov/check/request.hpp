@@ -7,6 +7,7 @@
 
 #include "markov/model/block.hpp"
 #include "markov/model/builder.hpp"
+#include "markov/model/controller.hpp"
 #include "markov/solve/types.hpp"
 
 namespace dist::markov {
@@ -32,6 +33,7 @@ struct GivenPolicy {
   std::vector<Index> actions;
   std::int64_t stages = 1;
   std::function<FaultSite(Index state, std::optional<Index> action)> locate;
+  std::optional<PolicyTable> table;  // in place of the actions, if those cannot say it
 };
 
 // What is asked of a model. All but the policy and the goal is the same on every rank.

@@ -4,6 +4,7 @@
 #include "markov/check/sequences.hpp"
 
 #include "markov/check/automaton_product.hpp"
+#include "markov/check/controlled.hpp"
 
 namespace dist::markov {
 namespace {
@@ -20,7 +21,8 @@ class Sequence {
         seeds_(seeds_of(model, question)),
         pairs_(model, {&goal_, 1}, atoms, seeds_,
                question.controller != nullptr ? AutomatonProduct::Decided::goes_on
-                                              : AutomatonProduct::Decided::stays_put) {}
+                                              : AutomatonProduct::Decided::stays_put,
+               question.query.is_ctl ? Product::Rows::split : Product::Rows::chosen) {}
 
   Buffer<Bounds> solve(SolverContext& context, bool may_use_fractions) {
     const Block& graph = pairs_.graph();
@@ -34,12 +36,21 @@ class Sequence {
       if (is_live[pair] == 0)
         is_target[pair] = (automaton.satisfied(memory, 0) != 0) != is_safety ? 1 : 0;
     }
+    const logic::Query undecided;
+    require_actions(pairs_.model(), {.query = undecided,
+                                     .left = is_live,
+                                     .right = is_target,
+                                     .is_for_initial_states = question_.is_for_initial_states});
     if (!is_safety && !goal_.is_co_safe(goal_.root())) add_patrols(is_live, is_target);
 
     logic::Query query = question_.query;
     query.formula.reset();
     query.kind = is_reward_ ? logic::Query::Kind::reach_reward : logic::Query::Kind::until;
     query.negated = is_opposed_ != is_safety;
+    if (std::exchange(query.is_ctl, false)) {  // every value is 0 or 1, as each path can be chosen
+      query.relation = logic::Op::greater;
+      query.threshold = logic::literal(logic::Type::real, 0);
+    }
     const std::span<const double> rewards =
         query.rewards >= 0 ? pairs_.model().rewards.at(query.rewards) : std::span<const double>();
     std::vector<Index> policy;

@@ -3,19 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/strings.hpp"
 #include "formats/numpy/npy.hpp"
 #include "formats/text/csv.hpp"
 #include "markov/input/label_set.hpp"
+#include "markov/model/builder.hpp"
 #include "parallel/collective/collective.hpp"
 
 namespace dist::formats {
 namespace {
 
-using Stages = std::vector<std::vector<Index>>;  // from the first to the last
+using markov::Controller;
+using markov::PolicyTable;
 
-Stages stages_in_array(const std::string& path, const StateBlock& states) {
+PolicyTable policy_in_array(const std::string& path, const StateBlock& states) {
   StoredArray array = open_npy(path);
   const std::vector<std::int64_t>& shape = array.shape();
   if (shape.empty() || shape.size() > 2 || shape.back() != states.total_states ||
@@ -25,77 +28,185 @@ Stages stages_in_array(const std::string& path, const StateBlock& states) {
                                  states.total_states),
                      "give one action for each state, or a row of them for each stage, in C order");
   }
-  Stages stages(array.size() / states.total_states, std::vector<Index>(states.range.size()));
-  for (std::int64_t stage = 0; stage < std::ssize(stages); ++stage) {
-    array.read(stage * states.total_states + states.range.begin, std::span(stages[stage]));
+  const std::int64_t stages = array.size() / states.total_states, own = states.range.size();
+  std::vector<Index> actions(stages * own);
+  for (std::int64_t stage = 0; stage < stages; ++stage) {
+    array.read(stage * states.total_states + states.range.begin,
+               std::span(actions).subspan((stages - 1 - stage) * own, own));
   }
-  return stages;
+  return markov::lines_of(actions, stages, states.range);
 }
 
-// Counts the rows of the table, and those that name a state of this block.
-Stages stages_in_table(const std::string& path, const StateBlock& states, const Names& actions,
-                       std::int64_t most_stages, std::int64_t& rows, std::int64_t& matched) {
-  const CsvLayout layout = read_layout(path, {}, {.names = {"state", "action"}});
-  const std::optional<std::size_t> state_column = layout.find("state");
-  const std::optional<std::size_t> action_column = layout.find("action");
-  const std::optional<std::size_t> stage_column = layout.find("stage");
-  if (!state_column || !action_column) {
-    throw InputError(path, "has no columns 'state' and 'action'",
-                     "give a run folder, a table like its solution.csv, or a .npy of actions");
+// Finds the state of a table's row. A model that is explored up to a goal numbers its states in its
+// own way, so only their variables tell them apart from one run to the next.
+class RowStates {
+ public:
+  // Takes the variables' columns out of the layout.
+  RowStates(CsvLayout& layout, const StateBlock& states, const std::string& path)
+      : states_(states), columns_(take_variable_columns(layout, states.names)) {
+    if (columns_.empty() || columns_.size() < states.names.variables.size()) {
+      columns_.clear();
+      if (!layout.find("state") || !layout.find("action")) {
+        throw InputError(path, "has no columns 'state' and 'action'",
+                         "give a run folder, a table like its solution.csv, or a .npy of actions");
+      }
+      label_column_ = *layout.find("state");
+      by_label_.emplace(states.names, states.range);
+      return;
+    }
+    for (auto state = static_cast<Index>(states.range.begin); state < states.range.end; ++state) {
+      key_.clear();
+      for (std::size_t k = 0; k < columns_.size(); ++k)
+        (key_ += states.names.value_of(state, k)) += ',';
+      by_variables_.add(key_);
+    }
   }
-  const NameIndex state_index(states.names, states.range);
+
+  bool goes_by_variables() const { return !columns_.empty(); }
+
+  std::optional<Index> of(const CsvReader& reader) {
+    key_.clear();
+    for (const std::size_t column : columns_)
+      (key_ += states_.names.spelling(lowercase(reader.text(column)))) += ',';
+    const std::optional<Index> own =
+        by_label_ ? by_label_->find(reader.text(label_column_)) : by_variables_.find(key_);
+    return own ? std::optional(static_cast<Index>(states_.range.begin + *own)) : std::nullopt;
+  }
+
+ private:
+  const StateBlock& states_;
+  std::vector<std::size_t> columns_;
+  std::size_t label_column_ = 0;
+  std::optional<NameIndex> by_label_;
+  LabelSet by_variables_;
+  std::string key_;
+};
+
+struct ReadPolicy {
+  PolicyTable table;
+  bool has_probabilities = false, may_have_strangers = false;
+  std::int64_t rows = 0;  // of all ranks' states, and of none
+};
+
+ReadPolicy policy_in_table(const std::string& path, const StateBlock& states, const Names& actions,
+                           const PolicyLimits& limits) {
+  const bool has_variables = !states.names.variables.empty();
+  const CsvLayout layout =
+      read_layout(path, {},
+                  {.names = has_variables ? std::vector<std::string>{"action"}
+                                          : std::vector<std::string>{"state", "action"}});
+  CsvLayout own = layout;
+  RowStates row_states(own, states, path);
+  const auto action_column = own.find("action"), stage_column = own.find("stage"),
+             memory_column = own.find("memory"), next_column = own.find("next_memory"),
+             chance_column = own.find("probability");
+  if (!action_column) throw InputError(path, "has no column 'action'", "add one");
+  if (memory_column.has_value() != next_column.has_value() || (memory_column && stage_column)) {
+    throw InputError(path, "its columns do not say how the memory changes",
+                     "give either 'stage', or both 'memory' and 'next_memory'");
+  }
   const NameIndex action_index(actions,
                                {0, actions.list.size() > 0 ? actions.list.size() : max_index});
-  const std::vector<Index> blank(states.range.size(), markov::no_action);
-  Stages stages{blank};
-  for (CsvReader reader(layout); reader.next_row(); ++rows) {
-    const double stage = stage_column ? reader.number(*stage_column) : 0;
-    if (stage < 0 || stage >= static_cast<double>(most_stages) || stage != std::trunc(stage)) {
-      reader.refuse(*stage_column, "the problem has no such stage",
-                    "number the stages of a finite horizon from 0, or remove the column");
+  ReadPolicy read{{stage_column    ? Controller::Memory::stage
+                   : memory_column ? Controller::Memory::general
+                                   : Controller::Memory::none},
+                  chance_column.has_value(),
+                  limits.is_cut_short && row_states.goes_by_variables()};
+  for (CsvReader reader(layout); reader.next_row(); ++read.rows) {
+    const auto count_in = [&](std::optional<std::size_t> column) {
+      const double number = column ? reader.number(*column) : 0;
+      const bool is_stage = column && column == stage_column;
+      const auto most =
+          static_cast<double>(is_stage ? limits.stages.value_or(max_index) : max_index);
+      if (number >= 0 && number < most && number == std::trunc(number))
+        return static_cast<Index>(number);
+      reader.refuse(*column, is_stage ? "the problem has no such stage" : "this is no memory",
+                    "number them from 0, in whole numbers, or remove the column");
+    };
+    PolicyTable::Line line{.memory = count_in(stage_column ? stage_column : memory_column),
+                           .action = markov::no_action,
+                           .next_memory = count_in(next_column),
+                           .probability = chance_column ? reader.number(*chance_column) : 1};
+    if (line.probability < 0 || line.probability > 1)
+      reader.refuse(*chance_column, "this is no probability", "give a number from 0 to 1");
+    const std::optional<Index> state = row_states.of(reader);
+    if (!state) continue;
+    line.state = *state;
+    if (const std::string_view label = reader.cell(*action_column); !label.empty()) {
+      const std::optional<Index> action = action_index.find(label);
+      if (!action) {
+        reader.refuse(*action_column, in_quotes(label) + " is not an action of the model",
+                      "check its spelling");
+      }
+      line.action = *action;
     }
-    stages.resize(std::max(stages.size(), static_cast<std::size_t>(stage) + 1), blank);
-    const std::optional<Index> state = state_index.find(reader.text(*state_column));
-    matched += state.has_value();
-    const std::string_view label = reader.cell(*action_column);
-    if (!state || label.empty()) continue;
-    const std::optional<Index> action = action_index.find(label);
-    if (!action) {
-      reader.refuse(*action_column, in_quotes(label) + " is not an action of the model",
-                    "check its spelling");
-    }
-    Index& chosen = stages[static_cast<std::size_t>(stage)][*state];
-    if (chosen != markov::no_action && chosen != *action) {
-      reader.refuse(*action_column, "the state already has another action", "give it only one");
-    }
-    chosen = *action;
+    read.table.lines.push_back(line);
   }
-  return stages;
+  return read;
 }
 
 }  // namespace
 
-StoredPolicy read_policy(Comm& comm, const std::string& path, const StateBlock& states,
-                         const Names& actions, std::int64_t most_stages) {
-  std::int64_t rows = 0;
-  std::int64_t matched = 0;
-  Stages stages = agree(comm, [&] {
-    const std::string file = solution_file(path, "policy.npy");
-    return lowercase(file).ends_with(".npy")
-               ? stages_in_array(file, states)
-               : stages_in_table(file, states, actions, most_stages, rows, matched);
+void settle_policy(Comm& comm, PolicyTable& table, bool has_probabilities, const Names& states,
+                   const std::string& source) {
+  std::vector<PolicyTable::Line>& lines = table.lines;
+  if (table.memory == Controller::Memory::stage) {
+    const Index last = table.stages(comm) - 1;
+    for (PolicyTable::Line& line : lines) line.next_memory = std::min(line.memory + 1, last);
+  }
+  table.sort();
+  agree(comm, [&] {
+    auto kept = lines.begin();
+    for (auto line = lines.begin(); line != lines.end();) {
+      const auto first = kept;
+      const std::pair draw{line->state, line->memory};
+      const auto refuse = [&](const std::string& fault, std::string_view remedy) {
+        const std::string when =
+            table.memory == Controller::Memory::none
+                ? ""
+                : fmt::format(" at {} {}",
+                              table.memory == Controller::Memory::stage ? "stage" : "memory",
+                              draw.second);
+        throw InputError(
+            source, fmt::format("state {}{} {}", states.shown(draw.first), when, fault), remedy);
+      };
+      double sum = 0;
+      for (; line != lines.end() && std::pair(line->state, line->memory) == draw; ++line) {
+        sum += line->probability;
+        if (line->probability == 0) continue;
+        if (has_probabilities || kept == first) {
+          *kept++ = *line;
+        } else if (first->action == markov::no_action) {
+          *first = *line;
+        } else if (first->action != line->action || first->next_memory != line->next_memory) {
+          refuse("already has another action", "give it only one, or add a column 'probability'");
+        }
+      }
+      if (!has_probabilities) continue;
+      if (!(std::abs(sum - 1) <= markov::row_sum_slack))
+        refuse(fmt::format("has probabilities that sum to {:.9g}", sum), "make them sum to 1");
+      for (auto one = first; one != kept; ++one) one->probability /= sum;
+    }
+    lines.erase(kept, lines.end());
   });
-  if (const std::int64_t strangers = rows - allreduce(comm, matched, Sum{}); strangers > 0) {
+}
+
+PolicyTable read_policy(Comm& comm, const std::string& path, const StateBlock& states,
+                        const Names& actions, const PolicyLimits& limits) {
+  ReadPolicy read = agree(comm, [&] {
+    const std::string file = solution_file(path, "policy.npy");
+    return lowercase(file).ends_with(".npy") ? ReadPolicy{policy_in_array(file, states)}
+                                             : policy_in_table(file, states, actions, limits);
+  });
+  const std::int64_t matched = allreduce(comm, std::ssize(read.table.lines), Sum{});
+  if (matched < read.rows && (!read.may_have_strangers || matched == 0)) {
     throw AgreedError(InputError(
-        path, fmt::format("{} of its {} rows name no state of the model", strangers, rows),
+        path,
+        fmt::format("{} of its {} rows name no state of the model", read.rows - matched, read.rows),
         "spell the states as the model does, and remove the others"));
   }
-  StoredPolicy policy{.stages = std::ssize(stages)};
-  std::ranges::reverse(stages);
-  for (const auto& stage : stages) {
-    policy.actions.insert(policy.actions.end(), stage.begin(), stage.end());
-  }
-  return policy;
+  settle_policy(comm, read.table, read.has_probabilities, states.names, path);
+  return std::move(read.table);
 }
 
 }  // namespace dist::formats

@@ -7,16 +7,21 @@
 
 namespace dist::formats {
 
-struct StoredPolicy {
-  std::int64_t stages = 1;
-  // For each state of the block, stage after stage from the last to the first; markov::no_action
-  // for one that the file gives none.
-  std::vector<Index> actions;
+struct PolicyLimits {
+  std::optional<std::int64_t> stages;  // of a finite horizon
+  // The model was explored only up to a goal, so a policy may have more states than it has.
+  bool is_cut_short = false;
 };
 
-// Collective. Reads a run folder, a .npy of action numbers, or a table with the columns state and
-// action, and perhaps stage, which is matched by label.
-StoredPolicy read_policy(Comm& comm, const std::string& path, const StateBlock& states,
-                         const Names& actions, std::int64_t most_stages);
+// Collective. Reads the lines of this block from a run folder, a .npy of action numbers, or a table
+// like solution.csv. That is matched by the states' variables if it has them all, and else by
+// label.
+markov::PolicyTable read_policy(Comm& comm, const std::string& path, const StateBlock& states,
+                                const Names& actions, const PolicyLimits& limits = {});
+
+// Collective. Sorts the lines, joins repeated ones, and makes each draw's probabilities sum to 1.
+// A stage leads to the next, and the last to itself. `source` is for messages.
+void settle_policy(Comm& comm, markov::PolicyTable& table, bool has_probabilities,
+                   const Names& states, const std::string& source);
 
 }  // namespace dist::formats

@@ -40,6 +40,30 @@ std::span<const T> stage_of(const SolutionBlock& solution, std::span<const T> al
   return all.subspan(std::ssize(all) - (stage + 1) * states, states);
 }
 
+void append_choice(std::string& text, double value, Index action, const Names& action_names) {
+  text += ',';
+  if (!std::isnan(value)) append_number(text, value + 0.0);  // which turns -0 into 0
+  text += ',';
+  if (action != markov::no_action) append_text_cell(text, action_names[action]);
+}
+
+std::vector<std::string> apart_from(const std::vector<std::string>& variables,
+                                    const std::set<std::string>& other_columns) {
+  std::vector<std::string> names = variables;
+  for (std::string& name : names) {
+    const bool is_taken = other_columns.contains(lowercase(name));
+    while (is_taken && std::ranges::count(variables, name) > 0) name += '_';
+  }
+  return names;
+}
+
+std::set<std::string> solution_columns(bool has_memory = false, bool is_randomised = false) {
+  std::set<std::string> names{"stage", "state", "value", "action"};
+  if (has_memory) names.insert({"memory", "next_memory"});
+  if (is_randomised) names.insert("probability");
+  return names;
+}
+
 std::string csv_rows(const SolutionBlock& solution, std::int64_t stage) {
   const std::span<const double> values = stage_of(solution, solution.values, stage);
   const std::span<const Index> actions = stage_of(solution, solution.actions, stage);
@@ -48,10 +72,7 @@ std::string csv_rows(const SolutionBlock& solution, std::int64_t stage) {
   for (Index i = 0; i < std::ssize(values); ++i) {
     append_state(text += lead, solution.states.names,
                  static_cast<Index>(solution.states.range.begin + i));
-    text += ',';
-    if (!std::isnan(values[i])) append_number(text, values[i] + 0.0);  // which turns -0 into 0
-    text += ',';
-    if (actions[i] != markov::no_action) append_text_cell(text, solution.action_names[actions[i]]);
+    append_choice(text, values[i], actions[i], solution.action_names);
     text += '\n';
   }
   return text;
@@ -105,8 +126,10 @@ EarlierValues read_array(const std::string& path, const StateBlock& states) {
 // A solution is far smaller than its model, so every rank reads it all and keeps its own states.
 EarlierValues read_table(const std::string& path, const StateBlock& states) {
   const CsvLayout layout = read_layout(path, {}, {.names = {"state", "value"}});
-  const std::optional<std::size_t> label_column = layout.find("state");
-  const std::optional<std::size_t> value_column = layout.find("value");
+  CsvLayout own = layout;
+  take_variable_columns(own, states.names);
+  const std::optional<std::size_t> label_column = own.find("state");
+  const std::optional<std::size_t> value_column = own.find("value");
   if (!label_column || !value_column) {
     throw InputError(path, "has no columns 'state' and 'value'",
                      "start from a run folder, its solution.csv, or a .npy of values");
@@ -131,16 +154,32 @@ EarlierValues read_table(const std::string& path, const StateBlock& states) {
 std::string variable_columns(const std::vector<std::string>& variables,
                              const std::set<std::string>& other_columns) {
   std::string header;
-  for (std::string name : variables) {
-    const bool is_taken = other_columns.contains(lowercase(name));
-    while (is_taken && std::ranges::count(variables, name) > 0) name += '_';
-    header += ',' + name;
-  }
+  for (const std::string& name : apart_from(variables, other_columns)) header += ',' + name;
   return header;
 }
 
+std::vector<std::size_t> take_variable_columns(CsvLayout& layout, const Names& states) {
+  std::vector<std::size_t> found;
+  const auto take = [&](const std::string& name, bool is_exact) {
+    const auto column = std::ranges::find_if(layout.columns, [&](const CsvColumn& one) {
+      return is_exact ? one.name == name : lowercase(one.name) == lowercase(name);
+    });
+    if (column == layout.columns.end()) return false;
+    found.push_back(column->index);
+    layout.columns.erase(column);
+    return true;
+  };
+  const std::vector<std::string> plain = apart_from(states.variables, solution_columns());
+  const std::vector<std::string> renamed =
+      apart_from(states.variables, solution_columns(true, true));
+  for (std::size_t k = 0; k < plain.size(); ++k) {
+    if (!take(renamed[k], true) && !take(plain[k], true)) take(plain[k], false);
+  }
+  return found;
+}
+
 std::string state_header(const Names& states) {
-  return "state" + variable_columns(states.variables, {"stage", "state", "value", "action"});
+  return "state" + variable_columns(states.variables, solution_columns());
 }
 
 void append_state(std::string& text, const Names& states, Index state) {
@@ -178,6 +217,57 @@ std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
                  comm.rank() == 0 ? actions : LabelList());
   }
   return written;
+}
+
+std::vector<std::string> write_policy(Comm& comm, const std::string& folder,
+                                      const StateBlock& states, const Names& action_names,
+                                      const markov::PolicyTable& table, SolutionFormat format) {
+  using Memory = markov::Controller::Memory;
+  const bool is_randomised = table.is_randomised(comm),
+             has_memory = table.memory == Memory::general;
+  const std::int64_t stages = table.stages(comm);
+  if (format == SolutionFormat::npy && !is_randomised && !has_memory &&
+      allreduce(comm, std::ssize(table.lines), Sum{}) == stages * states.total_states) {
+    std::vector<double> values(table.lines.size());
+    for (const auto& line : table.lines)
+      values[(stages - 1 - line.memory) * states.range.size() + line.state - states.range.begin] =
+          line.value;
+    return write_solution(comm, folder,
+                          {states, action_names, table.memory == Memory::stage ? stages : 0, values,
+                           actions_of(table, stages, states.range)},
+                          format);
+  }
+
+  std::string header = has_memory                      ? "memory,state"
+                       : table.memory == Memory::stage ? "stage,state"
+                                                       : "state";
+  header += variable_columns(states.names.variables, solution_columns(has_memory, is_randomised));
+  header += fmt::format(",value,action{}{}\n", has_memory ? ",next_memory" : "",
+                        is_randomised ? ",probability" : "");
+
+  std::vector<Index> memories;
+  for (const auto& line : table.lines) {
+    if (memories.empty() || memories.back() != line.memory) memories.push_back(line.memory);
+  }
+  memories = allgather_joined(comm, memories);
+  std::ranges::sort(memories);
+  memories.erase(std::unique(memories.begin(), memories.end()), memories.end());
+  auto line = table.lines.begin();
+  write_together(comm, folder + "/solution.csv", header, std::ssize(memories),
+                 [&](std::int64_t piece) {
+                   const std::string lead =
+                       table.memory == Memory::none ? "" : fmt::format("{},", memories[piece]);
+                   std::string text;
+                   for (; line != table.lines.end() && line->memory == memories[piece]; ++line) {
+                     append_state(text += lead, states.names, line->state);
+                     append_choice(text, line->value, line->action, action_names);
+                     if (has_memory) (text += ',') += std::to_string(line->next_memory);
+                     if (is_randomised) append_number(text += ',', line->probability);
+                     text += '\n';
+                   }
+                   return text;
+                 });
+  return {"solution.csv"};
 }
 
 std::string solution_file(const std::string& path, const std::string& array) {

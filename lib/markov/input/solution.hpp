@@ -7,9 +7,12 @@
 #include <vector>
 
 #include "markov/input/labels.hpp"
+#include "markov/model/controller.hpp"
 #include "parallel/comm/comm.hpp"
 
 namespace dist::formats {
+
+struct CsvLayout;
 
 // A rank's block of the states, and what they are called.
 struct StateBlock {
@@ -30,6 +33,9 @@ struct SolutionBlock {
 // Their names, each after a comma. A variable gains a _ if another column has its name.
 std::string variable_columns(const std::vector<std::string>& variables,
                              const std::set<std::string>& other_columns);
+// Takes the columns of the states' variables out of a table like solution.csv, so that no other is
+// mistaken for them. Returns those that it has, in the variables' order.
+std::vector<std::size_t> take_variable_columns(CsvLayout& layout, const Names& states);
 // The columns of solution.csv that say which state a row is for, and their cells.
 std::string state_header(const Names& states);
 void append_state(std::string& text, const Names& states, Index state);
@@ -41,6 +47,12 @@ enum class SolutionFormat { csv, npy };
 // actions.csv for the labels of a table.
 std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
                                         const SolutionBlock& solution, SolutionFormat format);
+
+// Collective. The same for sorted lines. They are arrays only if they have every state at every
+// stage.
+std::vector<std::string> write_policy(Comm& comm, const std::string& folder,
+                                      const StateBlock& states, const Names& action_names,
+                                      const markov::PolicyTable& table, SolutionFormat format);
 
 // The path itself, or of a run folder, its solution.csv or else its file named `array`.
 std::string solution_file(const std::string& path, const std::string& array);

@@ -19,20 +19,21 @@ Exploration::Exploration(Comm& comm, const Settings& settings, const prism::Prog
       settings_(settings),
       program_(program),
       properties_(properties),
-      options_{.keep_actions = settings.writes_solution(),
+      options_{.keep_actions = settings.needs_states_and_actions(),
                .on_progress = hooks.on_progress,
                .poll = hooks.poll,
                .least_shared = markov::Thresholds::usual().least_shared_states},
       successors_(program,
                   {.rewards = prism::rewards_needed(properties),
                    .keep_reward_faults = prism::points_of_first(properties) < properties.size(),
-                   .stop = settings.writes_solution() ? nullptr : prism::settled_states(properties),
-                   .number_actions = settings.writes_solution(),
+                   .stop = settings.needs_states_and_actions() ? nullptr
+                                                               : prism::settled_states(properties),
+                   .number_actions = settings.needs_states_and_actions(),
                    .poll = hooks.poll}) {}
 
 logic::LabelledModel Exploration::build() {
   markov::ExploreOptions options = options_;
-  if (settings_.reduce && !settings_.writes_solution()) {
+  if (settings_.reduce && !settings_.needs_states_and_actions()) {
     options.first_pause = markov::Thresholds::usual().least_reduced_work;
     options.on_pause = [this](std::int64_t work) { return review(work); };
   }

@@ -119,7 +119,8 @@ Model fit_for(Comm& comm, const Model& model, const markov::Request& request) {
   const markov::Model& block = model.block();
   if (!block.implicit) return model;
   const markov::Problem& problem = request.problem;
-  const bool needs_graph = request.goal || problem.criterion == markov::Criterion::total ||
+  const bool needs_graph = request.goal || (request.policy && request.policy->table) ||
+                           problem.criterion == markov::Criterion::total ||
                            request.options.method == markov::Method::gauss_seidel;
   const bool is_slow = problem.discount > long_horizon && problem.temperature == 0 &&
                        problem.criterion != markov::Criterion::finite && !request.policy;

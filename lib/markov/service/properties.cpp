@@ -73,21 +73,27 @@ void Properties::run_step(const std::function<void()>& step) {
 }
 
 void Properties::build() {
-  run_step([&] { model_.emplace(questions_->build()); });
+  run_step([&] {
+    built_.emplace(questions_->build());
+    if (!settings_.has_policy()) return;
+    within_memory(comm_, size().states, [&] {
+      controlled_.emplace(*built_, given_controller(settings_, *built_, order()));
+    });
+  });
 }
 
 void Properties::answer(const markov::Hooks& hooks, const std::function<void()>& on_answer) {
   run_step([&] {
-    context_ = context_for(*model_, markov::Thresholds::usual(), settings_.max_iterations);
+    context_ = context_for(model(), markov::Thresholds::usual(), settings_.max_iterations);
     context_.may_reduce = settings_.reduce;
-    markov::Curves curves(*model_);
+    markov::Curves curves(model());
     for (std::size_t k = 0; k < answers_.size(); ++k) {
       if (!is_answered(k)) curves.add(*questions_->properties[k].expr);
     }
     context_.progress =
-        &progress_.emplace(model_->graph, model_->variables, model_->words,
+        &progress_.emplace(model().graph, model().variables, model().words,
                            std::exchange(set_aside_, {}), [hooks] { hooks.save({}); });
-    model_->graph.group().listen([this, hooks] {
+    model().graph.group().listen([this, hooks] {
       hooks.on_progress(context_.sweeps);
       return hooks.poll();
     });
@@ -109,11 +115,11 @@ void Properties::answer_current(const markov::Curves& curves) {
   if (property.fault) return;
   try {
     run_step([&] {
-      within_memory(comm_, model_->graph.layout->blocks().total(), [&] {
+      within_memory(comm_, model().graph.layout->blocks().total(), [&] {
         answers_[current_] =
-            model_->labels.contains(logic::LabelledModel::unexplored_label)
-                ? check_in_part(comm_, *model_, *property.expr, tolerance_, context_)
-                : check_property(comm_, *model_, *property.expr, tolerance_, context_,
+            model().labels.contains(logic::LabelledModel::unexplored_label)
+                ? check_in_part(comm_, model(), *property.expr, tolerance_, context_)
+                : check_property(comm_, model(), *property.expr, tolerance_, context_,
                                  settings_.writes_solution() ? nullptr : &curves);
       });
     });
@@ -129,12 +135,28 @@ void Properties::answer_current(const markov::Curves& curves) {
   progress_->forget();
 }
 
-StateValues Properties::state_values(std::size_t property) const {
-  const markov::Answer& answer = answers_[property];
-  std::vector<Index> actions(model_->graph.states(), markov::no_action);
-  std::ranges::transform(answer.policy, actions.begin(),
-                         [&](Index row) { return model_->graph.action[row]; });
-  return questions_->as_solution(answer.values, std::move(actions));
+const SolutionOrder& Properties::order() const {
+  if (!order_) order_ = questions_->solution_order();
+  return *order_;
+}
+
+markov::PolicyTable Properties::lines_of(const markov::Printed& printed) const {
+  const SolutionOrder& states = order();
+  markov::PolicyTable table;
+  for (std::size_t k = 0; k < printed.states.size(); ++k) {
+    const Index built = printed.states[k];
+    const auto [state, memory] =
+        controlled_ ? controlled_->member(built) : markov::Product::Member{built, 0};
+    const Index number = states.numbers[state];
+    if (memory == 0 && number >= 0)
+      table.lines.push_back({.state = number, .value = printed.values[k]});
+  }
+  return to_blocks(comm_, std::move(table), states);
+}
+
+markov::PolicyTable Properties::solution(std::size_t property) const {
+  return lines_of_answer(answers_[property], *built_, controlled_ ? &*controlled_ : nullptr,
+                         order(), settings_.reached);
 }
 
 std::optional<Error> Properties::failure() const {
@@ -168,7 +190,7 @@ Error Properties::why_unproven(std::size_t k) const {
         "set solver.absolute_tolerance, or ask without output.solution");
   }
   if (property.expr->type == logic::Type::boolean) {
-    const bool compares_outside = model_->exact != nullptr &&
+    const bool compares_outside = model().exact != nullptr &&
                                   prism::find_query({&property, 1}, [](const logic::Query& query) {
                                     return !query.relation && !query.is_ctl;
                                   }) != nullptr;

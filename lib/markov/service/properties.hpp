@@ -1,7 +1,6 @@
 #pragma once
 
-#include "markov/check/checker.hpp"
-#include "markov/service/questions.hpp"
+#include "markov/service/policies.hpp"
 #include "markov/solve/progress.hpp"
 
 namespace dist::problem {
@@ -31,7 +30,11 @@ class Properties {
   // every property is refused, throws the first refusal.
   void answer(const markov::Hooks& hooks = {}, const std::function<void()>& on_answer = [] {});
   // Collective. Of a property that is answered under output.solution.
-  StateValues state_values(std::size_t property = 0) const;
+  markov::PolicyTable solution(std::size_t property = 0) const;
+  // Collective.
+  const SolutionOrder& order() const;
+  // Collective. Under a policy with memory, those at its start.
+  markov::PolicyTable lines_of(const markov::Printed& printed) const;
 
   const Questions& questions() const { return *questions_; }
   // One for each property. Unless is_answered(), it has no value, and its bounds are NaN.
@@ -47,7 +50,9 @@ class Properties {
   // The message of failure(); empty if all are proven.
   std::string shortfall() const { return failure() ? failure()->what() : ""; }
 
-  const logic::LabelledModel& model() const { return *model_; }
+  // Under the given policy, if there is one.
+  const logic::LabelledModel& model() const { return controlled_ ? controlled_->model() : *built_; }
+  const markov::ModelSize& size() const { return built_->whole; }
   // Of this rank.
   std::int64_t sweeps() const { return context_.sweeps; }
 
@@ -61,7 +66,9 @@ class Properties {
   const Settings& settings_;
   markov::Tolerance tolerance_;
   std::unique_ptr<Questions> questions_;
-  std::optional<logic::LabelledModel> model_;
+  std::optional<logic::LabelledModel> built_;
+  mutable std::optional<SolutionOrder> order_;
+  std::optional<markov::ControlledModel> controlled_;
   markov::SolverContext context_;
   markov::Unfinished set_aside_;  // by an earlier run, or at the cap
   std::size_t set_aside_for_ = 0;

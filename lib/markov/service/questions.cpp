@@ -29,6 +29,7 @@ std::optional<prism::Source> properties_file(const Settings& settings) {
 }
 
 std::vector<prism::Property> asked_of(prism::Model& model, const Settings& settings) {
+  if (settings.has_policy()) model.assume_policy();
   std::vector<prism::Property> asked = model.properties(settings.property);
   if (!settings.writes_solution() || settings.allows_several_solutions || asked.size() == 1)
     return asked;
@@ -62,15 +63,17 @@ class PrismQuestions : public Questions {
     return model;
   }
 
-  StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const override {
+  SolutionOrder solution_order() const override {
     const markov::SortedStates sorted(comm_, exploration_->space());
     const Blocks& blocks = sorted.blocks();
+    std::vector<Index> numbers(exploration_->space().graph.states());
+    for (Index state = 0; state < std::ssize(numbers); ++state)
+      numbers[state] = sorted.number_of(state);
     return {{{blocks.first(comm_.rank()), blocks.first(comm_.rank() + 1)},
              blocks.total(),
              formats::state_names(comm_, model_.program(), sorted)},
             formats::action_names(comm_, exploration_->successors()),
-            sorted.to_block<double>(comm_, values),
-            sorted.to_block<Index>(comm_, actions)};
+            std::move(numbers)};
   }
 
  private:
@@ -161,10 +164,10 @@ class MatrixQuestions : public Questions, logic::Origin {
             .rates = rates};
   }
 
-  StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const override {
-    values.resize(states_.range.size());
-    actions.resize(states_.range.size());
-    return {states_, instance_.actions, std::move(values), std::move(actions)};
+  SolutionOrder solution_order() const override {
+    std::vector<Index> numbers(block_.states(), -1);
+    std::iota(numbers.begin(), numbers.begin() + states_.range.size(), block_.first_state);
+    return {states_, instance_.actions, std::move(numbers)};
   }
 
  private:

@@ -6,12 +6,11 @@
 
 namespace dist::problem {
 
-// One property's value and action in each state of a rank's block.
-struct StateValues {
+// The states as a solution has them: a rank's block of them, and where the built ones lie.
+struct SolutionOrder {
   formats::StateBlock states;
   formats::Names action_names;
-  std::vector<double> values;
-  std::vector<Index> actions;
+  std::vector<Index> numbers;  // of each built state of this rank; -1 for one that is left out
 };
 
 // Properties, with the model that they are asked of.
@@ -21,8 +20,8 @@ class Questions {
 
   // Collective, and called once. The result refers to this object.
   virtual logic::LabelledModel build() = 0;
-  // Collective. From the order of the built model's states to that of a solution.
-  virtual StateValues as_solution(std::vector<double> values, std::vector<Index> actions) const = 0;
+  // Collective, after build().
+  virtual SolutionOrder solution_order() const = 0;
 
   std::vector<prism::Property> properties;  // build() may find faults in more of them
   prism::ModelType type = prism::ModelType::mdp;

@@ -24,6 +24,29 @@ std::string state_name(Comm& comm, const formats::StateBlock& states, Index stat
   return allgather_joined(comm, states.range.contains(state) ? states.names.shown(state) : "");
 }
 
+// Collective.
+markov::GivenPolicy stored_policy(Comm& comm, const Settings& settings, const Instance& instance) {
+  using Memory = markov::Controller::Memory;
+  markov::PolicyTable table =
+      read_policy(comm, settings.policy, instance.states, instance.actions,
+                  {settings.horizon, !settings.goal.empty() || !settings.terminal.empty()});
+  const std::int64_t stages = table.stages(comm);
+  markov::GivenPolicy policy = given_policy(instance, {}, 1, settings.policy);
+  if (table.is_randomised(comm) || table.memory == Memory::general ||
+      (stages > 1 && stages != settings.horizon)) {
+    if (table.memory == Memory::stage && settings.horizon && stages != settings.horizon) {
+      throw AgreedError(
+          InputError(settings.policy, fmt::format("the policy has {} stages", stages),
+                     "give it one stage, or as many as the horizon of the finite criterion"));
+    }
+    policy.table = std::move(table);
+  } else {
+    policy.stages = stages;
+    policy.actions = actions_of(table, stages, instance.states.range);
+  }
+  return policy;
+}
+
 }  // namespace
 
 markov::Request request_for(Comm& comm, const Settings& settings, const Instance& instance) {
@@ -46,11 +69,10 @@ markov::Request request_for(Comm& comm, const Settings& settings, const Instance
                             : find_states(comm, settings.path, "goal", settings.goal,
                                           instance.states.names, instance.states.range);
   }
-  if (!settings.policy.empty()) {
-    formats::StoredPolicy stored = read_policy(comm, settings.policy, instance.states,
-                                               instance.actions, settings.horizon.value_or(1));
-    request.policy =
-        given_policy(instance, std::move(stored.actions), stored.stages, settings.policy);
+  if (!settings.policy.empty()) request.policy = stored_policy(comm, settings, instance);
+  if (settings.reached && !request.initial) {
+    throw AgreedError(InputError("output.reached", "the model has no initial state",
+                                 "name one with model.initial"));
   }
   if (!settings.terminal_values.empty()) {
     formats::EarlierValues stored = read_values(comm, settings.terminal_values, instance.states);

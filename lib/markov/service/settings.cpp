@@ -103,7 +103,6 @@ void check_language(const Settings& settings) {
                 {"model.goal", is_prism && !settings.goal.empty()},
                 {"model.rewards", !settings.rewards.empty()},
                 {"solver.init", !settings.init.empty()},
-                {"solver.policy", !settings.policy.empty()},
                 {"output.q_values", settings.q_values},
                 {"output.distribution", settings.distribution}},
                "does not apply when properties are asked, since each states its own question");
@@ -301,9 +300,10 @@ SolveFields Settings::declare(config::Schema& keys) {
            "Start from a run folder, a solution.csv or a .npy of values")
       .example(R"("runs/earlier")")
       .may_change();
-  keys.add("policy", policy, input_path(),
-           "Evaluate this policy, and do not optimise: a run folder, a table of state and action, "
-           "or a .npy")
+  keys.add(
+          "policy", policy, input_path(),
+          "Evaluate this policy, and do not optimise: a run folder, a table like its solution.csv, "
+          "or a .npy")
       .example(R"("rule.csv")");
 
   keys.table("output", "What is written");
@@ -311,6 +311,9 @@ SolveFields Settings::declare(config::Schema& keys) {
   keys.add("solution", solution, boolean(),
            "Write every state's value and action; by default, unless properties are asked")
       .example("true")
+      .may_change();
+  keys.add("reached", reached, boolean(),
+           "Write the solution for just the states that its policy reaches from the initial one")
       .may_change();
   keys.add("q_values", q_values, boolean(), "Write each action's value to q_values.csv")
       .may_change();
@@ -323,6 +326,7 @@ SolveFields Settings::declare(config::Schema& keys) {
 void Settings::check() const {
   check_source(*this);
   check_language(*this);
+  refuse_any({{"output.reached", reached && !writes_solution()}}, "needs output.solution");
   if (!asks_properties()) check_problem();
 }
 

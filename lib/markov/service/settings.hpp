@@ -35,7 +35,10 @@ struct Settings : markov::Options {
 
   bool is_prism() const;
   bool asks_properties() const { return !properties.empty() || !property.empty(); }
-  bool writes_solution() const { return solution.value_or(!asks_properties()); }
+  bool writes_solution() const { return solution.value_or(reached || !asks_properties()); }
+  bool has_policy() const { return !policy.empty() || policy_lines; }
+  // Neither may be merged or left out.
+  bool needs_states_and_actions() const { return writes_solution() || has_policy(); }
 
   std::string path;
   std::optional<std::string>
@@ -64,10 +67,15 @@ struct Settings : markov::Options {
 
   std::string init;
   std::string policy;
+  // From the library, in place of that file: the lines of a block, once its states are known.
+  std::function<markov::PolicyTable(Comm&, const formats::StateBlock&,
+                                    const formats::Names& actions)>
+      policy_lines;
 
   formats::SolutionFormat format = formats::SolutionFormat::csv;
   std::optional<bool> solution;
   bool allows_several_solutions = false;  // as the library does, which writes no file
+  bool reached = false;
   bool q_values = false;
   bool distribution = false;
 };

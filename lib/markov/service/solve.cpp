@@ -119,7 +119,8 @@ markov::Solution on_threads(int ranks, const Model& model, const markov::Request
     if (part.terminal_values) part.terminal_values = slice_part(*part.terminal_values, slice);
     if (part.stage_payoffs)
       part.stage_payoffs = [&](std::int64_t stage) { return payoffs_at(stage, slice); };
-    if (part.policy) part.policy->actions = slice_part(part.policy->actions, slice);
+    if (part.policy && !part.policy->table)
+      part.policy->actions = slice_part(part.policy->actions, slice);
     return markov::solve_criterion(
         comm, {slice, payoffs, model.instance().uniform_rate}, optimize, part,
         comm.rank() == 0 ? hooks : markov::Hooks{},

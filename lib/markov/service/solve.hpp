@@ -19,9 +19,20 @@ struct Solved {
   }
 
   // Collective. Both need the model's rows.
-  markov::QValues q_values(Comm& comm) const { return {comm, model.subject(), request, solution}; }
+  markov::QValues q_values(Comm& comm) const {
+    require_plain_policy();
+    return {comm, model.subject(), request, solution};
+  }
   markov::Distribution distribution(Comm& comm, const markov::Hooks& hooks) const {
+    require_plain_policy();
     return long_run_distribution(comm, model.subject(), request, solution, hooks);
+  }
+  void require_plain_policy() const {
+    if (!solution.is_of_pairs) return;
+    throw AgreedError(
+        InputError("solver.policy",
+                   "Q-values, the distribution and output.reached need one action for every state",
+                   "ask without them, or ask a property such as S=? [ ... ]"));
   }
 };
 

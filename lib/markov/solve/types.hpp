@@ -102,6 +102,7 @@ struct Solution {
   Index witness = 0;
   Index other_witness = 0;
   double communication_seconds = 0;
+  bool is_of_pairs = false;  // of a state and a given policy's memory; the table has only some
 };
 
 }  // namespace dist::markov

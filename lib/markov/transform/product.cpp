@@ -85,18 +85,20 @@ class Product::Search {
     const Member member = product_.members_[model_.states()];
     steps_.clear();
     steps_of(member, steps_);
-    if (steps_.empty()) {
-      steps_.push_back({no_row, member.memory});
-      model_.add_transition(model_.states(), 1);
-    }
-    for (const auto& [row, memory, share] : steps_) {
-      for (const Index k : row == no_row ? Indices{} : original_.transitions_of(row)) {
-        model_.add_transition(number_of(original_.next_slot[k], memory),
-                              std::max(share * original_.probability[k], least_weight));
-      }
+    if (steps_.empty()) steps_.push_back({no_row, member.memory});
+    for (const Step& step : steps_) {
+      const auto add = [&](Index next, double chance) {
+        model_.add_transition(next, rows == Rows::split ? 1 : std::max(chance, least_weight));
+        if (rows != Rows::split) return;
+        model_.end_row();
+        product_.steps_.push_back(step);
+      };
+      if (step.row == no_row) add(model_.states(), step.share);
+      for (const Index k : step.row == no_row ? Indices{} : original_.transitions_of(step.row))
+        add(number_of(original_.next_slot[k], step.memory), step.share * original_.probability[k]);
+      if (rows != Rows::split) product_.steps_.push_back(step);
       if (rows == Rows::chosen) model_.end_row();
     }
-    product_.steps_.append(steps_);
     if (rows == Rows::mixed) {
       model_.end_row();
       product_.first_step_.push_back(static_cast<Index>(product_.steps_.size()));

@@ -23,7 +23,8 @@ class Product {
   // Adds a pair's steps to an empty list. It may throw on one rank.
   using StepsOf = std::function<void(Member, std::vector<Step>&)>;
   // Whether each step is a row to choose, or all make up one row, by shares that sum to 1.
-  enum class Rows { chosen, mixed };
+  // Where they are `split`, each of a step's transitions is a row to choose.
+  enum class Rows { chosen, mixed, split };
 
   // Collective. The original has its ghosts last. The seeds, with memory 0, become the first pairs.
   Product(const Block& original, std::span<const Index> seeds, Rows rows, const StepsOf& steps_of);

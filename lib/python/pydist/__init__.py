@@ -8,6 +8,7 @@ Long calls release the GIL, and stop on Ctrl-C. Without `comm=`, MPI is never st
 from typing import TYPE_CHECKING, Any
 
 from ._check import Answer, check
+from ._controller import Controller
 from ._core import NotConverged, __version__
 from ._model import Model
 from ._predictor import Predictor
@@ -15,8 +16,9 @@ from ._solve import Solution, evaluate, solve
 from ._train import Fit, train
 from ._warnings import DistWarning
 
-__all__ = ["Answer", "Classifier", "DistWarning", "Fit", "Model", "NotConverged", "Predictor",
-           "Regressor", "Solution", "__version__", "check", "evaluate", "solve", "train"]
+__all__ = ["Answer", "Classifier", "Controller", "DistWarning", "Fit", "Model", "NotConverged",
+           "Predictor", "Regressor", "Solution", "__version__", "check", "evaluate", "solve",
+           "train"]
 
 if TYPE_CHECKING:
     from ._estimators import Classifier, Regressor

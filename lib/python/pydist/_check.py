@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import Label, Reals, flag, key_words, spelled
+from ._controller import KINDS, Controller, moves_of
 from ._model import parsed_labels
 from ._ranks import Ranks
 from ._warnings import warn
@@ -22,6 +23,7 @@ _BOOLEAN, _INTEGER = 0, 1  # as in dist::Answer::Type
 class _OverStates(NamedTuple):
     values: NDArray[Any]
     policy: NDArray[np.int32]
+    controller: Controller
     variables: dict[str, NDArray[Any]]
     labels: list[Label]
     action_labels: list[Label]
@@ -56,8 +58,20 @@ class Answer:
 
     @property
     def policy(self) -> NDArray[np.int32]:
-        """Each state's place in `action_labels`, or -1 where the property chooses no action."""
-        return self._states().policy
+        """Each state's place in `action_labels`, or -1 where the property chooses no action. With
+        stages there is a row for each, and with other memory or chances it is the likeliest first
+        action."""
+        whole = self.controller
+        if whole.kind != "stage":
+            return self._states().policy
+        stages = np.full((whole.memory.max() + 1, len(self.values)), -1, np.int32)
+        stages[whole.memory, whole.state] = whole.action
+        return stages
+
+    @property
+    def controller(self) -> Controller:
+        """The whole policy, which `check` takes as `policy=`."""
+        return self._states().controller
 
     @property
     def variables(self) -> dict[str, NDArray[Any]]:
@@ -118,12 +132,18 @@ def _options(keys: dict[str, Any]) -> _core.CheckOptions:
     if not isinstance(constants, Mapping):
         raise ValueError(f'constants: must be a dict such as {{"N": 20}}, and not {constants!r}')
     options["constants"] = {spelled(name): spelled(value) for name, value in constants.items()}
-    options["states"] = flag(keys.pop("states", None), "states")
+    options["reached"] = flag(keys.pop("reached", None), "reached")
+    options["states"] = flag(keys.pop("states", None), "states") or options["reached"]
+    policy = keys.pop("policy", None)
+    if isinstance(policy, (str, bytes, os.PathLike)):
+        options["policy"], policy = os.fsencode(policy), None
+    moves = None if policy is None else moves_of(
+        policy.controller if isinstance(policy, Answer) else policy)
     if "properties" in keys:
         options["properties"] = _path(keys.pop("properties"), "properties")
     if "initial" in keys:
         options["initial"] = spelled(keys.pop("initial"))
-    return _core.CheckOptions(options, key_words(keys))
+    return _core.CheckOptions(options, key_words(keys), moves)
 
 
 @overload
@@ -143,9 +163,10 @@ def check(model: Source, property: str | Iterable[str] | None = None, *, comm: A
     `model` is the path of any format of `dist vi-solve`, or a text in the PRISM language. A
     property is its text, or its name in the file `properties=`; with none, all of that file are
     answered. `constants` is a dict for those that are left open, and `states=True` answers for
-    every state. The other keywords are tolerance, absolute_tolerance, max_iterations, reduce,
-    `ranks` for a number of threads, and for a table or arrays `initial` and the keys of
-    `Model.read`.
+    every state, or `reached=True` for those that the policy reaches. `policy` is one to evaluate:
+    an earlier answer, a Controller, an action for each state, or the path of a run. The other
+    keywords are tolerance, absolute_tolerance, max_iterations, reduce, `ranks` for a number of
+    threads, and for a table or arrays `initial` and the keys of `Model.read`.
 
     With `comm`, an mpi4py communicator, the ranks share the work, and each gets the whole answers.
     """
@@ -156,8 +177,9 @@ def check(model: Source, property: str | Iterable[str] | None = None, *, comm: A
     if shared:
         shared |= {key: parsed_labels(shared[key]) for key in ("labels", "action_labels")}
 
-    def over_states(kind: int, values: Reals, policy: NDArray[np.int32]) -> _OverStates:
-        return _OverStates(values != 0 if kind == _BOOLEAN else values, policy, **shared)
+    def over_states(kind: int, values: Reals, policy: NDArray[np.int32], moves: Any) -> _OverStates:
+        return _OverStates(values == 1 if kind == _BOOLEAN else values, policy,
+                           Controller(KINDS[moves[0]], *moves[1:]), **shared)
 
     answers = [Answer(name, text, {key: _typed(x, _INTEGER) for key, x in constants.items()},
                       _typed(value, kind), _typed(lower, kind), _typed(upper, kind),

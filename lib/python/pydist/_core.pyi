@@ -41,7 +41,8 @@ class SolveOptions:
     def __init__(self, keys: dict[str, Any], /) -> None: ...
 
 class CheckOptions:
-    def __init__(self, keys: dict[str, Any], file_keys: list[tuple[str, str]], /) -> None: ...
+    def __init__(self, keys: dict[str, Any], file_keys: list[tuple[str, str]],
+                 policy: tuple[Any, ...] | None, /) -> None: ...
 
 class Solution:
     value: float | None

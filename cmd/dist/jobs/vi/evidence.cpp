@@ -78,19 +78,9 @@ struct Listing {
 
 // Collective.
 Listing in_solution_order(const problem::Properties& all, const markov::Printed& printed) {
-  std::vector<double> values(all.model().graph.states());
-  std::vector<Index> is_listed(values.size());
-  for (std::size_t k = 0; k < printed.states.size(); ++k) {
-    values[printed.states[k]] = printed.values[k];
-    is_listed[printed.states[k]] = 1;
-  }
-  const problem::StateValues sorted =
-      all.questions().as_solution(std::move(values), std::move(is_listed));
-  Listing listing{sorted.states};
-  for (Index k = 0; k < std::ssize(sorted.values); ++k) {
-    if (sorted.actions[k] != 0)
-      listing.rows.emplace_back(sorted.states.range.begin + k, sorted.values[k]);
-  }
+  Listing listing{all.order().states};
+  const markov::PolicyTable table = all.lines_of(printed);
+  for (const auto& line : table.lines) listing.rows.emplace_back(line.state, line.value);
   return listing;
 }
 

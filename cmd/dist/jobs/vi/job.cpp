@@ -58,7 +58,7 @@ class ViSolve : public Job {
       hooks.on_iteration = [&](const markov::IterationEvent& event) { monitor.observe(event); };
       hooks.on_decision = [&](std::string_view decision) { context.log(decision); };
     }
-    const bool needs_rows = settings_.q_values || settings_.distribution;
+    const bool needs_rows = settings_.q_values || settings_.distribution || settings_.reached;
     const problem::Solved solved = solve(comm, model, std::move(request), hooks, std::move(start),
                                          needs_rows ? problem::Keep::rows : problem::Keep::nothing);
     monitor.flush();
@@ -67,7 +67,8 @@ class ViSolve : public Job {
     const auto phase = comm.phase(Profile::Phase::write);
     // The distribution can take long, and a signal during it must not cost the solution.
     const markov::Solution& found = solved.solution;
-    if ((found.stop != markov::Stop::converged || settings_.distribution) && found.table.stages > 0)
+    if ((found.stop != markov::Stop::converged || settings_.distribution) &&
+        found.table.stages > 0 && !found.is_of_pairs)
       save(context, found.iterations, found.table);
     return write_outcome(comm, context, settings_, solved);
   }

@@ -9,6 +9,7 @@
 #include "base/strings.hpp"
 #include "base/units.hpp"
 #include "jobs/vi/extras.hpp"
+#include "markov/check/controlled_criterion.hpp"
 #include "parallel/collective/collective.hpp"
 
 namespace dist::jobs {
@@ -85,7 +86,11 @@ Outcome write_outcome(Comm& comm, Context& context, const problem::Settings& set
   const std::int64_t horizon = request.problem.horizon;
   const bool has_values = table.stages >= std::max<std::int64_t>(horizon, 1);
   std::vector<std::string> files;
-  if (has_values && settings.writes_solution()) {
+  if (has_values && settings.reached) {
+    solved.require_plain_policy();
+    files = write_policy(comm, context.options().out, instance.states, instance.actions,
+                         reached_lines(comm, model.block(), request, table), settings.format);
+  } else if (has_values && settings.writes_solution()) {
     files = write_solution(
         comm, context.options().out,
         {instance.states, instance.actions, horizon, table.values, table.actions}, settings.format);

@@ -126,15 +126,15 @@ class PropertyRun {
     std::vector<std::string> files{table_file};
     std::ranges::copy(evidence_.files, std::back_inserter(files));
     if (!settings_.writes_solution() || !properties_.is_answered(0)) return files;
-    const auto [states, action_names, values, actions] = properties_.state_values();
-    std::ranges::copy(write_solution(comm_, context_.options().out,
-                                     {states, action_names, 0, values, actions}, settings_.format),
+    const problem::SolutionOrder& order = properties_.order();
+    std::ranges::copy(write_policy(comm_, context_.options().out, order.states, order.action_names,
+                                   properties_.solution(), settings_.format),
                       std::back_inserter(files));
     return files;
   }
 
   void describe(Outcome& outcome, const std::vector<std::string>& files) {
-    const markov::ModelSize& whole = properties_.model().whole;
+    const markov::ModelSize& whole = properties_.size();
     const auto total = [&](std::int64_t mine) { return allreduce(comm_, mine, Sum{}); };
     outcome.result =
         record::Value::object({{"states", whole.states},

@@ -47,6 +47,8 @@ class Model {
         const Constants& constants);
 
   const Program& program() const { return program_; }
+  // Lets properties of an mdp do without min and max.
+  void assume_policy() { scope_.assume_policy(); }
   // Each of `asked` is a name, a number from 1, or a property's text. With none, the whole file.
   // A fault stays with its property, unless all have one.
   std::vector<Property> properties(std::span<const std::string> asked);

@@ -25,7 +25,6 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
   const Syntax& path = *expr.operands[0];
   query.is_ctl = expr.letter == 'A' || expr.letter == 'E';
   if ((expr.letter == 'P' || query.is_ctl) && !is_simple_path(path)) {
-    if (query.is_ctl) refuse_property(path.at, "LTL formulas under A and E");
     resolve_sequence(path, query, operands);
   } else if (expr.letter == 'P' || query.is_ctl) {
     resolve_path(path, query, operands);
@@ -41,7 +40,7 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
     resolve_reward_path(path, query, operands);
   }
 
-  const bool is_chain = type_ != ModelType::mdp;
+  const bool is_chain = type_ != ModelType::mdp || has_policy_;
   if (query.kind == Query::Kind::long_run && !is_chain) {
     // Only a model in the language has reward structures to choose from.
     fail(expr.at, "long-run properties (S) of an mdp are not supported",

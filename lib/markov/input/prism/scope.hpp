@@ -39,6 +39,7 @@ class Scope {
   void allow_any_label() { allows_any_label_ = true; }
   // For a model with both rates and choices.
   void refuse_bounds() { allows_bounds_ = false; }
+  void assume_policy() { has_policy_ = true; }
   void hide_from_filters(std::string label) { unfiltered_ = std::move(label); }
 
   bool knows(std::string_view name) const { return entries_.contains(name); }
@@ -87,7 +88,7 @@ class Scope {
   Renaming renaming_;
   std::map<std::string, ExprPtr, std::less<>> renamed_formulas_;
   ModelType type_ = ModelType::mdp;
-  bool allows_any_label_ = false, allows_bounds_ = true;
+  bool allows_any_label_ = false, allows_bounds_ = true, has_policy_ = false;
   std::string unfiltered_;
   std::vector<std::string> reward_names_;
   int depth_ = 0;
