@@ -170,7 +170,7 @@ def test_a_slow_choice_is_solved(dist):
 
 
 @pytest.mark.parametrize("words, message", [
-    (["--property", "P=? [ G F x=0 ]"], "LTL"),
+    (["--property", "P=? [ G F X x=0 ]"], "LTL"),
     (["--property", 'R{"debt"}=? [ C<=3 ]'], "negative (-1), in state (x=0)"),
     (["--property", "filter(state, x, x>0)"], "4 satisfy it"),
     (["--property", "x", "--constants", "K=1"], "no constant K"),

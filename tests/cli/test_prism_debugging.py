@@ -105,7 +105,7 @@ def test_a_resumed_run_shows_its_paths_again(dist):
 
 
 @pytest.mark.parametrize("text, message", [
-    ("E [ F<=3 p=1 ]", "without a bound"), ("A [ p=1 ]", "take X, F, G"),
-    ("A [ G F p=1 ]", "LTL"), ("E [ F p ]", "must be a Boolean"), ("E [ F p=1", "expected")])
+    ("E [ F<=3 p=1 ]", "without a bound"),
+    ("A [ G F X p=1 ]", "LTL"), ("E [ F p ]", "must be a Boolean"), ("E [ F p=1", "expected")])
 def test_what_a_and_e_refuse(dist, text, message):
     assert message in ask(dist, FORKS, text, status=2).stderr

@@ -154,7 +154,7 @@ def test_a_bad_range_is_refused(dist, stages, constants, message):
 def test_a_refused_property_costs_no_other_its_answer(dist, ranks):
     (dist.folder / "m.pm").write_text(RUIN)
     (dist.folder / "m.pctl").write_text(
-        'P=? [ G F x=0 ] P=? [ F "won" ]\nfilter(state, x, x>0)\nP=? [ F ] R=? [ C ]\n')
+        'P=? [ G F X x=0 ] P=? [ F "won" ]\nfilter(state, x, x>0)\nP=? [ F ] R=? [ C ]\n')
     words = "vi-solve", "m.pm", "m.pctl", "--out", "run", *ranks
     done = dist(*words, status=2)
     assert "skipped property 1 and 2 more" in done.stderr and "m.pctl:1:9: LTL" in done.stderr
@@ -204,7 +204,7 @@ def test_a_property_at_the_cap_costs_no_other_its_answer(dist, ranks):
 
 def test_the_work_at_the_cap_outlasts_later_properties(dist, monkeypatch):
     monkeypatch.setenv("DIST_TEST_THRESHOLDS", "3")
-    asked = BOX, ["P=? [ G F x=0 ]", 'P=? [ F "won" ]', "P=? [ X x=13 ]"], "--out", "run"
+    asked = BOX, ["P=? [ G F X x=0 ]", 'P=? [ F "won" ]', "P=? [ X x=13 ]"], "--out", "run"
     for attempt in range(40):
         entries = ask(dist, *asked, "--max-iterations", 100 + attempt,
                       *["--resume"] * (attempt > 0), status=2)["properties"]

@@ -105,7 +105,7 @@ def test_a_table(tmp_path, ranks):
     (GAMBLER, WIN, {"constants": "N=5"}, "must be a dict"),
     (GAMBLER, WIN, {"constants": FAIR | {"p": 2}, "ranks": 2}, "in state \\(x=2"),
     (GAMBLER, 'Pmax=? [ F "away" ]', {}, '^property:1:12: there is no label "away"'),
-    (GAMBLER, [WIN, 'Pmax=? [ G F "home" ]'], {}, "LTL"),
+    (GAMBLER, [WIN, 'Pmax=? [ G F X "home" ]'], {}, "LTL"),
     (GAMBLER, None, {}, "no property is given"),
     (GAMBLER, [], {}, "the list is empty"),
     (GAMBLER, 2, {}, "must be a text"),

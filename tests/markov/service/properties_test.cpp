@@ -49,7 +49,7 @@ TEST_CASE("properties go on from the answers that were finished") {
 TEST_CASE("a property that is refused keeps its place among the answers") {
   const ScratchFolder scratch;
   const problem::Settings settings =
-      ask_of_walk(scratch, {"P=? [ G F x=4 ]", "filter(state, x, x>0)", "P=? [ F x=0 ]"});
+      ask_of_walk(scratch, {"P=? [ G (x=3 => F x=4) ]", "filter(state, x, x>0)", "P=? [ F x=0 ]"});
   const auto results = run_ranks(GENERATE(1, 3), [&](Comm& comm) {
     problem::Properties properties(comm, settings);
     properties.build();

@@ -164,7 +164,7 @@ TEST_CASE("only the properties that are asked need be supported") {
   Model model(
       {"m.prism", "module m x:[0..1]; endmodule rewards true:1; endrewards"},
       Source{"m.props",
-             "\"ltl\": Pmax=? [ G F x=1 ]\nmulti(Pmax=? [ F x=1 ],\n Pmax=? [ F x=0 ])\n"
+             "\"ltl\": Pmax=? [ G (x=0 => F x=1) ]\nmulti(Pmax=? [ F x=1 ],\n Pmax=? [ F x=0 ])\n"
              "const T=2;\nPmin=? [ F^{rew{1}<=T} x=1 ];\n\"fine\": Rmin=? [ // why\n C<=T ]\nT>1"},
       {});
   const auto ask = [&](const std::string& name) { return model.properties(std::vector{name})[0]; };
