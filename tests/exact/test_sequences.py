@@ -41,8 +41,8 @@ def nothing(*_):
     return 0
 
 
-# A monitor starts at 0 and reads each state's labels. Unless it has won or lost, a path is judged by
-# its last memory and by the sets of labels that it meets for ever.
+# A monitor starts at 0 and reads each state's labels. Unless it has won or lost, a path is judged
+# by its last memory and by the sets of labels that it meets for ever.
 FORMULAS = [
     ('F ("a" & F "b")', in_order, None),
     ('X X "a"', at_step_two, None),

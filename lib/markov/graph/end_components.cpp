@@ -16,7 +16,8 @@ double label_of(Index state) {
 Index state_of(double label) { return static_cast<Index>(static_cast<std::uint64_t>(label) & ~0U); }
 
 // Removes candidate rows until those left form strongly connected sets that none of them leaves.
-// The sets are told apart by colouring (Orzan, 2004), and small ones by a bounded local search.
+// The sets are told apart by colouring (Orzan, 2004) or on one rank by Tarjan's algorithm, and
+// small ones by a bounded local search.
 class Refinement {
  public:
   Refinement(const Block& block, const std::function<bool(Index)>& is_candidate)
@@ -44,6 +45,11 @@ class Refinement {
       largest_search = std::min<std::int64_t>(2 * largest_search,
                                               std::int64_t{block_.transitions()} + block_.rows());
       remove_rows_into_closed_sets(largest_search);
+      if (block_.comm().size() == 1) {
+        least = least_of_components();
+        removed = remove_rows_between(least);
+        continue;
+      }
       // States of one set reach the same states, and are reached by the same.
       least = search().least_reached(labels_);
       removed = remove_rows_between(least);
@@ -62,6 +68,32 @@ class Refinement {
     return {block_, [&](Index, Index row) { return inside_[row]; }};
   }
 
+  // On one rank: for each state, the least label of its strongly connected component.
+  std::vector<double> least_of_components() {
+    Scratch<Index> first(block_.states() + 1, 0), last_from(block_.states(), -1);
+    steps_.resize(0);
+    for (const Index state : block_.all_states()) {
+      for (const Index row : block_.rows_of(state)) {
+        for (const Index next :
+             inside_[row] ? block_.successors_of_row(row) : std::span<const Index>()) {
+          if (std::exchange(last_from[next], state) != state) steps_.push_back(next);
+        }
+      }
+      first[state + 1] = static_cast<Index>(steps_.size());
+    }
+    const auto successors = [&](Index state) {
+      return std::span(steps_.data() + first[state], steps_.data() + first[state + 1]);
+    };
+    const StrongComponents parts = strong_components(block_.states(), successors, &block_.group());
+    std::vector<double> least(block_.states());
+    for (Index part = 0; part < parts.count(); ++part) {
+      double label = infinity;
+      for (const Index state : parts.members(part)) label = std::min(label, labels_[state]);
+      for (const Index state : parts.members(part)) least[state] = label;
+    }
+    return least;
+  }
+
   void remove_row(Index state, Index row) {
     inside_[row] = false;
     --rows_inside_[state];
@@ -72,7 +104,6 @@ class Refinement {
   void remove_rows_into_closed_sets(std::int64_t largest_search) {
     closed_set_.assign(block_.states(), EndComponents::none);
     wasted_steps_ = 0;
-    const BackwardSearch rows = search();
     std::vector<std::uint8_t> is_closed(block_.slots.count);
     std::vector<Index> queue;
     const auto examine = [&](Index state) {
@@ -84,7 +115,9 @@ class Refinement {
       if (rows_inside_[state] == 0 || lost_a_row_[state]) examine(state);
       lost_a_row_[state] = false;
     }
-    rows.run(queue, std::span{is_closed}, [&](Index, Arc arc) {
+    if (!block_.group().any(!queue.empty())) return;
+    if (!early_rows_) early_rows_.emplace(search());
+    early_rows_->run(queue, std::span{is_closed}, [&](Index, Arc arc) {
       // The rows that a state of a closed set still has stay within its set.
       if (closed_set_[arc.state] == EndComponents::none) {
         if (!inside_[arc.row]) return;
@@ -149,6 +182,8 @@ class Refinement {
   std::vector<double> labels_;
   std::vector<Index> closed_set_;
   std::int64_t wasted_steps_ = 0;
+  std::optional<BackwardSearch> early_rows_;  // those that were inside when it was first needed
+  Array<Index> steps_;
 };
 
 // Collective. Whether a few passes show that all states reach the first, and that it reaches all.
