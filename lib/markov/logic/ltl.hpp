@@ -9,7 +9,8 @@ namespace dist::logic {
 // A formula of linear temporal logic, in negation normal form. Its atoms are conditions on a state.
 struct Ltl {
   static constexpr int most_atoms = 64;
-  static constexpr int always = -1;  // the atom that holds in every state
+  static constexpr std::int64_t most_steps = 100'000;  // of a bound, each a state of the automaton
+  static constexpr int always = -1;                    // the atom that holds in every state
 
   enum class Kind { atom, all, any, next, until, release, often, persists };  // G F and F G last
   struct Node {

@@ -106,6 +106,9 @@ int Scope::add_ltl(const Syntax& path, bool is_negated, Ltl& formula,
   }
   if (type_ == ModelType::ctmc && bounds.is_bounded())
     refuse_property(path.at, "time bounds within LTL formulas");
+  if (bounds.wait + bounds.duration.value_or(0) > Ltl::most_steps)
+    fail(path.at, "within an LTL formula, a bound is at most 100,000 steps",
+         "count them in a variable of the model");
   const bool is_until = path.letter == 'F' || path.letter == 'U';
   Ltl::Node node{.kind = is_until != is_negated ? until : release,
                  .wait = static_cast<std::int64_t>(bounds.wait),
