@@ -21,8 +21,17 @@ bool is_same_query(const logic::Query& a, const logic::Query& b, bool but_for_le
                       query.is_bounded(),
                       but_for_length ? 0 : last_stage_of(query)};
   };
-  return shape(a) == shape(b) && a.formula == b.formula &&
-         (!a.relation || is_same(*a.threshold, *b.threshold));
+  const auto is_same_bound = [&](const logic::RewardBound& x, const logic::RewardBound& y) {
+    // A limit is a shift of what has been spent only if no other bound reads that.
+    const bool may_differ =
+        but_for_length && &x == a.reward_bounds.data() &&
+        std::ranges::count(a.reward_bounds, x.rewards, &logic::RewardBound::rewards) == 1;
+    return x.rewards == y.rewards && x.relation == y.relation &&
+           (may_differ || is_same(*x.limit, *y.limit));
+  };
+  return shape(a) == shape(b) &&
+         std::ranges::equal(a.reward_bounds, b.reward_bounds, is_same_bound) &&
+         a.formula == b.formula && (!a.relation || is_same(*a.threshold, *b.threshold));
 }
 
 bool is_same(const Expr& a, const Expr& b, bool but_for_length) {
@@ -69,13 +78,19 @@ void Curves::add(const Expr& property) {
   std::vector<double>& lengths = family->curve.lengths;
   const double length = last_stage_of(*property.query);
   const auto place = std::ranges::lower_bound(lengths, length);
-  if (place == lengths.end() || *place != length) lengths.insert(place, length);
-  curves_[&property] = &family->curve;
+  const bool is_new = place == lengths.end() || *place != length;
+  if (const auto& bounds = property.query->reward_bounds; !bounds.empty()) {
+    const auto limit = family->limits.begin() + (place - lengths.begin());
+    if (!is_new && !is_same(**limit, *bounds[0].limit)) return;  // they differ beyond float64
+    if (is_new) family->limits.insert(limit, bounds[0].limit);
+  }
+  if (is_new) lengths.insert(place, length);
+  curves_[&property] = &*family;
 }
 
 Curve* Curves::of(const Expr& query) const {
   const auto found = curves_.find(&query);
-  return found == curves_.end() ? nullptr : found->second;
+  return found == curves_.end() ? nullptr : &found->second->curve;
 }
 
 }  // namespace dist::markov

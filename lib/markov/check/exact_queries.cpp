@@ -6,6 +6,7 @@
 #include "markov/check/fractions.hpp"
 #include "markov/check/operators.hpp"
 #include "markov/check/queries.hpp"
+#include "markov/check/reward_bounded.hpp"
 #include "markov/logic/evaluate.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"
@@ -100,6 +101,7 @@ std::optional<Buffer<Bounds>> answer_exactly(Comm& comm, const logic::LabelledMo
                                              std::span<Index> policy) {
   const logic::Query& query = question.query;
   if (!suits_fractions(model) || (model.rates && last_stage_of(query) > 0)) return std::nullopt;
+  if (query.kind == logic::Query::Kind::budgeted) return answer_unfolded(model, question, context);
   const AllStates all(comm, model, question);
   return agree(comm, [&]() -> std::optional<Buffer<Bounds>> {
     logic::Exact threshold;

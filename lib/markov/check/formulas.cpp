@@ -104,6 +104,7 @@ Buffer<Bounds> Formulas::solve_query(const Node& node, Curve* curve, bool is_for
                     curve,
                     wants_policy(node) ? controller_ : nullptr,
                     is_for_initial_states};
+  if (curve != nullptr) question.limits = curves_->limits_of(*node.expr);
   if (query.kind == Query::Kind::sequence) return solve_sequence(node, question);
   require_actions(model_, question);
   const auto solve = [&](std::span<Index> rows) {

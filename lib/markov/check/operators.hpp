@@ -77,6 +77,7 @@ void apply_operator(Solver& solver, const logic::Query& query, std::span<const s
       return query.duration ? advance({}, *query.duration, true) : solver.solve();
     case Kind::instant: return advance({}, *query.duration, true);
     case Kind::long_run: return solver.solve_long_run();
+    case Kind::budgeted:
     case Kind::sequence: return;  // it has become one of the above, on a product
   }
 }

@@ -36,9 +36,10 @@ ProductModel::ProductModel(const logic::LabelledModel& original, std::span<const
     is_mixed = is_mixed || product_.steps_of(graph.first_row[pair]).size() > 1;
   }
   model_.variables = variables_;
+  is_mixed = graph.group().any(is_mixed);
+  model_.mean_rewards = is_mixed ? "the policy draws among actions" : original.mean_rewards;
   // A share has been rounded.
-  if (original.exact == nullptr || rows == Product::Rows::split || graph.group().any(is_mixed))
-    return;
+  if (original.exact == nullptr || rows == Product::Rows::split || is_mixed) return;
   model_.exact = this;
   if (suits_fractions(model_)) gather_steps();
 }
@@ -114,6 +115,22 @@ std::optional<std::vector<logic::ExactChoice>> ProductModel::exact_choices(const
 
 logic::Exact ProductModel::exact_state_reward(const Word* pair, int structure) const {
   return original_.exact->exact_state_reward(pair, structure);
+}
+
+std::vector<logic::Exact> ProductModel::exact_rewards(Index pair, int structure) {
+  const Index state = product_.member(pair).state;
+  const std::vector<logic::Exact> of_state = original_.exact->exact_rewards(state, structure);
+  std::vector<logic::Exact> rewards;
+  for (const Index row : of_state.empty() ? Indices{} : model_.graph.rows_of(pair)) {
+    const Index own = product_.steps_of(row)[0].row;
+    rewards.push_back(own == Product::no_row ? logic::Exact()
+                                             : of_state[own - original_.graph.first_row[state]]);
+  }
+  return rewards;
+}
+
+double ProductModel::reward_scale(int structure) const {
+  return original_.exact->reward_scale(structure);
 }
 
 bool ProductModel::has_short_rewards(const logic::Query& query) const {

@@ -27,6 +27,8 @@ class ProductModel : logic::Origin, logic::ExactOrigin {
   std::optional<std::vector<logic::ExactChoice>> exact_choices(const Word* pair,
                                                                int structure) override;
   logic::Exact exact_state_reward(const Word* pair, int structure) const override;
+  std::vector<logic::Exact> exact_rewards(Index pair, int structure) override;
+  double reward_scale(int structure) const override;
   bool has_short_rewards(const logic::Query& query) const override;
   void gather_steps();
 

@@ -8,6 +8,7 @@
 #include "markov/check/curves.hpp"
 #include "markov/check/long_run.hpp"
 #include "markov/check/operators.hpp"
+#include "markov/check/reward_bounded.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"
 #include "markov/solve/solve_equations.hpp"
@@ -129,7 +130,11 @@ Buffer<Bounds> answer(Comm& comm, const logic::LabelledModel& model, const Quest
       graph.allow_stop();
     };
   }
-  apply_operator(solver, query, question.left, question.right, on_stage);
+  if (query.kind == Query::Kind::budgeted) {
+    solve_reward_bounded(model, question, is_qualitative, result_of, context, own);
+  } else {
+    apply_operator(solver, query, question.left, question.right, on_stage);
+  }
   if (stages) question.take_stages(std::move(*stages));
   values.resize(graph.states());
   const std::span<Bounds> results =

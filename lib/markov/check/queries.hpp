@@ -17,7 +17,8 @@ struct Question {
   Curve* curve = nullptr;  // if answer() is to fill this, in place of its result
   // Given if a policy is wanted. An operator whose policy needs memory fills it, in place of rows.
   Controller* controller = nullptr;
-  bool is_for_initial_states = false;  // no other state's value will be read
+  bool is_for_initial_states = false;      // no other state's value will be read
+  std::span<const logic::ExprPtr> limits;  // of the first reward bound, for the curve's lengths
 
   // Whether the controller is to have a policy for each step, and how it gets those.
   bool has_stages() const;

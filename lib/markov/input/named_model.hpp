@@ -56,6 +56,7 @@ struct NamedModel {
   // The states in which an episode can both end and go on, in order and on all ranks. The model's
   // last states are their terminal copies, to which the transitions that are marked done lead.
   std::vector<Index> ended;
+  bool has_mean_payoffs = false;  // some row of the block pays more for one outcome than another
 };
 
 // Collective. Which states of the block have these labels. `key` is "terminal" or "goal".

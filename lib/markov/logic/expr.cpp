@@ -37,6 +37,15 @@ ExprPtr literal(Type type, double value, const Position& at) {
   return make({.at = at, .type = type, .value = value});
 }
 
+std::vector<int> Query::summed_rewards() const {
+  std::vector<int> structures;
+  if (rewards >= 0 && kind != Kind::instant) structures.push_back(rewards);
+  for (const RewardBound& bound : reward_bounds) {
+    if (bound.rewards >= 0) structures.push_back(bound.rewards);
+  }
+  return structures;
+}
+
 bool is_same_node(const Expr& a, const Expr& b) {
   return std::tie(a.op, a.type, a.name, a.value) == std::tie(b.op, b.type, b.name, b.value) &&
          (a.exact && b.exact ? a.exact->fraction == b.exact->fraction : a.exact == b.exact);

@@ -20,12 +20,22 @@ enum class Type { boolean, integer, real };
 struct Expr;
 using ExprPtr = std::shared_ptr<const Expr>;
 
+// A bound on the rewards that a path has gathered when it meets its target.
+struct RewardBound {
+  int rewards;  // as in a Query
+  Op relation;
+  ExprPtr limit;  // a literal, rational and not negative
+
+  bool is_upper() const { return relation == Op::less || relation == Op::at_most; }
+};
+
 // A probability or an expected reward, over the paths from a state. Its operands are `left` and
 // `right` below.
 struct Query {
   enum class Kind {
     next,          // the probability of `right` after one step
     until,         // of `left` until `right`
+    budgeted,      // of the same, within `reward_bounds`
     reach_reward,  // the reward that is gathered before `right`
     cumulative,    // the reward over `duration`, or for ever
     instant,       // the state reward after `duration`
@@ -43,12 +53,15 @@ struct Query {
   // In steps, or in a ctmc's time: `right` counts once `wait` is over, and then for `duration`.
   double wait = 0;
   std::optional<double> duration;
+  std::vector<RewardBound> reward_bounds;
   std::optional<Op> relation;  // to the threshold; none for =?
   ExprPtr threshold;           // a literal
   std::shared_ptr<const Ltl> formula;
 
-  bool builds_states() const { return kind == Kind::sequence; }
-  bool is_bounded() const { return wait > 0 || duration; }
+  bool builds_states() const { return kind == Kind::sequence || kind == Kind::budgeted; }
+  bool is_bounded() const { return wait > 0 || duration || kind == Kind::budgeted; }
+  // The structures whose rewards it adds up, step by step.
+  std::vector<int> summed_rewards() const;
 };
 
 struct Exact;

@@ -35,6 +35,10 @@ class ExactOrigin {
   virtual std::optional<std::vector<ExactChoice>> exact_choices(const Word* state,
                                                                 int structure) = 0;
   virtual Exact exact_state_reward(const Word* state, int structure) const = 0;
+  // Of the rows of one of this rank's states. Empty if a number is irrational.
+  virtual std::vector<Exact> exact_rewards(Index state, int structure) = 0;
+  // A factor that makes the reward of every command whole; 0 if none is evident.
+  virtual double reward_scale(int structure) const = 0;
   // Whether float64 adds up the query's rewards of a step without rounding, while they are small.
   virtual bool has_short_rewards(const Query& query) const = 0;
 };
@@ -52,7 +56,8 @@ struct LabelledModel {
   std::map<std::string, States> labels;
   // For each row, by the structure's place among the names that the formulas were resolved with.
   std::map<int, std::span<const double>> rewards;
-  int words = 0;  // of each state's variables; 0 if it has none
+  std::string mean_rewards;  // why a row's reward is only a mean over its outcomes, if one is
+  int words = 0;             // of each state's variables; 0 if it has none
   std::span<const Word> variables;
   // In continuous time, the graph is the embedded chain, and rewards are for a unit of time.
   std::optional<markov::Rates> rates;

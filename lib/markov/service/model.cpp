@@ -99,7 +99,8 @@ Model take_model(Comm& comm, formats::NamedModel model) {
       .warnings = std::move(model.warnings),
       .is_goal = std::move(model.is_goal),
       .initial = model.initial,
-      .ended = std::move(model.ended)};
+      .ended = std::move(model.ended),
+      .has_mean_payoffs = total(model.has_mean_payoffs ? 1 : 0) > 0};
   const std::int64_t transitions = instance.size.transitions;
   const auto rows = std::make_shared<markov::Model>(std::move(model.block));
   return {std::make_shared<Dynamics>(std::make_shared<Instance>(std::move(instance)), transitions,

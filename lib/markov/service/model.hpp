@@ -20,8 +20,9 @@ struct Instance {
   std::optional<formats::TableReading> reading;
   std::vector<std::string> warnings;
   std::vector<bool> is_goal;  // for each state of the block, if a goal was known when it was read
-  std::optional<Index> initial;  // if the model names one
-  std::vector<Index> ended;      // see formats::NamedModel
+  std::optional<Index> initial;   // if the model names one
+  std::vector<Index> ended;       // see formats::NamedModel
+  bool has_mean_payoffs = false;  // as there, in any block
 };
 
 struct PreparedSolver;

@@ -159,6 +159,8 @@ class MatrixQuestions : public Questions, logic::Origin {
             .initial = std::move(initial_),
             .labels = std::move(labels_),
             .rewards = {{0, block_.payoff}},
+            .mean_rewards =
+                instance_.has_mean_payoffs ? "an action's payoff depends on the next state" : "",
             .words = words_,
             .variables = variable_,
             .rates = rates};
@@ -198,7 +200,8 @@ class MatrixQuestions : public Questions, logic::Origin {
   // cannot serve as such.
   void check_payoffs(bool of_states) {
     const auto needs_them = [&](const Query& query) {
-      return query.rewards >= 0 && (query.kind == Query::Kind::instant) == of_states;
+      return of_states ? query.rewards >= 0 && query.kind == Query::Kind::instant
+                       : !query.summed_rewards().empty();
     };
     const Query* first = prism::find_query(properties, needs_them);
     if (first == nullptr) return;

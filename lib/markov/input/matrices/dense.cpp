@@ -48,20 +48,27 @@ struct Cube {
 
 // Each row's expectation of a reward that depends on the next state too.
 std::vector<double> expected_rewards(const Cube& rewards, std::int64_t actions,
-                                     const StoredRows& rows) {
-  std::vector<double> means(rows.states.size() * actions);
+                                     const StoredRows& rows, bool& has_means) {
+  std::vector<double> means(rows.states.size() * actions), latest(means.size());
+  std::vector<std::int64_t> paying(means.size());
   rewards.scan(rows.states, [&](std::int64_t model_row, Index next, double reward) {
     const std::int64_t row = model_row - rows.states.begin * actions;
     const auto begin = rows.next_states.begin();
     const auto end = begin + rows.starts[row + 1];
     const auto entry = std::lower_bound(begin + rows.starts[row], end, next);
-    if (entry != end && *entry == next) means[row] += rows.probabilities[entry - begin] * reward;
+    if (entry == end || *entry != next) return;
+    means[row] += rows.probabilities[entry - begin] * reward;
+    has_means = has_means || (paying[row] > 0 && reward != latest[row]);
+    latest[row] = reward;
+    ++paying[row];
   });
   for (std::size_t row = 0; row < means.size(); ++row) {
     double sum = 0;
     for (std::int64_t i = rows.starts[row]; i < rows.starts[row + 1]; ++i)
       sum += rows.probabilities[i];
     means[row] /= sum;
+    has_means =
+        has_means || (latest[row] != 0 && paying[row] < rows.starts[row + 1] - rows.starts[row]);
   }
   return means;
 }
@@ -184,8 +191,9 @@ MatrixModel open_dense(const std::vector<std::string>& files) {
       rewards.shape() != shape) {
     model.refuse_payoffs(rewards.name(), rewards.shape_text());
   }
-  model.payoffs = [=](const StoredRows& rows) {
-    if (axes == 3) return expected_rewards({archive, "R", cube.state_axis}, actions, rows);
+  model.payoffs = [=, has_means = model.has_mean_payoffs](const StoredRows& rows) {
+    if (axes == 3)
+      return expected_rewards({archive, "R", cube.state_axis}, actions, rows, *has_means);
     return repeat_rewards(archive.open("R"), axes == 1 ? actions : 1, rows.states);
   };
   return model;

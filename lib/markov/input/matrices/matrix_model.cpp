@@ -132,6 +132,7 @@ NamedModel read_matrices(Comm& comm, const MatrixModel& stored, const ModelReque
     read_block(builder, stored, block, lengths, entries_before);
     model.block = std::move(builder).finish();
   });
+  model.has_mean_payoffs = *stored.has_mean_payoffs;
   return model;
 }
 

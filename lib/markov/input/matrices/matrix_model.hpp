@@ -25,6 +25,8 @@ struct MatrixModel {
   markov::Sense objective = markov::Sense::minimize;
   // Called for ascending ranges of states.
   std::function<std::vector<double>(const StoredRows&)> payoffs;
+  // They set this if a row pays more for one outcome than another.
+  std::shared_ptr<bool> has_mean_payoffs = std::make_shared<bool>();
 
   std::int64_t states() const { return transitions->shape().columns; }
   std::int64_t actions() const { return transitions->shape().rows / states(); }

@@ -33,7 +33,9 @@ bool add_settled(const Expr& expr, std::vector<ExprPtr>& conditions) {
   const ExprPtr &left = expr.operands[0], &right = expr.operands[1];
   const Query& query = *expr.query;
   const bool ends_at_target = query.kind == Query::Kind::reach_reward ||
-                              (query.kind == Query::Kind::until && query.wait == 0);
+                              (query.kind == Query::Kind::until && query.wait == 0) ||
+                              (query.kind == Query::Kind::budgeted &&
+                               std::ranges::all_of(query.reward_bounds, &RewardBound::is_upper));
   if (!ends_at_target || left->needs_checker || right->needs_checker) return false;
   ExprPtr condition = typed(Op::any, expr.at, {right, typed(Op::logical_not, expr.at, {left})});
   // The points of a curve all have the same one.
@@ -209,10 +211,9 @@ std::vector<int> rewards_needed(std::span<const Property> properties) {
   std::vector<int> structures;
   for (const Property& property : properties) {
     for_each_checked_part(*property.expr, [&](const Expr& part) {
-      if (part.op == Op::query && part.query->rewards >= 0 &&
-          part.query->kind != Query::Kind::instant &&
-          std::ranges::count(structures, part.query->rewards) == 0) {
-        structures.push_back(part.query->rewards);
+      if (part.op != Op::query) return;
+      for (const int structure : part.query->summed_rewards()) {
+        if (std::ranges::count(structures, structure) == 0) structures.push_back(structure);
       }
     });
   }

@@ -3,6 +3,35 @@
 #include "markov/logic/exact.hpp"
 
 namespace dist::prism {
+namespace {
+
+// A number that makes each value of the expression whole; 0 if none is evident.
+mpz_class denominator_of(const Expr& expr) {
+  if (expr.type != Type::real) return 1;
+  const auto typed_as = [](const Expr& number) {
+    return sum_exactly(std::array{Share{&number}}, nullptr);
+  };
+  if (expr.is_literal()) {
+    const Exact number = typed_as(expr);
+    return number.is_rational() ? number.fraction.get_den() : mpz_class(0);
+  }
+  if (expr.op == Op::divide && expr.operands[1]->is_literal()) {
+    const Exact divisor = typed_as(*expr.operands[1]);
+    if (divisor.is_rational())
+      return denominator_of(*expr.operands[0]) * abs(divisor.fraction.get_num());
+  }
+  constexpr std::array sums{Op::add, Op::subtract, Op::negate, Op::choose, Op::min, Op::max};
+  if (expr.op != Op::multiply && std::ranges::count(sums, expr.op) == 0) return 0;
+  mpz_class whole = 1;
+  for (const ExprPtr& operand : expr.operands) {
+    const mpz_class part = denominator_of(*operand);
+    whole = expr.op == Op::multiply ? mpz_class(whole * part) : mpz_class(lcm(whole, part));
+    if (whole > 0x1p53) return 0;
+  }
+  return whole;
+}
+
+}  // namespace
 
 LabelledModel ProgramOrigin::model_for(std::span<const Property> properties) {
   LabelledModel model{.graph = space_.graph,
@@ -80,6 +109,23 @@ Exact ProgramOrigin::exact_state_reward(const Word* state, int structure) const 
     if (!action && evaluate(*guard, state) != 0) shares.push_back({value.get()});
   }
   return sum_exactly(shares, state);
+}
+
+std::vector<Exact> ProgramOrigin::exact_rewards(Index state, int structure) {
+  std::vector<Exact> rewards;
+  if (const auto choices = exact_choices(space_.state(state), structure)) {
+    for (const ExactChoice& choice : *choices) rewards.emplace_back().fraction = choice.reward;
+  }
+  return rewards;
+}
+
+double ProgramOrigin::reward_scale(int structure) const {
+  mpz_class scale = 1;
+  for (const RewardItem& item : program_.rewards[structure]) {
+    scale = lcm(scale, denominator_of(*item.value));
+    if (scale > 0x1p53) return 0;
+  }
+  return scale.get_d();
 }
 
 // A chain takes the mean of its commands' rewards.

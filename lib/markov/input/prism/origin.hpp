@@ -27,6 +27,8 @@ class ProgramOrigin : public Origin, public ExactOrigin {
 
   std::optional<std::vector<ExactChoice>> exact_choices(const Word* state, int structure) override;
   Exact exact_state_reward(const Word* state, int structure) const override;
+  std::vector<Exact> exact_rewards(Index state, int structure) override;
+  double reward_scale(int structure) const override;
   bool has_short_rewards(const Query& query) const override;
 
  private:

@@ -9,14 +9,6 @@ namespace {
 
 enum Operand { lower_bound = 2, upper_bound = 3 };
 
-std::optional<Op> relation_of(std::string_view symbol) {
-  if (symbol == "<") return Op::less;
-  if (symbol == "<=") return Op::at_most;
-  if (symbol == ">") return Op::greater;
-  if (symbol == ">=") return Op::at_least;
-  return std::nullopt;
-}
-
 bool is_optimum(std::string_view word) { return word == "min" || word == "max"; }
 
 bool is_function(std::string_view word) {
@@ -64,6 +56,14 @@ PropertySyntax read_property(Parser& parser) {
 }
 
 }  // namespace
+
+std::optional<Op> relation_of(std::string_view symbol) {
+  if (symbol == "<") return Op::less;
+  if (symbol == "<=") return Op::at_most;
+  if (symbol == ">") return Op::greater;
+  if (symbol == ">=") return Op::at_least;
+  return std::nullopt;
+}
 
 void refuse_property(const Position& at, std::string_view kind) {
   fail(at, fmt::format("{} are not supported", kind),
@@ -128,13 +128,8 @@ SyntaxPtr Parser::accept_operator() {
 // From the operator's letter up to its bracket.
 void Parser::read_question(Syntax& node) {
   std::string_view optimum = tokens.take().text.substr(1);
-  if (node.letter == 'R' && tokens.accept("{")) {
-    if (tokens.sees(Token::Kind::quoted)) {
-      node.name = tokens.take().unquoted();
-    } else {
-      node.operands[2] = expression();
-    }
-    tokens.expect("}");
+  if (node.letter == 'R' && tokens.sees("{")) {
+    read_structure(node);
     if (tokens.sees("/")) refuse_property(node.at, "ratios of rewards");
   }
   if (optimum.empty() && is_optimum(tokens.peek().text)) optimum = tokens.take().text;
@@ -146,6 +141,16 @@ void Parser::read_question(Syntax& node) {
   } else if (!tokens.accept("=") || !tokens.accept("?")) {
     tokens.expected("=? or a threshold such as >=0.9");
   }
+}
+
+void Parser::read_structure(Syntax& node) {
+  tokens.expect("{");
+  if (tokens.sees(Token::Kind::quoted)) {
+    node.name = tokens.take().unquoted();
+  } else {
+    node.operands[2] = expression();
+  }
+  tokens.expect("}");
 }
 
 SyntaxPtr Parser::reward_path() {
@@ -184,18 +189,11 @@ void Parser::read_bounds(Syntax& node) {
          "ask no property, and give --discount; in the PRISM language, --rewards picks the "
          "structure");
   }
-  if (tokens.sees("^") || tokens.sees("{")) {
-    if (node.letter == 'C') return;
-    refuse_property(node.at, "reward-bounded properties");
+  if (tokens.sees("^") || sees_bounded_structure(0) || (tokens.sees("{") && node.letter != 'C')) {
+    node.operands[lower_bound] = reward_bounds();
+    return;
   }
-  const auto length = [&] {
-    // In F<=k (a), k is no function.
-    const bool is_name =
-        tokens.sees(Token::Kind::word) && tokens.sees("(", 1) && !is_function(tokens.peek().text);
-    const Position at = tokens.here();
-    return is_name ? parsed({.form = Form::name, .at = at, .name = tokens.name("a constant")})
-                   : bound();
-  };
+  const std::size_t start = tokens.place();
   if (tokens.sees("<=") || tokens.sees("<")) {
     node.is_strict = tokens.take().text == "<";
     node.operands[upper_bound] = length();
@@ -212,6 +210,19 @@ void Parser::read_bounds(Syntax& node) {
     node.operands[upper_bound] = expression();
     tokens.expect("]");
   }
+  if (tokens.place() == start || !tokens.sees(",")) return;
+  tokens.go_to(start);
+  node.operands[lower_bound] = reward_bounds();
+  node.operands[upper_bound] = nullptr;
+}
+
+SyntaxPtr Parser::length() {
+  // In F<=k (a), k is no function.
+  const bool is_name =
+      tokens.sees(Token::Kind::word) && tokens.sees("(", 1) && !is_function(tokens.peek().text);
+  const Position at = tokens.here();
+  return is_name ? parsed({.form = Form::name, .at = at, .name = tokens.name("a constant")})
+                 : bound();
 }
 
 SyntaxPtr Parser::filter() {

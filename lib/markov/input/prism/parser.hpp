@@ -34,12 +34,18 @@ class Parser {
   bool sees_operator() const;
   void read_question(Syntax& node);
   SyntaxPtr reward_path();
+  void read_structure(Syntax& node);
   void read_bounds(Syntax& node);
+  SyntaxPtr length();
   SyntaxPtr bound();
   SyntaxPtr filter();
   SyntaxPtr with_old_filter(SyntaxPtr node);
+  // In parse_bounds.cpp.
+  bool sees_bounded_structure(std::size_t ahead) const;
+  SyntaxPtr reward_bounds();
 };
 
+std::optional<Op> relation_of(std::string_view symbol);
 [[noreturn]] void refuse_property(const Position& at, std::string_view kind);
 
 }  // namespace dist::prism

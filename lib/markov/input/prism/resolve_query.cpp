@@ -2,6 +2,7 @@
 
 #include "markov/input/prism/parser.hpp"
 #include "markov/input/prism/scope.hpp"
+#include "markov/logic/exact.hpp"
 #include "markov/logic/precise.hpp"
 #include "markov/model/rates.hpp"
 
@@ -32,11 +33,7 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
     query.kind = Query::Kind::long_run;
     operands[1] = resolve(path, Type::boolean, "the operand of S");
   } else {
-    std::string structure = expr.name.empty() ? "1" : expr.name;
-    if (const SyntaxPtr& number = expr.operands[2]) {
-      structure = fmt::format("{}", constant(*number, Type::integer, "a reward structure")->value);
-    }
-    query.rewards = expr.letter == 'T' ? Query::one_a_step : reward_structure(structure, expr.at);
+    query.rewards = rewards_of(expr);
     resolve_reward_path(path, query, operands);
   }
 
@@ -81,6 +78,14 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
                .query = std::make_shared<const Query>(query)});
 }
 
+int Scope::rewards_of(const Syntax& query) {
+  std::string structure = query.name.empty() ? "1" : query.name;
+  if (const SyntaxPtr& number = query.operands[2]) {
+    structure = fmt::format("{}", constant(*number, Type::integer, "a reward structure")->value);
+  }
+  return query.letter == 'T' ? Query::one_a_step : reward_structure(structure, query.at);
+}
+
 // A simple path formula becomes X or U, perhaps negated.
 void Scope::resolve_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands) {
   if (path.op == Op::logical_not) {
@@ -101,7 +106,9 @@ void Scope::resolve_path(const Syntax& path, Query& query, std::vector<ExprPtr>&
   }
   if (path.operands[0]) left = resolve(*path.operands[0], Type::boolean, "a path's condition");
   right = resolve(*path.operands[1], Type::boolean, "a path's condition");
-  resolve_bounds(path, query);
+  const Syntax* reward_bounds = path.reward_bounds();
+  reward_bounds != nullptr ? resolve_reward_bounds(*reward_bounds, query)
+                           : resolve_bounds(path, query);
   if (path.letter == 'X') {
     if (path.operands[2] || path.operands[3]) fail(path.at, "X takes no bound", "write F=k");
     query.kind = Query::Kind::next;
@@ -129,7 +136,33 @@ void Scope::resolve_reward_path(const Syntax& path, Query& query, std::vector<Ex
   }
 }
 
+void Scope::resolve_reward_bounds(const Syntax& list, Query& query) {
+  constexpr std::size_t most_bounds = 16;
+  if (type_ == ModelType::ctmc || !allows_bounds_) {
+    fail(list.at, "reward bounds are not supported in continuous time",
+         "ask with a time bound alone, as in F<=t, or without a bound");
+  }
+  if (list.operands.size() > most_bounds)
+    fail(list.at, fmt::format("an operator takes at most {} bounds", most_bounds),
+         "leave some out");
+  query.kind = Query::Kind::budgeted;
+  for (const SyntaxPtr& bound : list.operands) {
+    const Syntax& written = *bound->operands[1];
+    ExprPtr limit = constant(written, Type::real, "a reward bound");
+    const Exact exact = sum_exactly(std::array{Share{limit.get()}}, nullptr);
+    if (!std::isfinite(limit->value) || !exact.is_rational() || exact.fraction < 0) {
+      fail(written.at, fmt::format("this reward bound is {}", limit->value),
+           "give a finite, rational number of 0 or more");
+    }
+    query.reward_bounds.push_back({rewards_of(*bound), *bound->relation, std::move(limit)});
+  }
+}
+
 void Scope::resolve_bounds(const Syntax& path, Query& query) {
+  if (path.reward_bounds() != nullptr) {
+    fail(path.at, "reward bounds are not supported within LTL formulas, or under R and T",
+         R"(put them on the only F, G or U of a P, as in Pmax=? [ F{"time"}<=10 "done" ])");
+  }
   if (!allows_bounds_ && (path.operands[2] || path.operands[3])) {
     fail(path.at, "time bounds are not supported where a model has both rates and choices",
          "keep one action in each state, or ask without the bound");

@@ -75,6 +75,8 @@ class Scope {
   void resolve_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands);
   void resolve_reward_path(const Syntax& path, Query& query, std::vector<ExprPtr>& operands);
   void resolve_bounds(const Syntax& path, Query& query);
+  void resolve_reward_bounds(const Syntax& list, Query& query);
+  int rewards_of(const Syntax& query);
   ExprPtr resolve_filter(const Syntax& expr);
   // In resolve_ltl.cpp. The formula's atoms join the query's operands.
   void resolve_sequence(const Syntax& path, Query& query, std::vector<ExprPtr>& operands);

@@ -41,6 +41,11 @@ struct Syntax {
   std::optional<Op> relation;       // to the threshold; none for =?
   bool is_strict = false;           // of a path's bound, as in F<k or F>k
   int depth = 0;                    // set by parsed()
+
+  // Of a path. They are a list in the lower bound's place, each in the form of an R or T query.
+  const Syntax* reward_bounds() const {
+    return operands[2] && operands[2]->form == Form::path ? operands[2].get() : nullptr;
+  }
 };
 using Form = Syntax::Form;
 

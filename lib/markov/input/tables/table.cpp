@@ -52,7 +52,7 @@ class StateGroups {
   }
 
   markov::Model build(Index total_states, const markov::ModelSize& size,
-                      const markov::BuildOptions& options) const {
+                      const markov::BuildOptions& options, bool& has_mean_payoffs) const {
     markov::ModelBuilder builder(total_states, first_state_, size, options);
     const auto add_row = [&](Index state, std::span<const Entry> row) {
       double total = 0;
@@ -71,6 +71,7 @@ class StateGroups {
             fmt::format("the rows of state {}, action {} differ in payoff", at.state, at.action),
             "with rates, repeat the payoff for a unit of time on each row of a state and action");
       }
+      has_mean_payoffs = has_mean_payoffs || !is_constant;
       builder.end_row(row[0].action, is_constant || total == 0 ? row[0].payoff : weighted / total);
     };
     for_each_row(add_row, [&] { builder.end_state(); });
@@ -272,7 +273,7 @@ NamedModel read_transitions(Comm& comm, const ModelRequest& request) {
   }
   model.block = agree(comm, [&] {
     return groups.build(static_cast<Index>(states.cuts.back()), size_of(block.size(), mine),
-                        options);
+                        options, model.has_mean_payoffs);
   });
   return model;
 }

@@ -17,6 +17,9 @@ bool observe(const Expr& expr, Observations& seen) {
     if (is_init_label(*expr.operands[1])) return observe(*expr.operands[0], seen);
   }
   if (expr.op == Op::query && expr.query->rewards >= 0) seen.rewards.insert(expr.query->rewards);
+  for (const int structure :
+       expr.op == Op::query ? expr.query->summed_rewards() : std::vector<int>())
+    seen.rewards.insert(structure);
   return std::ranges::all_of(expr.operands, [&](auto& operand) { return observe(*operand, seen); });
 }
 
