@@ -138,7 +138,7 @@ def test_every_operator(dist, model, ranks):
 def test_known_answers(dist, public_data, ranks):
     folder = public_data / "prism"
     groups = collections.defaultdict(dict)
-    for case in rows_of(folder / "cases.csv"):
+    for case in rows_of(folder / "cases.csv") + rows_of(folder / "reward-bounded.csv"):
         if int(case["states"]) <= 25_000:
             key = case["model"], case["properties"], case["constants"]
             groups[key][case["property"]] = json.loads(case["value"])

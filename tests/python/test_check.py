@@ -162,3 +162,8 @@ def test_a_solution_has_the_value_of_the_initial_state(gambler):
 
     stay_or_fall = pydist.Model.explore((1,), lambda s: [(0, s[0], [((0,), 1)])] if s[0] else [])
     assert pydist.solve(stay_or_fall, discount=0.5).value == pytest.approx(1)
+
+
+def test_a_reward_bound():
+    found = pydist.check(GAMBLER, 'Pmax=? [ F{1}<=5 "home" ]', constants=FAIR)
+    assert found.lower <= Fraction(1, 8) + Fraction(3, 32) <= found.upper < found.lower + 1e-9

@@ -165,12 +165,12 @@ TEST_CASE("only the properties that are asked need be supported") {
       {"m.prism", "module m x:[0..1]; endmodule rewards true:1; endrewards"},
       Source{"m.props",
              "\"ltl\": Pmax=? [ G (x=0 => F x=1) ]\nmulti(Pmax=? [ F x=1 ],\n Pmax=? [ F x=0 ])\n"
-             "const T=2;\nPmin=? [ F^{rew{1}<=T} x=1 ];\n\"fine\": Rmin=? [ // why\n C<=T ]\nT>1"},
+             "const T=2;\nRmin=? [ F^{rew{1}<=T} x=1 ];\n\"fine\": Rmin=? [ // why\n C<=T ]\nT>1"},
       {});
   const auto ask = [&](const std::string& name) { return model.properties(std::vector{name})[0]; };
   CHECK_THROWS_WITH(ask("ltl"), mentions("m.props:1:19: LTL"));
   CHECK_THROWS_WITH(ask("2"), mentions("multi-objective"));
-  CHECK_THROWS_WITH(ask("3"), mentions("reward-bounded"));
+  CHECK_THROWS_WITH(ask("3"), mentions("reward bounds are not supported"));
   CHECK_THROWS_WITH(ask("fien"), mentions("choose among ltl, 2, 3, fine, 5"));
   CHECK_THROWS_WITH(ask("P=? [ F x=1 ]"), mentions("depends on the policy"));
   CHECK_THROWS_WITH(ask("Smax=? [ x=1 ]"), mentions("of an mdp"));
