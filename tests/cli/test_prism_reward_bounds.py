@@ -136,3 +136,23 @@ def test_tables_and_matrices(dist, file, ranks):
     for other in (0, 0.2):
         write(other)
         assert "depends on the next state" in dist(*words, status=2).stderr
+
+
+@pytest.mark.parametrize("ranks, thresholds", [(1, 0), (1, 1), (3, 1)])
+@pytest.mark.parametrize("free", ["east", "east|west", "nothing"])
+def test_a_field_agrees_with_a_counter_in_the_model(dist, root, monkeypatch, free, ranks, thresholds):
+    """Large enough for layers that change in a few states only."""
+    model = (root / "experiments/models/courier.prism").read_text()
+    model = model.replace("const int N;", "const int N = 14;").replace("moving & rough : 2;", "")
+    prices = {move: 0 if move in free else 1 for move in ("east", "north", "west", "south")}
+    prices["sprint"] = 5
+    model += 'rewards "e"' + "".join(f"[{a}] true : {p};" for a, p in prices.items()) + "endrewards"
+    counter = "".join(f"[{a}] true -> (e'=min(e+{p},41));" for a, p in prices.items())
+    bounds = [("<=", 20), ("<=", 40), ("=", 16), (">", 30)]
+    exact = ask(dist, f"{model} module c e : [0..41]; {counter} endmodule",
+                [f'Pmax=? [ !rough|x<9 U "delivered" & e{op}{d} ]' for op, d in bounds])
+    monkeypatch.setenv("DIST_TEST_THRESHOLDS", str(thresholds))
+    found = ask(dist, model, [f'Pmax=? [ !rough|x<9 U{{"e"}}{op}{d} "delivered" ]' for op, d in bounds],
+                *on(ranks))
+    for one, other in zip(found["properties"], exact["properties"]):
+        assert 0 < other["lower"] <= one["upper"] and one["lower"] <= other["upper"], (one, other)

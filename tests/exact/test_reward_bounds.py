@@ -10,9 +10,9 @@ from fractions import Fraction
 import pytest
 from models import draw_model, literal, prism_text
 from oracle import ONE, ZERO, Choice, everything, until
-from test_properties import is_within, number, solve
+from test_properties import TOO_SMALL, is_within, number, solve
 
-SEEDS = range(*map(int, os.environ.get("DIST_SEEDS", "0:30").split(":")))
+SEEDS = range(*map(int, os.environ.get("DIST_SEEDS", "0:40").split(":")))
 RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -36,7 +36,7 @@ class Path:
 
 class Case:
     def __init__(self, rng):
-        model = draw_model(rng, most_states=8)
+        model = draw_model(rng, most_states=rng.choice([8, 8, 45]))
         self.unit = rng.choice([ONE, ONE, Fraction(1, 10), Fraction(1, 3), Fraction(10**9)])
         free = rng.choice([0, 0.4, 0.7, 0.9])
 
@@ -64,7 +64,7 @@ class Case:
             return (name, rng.choice(["<=", "<=", "<", ">=", ">"]),
                     limit * (ONE if name == "steps" else self.unit))
 
-        count = rng.choice([1, 1, 1, 2, 2, 3])
+        count = rng.choice([1, 1, 1, 2, 2, 3 if len(self.mdp) <= 8 else 1])
         names = ["r"] if count == 1 else rng.choices(["r", "q", "steps"], k=count)
         return Path(rng.choice("FFUG"), [bound(name, 7 if count == 1 else 3) for name in names])
 
@@ -125,6 +125,9 @@ def check_solution(file, case, path, maximise, values, tolerance):
 
     earned = case.values(path, maximise, controller)
     for state in built:
+        if not rows[state, 0]["value"]:
+            assert 0 < values[state] < TOO_SMALL, (path, state)
+            continue
         for truth in (values[state], earned[state]):
             assert is_within(number(rows[state, 0]["value"]), truth, tolerance), (path, state)
 

@@ -221,9 +221,10 @@ RewardUnits reward_units(const logic::LabelledModel& model, const logic::Query& 
   Budget& budget = units.budget;
   budget.prices.resize(1);
   budget.price_of.assign(model.graph.rows(), 0);
-  units.starts[0] = 0;
+  units.starts.back() = 0;
   for (const Tally& tally : tallies) {
-    for (std::size_t point = 0; tally.rewards == first.rewards && point < limits.size(); ++point) {
+    const bool varies = tally.rewards == first.rewards;
+    for (std::size_t point = 0; varies && point + 1 < limits.size(); ++point) {
       const std::int64_t top = units_within(first.relation, fraction_of(limits[point]), tally.unit);
       units.starts[point] =
           top < 0 ? std::nullopt : std::optional((tally.counter.top - top) * budget.layers());

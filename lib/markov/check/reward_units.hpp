@@ -15,6 +15,7 @@ struct RewardUnits {
 };
 
 // Collective. `limits` ascend, and take the place of the first bound's own, unless they are empty.
+// If they are several, no other bound may be of its structure.
 // The counters are in the order of the bounds, or else in one that keeps the window small.
 RewardUnits reward_units(const logic::LabelledModel& model, const logic::Query& query,
                          std::span<const logic::ExprPtr> limits, bool keeps_order);
