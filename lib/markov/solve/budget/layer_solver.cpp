@@ -153,8 +153,15 @@ ComponentRows LayerSolver::rows_of(std::span<const Index> states, std::span<cons
 // Collective over the component's ranks.
 void LayerSolver::solve_members(const Component& component) {
   const std::span<const Index> states = component.origin.states;
+  // The layer above is a good start for sweeps, so with many choices elimination waits its turn.
+  constexpr Index many = 512;
+  const bool sweeps_first =
+      component.graph.group().any(component.graph.rows() > std::ssize(states) + many);
+  std::int64_t& budget = context_.thresholds.least_elimination_budget;
+  const std::int64_t usual = std::exchange(budget, sweeps_first ? 0 : budget);
   adopt(layer_, states, component.graph.first_row,
         solve_component(component, BackwardSearch(component.graph), layer_.objective, context_));
+  budget = usual;
   for (const Index state : states) {
     // Iteration ends on other digits each time. Bounds that still hold let the readers rest.
     const Bounds value = layer_.values[state], before = window_.above()[state];

@@ -16,14 +16,16 @@ namespace {
 class LayerContext {
  public:
   LayerContext(SolverContext& context, std::int64_t layers) : context_(context), before_(context) {
-    context.margin = std::max(context.margin / std::min(static_cast<double>(layers), 1e3),
-                              std::min(context.margin, 4 * context.rounding));
+    context.margin =
+        std::max(context.margin / std::clamp(static_cast<double>(layers) / 16, 1.0, 1e3),
+                 std::min(context.margin, 4 * context.rounding));
     context.allows_absolute_bounds = false;
     context.solve_nested = solve_components;
   }
   LayerContext(const LayerContext&) = delete;
   ~LayerContext() {
     context_.margin = before_.margin;
+    context_.thresholds = before_.thresholds;
     context_.allows_absolute_bounds = before_.allows_absolute_bounds;
   }
 
