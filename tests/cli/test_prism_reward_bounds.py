@@ -148,7 +148,7 @@ def test_a_field_agrees_with_a_counter_in_the_model(dist, root, monkeypatch, fre
     prices["sprint"] = 5
     model += 'rewards "e"' + "".join(f"[{a}] true : {p};" for a, p in prices.items()) + "endrewards"
     counter = "".join(f"[{a}] true -> (e'=min(e+{p},41));" for a, p in prices.items())
-    bounds = [("<=", 27), ("<=", 40), ("=", 29), (">", 30)]
+    bounds = [("<=", 35), ("<=", 40), ("=", 38), (">", 30)]
     exact = ask(dist, f"{model} module c e : [0..41]; {counter} endmodule",
                 [f'Pmax=? [ !rough|x<9 U "delivered" & e{op}{d} ]' for op, d in bounds])
     monkeypatch.setenv("DIST_TEST_THRESHOLDS", str(thresholds))
