@@ -130,7 +130,8 @@ def test_tables_and_matrices(dist, file, ranks):
         np.savez(dist.folder / "m.npz", P=[[[0.7, 0.3], [0, 1]], [[0, 1], [0, 1]]],
                  R=[[[0.1, cost_of_heads], [0, 0]], [[0, 0.7], [0, 0]]])
 
-    words = ["vi-solve", file, "--initial", "0", *on(ranks), "--property", 'Pmax=? [ F{1}<=0.3 "1" ]']
+    words = ["vi-solve", file, "--initial", "0", *on(ranks),
+             "--property", 'Pmax=? [ F{1}<=0.3 "1" ]']
     write(0.1)
     assert dist.summary(*words)["result"]["properties"][0]["value"] == pytest.approx(1 - 0.7**3)
     for other in (0, 0.2):
@@ -140,7 +141,7 @@ def test_tables_and_matrices(dist, file, ranks):
 
 @pytest.mark.parametrize("ranks, thresholds", [(1, 0), (1, 1), (3, 1)])
 @pytest.mark.parametrize("free", ["east", "east|west", "nothing"])
-def test_a_field_agrees_with_a_counter_in_the_model(dist, root, monkeypatch, free, ranks, thresholds):
+def test_a_field_agrees_with_a_counter(dist, root, monkeypatch, free, ranks, thresholds):
     """Large enough for layers that change in a few states only."""
     model = (root / "experiments/models/courier.prism").read_text()
     model = model.replace("const int N;", "const int N = 14;").replace("moving & rough : 2;", "")
@@ -152,7 +153,7 @@ def test_a_field_agrees_with_a_counter_in_the_model(dist, root, monkeypatch, fre
     exact = ask(dist, f"{model} module c e : [0..41]; {counter} endmodule",
                 [f'Pmax=? [ !rough|x<9 U "delivered" & e{op}{d} ]' for op, d in bounds])
     monkeypatch.setenv("DIST_TEST_THRESHOLDS", str(thresholds))
-    found = ask(dist, model, [f'Pmax=? [ !rough|x<9 U{{"e"}}{op}{d} "delivered" ]' for op, d in bounds],
-                *on(ranks))
+    asked = [f'Pmax=? [ !rough|x<9 U{{"e"}}{op}{d} "delivered" ]' for op, d in bounds]
+    found = ask(dist, model, asked, *on(ranks))
     for one, other in zip(found["properties"], exact["properties"]):
         assert 0 < other["lower"] <= one["upper"] and one["lower"] <= other["upper"], (one, other)

@@ -45,7 +45,8 @@ class Case:
 
         def paid():
             return replace(
-                model, commands=[[replace(c, reward=reward()) for c in cs] for cs in model.commands],
+                model,
+                commands=[[replace(c, reward=reward()) for c in cs] for cs in model.commands],
                 state_rewards=[reward() if rng.random() < 0.2 else ZERO for _ in model.commands])
 
         self.model, other = paid(), paid()
@@ -60,7 +61,8 @@ class Case:
 
     def draw_path(self, rng):
         def bound(name, most):
-            limit = Fraction(rng.randint(0, 2 * most), 2) if rng.random() < 0.3 else rng.randint(0, most)
+            parts = 2 if rng.random() < 0.3 else 1
+            limit = Fraction(rng.randint(0, parts * most), parts)
             return (name, rng.choice(["<=", "<=", "<", ">=", ">"]),
                     limit * (ONE if name == "steps" else self.unit))
 
@@ -77,7 +79,8 @@ class Case:
         numbers = {node: k for k, node in enumerate(nodes)}
         unfolded, targets = [], set()
         for k, (state, spent, memory) in enumerate(nodes):
-            holds = [RELATIONS[relation](x, limit) for x, (_, relation, limit) in zip(spent, path.bounds)]
+            holds = [RELATIONS[relation](x, limit)
+                     for x, (_, relation, limit) in zip(spent, path.bounds)]
             if state in right and all(holds):
                 targets.add(k)
             if k in targets or state not in left or any(
@@ -97,7 +100,8 @@ class Case:
                 for node in ((t, after, later) for t in choice.to):
                     if numbers.setdefault(node, len(nodes)) == len(nodes):
                         nodes.append(node)
-                unfolded[k].append(Choice("", {numbers[t, after, later]: p for t, p in choice.to.items()}))
+                to = {numbers[t, after, later]: p for t, p in choice.to.items()}
+                unfolded[k].append(Choice("", to))
         negated = path.letter == "G"
         found = until(unfolded, everything(unfolded), frozenset(targets), maximise != negated)
         return [1 - value if negated else value for value in found[:len(states)]]
@@ -156,13 +160,14 @@ def test_random_model(dist, monkeypatch, seed):
             asked.append((f"{head}>={literal(value)} [ {path.text(rng)} ]", [True]))
     (name, relation, _), *others = path.bounds
     step = ONE if name == "steps" else case.unit
-    curve = [case.values(Path(path.letter, [(name, relation, d * step), *others]), maximise)[initial]
-             for d in range(4)]
+    points = [Path(path.letter, [(name, relation, d * step), *others]) for d in range(4)]
+    curve = [case.values(point, maximise)[initial] for point in points]
     asked.append((f"{head}=? [ {path.text(rng, f'(d*{literal(step)})')} ]", curve))
 
     # Alone, a property lets exploring stop early.
     for some in (asked, asked[-1:]):
-        (dist.folder / "m.props").write_text("const d;\n" + "".join(f"{text};\n" for text, _ in some))
+        lines = ["const d", *(text for text, _ in some)]
+        (dist.folder / "m.props").write_text("".join(f"{line};\n" for line in lines))
         summary = solve(dist, rng, tolerance, "--properties", "m.props", "--constants", "d=0:3")
         assert summary["exit_status"] == 0, summary["reason"]
         exact = [value for _, points in some for value in points]
