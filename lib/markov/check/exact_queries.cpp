@@ -6,7 +6,6 @@
 #include "markov/check/fractions.hpp"
 #include "markov/check/operators.hpp"
 #include "markov/check/queries.hpp"
-#include "markov/check/reward_bounded.hpp"
 #include "markov/logic/evaluate.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"

@@ -8,7 +8,6 @@
 #include "markov/check/curves.hpp"
 #include "markov/check/long_run.hpp"
 #include "markov/check/operators.hpp"
-#include "markov/check/reward_bounded.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"
 #include "markov/solve/solve_equations.hpp"

@@ -1,10 +1,11 @@
-#include "markov/check/reward_bounded.hpp"
+// What answer() and answer_exactly() do for a path formula with reward bounds.
 
 #include <fmt/core.h>
 
 #include "base/machine.hpp"
 #include "base/units.hpp"
 #include "markov/check/product_model.hpp"
+#include "markov/check/queries.hpp"
 #include "markov/check/reward_units.hpp"
 #include "markov/solve/budget/layers.hpp"
 

@@ -22,7 +22,7 @@ constexpr std::int64_t most_units = std::int64_t{1} << 61;
 mpq_class meant_by(double number) {
   const auto is_near = [](double a, double b) { return std::abs(a - b) <= 0x1p-48 * b; };
   if (number == std::floor(number) && number < 0x1p53) return number;
-  const mpq_class decimal = logic::Exact::parse(fmt::format("{:.11e}", number)).fraction;
+  mpq_class decimal = logic::Exact::parse(fmt::format("{:.11e}", number)).fraction;
   if (is_near(decimal.get_d(), number)) return decimal;
   for (int denominator = 3; denominator <= 1000 && number < 1e6; ++denominator) {
     const double numerator = std::round(number * denominator);
