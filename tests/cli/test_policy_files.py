@@ -43,6 +43,7 @@ def test_a_policy_that_ends_at_its_goal(ask):
     assert ask("--criterion", "reach", "--goal", "x=2", "--out", "two") == pytest.approx(0.75)
     assert ask("--policy", "two", "--property", "R=? [ F x<3 ]") == pytest.approx(1)
     assert ask("--policy", "two", "--property", "P=? [ F<=1 x=1 ]") == pytest.approx(0.25)
+    assert ask("--policy", "two", "--property", "P=? [ F{1}<=1 x<3 ]") == 1
     for words in (["--property", "P=? [ F x=3 ]"], ["--property", "P=? [ G F x=0 ]"],
                   ["--discount", 0.5]):
         assert "has no action for state" in ask("--policy", "two", *words, status=2)

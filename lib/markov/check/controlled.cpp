@@ -124,8 +124,10 @@ void require_actions(const logic::LabelledModel& model, const Question& question
   const auto label = model.labels.find(undirected_label);
   if (label == model.labels.end()) return;
   const logic::Query& query = question.query;
-  const bool has_end =
-      (query.kind == Kind::until && query.wait == 0) || query.kind == Kind::reach_reward;
+  const bool is_until = query.kind == Kind::until || query.kind == Kind::budgeted;
+  const bool has_end = query.kind == Kind::reach_reward ||
+                       (is_until && query.wait == 0 &&
+                        std::ranges::all_of(query.reward_bounds, &logic::RewardBound::is_upper));
   const Index states = model.graph.states();
   std::vector<std::uint8_t> is_open(states), lacks_action(states);
   for (Index state = 0; state < states; ++state) {

@@ -3,9 +3,7 @@
 #include <numeric>
 
 #include "markov/check/controlled.hpp"
-#include "markov/check/criterion.hpp"
 #include "markov/check/policy.hpp"
-#include "markov/solve/solver.hpp"
 
 namespace dist::markov {
 namespace {
@@ -87,7 +85,7 @@ bool needs_product(Comm& comm, const Model& model, const Request& request) {
 }
 
 Solution solve_controlled(Comm& comm, const Subject& subject, const Request& request,
-                          const Hooks& hooks) {
+                          const Hooks& hooks, const ChainSolver& solve_chain) {
   const Model& model = subject.model;
   const GivenPolicy& policy = *request.policy;
   Group group(comm, hooks.poll);
@@ -118,9 +116,7 @@ Solution solve_controlled(Comm& comm, const Subject& subject, const Request& req
     of_pairs.initial = allreduce(comm, start == seeds.end() ? 0 : own_start, Max{});
   Hooks unsaved = hooks;  // a checkpoint has no place for pairs
   unsaved.save = [](const Snapshot&) {};
-  const auto evaluate = [&](const auto&... arguments) { return solve(comm, chain, arguments...); };
-  Solution solution = solve_criterion(comm, {chain, chain.payoff, subject.uniform_rate}, evaluate,
-                                      of_pairs, unsaved, {});
+  Solution solution = solve_chain({chain, chain.payoff, subject.uniform_rate}, of_pairs, unsaved);
   solution.table = by_state(solution.table, product, model, has_stages);
   solution.is_of_pairs = true;
   const Index witness = solution.witness - chain.first_state;

@@ -142,8 +142,15 @@ void check_time(double uniform_rate, const Request& request) {
 
 Solution solve_criterion(Comm& comm, const Subject& subject, const Optimizer& optimize,
                          const Request& request, const Hooks& hooks, Snapshot start) {
-  if (needs_product(comm, subject.model, request))
-    return solve_controlled(comm, subject, request, hooks);
+  if (needs_product(comm, subject.model, request)) {
+    const auto solve_chain = [&](const Subject& chain, const Request& asked, const Hooks& own) {
+      const auto evaluate = [&](const auto&... arguments) {
+        return solve(comm, chain.model, arguments...);
+      };
+      return solve_criterion(comm, chain, evaluate, asked, own, {});
+    };
+    return solve_controlled(comm, subject, request, hooks, solve_chain);
+  }
   for (double& value : start.table.values) value = std::isinf(value) ? 0 : value;  // of dead ends
   const bool is_finite = request.problem.criterion == Criterion::finite;
   if (request.problem.temperature > 0 && !is_finite) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "markov/check/controlled.hpp"
+#include "markov/check/ctl.hpp"
 #include "markov/check/sequences.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"
@@ -108,6 +109,7 @@ Buffer<Bounds> Formulas::solve_query(const Node& node, Curve* curve, bool is_for
   if (query.kind == Query::Kind::sequence) return solve_sequence(node, question);
   require_actions(model_, question);
   const auto solve = [&](std::span<Index> rows) {
+    if (query.is_ctl) return decide_ctl(model_.graph, question);
     return solve_question(model_, question, context_, may_use_fractions_, rows);
   };
   if (!model_.graph.group().any(!left.possible.empty() || !right.possible.empty()))

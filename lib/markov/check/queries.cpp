@@ -4,7 +4,6 @@
 
 #include "base/machine.hpp"
 #include "markov/check/bounded.hpp"
-#include "markov/check/ctl.hpp"
 #include "markov/check/curves.hpp"
 #include "markov/check/long_run.hpp"
 #include "markov/check/operators.hpp"
@@ -161,7 +160,6 @@ Buffer<Bounds> solve_question(const logic::LabelledModel& model, const Question&
                               SolverContext& context, bool may_use_fractions,
                               std::span<Index> policy) {
   Comm& comm = model.graph.comm();
-  if (question.query.is_ctl) return decide_ctl(model.graph, question);
   Buffer<Bounds> values;
   try {
     if (question.curve != nullptr) question.curve->margin = 1;

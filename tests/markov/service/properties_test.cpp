@@ -71,7 +71,10 @@ TEST_CASE("one property has a value in each state, in the order of the variables
     problem::Properties properties(comm, settings);
     properties.build();
     properties.answer();
-    return allgather_joined(comm, properties.state_values().values);
+    const markov::PolicyTable table = properties.solution();
+    std::vector<double> own(table.lines.size());
+    std::ranges::transform(table.lines, own.begin(), &markov::PolicyTable::Line::value);
+    return allgather_joined(comm, own);
   });
   CHECK_THAT(values[0], Catch::Matchers::Approx(std::vector{0.0, 0.25, 0.5, 0.75, 1.0}));
 }

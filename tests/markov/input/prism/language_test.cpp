@@ -168,7 +168,7 @@ TEST_CASE("only the properties that are asked need be supported") {
              "const T=2;\nRmin=? [ F^{rew{1}<=T} x=1 ];\n\"fine\": Rmin=? [ // why\n C<=T ]\nT>1"},
       {});
   const auto ask = [&](const std::string& name) { return model.properties(std::vector{name})[0]; };
-  CHECK_THROWS_WITH(ask("ltl"), mentions("m.props:1:19: LTL"));
+  CHECK_THROWS_WITH(ask("ltl"), mentions("m.props:1:17: LTL"));
   CHECK_THROWS_WITH(ask("2"), mentions("multi-objective"));
   CHECK_THROWS_WITH(ask("3"), mentions("reward bounds are not supported"));
   CHECK_THROWS_WITH(ask("fien"), mentions("choose among ltl, 2, 3, fine, 5"));
