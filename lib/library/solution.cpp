@@ -75,7 +75,10 @@ std::optional<double> library::initial_value(Comm& comm, const problem::Solved& 
 
 std::optional<double> Solution::value() const { return state_->value; }
 double Solution::error_bound() const { return state_->solved.solution.error_bound; }
-std::optional<double> Solution::gain() const { return state_->solved.solution.gain; }
+std::optional<double> Solution::gain() const {
+  const bool is_average = state_->solved.request.problem.criterion == markov::Criterion::average;
+  return is_average && state_->value ? state_->value : state_->solved.solution.gain;
+}
 std::int64_t Solution::iterations() const { return state_->solved.solution.iterations; }
 std::int64_t Solution::stages() const { return state_->solved.request.problem.horizon; }
 const std::vector<std::string>& Solution::warnings() const { return state_->warnings; }
@@ -84,6 +87,10 @@ std::int64_t Solution::first_state() const { return state_->solved.model.block()
 std::vector<double> Solution::values() const {
   const markov::Table& table = state_->solved.solution.table;
   return by_stage(state_->description->communicator, table.values, table.stages);
+}
+
+std::vector<double> Solution::gains() const {
+  return by_stage(state_->description->communicator, state_->solved.solution.table.gains, 1);
 }
 
 std::vector<std::int32_t> Solution::policy() const {

@@ -14,6 +14,12 @@ constexpr std::string_view model_kind = "dist model 1\n";
 constexpr std::string_view solution_kind = "dist solution 1\n";
 // The same, and then terminal values and the payoffs of each stage.
 constexpr std::string_view life_cycle_kind = "dist solution 2\n";
+// The first, and then the gain of each state, if they differ.
+constexpr std::string_view several_gains_kind = "dist solution 3\n";
+
+std::string_view kind_of_solution(bool is_life_cycle, bool has_several_gains) {
+  return is_life_cycle ? life_cycle_kind : has_several_gains ? several_gains_kind : solution_kind;
+}
 
 void block_fields(auto& archive, auto& block) {
   archive(block.total_states, block.first_row, block.first_transition, block.action, block.payoff,
@@ -180,9 +186,13 @@ Model Model::from_bytes(std::string_view bytes) {
 std::string Solution::to_bytes() const {
   const markov::Request& request = state_->solved.request;
   const bool is_life_cycle = request.terminal_values || request.stage_payoffs;
-  Writer writer(is_life_cycle ? life_cycle_kind : solution_kind);
+  const std::vector<double>& own_gains = state_->solved.solution.table.gains;
+  const bool has_several_gains =
+      std::ranges::adjacent_find(own_gains, std::not_equal_to{}) != own_gains.end();
+  Writer writer(kind_of_solution(is_life_cycle, has_several_gains));
   write_stored_model(writer, *state_->description, state_->solved.model);
   solution_fields(writer, *state_);
+  if (has_several_gains) writer(own_gains);
   if (is_life_cycle) {
     const std::int64_t count = request.stage_payoffs ? stages() : 0;
     writer(request.terminal_values, count);
@@ -195,10 +205,14 @@ std::string Solution::to_bytes() const {
 
 Solution Solution::from_bytes(std::string_view bytes) {
   const bool is_life_cycle = bytes.starts_with(life_cycle_kind);
-  Reader reader(is_life_cycle ? life_cycle_kind : solution_kind, bytes);
+  const bool has_several_gains = bytes.starts_with(several_gains_kind);
+  Reader reader(kind_of_solution(is_life_cycle, has_several_gains), bytes);
   const auto [description, model] = read_stored_model(reader);
   const auto found = std::make_shared<State>(description, problem::Solved{model});
   solution_fields(reader, *found);
+  markov::Solution& solution = found->solved.solution;
+  if (solution.gain) solution.table.gains.assign(solution.table.values.size(), *solution.gain);
+  if (has_several_gains) reader(solution.table.gains);
   if (is_life_cycle) {
     markov::Request& request = found->solved.request;
     std::vector<std::vector<double>> stages;

@@ -156,6 +156,7 @@ void bind_solver(py::module_& module) {
       .def_property_readonly("iterations", &dist::Solution::iterations)
       .def_property_readonly("stages", &dist::Solution::stages)
       .def("values", array_from<&dist::Solution::values>)
+      .def("gains", array_from<&dist::Solution::gains>)
       .def("policy", array_from<&dist::Solution::policy>)
       .def("q_values", array_from<&dist::Solution::q_values>)
       .def("choice_probabilities", array_from<&dist::Solution::choice_probabilities>)

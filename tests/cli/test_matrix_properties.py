@@ -208,8 +208,6 @@ def test_a_goal_is_only_a_label(dist, ranks):
 @pytest.mark.parametrize("row, question, advice, value", [
     ("a,x,b,1,-1", "R=? [ S ]", "--criterion average", 1.2),
     ("a,x,b,1,-1", "R=? [ C<=2 ]", "--criterion finite --horizon 2", 2),
-    ("a,x,b,1,1\na,y,a,1,4", "Rmax=? [ S ]", "--criterion average", 4),
-    ("a,x,b,1,1\na,y,a,1,4", 'S=? [ "a" ]', "--criterion average --distribution", 4),
 ])
 def test_the_advice_of_a_refusal_can_be_followed(dist, row, question, advice, value):
     model = *table(dist, CYCLE.replace("a,x,b,1,1", row)), "--initial", "a"

@@ -59,8 +59,6 @@ def test_a_model_without_an_answer_names_its_states(dist, table, tmp_path):
     errors = dist(*command, "--criterion", "total", "--out", "run", status=3).stderr
     assert "state 'toil' is unbounded" in errors
     assert not (tmp_path / "run/solution.csv").exists()
-    errors = dist(*command, "--criterion", "average", status=3).stderr
-    assert "no single gain" in errors and "'rest'" in errors and "'toil'" in errors
 
 
 def test_a_tolerance_beyond_float64(dist):

@@ -59,7 +59,8 @@ class DIST_API Solution {
   // At the initial state, if the options or the model name one: under a finite horizon at the first
   // stage, and under "average" the gain.
   std::optional<double> value() const;
-  double error_bound() const;  // on every value; under "average", on the gain
+  double error_bound() const;  // on every value; under "average", on every gain
+  // Under "average": that of the initial state, or of all states if they share one.
   std::optional<double> gain() const;
   std::int64_t iterations() const;
   std::int64_t stages() const;  // the horizon, or 0
@@ -67,6 +68,7 @@ class DIST_API Solution {
   const std::vector<std::string>& warnings() const;
 
   std::vector<double> values() const;
+  std::vector<double> gains() const;  // each state's own; empty unless under "average"
   std::vector<std::int32_t> policy() const;  // -1 in a terminal state
 
   // states x actions, with the worst infinity for an action that is unavailable.

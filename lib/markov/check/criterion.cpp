@@ -181,6 +181,7 @@ Solution solve_criterion(Comm& comm, const Subject& subject, const Optimizer& op
   if (request.problem.criterion == Criterion::average && solution.table.stages > 0) {
     const double origin = value_at(comm, block, solution.table, request.initial.value_or(last));
     for (double& bias : solution.table.values) bias -= origin;
+    if (request.initial) solution.gain = gain_at(comm, block, solution.table, *request.initial);
   }
   return solution;
 }

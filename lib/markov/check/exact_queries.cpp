@@ -84,8 +84,10 @@ std::optional<Fractions> fractions_for(const logic::LabelledModel& model, const 
     }
   } else if (query.kind == logic::Query::Kind::long_run &&
              query.rewards == logic::Query::no_rewards) {
-    for (std::size_t state = 0; state < all.states.size(); ++state)
-      solver->rewards[state] = all.right[state] * durations[state];
+    for (const Index state : solver->graph().all_states()) {
+      for (const Index row : solver->graph().rows_of(state))
+        solver->rewards[row] = all.right[state] * durations[row];
+    }
   } else {
     solver->rewards = std::move(rewards);
   }

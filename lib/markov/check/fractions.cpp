@@ -45,12 +45,13 @@ mpq_class Fractions::value_of(Index row) {
 }
 
 // A finite state has a row to an infinite one only under a minimum, which avoids it.
-mpq_class Fractions::improve(Index state) {
+mpq_class Fractions::improve(Index state, const std::vector<bool>* is_allowed) {
   const Index chosen = policy[state];
   mpq_class best = value_of(chosen);
   for (const Index row : graph_.rows_of(state)) {
     const auto is_endless = [&](Index next) -> bool { return is_infinite[next]; };
     if (row == chosen || std::ranges::any_of(graph_.successors_of_row(row), is_endless)) continue;
+    if (is_allowed != nullptr && !(*is_allowed)[row]) continue;
     mpq_class value = value_of(row);
     if (objective.maximize ? value <= best : value >= best) continue;
     best = std::move(value);
@@ -129,34 +130,77 @@ void Fractions::solve() {
   }
 }
 
-// A closed class gains the reward of a return to one of its states, divided by its length.
-void Fractions::solve_long_run() {
-  const Index states = graph_.states();
-  const std::vector<Index> anchor_of = closed_classes(graph_);
-  const auto recurs = [&](Index state) {
+// For each state, the first of its closed class under the policy, or none.
+std::vector<Index> Fractions::anchors() const {
+  Model chain;
+  for (const Index row : policy) {
+    for (const Index next : graph_.successors_of_row(row)) chain.add_transition(next, 1);
+    chain.end_row();
+    chain.end_state();
+  }
+  std::vector<Index> anchor_of = closed_classes(Subdomain(graph_.group(), std::move(chain)));
+  std::map<Index, Index> first_of;
+  for (const Index state : graph_.all_states()) {
+    Index& anchor = anchor_of[state];
     const auto is_loop = [&](Index next) { return next == state; };
-    return anchor_of[state] >= 0 || std::ranges::all_of(graph_.successors(state), is_loop);
-  };
-  const auto anchor = [&](Index state) { return anchor_of[state] >= 0 ? anchor_of[state] : state; };
+    if (std::ranges::all_of(graph_.successors_of_row(policy[state]), is_loop)) anchor = state;
+    if (anchor != EndComponents::none) anchor = first_of.try_emplace(anchor, state).first->second;
+  }
+  return anchor_of;
+}
+
+void Fractions::evaluate_until(std::span<const Index> anchor_of) {
+  for (const Index state : graph_.all_states())
+    set(state, anchor_of[state] == state ? exactly(0) : open_value);
+  evaluate();
+}
+
+// A closed class gains the reward of a return to one of its states, divided by its length.
+void Fractions::evaluate_gains(std::span<const Index> anchor_of) {
   const auto of_a_return = [&] {
-    for (Index state = 0; state < states; ++state)
-      set(state, anchor(state) == state ? exactly(0) : open_value);
-    evaluate();
-    std::vector<mpq_class> sums(states);
-    for (Index state = 0; state < states; ++state) {
-      if (recurs(state) && anchor(state) == state) sums[state] = value_of(state);
+    evaluate_until(anchor_of);
+    std::vector<mpq_class> sums(graph_.states());
+    for (const Index state : graph_.all_states()) {
+      if (anchor_of[state] == state) sums[state] = value_of(policy[state]);
     }
     return sums;
   };
   const std::vector<mpq_class> paid = of_a_return();
   rewards = durations;
   const std::vector<mpq_class> length = of_a_return();
-  rewards.assign(states, 0);
-  for (Index state = 0; state < states; ++state) {
-    is_open_[state] = !recurs(state);
-    if (recurs(state)) charge(values[state] = paid[anchor(state)] / length[anchor(state)]);
+  rewards.assign(graph_.rows(), 0);
+  for (const Index state : graph_.all_states()) {
+    const Index anchor = anchor_of[state];
+    is_open_[state] = anchor == EndComponents::none;
+    if (!is_open_[state]) charge(values[state] = paid[anchor] / length[anchor]);
   }
   evaluate();
+}
+
+// Multichain policy iteration: for a better gain, or else for a better bias at the same gain.
+void Fractions::solve_long_run() {
+  const std::vector<mpq_class> paid = rewards;
+  for (std::vector<Index> before; before != policy;) {
+    before = policy;
+    const std::vector<Index> anchor_of = anchors();
+    rewards = paid;
+    evaluate_gains(anchor_of);
+    if (graph_.rows() == graph_.states()) return;
+    for (const Index state : graph_.all_states()) improve(state);
+    if (before != policy) continue;
+
+    std::vector<mpq_class> gains = values;
+    std::vector<bool> keeps_gain(graph_.rows());
+    for (const Index state : graph_.all_states()) {
+      for (const Index row : graph_.rows_of(state)) {
+        keeps_gain[row] = value_of(row) == gains[state];
+        rewards[row] = paid[row] - gains[state] * durations[row];
+      }
+    }
+    evaluate_until(anchor_of);
+    for (const Index state : graph_.all_states()) improve(state, &keeps_gain);
+    values = std::move(gains);
+  }
 }
 
 }  // namespace dist::markov

@@ -36,9 +36,13 @@ class Fractions {
   void charge(const mpq_class& result);
   mpq_class value_of(Index row);
   // The best row's value. The policy keeps its row unless another is strictly better.
-  mpq_class improve(Index state);
+  mpq_class improve(Index state, const std::vector<bool>* is_allowed = nullptr);
   // Gives the open states the values of the policy.
   void evaluate();
+  std::vector<Index> anchors() const;
+  // The policy's sums until an anchor is met, and its gains, which leave the rewards 0.
+  void evaluate_until(std::span<const Index> anchor_of);
+  void evaluate_gains(std::span<const Index> anchor_of);
 
   Subdomain graph_;
   std::vector<mpq_class> probabilities_;

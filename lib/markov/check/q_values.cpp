@@ -44,10 +44,10 @@ std::span<const double> QValues::at_stage(std::int64_t stage) {
 
   block_.layout->share(slots_);
   q_values_ = bellman_.q_values(slots_);
+  if (is_average()) subtract_gains();
   double largest = 0;
   for (Index row = 0; row < subject_.model.rows(); ++row) {
     if (!subject_.model.is_available(row)) continue;
-    if (subject_.model.action_of(row) != no_action) q_values_[row] -= solution_.gain.value_or(0);
     if (stage_payoffs_.empty() || std::isfinite(stage_payoffs_[row]))
       largest = std::max(largest, std::abs(q_values_[row]));
   }
@@ -58,7 +58,41 @@ std::span<const double> QValues::at_stage(std::int64_t stage) {
     rounding *= 2 / (scale_ * least_ending);
   }
   rounding_ = std::max(rounding_, rounding);
+  if (is_average()) rule_out_lower_gains();
   return q_values_;
+}
+
+void QValues::subtract_gains() {
+  const Model& model = subject_.model;
+  for (const Index state : block_.all_states()) {
+    for (const Index row : model.rows_of(state)) {
+      if (model.action_of(row) != no_action) q_values_[row] -= solution_.table.gains[state];
+    }
+  }
+}
+
+// No bias makes up for a row that provably leads to a worse gain.
+void QValues::rule_out_lower_gains() {
+  const std::vector<double>& own = solution_.table.gains;
+  Interval range;
+  for (const double gain : own) range.include(gain);
+  if (group_.hull(range).width() == 0) return;
+  std::vector<double> gains(block_.slots.count);
+  std::ranges::copy(own, gains.begin() + block_.slots.first_own);
+  block_.layout->share(gains);
+  const double sign = request_.problem.objective == Sense::minimize ? 1 : -1;
+  for (const Index state : block_.all_states()) {
+    for (const Index row : block_.rows_of(state)) {
+      if (!subject_.model.is_available(row)) continue;
+      double loss = 0;
+      block_.for_each_transition(row, [&](Index slot, double chance) {
+        if (slot == block_.slot_of(state)) return;
+        const double step = sign * (gains[slot] - own[state]);
+        loss += chance * (step - relative_rounding_ * std::abs(step) - 2 * solution_.error_bound);
+      });
+      if (loss > 0 && block_.action_of(row) != actions_[state]) q_values_[row] = sign * infinity;
+    }
+  }
 }
 
 // A step of the uniformised chain may change nothing, and how often depends on the uniform rate.
@@ -102,7 +136,7 @@ std::vector<double> QValues::choice_probabilities() const {
 }
 
 double QValues::error_bound() {
-  return solution_.gain ? infinity : solution_.error_bound + group_.max(rounding_);
+  return is_average() ? infinity : solution_.error_bound + group_.max(rounding_);
 }
 
 }  // namespace dist::markov

@@ -25,6 +25,9 @@ class QValues {
   const Block& block() const { return block_; }
 
  private:
+  bool is_average() const { return request_.problem.criterion == Criterion::average; }
+  void subtract_gains();
+  void rule_out_lower_gains();
   double hold_until_jump(std::span<const double> values);
 
   Subject subject_;

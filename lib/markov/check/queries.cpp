@@ -5,10 +5,10 @@
 #include "base/machine.hpp"
 #include "markov/check/bounded.hpp"
 #include "markov/check/curves.hpp"
-#include "markov/check/long_run.hpp"
 #include "markov/check/operators.hpp"
 #include "markov/logic/intervals.hpp"
 #include "markov/logic/precise.hpp"
+#include "markov/solve/long_run/long_run.hpp"
 #include "markov/solve/solve_equations.hpp"
 #include "markov/solve/transient/transient.hpp"
 #include "markov/solve/types.hpp"
@@ -50,7 +50,7 @@ struct IntervalSolver {
     by_jumps.rewards = rewards;
     solve_equations(by_jumps, context);
   }
-  void solve_long_run() { markov::solve_long_run(equations, model.rates, context); }
+  void solve_long_run() { markov::solve_long_run({equations, model.rates}, context); }
 };
 
 void shift(std::span<Bounds> values, double by) {
@@ -90,7 +90,8 @@ Buffer<Bounds> answer(Comm& comm, const logic::LabelledModel& model, const Quest
 
   std::vector<double> shares;
   if (query.kind == Query::Kind::long_run && query.rewards == Query::no_rewards) {
-    shares.assign(question.right.begin(), question.right.end());
+    for (const Index state : graph.all_states())
+      shares.resize(graph.first_row[state + 1], question.right[state]);
     solver.equations.rewards = shares;
   }
   double least = 0;

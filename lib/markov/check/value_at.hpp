@@ -12,6 +12,11 @@ inline double value_at(Comm& comm, Range block, const Table& table, Index state)
   return allreduce(comm, block.contains(state) ? values[state - block.begin] : 0.0, Sum{});
 }
 
+// Collective.
+inline double gain_at(Comm& comm, Range block, const Table& table, Index state) {
+  return allreduce(comm, block.contains(state) ? table.gains[state - block.begin] : 0.0, Sum{});
+}
+
 // Collective. The same for bounds, whose ghosts come last.
 inline Bounds bounds_at(const Block& graph, std::span<const Bounds> values, Index state) {
   const int owner = graph.layout->blocks().owner(state);

@@ -257,4 +257,19 @@ std::vector<Index> closed_classes(const Block& chain) {
   return leader;
 }
 
+EndComponents maximal_end_components(const Block& block) {
+  const auto phase = block.comm().phase(Profile::Phase::graph);
+  const bool is_chain = !block.group().any(block.rows() != block.states());
+  if (!is_chain && !is_plainly_irreducible(block))
+    return find_end_components(block, [](Index) { return true; });
+  EndComponents components{is_chain ? closed_classes(block) : std::vector<Index>(block.states(), 0),
+                           std::vector<bool>(block.rows())};
+  for (const Index state : block.all_states()) {
+    if (components.leader[state] == EndComponents::none) continue;
+    for (const Index row : block.rows_of(state))
+      components.inside[row] = !block.is_self_loop(state, row);
+  }
+  return components;
+}
+
 }  // namespace dist::markov

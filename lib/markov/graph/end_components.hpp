@@ -13,9 +13,11 @@ struct EndComponents {
   std::vector<bool> inside;   // for each row: a candidate that moves within its state's set
 };
 
-// Both are collective.
+// All are collective.
 EndComponents find_end_components(const Block& block,
                                   const std::function<bool(Index)>& is_candidate);
+// With every row as a candidate. The block has ghosts last, and no shared rows.
+EndComponents maximal_end_components(const Block& block);
 // The leaders of a Markov chain, whose end components are its bottom strongly connected components.
 std::vector<Index> closed_classes(const Block& chain);
 

@@ -73,6 +73,7 @@ std::string csv_rows(const SolutionBlock& solution, std::int64_t stage) {
     append_state(text += lead, solution.states.names,
                  static_cast<Index>(solution.states.range.begin + i));
     append_choice(text, values[i], actions[i], solution.action_names);
+    if (solution.gains) append_number(text += ',', (*solution.gains)[i] + 0.0);
     text += '\n';
   }
   return text;
@@ -170,16 +171,19 @@ std::vector<std::size_t> take_variable_columns(CsvLayout& layout, const Names& s
     return true;
   };
   const std::vector<std::string> plain = apart_from(states.variables, solution_columns());
-  const std::vector<std::string> renamed =
-      apart_from(states.variables, solution_columns(true, true));
+  std::set<std::string> all_columns = solution_columns(true, true);
+  all_columns.insert("gain");
+  const std::vector<std::string> renamed = apart_from(states.variables, all_columns);
   for (std::size_t k = 0; k < plain.size(); ++k) {
     if (!take(renamed[k], true) && !take(plain[k], true)) take(plain[k], false);
   }
   return found;
 }
 
-std::string state_header(const Names& states) {
-  return "state" + variable_columns(states.variables, solution_columns());
+std::string state_header(const Names& states, bool has_gain) {
+  std::set<std::string> columns = solution_columns();
+  if (has_gain) columns.insert("gain");
+  return "state" + variable_columns(states.variables, columns);
 }
 
 void append_state(std::string& text, const Names& states, Index state) {
@@ -194,13 +198,15 @@ std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
   const auto path_of = [&](const char* name) { return folder + '/' + written.emplace_back(name); };
   if (format == SolutionFormat::csv) {
     const std::string header = (solution.horizon > 0 ? "stage," : "") +
-                               state_header(solution.states.names) + ",value,action\n";
+                               state_header(solution.states.names, solution.gains.has_value()) +
+ (solution.gains ? ",value,action,gain\n" : ",value,action\n");
     write_stages(comm, path_of("solution.csv"), header, solution,
                  [&](std::int64_t stage) { return csv_rows(solution, stage); });
     return written;
   }
   write_array(comm, path_of("values.npy"), "<f8", solution, solution.values);
   write_array(comm, path_of("policy.npy"), "<i4", solution, solution.actions);
+  if (solution.gains) write_array(comm, path_of("gains.npy"), "<f8", solution, *solution.gains);
   if (const LabelList& actions = solution.action_names.list; actions.size() > 0) {
     const StateBlock& states = solution.states;
     write_together(comm, path_of("states.csv"), state_header(states.names) + '\n', 1,

@@ -28,6 +28,7 @@ struct SolutionBlock {
   // For each state of the block; with a horizon, stage after stage from the last to the first.
   std::span<const double> values;
   std::span<const Index> actions;
+  std::optional<std::span<const double>> gains = {};  // under `average`
 };
 
 // Their names, each after a comma. A variable gains a _ if another column has its name.
@@ -37,14 +38,14 @@ std::string variable_columns(const std::vector<std::string>& variables,
 // mistaken for them. Returns those that it has, in the variables' order.
 std::vector<std::size_t> take_variable_columns(CsvLayout& layout, const Names& states);
 // The columns of solution.csv that say which state a row is for, and their cells.
-std::string state_header(const Names& states);
+std::string state_header(const Names& states, bool has_gain = false);
 void append_state(std::string& text, const Names& states, Index state);
 
 enum class SolutionFormat { csv, npy };
 
 // Collective. Each file appears whole or not at all.
-// Returns the files' names: solution.csv; or values.npy and policy.npy, with states.csv and
-// actions.csv for the labels of a table.
+// Returns the files' names: solution.csv; or values.npy and policy.npy, with gains.npy if there
+// are gains, and states.csv and actions.csv for the labels of a table.
 std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
                                         const SolutionBlock& solution, SolutionFormat format);
 

@@ -163,6 +163,14 @@ struct Block {
     work(Indices{inner.last, states()});
   }
 
+  // Collective. The state in each slot, also where the layout does not know its ghosts' numbers.
+  Buffer<Index> numbers_of_slots() const {
+    Buffer<Index> numbers(slots.count);
+    for (const Index state : all_states()) numbers[slot_of(state)] = first_state + state;
+    layout->share(numbers);
+    return numbers;
+  }
+
   // Collective. Follows a pass over the states; see Group::allow_stop().
   void allow_stop() const { group().allow_stop(1 + total_states / comm().size()); }
 

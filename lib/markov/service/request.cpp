@@ -166,15 +166,6 @@ std::string explain_shortfall(Comm& comm, const Instance& instance,
               state_name(comm, instance.states, solution.witness)),
           R"(check that it can reach a goal in model.terminal, and the signs of the payoffs around )"
           R"(it; or use the "discounted" or "average" criterion)");
-    case Stop::no_single_gain: {
-      const std::string first = state_name(comm, instance.states, solution.witness);
-      const std::string second = state_name(comm, instance.states, solution.other_witness);
-      return message(
-          fmt::format(
-              "the model has no single gain: states {} and {} have different long-run averages",
-              first, second),
-          R"(solve each closed class of states by itself, or use the "discounted" criterion)");
-    }
   }
   return {};
 }

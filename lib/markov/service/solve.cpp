@@ -60,6 +60,8 @@ markov::Table joined_table(const std::vector<markov::Solution>& parts, const Sli
       std::copy_n(part.actions.begin() + stage * states, states, std::back_inserter(whole.actions));
     }
   }
+  for (const markov::Solution& part : parts)
+    std::ranges::copy(part.table.gains, std::back_inserter(whole.gains));
   return whole;
 }
 

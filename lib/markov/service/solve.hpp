@@ -14,8 +14,10 @@ struct Solved {
 
   // Collective. What is reported of a state: its value at the first stage, or else the gain.
   double value_at(Comm& comm, Index state) const {
-    return solution.gain.value_or(
-        markov::value_at(comm, model.instance().states.range, solution.table, state));
+    const Range block = model.instance().states.range;
+    return request.problem.criterion == markov::Criterion::average
+               ? gain_at(comm, block, solution.table, state)
+               : markov::value_at(comm, block, solution.table, state);
   }
 
   // Collective. Both need the model's rows.

@@ -58,9 +58,8 @@ class Solver::Prepared {
                             migration_->to_new(table.actions, has_actions ? table.stages : 0)}};
       session.start_from(moved);
       Solution solution = criterion(session, block_);
-      solution.table = to_given(solution.table);
+      solution.table = to_given(solution.table, problem.criterion == Criterion::average && solution.table.stages > 0);
       solution.witness = migration_->given_number(solution.witness);
-      solution.other_witness = migration_->given_number(solution.other_witness);
       return solution;
     } catch (const AgreedStop&) {
       return session.finish(Stop::interrupted);
@@ -89,9 +88,10 @@ class Solver::Prepared {
     block_ = Block(moved_);
   }
 
-  Table to_given(const Table& table) const {
+  Table to_given(const Table& table, bool has_gains = false) const {
     return {table.stages, migration_->to_given(table.values, table.stages),
-            migration_->to_given(table.actions, table.stages)};
+            migration_->to_given(table.actions, table.stages),
+ migration_->to_given(table.gains, has_gains ? 1 : 0)};
   }
 
   // The array behind a view of the model's, which is copied first unless the solver may change it.

@@ -27,6 +27,7 @@ struct Problem {
   // Set if there are values after the last stage: their largest size. They are then the start,
   // unless that is a checkpoint.
   std::optional<double> terminal_magnitude;
+  bool has_one_gain = false;  // average: this is known, so the graph is never searched for others
 };
 
 struct Options {
@@ -45,6 +46,7 @@ struct Table {
   std::int64_t stages = 0;
   std::vector<double> values;  // stages x states of the block
   std::vector<Index> actions;  // likewise
+  std::vector<double> gains;   // for each state, in a solution under `average`
 };
 
 // What a run goes on from: a checkpoint, or an earlier solution. Only a finite horizon reads the
@@ -84,23 +86,21 @@ enum class Stop {
   precision_limit,  // float64 cannot prove the tolerance
   interrupted,      // a checkpoint was saved, if an iteration had begun
   unbounded,        // total: the value of `witness` is infinite or undefined
-  no_single_gain,   // average: `witness` and `other_witness` have different gains
 };
 
 // All but the table and the times is the same on every rank.
 struct Solution {
   Stop stop = Stop::converged;
-  Table table;                        // no stages when interrupted, unbounded or without one gain
+  Table table;                        // no stages when interrupted or unbounded
   Method method = Method::automatic;  // the one that ended the run
   std::int64_t iterations = 0;
   std::int64_t exchanges = 0;
   double error_bound = 0;
   double target = 0;
   double slack = 0;  // total: the bound holds also if every backup is off by this much
-  std::optional<double> gain;
+  std::optional<double> gain;  // of all states if they share one, or else of the initial state
   std::optional<Interval> initial_bounds;  // if they are tighter than `error_bound` says
   Index witness = 0;
-  Index other_witness = 0;
   double communication_seconds = 0;
   bool is_of_pairs = false;  // of a state and a given policy's memory; the table has only some
 };

@@ -10,6 +10,7 @@ Quotient::Quotient(const Block& original, EndComponents components,
       components_(std::move(components)),
       handed_over_(original.comm().size()) {
   Comm& comm = original.comm();
+  const Buffer<Index> number = original.numbers_of_slots();
   const auto head_of = [&](Index leader, Index row, Fate fate) {
     const bool is_kept = fate == Fate::keep;
     return Head{.leader = leader,
@@ -34,7 +35,7 @@ Quotient::Quotient(const Block& original, EndComponents components,
       const Head& head = out_heads[to].emplace_back(head_of(leader, row, fate));
       handed_over_[to].push_back(row);
       for (Index k = head.first; k < head.first + head.transitions; ++k) {
-        out_next[to].push_back(original.state_at(original.next_slot[k]));
+        out_next[to].push_back(number[original.next_slot[k]]);
         out_chances[to].push_back(original.probability[k]);
       }
     }
@@ -65,7 +66,7 @@ Quotient::Quotient(const Block& original, EndComponents components,
         if (fate == Fate::drop) continue;
         const Head head = head_of(leader, row, fate);
         for (Index k = head.first; k < head.first + head.transitions; ++k)
-          model.add_transition(original.state_at(original.next_slot[k]), original.probability[k]);
+          model.add_transition(number[original.next_slot[k]], original.probability[k]);
         end_row(row, head.action, head.cost);
       }
     } else if (leader != original.first_state + state) {

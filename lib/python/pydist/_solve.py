@@ -48,13 +48,22 @@ class Solution:
 
     @property
     def error_bound(self) -> float:
-        """No value is further than this from the exact one; under "average", the gain is not."""
+        """No value is further than this from the exact one; under "average", no gain is."""
         return self._solution.error_bound
 
     @property
     def gain(self) -> float | None:
-        """The long-run payoff for a step, or for a unit of time, under "average"."""
+        """The long-run payoff for a step, or for a unit of time, under "average".
+
+        It is that of the initial state, or of all states if they share one, and otherwise None.
+        """
         return self._solution.gain
+
+    @cached_property
+    def gains(self) -> Reals | None:
+        """Each state's own gain under "average", and otherwise None."""
+        gains = self._solution.gains()
+        return gains if len(gains) else None
 
     @property
     def iterations(self) -> int:

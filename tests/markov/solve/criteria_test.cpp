@@ -180,9 +180,8 @@ TEST_CASE("average: periodic chains, a gain of 0, and two gains") {
 
   const Mdp split{{step(1, 0)}, {step(2, 2)}, {step(4, 1)}, {step(0, 0), step(0, 1)}};
   const Solution two = solve_on(2, split, average, options);
-  CHECK(two.stop == Stop::no_single_gain);
-  CHECK(two.witness == 0);
-  CHECK(two.other_witness == 1);
+  CHECK(two.stop == Stop::converged);
+  CHECK(!two.gain);
 }
 
 TEST_CASE("finite: every stage is that of backward induction") {

@@ -19,23 +19,28 @@ using markov::Stop;
 
 constexpr std::int64_t most_states_listed = 10;
 
+bool is_average(const markov::Request& request) {
+  return request.problem.criterion == markov::Criterion::average;
+}
+
+// Collective.
+Interval range_of(Comm& comm, std::span<const double> values) {
+  Interval range;
+  for (const double value : values) range.include(value);
+  return {allreduce(comm, range.low, Min{}), allreduce(comm, range.high, Max{})};
+}
+
 // Collective. The first stage, which the table holds last: every state, or else the range.
 std::string list_values(Comm& comm, const problem::Instance& instance,
-                        const markov::Request& request, const markov::Table& table) {
+                        const markov::Request& request, const markov::Table& table,
+                        bool with_gains) {
   const formats::StateBlock& states = instance.states;
   const std::span<const double> values = std::span(table.values).last(states.range.size());
   const bool staged = request.problem.horizon > 0;
-  const char* noun = request.problem.criterion == markov::Criterion::average ? "bias" : "value";
+  const char* noun = is_average(request) ? "bias" : "value";
 
   if (states.total_states > most_states_listed) {
-    double low = std::numeric_limits<double>::infinity();
-    double high = -low;
-    for (const double value : values) {
-      low = std::min(low, value);
-      high = std::max(high, value);
-    }
-    low = allreduce(comm, low, Min{});
-    high = allreduce(comm, high, Max{});
+    const auto [low, high] = range_of(comm, values);
     return fmt::format("{:9}from {:.7g} to {:.7g}{}\n", noun, low + 0.0, high + 0.0,
                        staged ? " at stage 0" : "");
   }
@@ -43,12 +48,14 @@ std::string list_values(Comm& comm, const problem::Instance& instance,
   const std::span<const Index> actions = std::span(table.actions).last(values.size());
   std::string rows;
   for (Index i = 0; i < std::ssize(values); ++i) {
-    rows +=
-        fmt::format("  {:16} {:14.7g}  {}\n", states.names[states.range.begin + i], values[i] + 0.0,
-                    actions[i] == markov::no_action ? "(terminal)" : instance.actions[actions[i]]);
+    rows += fmt::format(
+        "  {:16}{} {:14.7g}  {}\n", states.names[states.range.begin + i],
+        with_gains ? fmt::format(" {:14.7g}", table.gains[i] + 0.0) : "", values[i] + 0.0,
+        actions[i] == markov::no_action ? "(terminal)" : instance.actions[actions[i]]);
   }
-  return fmt::format("\n  {:16} {:>14}  action{}\n{}\n", "state", noun, staged ? " at stage 0" : "",
-                     allgather_joined(comm, rows));
+  return fmt::format("\n  {:16}{} {:>14}  action{}\n{}\n", "state",
+                     with_gains ? fmt::format(" {:>14}", "gain") : "", noun,
+                     staged ? " at stage 0" : "", allgather_joined(comm, rows));
 }
 
 // Collective.
@@ -61,17 +68,23 @@ std::string answer_text(Comm& comm, const problem::Instance& instance,
                   format_count(instance.size.states), format_count(instance.size.transitions),
                   problem::describe(request, instance.natural), problem::name_of(solution.method),
                   counted(solution.iterations, "iteration"));
+  const Interval gains = range_of(comm, solution.table.gains);
+  const bool has_several_gains = gains.width() > 0;
+  const char* unit = instance.uniform_rate > 0 ? "unit of time" : "step";
+  if (has_several_gains) {
+    text += fmt::format("gains    from {:.9g} to {:.9g} a {}\n", gains.low + 0.0, gains.high + 0.0, unit);
+  }
   if (solution.gain) {
-    text += fmt::format("gain     {:.9g} a {}\n", *solution.gain + 0.0,
-                        instance.uniform_rate > 0 ? "unit of time" : "step");
+    text += fmt::format("gain     {:.9g} a {}{}\n", *solution.gain + 0.0, unit,
+                        has_several_gains ? " from the initial state" : "");
   } else if (initial_value) {
     text += fmt::format("initial  {:.9g}\n", *initial_value + 0.0);
   }
-  text += list_values(comm, instance, request, solution.table);
+  text += list_values(comm, instance, request, solution.table, has_several_gains);
   text += std::isfinite(solution.error_bound)
               ? fmt::format("error    at most {} in {} (proven)\n",
                             problem::shown_bound(solution.error_bound),
-                            solution.gain ? "the gain" : "any value")
+                            has_several_gains ? "any gain" : solution.gain ? "the gain" : "any value")
               : "error    unknown: no bound is proven yet\n";
   return text + fmt::format("written  {}\n", files.empty() ? "no solution" : joined(files, ", "));
 }
@@ -93,7 +106,8 @@ Outcome write_outcome(Comm& comm, Context& context, const problem::Settings& set
   } else if (has_values && settings.writes_solution()) {
     files = write_solution(
         comm, context.options().out,
-        {instance.states, instance.actions, horizon, table.values, table.actions}, settings.format);
+        {instance.states, instance.actions, horizon, table.values, table.actions,
+ is_average(request) ? std::optional(std::span(table.gains)) : std::nullopt}, settings.format);
   }
 
   Outcome outcome;
@@ -107,7 +121,8 @@ Outcome write_outcome(Comm& comm, Context& context, const problem::Settings& set
                                           {"iterations", solution.iterations},
                                           {"exchanges", solution.exchanges},
                                           {"error_bound", solution.error_bound}});
-  if (solution.gain) outcome.result.set("gain", *solution.gain);
+  if (is_average(request) && has_values)
+    outcome.result.set("gain", solution.gain ? record::Value(*solution.gain) : record::Value());
   std::optional<double> initial_value;
   if (request.initial && has_values) {
     initial_value = solved.value_at(comm, *request.initial);

@@ -11,6 +11,12 @@ enum Operand { lower_bound = 2, upper_bound = 3 };
 
 bool is_optimum(std::string_view word) { return word == "min" || word == "max"; }
 
+// Its letter, and the rest of the word. Storm's LRA is S.
+std::pair<char, std::string_view> split_operator(std::string_view word) {
+  if (word.starts_with("LRA")) return {'S', word.substr(3)};
+  return word.empty() ? std::pair{' ', word} : std::pair{word[0], word.substr(1)};
+}
+
 bool is_function(std::string_view word) {
   return is_optimum(word) || word == "floor" || word == "ceil" || word == "round" ||
          word == "pow" || word == "mod" || word == "log" || word == "func";
@@ -72,9 +78,9 @@ void refuse_property(const Position& at, std::string_view kind) {
 
 // P, R, S and T may be names too, as in T>5.
 bool Parser::sees_operator() const {
-  const std::string_view word = tokens.peek().text;
-  if (word.empty() || std::string_view("PRST").find(word[0]) == word.npos) return false;
-  if (word.size() > 1 && !is_optimum(word.substr(1))) return false;
+  const auto [letter, optimum] = split_operator(tokens.peek().text);
+  if (std::string_view("PRST").find(letter) == std::string_view::npos) return false;
+  if (!optimum.empty() && !is_optimum(optimum)) return false;
   if (tokens.sees("{", 1) || is_optimum(tokens.peek(1).text)) return true;
   if (tokens.sees("=", 1)) return tokens.sees("?", 2);
   if (!relation_of(tokens.peek(1).text)) return false;
@@ -108,12 +114,9 @@ SyntaxPtr Parser::accept_operator() {
     tokens.expect("]");
     return parsed(std::move(node));
   }
-  if (tokens.peek().text.starts_with("LRA") && tokens.sees("?", 2)) {
-    fail(at, "Storm's LRA operator is not supported", "on a dtmc or a ctmc, write S or R [ S ]");
-  }
   if (!sees_operator()) return nullptr;
 
-  const char letter = tokens.peek().text[0];
+  const char letter = split_operator(tokens.peek().text).first;
   Syntax node{
       .form = Form::query, .at = at, .operands = {nullptr, nullptr, nullptr}, .letter = letter};
   read_question(node);
@@ -127,7 +130,7 @@ SyntaxPtr Parser::accept_operator() {
 
 // From the operator's letter up to its bracket.
 void Parser::read_question(Syntax& node) {
-  std::string_view optimum = tokens.take().text.substr(1);
+  std::string_view optimum = split_operator(tokens.take().text).second;
   if (node.letter == 'R' && tokens.sees("{")) {
     read_structure(node);
     if (tokens.sees("/")) refuse_property(node.at, "ratios of rewards");

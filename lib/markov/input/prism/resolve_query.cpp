@@ -38,15 +38,6 @@ ExprPtr Scope::resolve_query(const Syntax& expr) {
   }
 
   const bool is_chain = type_ != ModelType::mdp || has_policy_;
-  if (query.kind == Query::Kind::long_run && !is_chain) {
-    // Only a model in the language has reward structures to choose from.
-    fail(expr.at, "long-run properties (S) of an mdp are not supported",
-         !allows_any_label_ ? "ask no property, and give --criterion average and --rewards"
-         : expr.letter == 'S'
-             ? "ask no property, and give --criterion average --distribution, for each state's "
-               "share of the time under the policy with the best average payoff"
-             : "ask no property, and give --criterion average");
-  }
   if (query.is_ctl) {
     query.maximize = expr.letter == 'E';
     if (query.is_bounded()) {

@@ -3,24 +3,22 @@
 #include "markov/graph/backward_search.hpp"
 #include "markov/model/subdomain.hpp"
 #include "markov/solve/certificates/criteria.hpp"
+#include "markov/solve/long_run/several_gains.hpp"
 #include "markov/solve/loop.hpp"
 
 namespace dist::markov {
 namespace {
 
 // For any V, every state's gain lies between the least and the greatest of TV - V (Odoni's bounds).
+// They meet only if all states share one. Any other model is handed on, once they have stalled.
 class Average final : public Rule {
  public:
   Average(Session& session, Iterate& iterate) : session_(session), iterate_(iterate) {}
 
   Verdict judge(const Residual& residual) override {
-    // While the bound cannot tell the gain from 0, this share of the costs stands in for it.
-    constexpr double zero_gain_share = 1e-3;
     const double bound = residual.change.width() / 2 + residual.rounding;
     gain_ = residual.change.middle();
-    target_ = session_.target_for(std::abs(gain_) > bound
-                                      ? std::abs(gain_)
-                                      : zero_gain_share * iterate_.least_costs().magnitude());
+    target_ = target_for(std::abs(gain_), bound);
     return {bound, target_, bound <= target_ ? std::optional{Stop::converged} : std::nullopt};
   }
 
@@ -30,41 +28,90 @@ class Average final : public Rule {
     if (++steps_ == next_search_) {
       next_search_ *= 2;
       const double width = residual.change.width();
-      const bool stalled = width > std::exchange(width_at_last_search_, width) / 2;
-      if (stalled && finds_two_gains(residual.rounding)) return Stop::no_single_gain;
+      if (is_stalled(width / std::exchange(width_at_last_search_, width))) {
+        const std::int64_t patience = session_.options().thresholds.lingering_iterations;
+        const bool is_late = steps_ >= patience && session_.options().method == Method::automatic;
+        if (const auto stop = hand_on(residual, chooser, is_late)) return stop;
+      }
     }
     const double wanted = 2 * std::max(target_ - residual.rounding, residual.rounding / 2);
     if (chooser.improve(residual, wanted)) return std::nullopt;
-    return finds_two_gains(residual.rounding) ? Stop::no_single_gain : Stop::precision_limit;
+    return hand_on(residual, chooser, true).value_or(Stop::precision_limit);
   }
 
   Solution finish(Stop stop) override {
-    if (stop == Stop::no_single_gain) {
-      Solution solution = session_.finish(stop);
-      std::tie(solution.witness, solution.other_witness) = witnesses_;
-      return solution;
+    if (several_) {
+      return finish(stop, several_->bias, std::move(several_->actions), std::move(several_->gains),
+                    several_->shared);
     }
     const Block& block = iterate_.block();
     const bool has_last = block.range().contains(block.total_states - 1);
     iterate_.advance(0, -iterate_.group().sum(has_last ? iterate_.values().back() : 0.0));
-    Solution solution =
-        session_.finish(stop, session_.table_of(iterate_.values(), iterate_.actions()));
-    solution.gain = session_.signed_value(gain_);
-    return solution;
+    return finish(stop, iterate_.values(), iterate_.actions(), std::vector(block.states(), gain_),
+                  gain_);
   }
 
  private:
-  // With d = TV - V, a state's gain is at least the least d that any policy can reach from it, and
-  // at most the greatest d that the greedy policy can. Two states whose ranges do not meet prove
-  // that there is no single gain.
-  bool finds_two_gains(double rounding) {
+  Solution finish(Stop stop, std::span<const double> bias, std::vector<Index> actions,
+                  std::vector<double> gains, std::optional<double> shared) {
+    Solution solution = session_.finish(stop, session_.table_of(bias, std::move(actions)));
+    for (double& gain : gains) gain = session_.signed_value(gain);
+    solution.table.gains = std::move(gains);
+    if (shared) solution.gain = session_.signed_value(*shared);
+    return solution;
+  }
+
+  double target_for(double gain, double bound) {
+    // While the bound cannot tell the gain from 0, this share of the costs stands in for it.
+    constexpr double zero_gain_share = 1e-3;
+    return session_.target_for(gain > bound ? gain
+                                            : zero_gain_share * iterate_.least_costs().magnitude());
+  }
+
+  // From the share of its width that the residual has kept since the last search was due.
+  bool is_stalled(double kept) {
+    // Implicit rows must be listed for a search, which can take many times their memory. If it does,
+    // the residual must have come to a standstill.
+    constexpr double cheap_bytes = 1 << 24, standstill = 0.999;
+    constexpr std::int64_t some_steps = 32, many_steps = 4096;
+    const ImplicitRows* implicit = iterate_.block().implicit;
+    if (!(kept > 0.5)) return false;
+    return implicit == nullptr || steps_ >= many_steps ||
+           (steps_ >= some_steps && kept > standstill && kept * standstill < 1) ||
+           iterate_.group().sum(listed_bytes(*implicit)) <= cheap_bytes;
+  }
+
+  // Ends the run by the solver of several gains, if two are proven to differ. With `on_suspicion`,
+  // it is enough that the graph allows them to.
+  std::optional<Stop> hand_on(const Residual& residual, const Chooser& chooser, bool on_suspicion) {
+    if (session_.problem().has_one_gain) return std::nullopt;
     const Block& given = iterate_.block();
     std::optional<Subdomain> listed;
-    if (given.implicit != nullptr)
+    if (given.implicit != nullptr) {
       listed.emplace(given.group(), agree(given.comm(), [&] {
-                       return listed_rows(given.total_states, *given.implicit);
+                       Model model = listed_rows(given.total_states, *given.implicit);
+                       for (double& cost : model.payoff) cost *= given.implicit->costs->sign();
+                       return model;
                      }));
+    }
     const Block& block = listed ? *listed : given;
+    if (!finds_two_gains(block, residual.rounding) &&
+        !(on_suspicion && has_several_end_components(block)))
+      return std::nullopt;
+    session_.log("the states may have different gains: solving each end component by itself");
+    several_ = solve_several_gains(block, session_.options(), [&](double gain, double bound) {
+      return target_for(gain, bound);
+    });
+    if (!several_) return Stop::iteration_cap;
+    session_.report(chooser.method(), several_->error_bound, several_->target);
+    return several_->stop;
+  }
+
+  // With d = TV - V, a state's gain is at least the least d that any policy can reach from it, and
+  // at most the greatest d that the greedy policy can. Two states whose ranges do not meet have
+  // different gains.
+  bool finds_two_gains(const Block& block, double rounding) {
+    const Block& given = iterate_.block();
     std::vector<double> change(iterate_.change().begin(), iterate_.change().end());
     const std::vector<double> at_least =
         BackwardSearch(block, distinct_transitions(block)).least_reached(change);
@@ -77,13 +124,10 @@ class Average final : public Rule {
 
     const auto greatest = [&](std::span<const double> labels) {
       labels = labels.subspan(block.slots.first_own, block.states());
-      const double top = block.group().max(labels.empty() ? -infinity : std::ranges::max(labels));
-      return std::pair{top, block.first_state_where([&](Index s) { return labels[s] == top; })};
+      return block.group().max(labels.empty() ? -infinity : std::ranges::max(labels));
     };
-    const auto [highest, high_state] = greatest(at_least);
-    const auto [lowest_negated, low_state] = greatest(at_most_negated);
-    witnesses_ = {low_state.value_or(0), high_state.value_or(0)};
-    return highest + lowest_negated > 2 * rounding;
+    const double highest = greatest(at_least);
+    return highest + greatest(at_most_negated) > 2 * rounding;
   }
 
   Session& session_;
@@ -91,10 +135,9 @@ class Average final : public Rule {
   double gain_ = 0;
   double target_ = 0;
   std::int64_t steps_ = 0;
-  // Implicit rows must be listed for it, which can take many times their memory.
-  std::int64_t next_search_ = iterate_.block().implicit != nullptr ? 4096 : 4;
+  std::int64_t next_search_ = 4;
   double width_at_last_search_ = infinity;
-  std::pair<Index, Index> witnesses_;
+  std::optional<SeveralGains> several_;
 };
 
 }  // namespace

@@ -173,7 +173,7 @@ TEST_CASE("only the properties that are asked need be supported") {
   CHECK_THROWS_WITH(ask("3"), mentions("reward bounds are not supported"));
   CHECK_THROWS_WITH(ask("fien"), mentions("choose among ltl, 2, 3, fine, 5"));
   CHECK_THROWS_WITH(ask("P=? [ F x=1 ]"), mentions("depends on the policy"));
-  CHECK_THROWS_WITH(ask("Smax=? [ x=1 ]"), mentions("of an mdp"));
+  CHECK_THROWS_WITH(ask("S=? [ x=1 ]"), mentions("depends on the policy"));
   CHECK(ask("4").name == "fine");
   CHECK(ask("fine").text == "Rmin=? [ C<=T ]");
   CHECK(ask("5").expr->value == 1);
