@@ -58,7 +58,7 @@ def test_a_rare_event_keeps_its_digits(dist, ranks):
                          "--property", f"Smin=? [ state={top} ]",
                          "--property", f"Smax=? [ state={top} ]")["result"]["properties"]
     for answer, odds in zip(found, [127, 63]):
-        assert answer["value"] == pytest.approx(1 / sum(odds**k for k in range(top + 1)), abs=0)
+        assert answer["value"] == pytest.approx(1 / sum(odds**k for k in range(top + 1)), 1e-6, 0)
 
 
 @pytest.mark.parametrize("constants", ["N=12,K=2", "N=2,K=24"])

@@ -44,10 +44,6 @@ def drift_of(P):
     return P - P.sum(2)[:, :, None] * np.eye(len(P))[:, None, :]
 
 
-def model_of(P, **keys):
-    return pydist.Model([P[:, action] for action in range(P.shape[1])], **keys)
-
-
 @pytest.mark.parametrize("seed", range(40))
 def test_random_model(seed):
     P, payoff = random_model(seed)
@@ -55,7 +51,7 @@ def test_random_model(seed):
     if has_rates:
         P = P * np.random.default_rng(seed).choice([0.2, 1, 7], payoff.shape)[:, :, None]
     drift = drift_of(P)
-    model = model_of(P, rates=has_rates, **{"reward" if sign > 0 else "cost": payoff})
+    model = pydist.Model(P, rates=has_rates, **{"reward" if sign > 0 else "cost": payoff})
     found = pydist.solve(model, criterion="average", ranks=1 + seed % 5, initial=0)
     gains, bound = found.gains, found.error_bound
     assert bound <= 1e-6 * abs(gains).max() and found.gain == found.value == gains[0]
@@ -83,7 +79,7 @@ def test_random_model(seed):
 @pytest.mark.parametrize("stays, gain", [([1, 2], None), ([2, 2], 2)])
 def test_gains_outlast_pickling(stays, gain):
     P = np.eye(3)[[[1, 2], [1, 1], [2, 2]]]
-    model = model_of(P, reward=np.array([[9, 0], *([x, x] for x in stays)]))
+    model = pydist.Model(P, reward=np.array([[9, 0], *([x, x] for x in stays)]))
     found = pydist.solve(model, criterion="average")
     for solution in found, pickle.loads(pickle.dumps(found)):
         assert solution.gains == pytest.approx([2, *stays]) and solution.gain == pytest.approx(gain)

@@ -23,20 +23,13 @@ class Average final : public Rule {
   }
 
   std::optional<Stop> advance(const Residual& residual, Chooser& chooser) override {
-    // A search of the graph costs many backups, so searches grow ever rarer, and only follow a
-    // stall.
-    if (++steps_ == next_search_) {
-      next_search_ *= 2;
-      const double width = residual.change.width();
-      if (is_stalled(width / std::exchange(width_at_last_search_, width))) {
-        const std::int64_t patience = session_.options().thresholds.lingering_iterations;
-        const bool is_late = steps_ >= patience && session_.options().method == Method::automatic;
-        if (const auto stop = hand_on(residual, chooser, is_late)) return stop;
-      }
+    if (const Search search = search_due(residual.change.width(), chooser);
+        search != Search::none) {
+      if (const auto stop = hand_on(residual, chooser, search)) return stop;
     }
     const double wanted = 2 * std::max(target_ - residual.rounding, residual.rounding / 2);
     if (chooser.improve(residual, wanted)) return std::nullopt;
-    return hand_on(residual, chooser, true).value_or(Stop::precision_limit);
+    return hand_on(residual, chooser, Search::graph).value_or(Stop::precision_limit);
   }
 
   Solution finish(Stop stop) override {
@@ -52,6 +45,10 @@ class Average final : public Rule {
   }
 
  private:
+  // What must be found for the model to be handed on: a proof of two gains, several end components,
+  // or those and also several closed classes of the greedy policy.
+  enum class Search { none, proof, graph, policy };
+
   Solution finish(Stop stop, std::span<const double> bias, std::vector<Index> actions,
                   std::vector<double> gains, std::optional<double> shared) {
     Solution solution = session_.finish(stop, session_.table_of(bias, std::move(actions)));
@@ -68,23 +65,48 @@ class Average final : public Rule {
                                             : zero_gain_share * iterate_.least_costs().magnitude());
   }
 
-  // From the share of its width that the residual has kept since the last search was due.
-  bool is_stalled(double kept) {
-    // Implicit rows must be listed for a search, which can take many times their memory. If it does,
-    // the residual must have come to a standstill.
-    constexpr double cheap_bytes = 1 << 24, standstill = 0.999;
-    constexpr std::int64_t some_steps = 32, many_steps = 4096;
-    const ImplicitRows* implicit = iterate_.block().implicit;
-    if (!(kept > 0.5)) return false;
-    return implicit == nullptr || steps_ >= many_steps ||
-           (steps_ >= some_steps && kept > standstill && kept * standstill < 1) ||
-           iterate_.group().sum(listed_bytes(*implicit)) <= cheap_bytes;
+  // A search costs many backups, so searches grow ever rarer, and only follow a sign of trouble.
+  Search search_due(double width, const Chooser& chooser) {
+    const Options& options = session_.options();
+    Search due = Search::none;
+    if (++steps_ == next_search_) {
+      next_search_ *= 2;
+      const bool is_late =
+          steps_ >= options.thresholds.lingering_iterations && options.method == Method::automatic;
+      if (is_stalled(width / std::exchange(width_at_last_search_, width)))
+        due = is_late ? Search::graph : Search::proof;
+    }
+    // A policy whose closed classes have different gains is slow to evaluate, and that sends the
+    // residual soaring.
+    constexpr double spike = 1e3;
+    least_width_ = std::min(least_width_, width);
+    if (width > spike * least_width_ && !std::exchange(has_spiked_, true) && is_search_cheap())
+      return Search::graph;
+    if (due == Search::none && chooser.is_costly() && !std::exchange(was_costly_, true) &&
+        iterate_.block().total_states > options.thresholds.small_states && is_search_cheap())
+      return Search::policy;
+    return due;
   }
 
-  // Ends the run by the solver of several gains, if two are proven to differ. With `on_suspicion`,
-  // it is enough that the graph allows them to.
-  std::optional<Stop> hand_on(const Residual& residual, const Chooser& chooser, bool on_suspicion) {
-    if (session_.problem().has_one_gain) return std::nullopt;
+  // Implicit rows must be listed for a search, which can take many times their memory.
+  bool is_search_cheap() const {
+    constexpr double cheap_bytes = 1 << 24;
+    const ImplicitRows* implicit = iterate_.block().implicit;
+    return implicit == nullptr || iterate_.group().sum(listed_bytes(*implicit)) <= cheap_bytes;
+  }
+
+  // From the share of its width that the residual has kept since the last search was due. A costly
+  // search waits for a standstill.
+  bool is_stalled(double kept) const {
+    constexpr double standstill = 1e-3;
+    constexpr std::int64_t some_steps = 32, many_steps = 4096;
+    return kept > 0.5 && (steps_ >= many_steps || is_search_cheap() ||
+                          (steps_ >= some_steps && std::abs(kept - 1) < standstill));
+  }
+
+  // Ends the run by the solver of several gains, if the search finds what it is for.
+  std::optional<Stop> hand_on(const Residual& residual, const Chooser& chooser, Search search) {
+    if (has_one_gain_) return std::nullopt;
     const Block& given = iterate_.block();
     std::optional<Subdomain> listed;
     if (given.implicit != nullptr) {
@@ -95,9 +117,17 @@ class Average final : public Rule {
                      }));
     }
     const Block& block = listed ? *listed : given;
-    if (!finds_two_gains(block, residual.rounding) &&
-        !(on_suspicion && has_several_end_components(block)))
-      return std::nullopt;
+    const auto is_greedy = [&](Index state, Index row) {
+      return given.action_of(iterate_.policy()[state]) == block.action[row];
+    };
+    if (search == Search::proof) {
+      if (!finds_two_gains(block, is_greedy, residual.rounding)) return std::nullopt;
+    } else {
+      if (search == Search::policy && !has_several_end_components(block, is_greedy))
+        return std::nullopt;
+      has_one_gain_ = !has_several_end_components(block, [](Index, Index) { return true; });
+      if (has_one_gain_) return std::nullopt;
+    }
     session_.log("the states may have different gains: solving each end component by itself");
     several_ = solve_several_gains(block, session_.options(), [&](double gain, double bound) {
       return target_for(gain, bound);
@@ -110,15 +140,11 @@ class Average final : public Rule {
   // With d = TV - V, a state's gain is at least the least d that any policy can reach from it, and
   // at most the greatest d that the greedy policy can. Two states whose ranges do not meet have
   // different gains.
-  bool finds_two_gains(const Block& block, double rounding) {
-    const Block& given = iterate_.block();
+  bool finds_two_gains(const Block& block, const auto& is_greedy, double rounding) {
     std::vector<double> change(iterate_.change().begin(), iterate_.change().end());
     const std::vector<double> at_least =
         BackwardSearch(block, distinct_transitions(block)).least_reached(change);
     std::ranges::transform(change, change.begin(), std::negate{});
-    const auto is_greedy = [&](Index state, Index row) {
-      return given.action_of(iterate_.policy()[state]) == block.action[row];
-    };
     const std::vector<double> at_most_negated =
         BackwardSearch(block, is_greedy).least_reached(change);
 
@@ -136,7 +162,9 @@ class Average final : public Rule {
   double target_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t next_search_ = 4;
-  double width_at_last_search_ = infinity;
+  double width_at_last_search_ = infinity, least_width_ = infinity;
+  bool has_spiked_ = false, was_costly_ = false;
+  bool has_one_gain_ = session_.problem().has_one_gain;
   std::optional<SeveralGains> several_;
 };
 

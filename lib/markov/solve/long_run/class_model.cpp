@@ -97,14 +97,15 @@ void narrow_by_bias(Group& group, const Block& graph, const ClassModel& model,
     range = hull(range, {best.low, best.high});
   }
   range = group.hull(range);
-  if (range.low > oriented(gain.bounds).low) gain.actions = std::move(actions);
+  if (range.low > oriented(gain.bounds).low) {
+    gain.actions = std::move(actions);
+    gain.bias.assign(bias.begin(), bias.begin() + graph.states());
+  }
   gain.bounds = intersection(gain.bounds, oriented({range.low, range.high}));
 }
 
 bool narrow_as_average(Group& group, ClassModel model, const LongRun& question,
-                       SolverContext& context, Gain& gain) {
-  // A chain has other means, and no policy to search for.
-  constexpr std::int64_t most_for_a_chain = 1000;
+                       std::int64_t most_iterations, SolverContext& context, Gain& gain) {
   Comm& comm = group.comm();
   const bool maximize = question.equations.objective.maximize;
   const bool is_chain = !group.any(model.rows.rows() != model.rows.states());
@@ -117,8 +118,7 @@ bool narrow_as_average(Group& group, ClassModel model, const LongRun& question,
              .has_one_gain = true},
             {.method = is_chain ? Method::policy_iteration : Method::automatic,
              .tolerance = context.accuracy() / 2.5,
-             .max_iterations =
-                 is_chain ? std::min(context.max_sweeps, most_for_a_chain) : context.max_sweeps,
+             .max_iterations = most_iterations,
              .thresholds = context.thresholds},
             {.poll = [&] { return group.poll_here(); }});
   if (solution.stop == Stop::interrupted) throw AgreedStop();
@@ -131,7 +131,7 @@ bool narrow_as_average(Group& group, ClassModel model, const LongRun& question,
   bias.resize(graph.slots.count);
   graph.layout->share(bias);
   narrow_by_bias(group, graph, model, bias, maximize, context.rounding, gain);
-  return solution.iterations >= context.max_sweeps;
+  return solution.stop == Stop::iteration_cap;
 }
 
 }  // namespace dist::markov

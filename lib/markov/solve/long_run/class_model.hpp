@@ -20,15 +20,18 @@ struct ClassModel {
   Model with_payoffs(Group& group, double uniform_rate = 0) const;
 };
 
-// Collective. Of these states of each rank, which are whole classes. `number` is room for each slot.
+// Collective. Of these states of each rank, which are whole classes. `number` is room for each
+// slot.
 ClassModel shared_class_model(const LongRun& question, const Classes& classes,
                               std::span<const Index> states, std::span<Index> number);
 
 // What is proven of a class.
 struct Gain {
   Bounds bounds;
-  // An action for each state, which earns the worse end. It is empty until that end has moved.
+  // For each state: an action that earns the worse end, and the bias that proves it. They are empty
+  // until that end has moved.
   std::vector<Index> actions = {};
+  std::vector<double> bias = {};
 };
 
 // Collective. For any bias, the gain lies between the least and the greatest of the states' best
@@ -36,8 +39,8 @@ struct Gain {
 void narrow_by_bias(Group& group, const Block& graph, const ClassModel& model,
                     std::span<const double> bias, bool maximize, double rounding, Gain& gain);
 
-// Collective. Takes the bias from the average criterion. Returns whether that met the cap on sweeps.
+// Collective. Takes the bias from the average criterion. Returns whether that met the cap.
 bool narrow_as_average(Group& group, ClassModel model, const LongRun& question,
-                       SolverContext& context, Gain& gain);
+                       std::int64_t most_iterations, SolverContext& context, Gain& gain);
 
 }  // namespace dist::markov

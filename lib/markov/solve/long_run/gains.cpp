@@ -1,5 +1,5 @@
-// A class is solved by one rank if it lies there or is small, and otherwise by all. Elimination comes
-// first where it is cheap, then the average criterion, and then, for a rare event, what never
+// A class is solved by one rank if it lies there or is small, and otherwise by all. Elimination
+// comes first where it is cheap, then the average criterion, and then, for a rare event, what never
 // subtracts: returns in a chain, and elimination at a higher cost where there are choices.
 
 #include "markov/solve/long_run/gains.hpp"
@@ -30,17 +30,20 @@ class GainSearch {
 
   ClassGains run() && {
     start_from_rewards();
+    if (question_.biases != nullptr) start_biases();
     const bool is_signed =
         graph_.group().any(std::ranges::any_of(gains_, [](Bounds gain) { return gain.low < 0; }));
     const Objective& objective = equations_.objective;
     if (!classes_.is_chain() && !is_signed && (!objective.maximize || objective.is_probability))
       find_ideal_classes(objective.maximize ? 1 : 0);
-    if (!objective.graph_only) classes_.is_chain() && !is_signed ? solve_chain() : solve_any();
+    // The proofs that only a chain has need no bias, and so give none.
+    const bool is_plain_chain = classes_.is_chain() && !is_signed && question_.biases == nullptr;
+    if (!objective.graph_only) is_plain_chain ? solve_chain() : solve_any();
     return {std::move(gains_), std::move(policy_)};
   }
 
  private:
-  static constexpr std::int64_t last_budget = 1 << 28;
+  static constexpr std::int64_t last_budget = 1 << 28, first_iterations = 1000;
 
   // At first a gain is only known to lie among its class's rewards, under any policy.
   void start_from_rewards() {
@@ -55,6 +58,15 @@ class GainSearch {
     classes_.combine(gains_, [](Bounds a, Bounds b) { return hull(a, b); });
   }
 
+  void start_biases() const {
+    *question_.biases = {std::vector<double>(graph_.states()), std::vector<bool>(graph_.rows())};
+    for (const Index state : graph_.all_states()) {
+      for (const Index row : graph_.rows_of(state))
+        question_.biases->stays[row] =
+            classes_.has_row(state, row) || graph_.is_self_loop(state, row);
+    }
+  }
+
   // No reward is better than `ideal`, so it is the gain exactly if a policy can keep to such rows.
   void find_ideal_classes(double ideal) {
     const auto may_be_ideal = [&](Bounds gain) {
@@ -62,8 +74,8 @@ class GainSearch {
     };
     if (!graph_.group().any(std::ranges::any_of(gains_, may_be_ideal))) return;
     const auto phase = comm_.phase(Profile::Phase::graph);
-    const BackwardSearch search(graph_,
-                                [&](Index state, Index row) { return classes_.has_row(state, row); });
+    const BackwardSearch search(
+        graph_, [&](Index state, Index row) { return classes_.has_row(state, row); });
     const Attractor failing = search.attractor(Attractor::Rows::all, [&](Index state, Index row) {
       return !classes_.has_row(state, row) || equations_.reward_bounds(row) != exactly(ideal);
     });
@@ -103,29 +115,21 @@ class GainSearch {
   }
 
   void solve_any() {
-    // Beyond this, even the few policies that the budget allows would not repay one rank's copy.
-    constexpr Index most_eliminated = 1 << 21;
-    const Thresholds& thresholds = context_.thresholds;
-    const double accuracy = context_.accuracy();
-    const auto is_shared = [&](Index k) {
-      return !classes_.is_whole(k) && classes_.size(k) > thresholds.most_states_gathered;
-    };
-    together(is_shared, [&](std::span<const Index> states, Gain& gain) { narrow_shared(states, gain); });
-    apart([&](Index k) { return !is_shared(k) && !is_accurate(gains_[k]); },
-          [&](Gain& gain) {
-            context_.has_used_margin = true;
-            if (model_.rows.states() <= thresholds.small_chain &&
-                policies_.narrow(model_, accuracy, first_budget(), gain))
-              return;
-            is_capped_ |= narrow_as_average(graph_.group().alone(), std::exchange(model_, {}),
-                                            question_, context_, gain);
-          });
-    apart([&](Index k) { return !is_accurate(gains_[k]) && classes_.size(k) <= most_eliminated; },
-          [&](Gain& gain) { policies_.narrow(model_, accuracy, last_budget, gain); });
-
+    // Elimination is all but sure to finish up to the first size, and no copy is worth it beyond
+    // the second.
+    constexpr Index always_eliminated = 128, most_eliminated = 1 << 21;
+    const auto is_left = [&](Index k) { return !is_accurate(gains_[k]); };
+    context_.has_used_margin |= std::ranges::any_of(gains_, &Bounds::width);
+    solve_as_average(is_left);
+    apart([&](Index k) { return is_left(k) && classes_.size(k) <= most_eliminated; },
+          [&](Gain& gain) { policies_.narrow(model_, context_.accuracy(), last_budget, gain); });
+    if (graph_.group().any(is_capped_) && most_iterations_ < context_.max_sweeps) {
+      most_iterations_ = context_.max_sweeps;
+      is_capped_ = false;
+      solve_as_average([&](Index k) { return is_left(k) && classes_.size(k) > always_eliminated; });
+    }
     const bool is_open =
         !std::ranges::all_of(gains_, [&](Bounds gain) { return is_accurate(gain); });
-    context_.has_used_margin |= std::ranges::any_of(gains_, &Bounds::width);
     if (!graph_.group().any(is_capped_ && is_open)) return;
     throw AgreedError(Error(
         ExitStatus::not_converged, "",
@@ -134,19 +138,44 @@ class GainSearch {
         "raise --max-iterations, or loosen --tolerance"));
   }
 
+  // A small class first tries elimination.
+  void solve_as_average(const std::function<bool(Index)>& is_chosen) {
+    const Thresholds& thresholds = context_.thresholds;
+    const auto is_shared = [&](Index k) {
+      return !classes_.is_whole(k) && classes_.size(k) > thresholds.most_states_gathered;
+    };
+    together([&](Index k) { return is_shared(k) && is_chosen(k); },
+             [&](std::span<const Index> states, Gain& gain) { narrow_shared(states, gain); });
+    apart([&](Index k) { return !is_shared(k) && is_chosen(k); },
+          [&](Gain& gain) {
+            if (model_.rows.states() <= thresholds.small_states &&
+                policies_.narrow(model_, context_.accuracy(), first_budget(), gain))
+              return;
+            is_capped_ |= narrow_as_average(graph_.group().alone(), std::exchange(model_, {}),
+                                            question_, most_iterations_, context_, gain);
+          });
+  }
+
   bool is_accurate(Bounds gain) const { return question_.is_within(gain, context_.accuracy()); }
 
   // About what it takes to set up the average criterion, and to sweep a few times.
-  std::int64_t first_budget() const { return (1 << 16) + std::int64_t{256} * model_.rows.transitions(); }
-
-  void narrow_shared(std::span<const Index> states, Gain& gain) {
-    is_capped_ |= narrow_as_average(graph_.group(),
-                                    shared_class_model(question_, classes_, states, number_),
-                                    question_, context_, gain);
+  std::int64_t first_budget() const {
+    return (1 << 16) + std::int64_t{256} * model_.rows.transitions();
   }
 
-  void adopt_actions(std::span<const Index> states, const Gain& gain) {
-    for (std::size_t k = 0; k < gain.actions.size(); ++k) policy_[states[k]] = gain.actions[k];
+  void narrow_shared(std::span<const Index> states, Gain& gain) {
+    is_capped_ |=
+        narrow_as_average(graph_.group(), shared_class_model(question_, classes_, states, number_),
+                          question_, most_iterations_, context_, gain);
+  }
+
+  void adopt(Index state, Index row, double bias) {
+    policy_[state] = row;
+    if (question_.biases != nullptr) question_.biases->bias[state] = bias;
+  }
+  void adopt(std::span<const Index> states, const Gain& gain) {
+    for (std::size_t k = 0; k < gain.actions.size(); ++k)
+      adopt(states[k], gain.actions[k], gain.bias[k]);
   }
 
   // Collective. All ranks call narrow(states, gain) for one class after another.
@@ -167,13 +196,14 @@ class GainSearch {
       Gain gain{chosen.gain};
       narrow(states, gain);
       context_.has_used_margin = true;
-      adopt_actions(states, gain);
+      adopt(states, gain);
       if (k != Classes::none) gains_[k] = gain.bounds;
     }
   }
 
   // Collective. The rank of each class's leader puts it into `model_`, and calls narrow(gain).
-  void apart(const std::function<bool(Index)>& is_chosen, const std::function<void(Gain&)>& narrow) {
+  void apart(const std::function<bool(Index)>& is_chosen,
+             const std::function<void(Gain&)>& narrow) {
     std::vector<Index> whole, spanning;
     for (const Index k : classes_.all()) {
       if (is_chosen(k)) (classes_.is_whole(k) ? whole : spanning).push_back(k);
@@ -187,7 +217,7 @@ class GainSearch {
         Gain gain{gains_[k]};
         narrow(gain);
         gains_[k] = gain.bounds;
-        adopt_actions(classes_.members(k), gain);
+        adopt(classes_.members(k), gain);
       }
     });
     if (graph_.group().any(!spanning.empty())) narrow_gathered(spanning, narrow);
@@ -197,6 +227,7 @@ class GainSearch {
     const GatheredClasses gathered(question_, classes_, spanning);
     struct Choice {
       Index state, row;
+      double bias;
     };
     std::vector<std::vector<Choice>> choices(comm_.size());
     agree(comm_, [&] {
@@ -206,11 +237,12 @@ class GainSearch {
         narrow(gain);
         known = gain.bounds;
         for (std::size_t k = 0; k < gain.actions.size(); ++k)
-          choices[graph_.layout->blocks().owner(states[k])].push_back({states[k], gain.actions[k]});
+          choices[graph_.layout->blocks().owner(states[k])].push_back(
+              {states[k], gain.actions[k], gain.bias[k]});
       });
     });
-    for (const auto [state, row] : deliver(comm_, std::move(choices)))
-      policy_[state - graph_.first_state] = row;
+    for (const auto [state, row, bias] : deliver(comm_, std::move(choices)))
+      adopt(state - graph_.first_state, row, bias);
     classes_.combine(gains_, intersection);
   }
 
@@ -225,6 +257,7 @@ class GainSearch {
   std::vector<Bounds> gains_;
   std::vector<Index> policy_;
   Buffer<Index> number_;  // for each slot
+  std::int64_t most_iterations_ = std::min(context_.max_sweeps, first_iterations);
   bool is_capped_ = false;
 };
 

@@ -5,12 +5,19 @@
 
 namespace dist::markov {
 
+// What the proof of the gains leaves behind.
+struct ClassBiases {
+  std::vector<double> bias;  // for each state, within its end component; 0 outside any
+  std::vector<bool> stays;   // for each row: whether a policy can take it for ever
+};
+
 // What is asked about the long run. Here, the rewards of the equations may have either sign.
 struct LongRun {
   const Equations& equations;
   std::optional<Rates> rates = {};
   // A gain that is smaller than this needs only the absolute accuracy of one of this size.
   double least_gain = 0;
+  ClassBiases* biases = nullptr;  // to fill, if they are wanted
 
   // How often the row is taken in a unit of time. For one that stays put, any number will do.
   double speed(Index row) const { return rates && rates->exit[row] > 0 ? rates->exit[row] : 1; }

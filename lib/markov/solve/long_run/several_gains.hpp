@@ -21,6 +21,7 @@ std::optional<SeveralGains> solve_several_gains(
     const std::function<double(double gain, double bound)>& target_for);
 
 // Collective. Whether a policy can stay for ever in more than one place.
-bool has_several_end_components(const Block& block);
+bool has_several_end_components(const Block& block,
+                                const std::function<bool(Index state, Index row)>& may_take);
 
 }  // namespace dist::markov

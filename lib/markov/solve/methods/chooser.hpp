@@ -16,6 +16,7 @@ class Chooser {
   Chooser(Iterate& iterate, const Options& options, DecisionLog log, bool warm_start);
 
   Method method() const { return method_; }
+  bool is_costly() const { return updater_ && updater_->is_costly(); }
 
   // Collective. `residual` is that of the current values, and the run can end when its width is
   // `wanted`. Returns false, and changes nothing, once rounding keeps it from getting narrower.

@@ -83,6 +83,8 @@ class PolicyIteration final : public Updater {
     return {};
   }
 
+  bool is_costly() const override { return stage_ == Stage::multilevel; }
+
   Watchdog watch() override {
     forcing_.least_width = infinity;
     return {5, 0.5};

@@ -40,6 +40,8 @@ class Updater {
   virtual Report update(const Residual& residual, double wanted) = 0;
 
   // Starts afresh to judge the method's progress. Sweeps get 200 iterations to show any at all.
+  // Whether the next update costs far more than a search of the graph.
+  virtual bool is_costly() const { return false; }
   virtual Watchdog watch() { return {200, 1.0}; }
   // After a stall. Returns whether the method has become more careful, and is worth another try.
   virtual bool tighten(Watchdog::Verdict /*verdict*/) { return false; }
