@@ -20,7 +20,9 @@ def random_model(seed):
         leaves = action > 0 and rng.random() < 0.3
         near = rng.integers(first, states if leaves else first + block, rng.integers(1, 4))
         np.add.at(P[state, action], near, rng.random(len(near)) + 0.05)
-    return P / P.sum(2, keepdims=True), rng.normal(size=(states, 3))
+    # Few different payoffs give ties, and classes that cost nothing.
+    payoff = rng.integers(0, 4, (states, 3)) * 1.0 if seed % 7 < 3 else rng.normal(size=(states, 3))
+    return P / P.sum(2, keepdims=True), payoff
 
 
 def greatest_gains(drift, reward):
@@ -54,7 +56,7 @@ def test_random_model(seed):
     model = pydist.Model(P, rates=has_rates, **{"reward" if sign > 0 else "cost": payoff})
     found = pydist.solve(model, criterion="average", ranks=1 + seed % 5, initial=0)
     gains, bound = found.gains, found.error_bound
-    assert bound <= 1e-6 * abs(gains).max() and found.gain == found.value == gains[0]
+    assert bound <= 1e-6 * max(abs(gains).max(), 0.003) and found.gain == found.value == gains[0]
     assert abs(gains - sign * greatest_gains(drift, sign * payoff)).max() <= bound + 1e-9
 
     limit = limit_of(np.eye(len(P)) + drift[states, found.policy] / 8)

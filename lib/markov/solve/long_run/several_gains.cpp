@@ -96,7 +96,12 @@ class Multichain {
     }
     const Subdomain chain(group_, std::move(model), Numbering::ghosts_last);
     Buffer<Bounds> earned(chain.slots.count);
-    solve_gains(chain, earned, {}, nullptr);
+    try {
+      solve_gains(chain, earned, {}, nullptr);
+    } catch (const AgreedError& error) {
+      if (error.status() != ExitStatus::not_converged) throw;
+      return;
+    }
     double loss = 0;
     for (const Index state : graph_.all_states())
       loss = std::max(loss, (earned[state].high - found_.gains[state]) * (1 + 2 * epsilon));
