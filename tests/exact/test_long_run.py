@@ -70,8 +70,9 @@ def test_properties(dist, monkeypatch, seed):
 def test_criterion(dist, monkeypatch, seed):
     rng, model = draw_mdp(dist, monkeypatch, seed)
     up, mdp = rng.random() < 0.5, paying(model.choices(), model.signed_rewards)
-    summary = solve(dist, rng, 1e-6, "--criterion", "average", "--rewards", "signed", "--out", "run",
-                    "--objective", "max" if up else "min", "--max-iterations", 20_000)
+    summary = solve(dist, rng, 1e-6, "--criterion", "average", "--rewards", "signed",
+                    "--objective", "max" if up else "min", "--max-iterations", 20_000,
+                    "--out", "run")
     # A bias of 1e9 times the gain leaves float64 no digits.
     assert summary["exit_status"] == 0 or model.style.split("/")[2] in ("tiny", "extreme")
     with open(dist.folder / "run/solution.csv") as file:
@@ -79,7 +80,7 @@ def test_criterion(dist, monkeypatch, seed):
     chain = [[next((c for c in choices if s in rows and c.action == rows[s]["action"]), choices[0])]
              for s, choices in enumerate(mdp)]
     result = summary["result"]
-    bound = Fraction(result["error_bound"]) + Fraction(1, 10**15)  # the numbers were rounded as read
+    bound = Fraction(result["error_bound"]) + Fraction(1, 10**15)  # for rounding as read
     assert result["gain"] == result["value"] == float(rows[model.initial]["gain"])
     for truth in best_gains(mdp, up), long_run(chain):
         assert all(abs(number(row["gain"]) - truth[s]) <= bound for s, row in rows.items())

@@ -68,8 +68,9 @@ class DIST_API Solution {
   const std::vector<std::string>& warnings() const;
 
   std::vector<double> values() const;
-  std::vector<double> gains() const;  // each state's own; empty unless under "average"
   std::vector<std::int32_t> policy() const;  // -1 in a terminal state
+  // Each state's own; empty unless under "average".
+  std::vector<double> gains() const;
 
   // states x actions, with the worst infinity for an action that is unavailable.
   std::vector<double> q_values() const;

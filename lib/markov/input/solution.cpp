@@ -199,7 +199,7 @@ std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
   if (format == SolutionFormat::csv) {
     const std::string header = (solution.horizon > 0 ? "stage," : "") +
                                state_header(solution.states.names, solution.gains.has_value()) +
- (solution.gains ? ",value,action,gain\n" : ",value,action\n");
+                               (solution.gains ? ",value,action,gain\n" : ",value,action\n");
     write_stages(comm, path_of("solution.csv"), header, solution,
                  [&](std::int64_t stage) { return csv_rows(solution, stage); });
     return written;

@@ -307,7 +307,8 @@ SolveFields Settings::declare(config::Schema& keys) {
       .example(R"("rule.csv")");
 
   keys.table("output", "What is written");
-  keys.add("format", format, solution_formats(), "solution.csv, or values.npy, policy.npy and any gains.npy");
+  keys.add("format", format, solution_formats(),
+           "solution.csv, or values.npy, policy.npy and any gains.npy");
   keys.add("solution", solution, boolean(),
            "Write every state's value and action; by default, unless properties are asked")
       .example("true")

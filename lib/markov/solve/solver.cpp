@@ -58,7 +58,8 @@ class Solver::Prepared {
                             migration_->to_new(table.actions, has_actions ? table.stages : 0)}};
       session.start_from(moved);
       Solution solution = criterion(session, block_);
-      solution.table = to_given(solution.table, problem.criterion == Criterion::average && solution.table.stages > 0);
+      solution.table = to_given(
+          solution.table, problem.criterion == Criterion::average && solution.table.stages > 0);
       solution.witness = migration_->given_number(solution.witness);
       return solution;
     } catch (const AgreedStop&) {
@@ -91,7 +92,7 @@ class Solver::Prepared {
   Table to_given(const Table& table, bool has_gains = false) const {
     return {table.stages, migration_->to_given(table.values, table.stages),
             migration_->to_given(table.actions, table.stages),
- migration_->to_given(table.gains, has_gains ? 1 : 0)};
+            migration_->to_given(table.gains, has_gains ? 1 : 0)};
   }
 
   // The array behind a view of the model's, which is copied first unless the solver may change it.

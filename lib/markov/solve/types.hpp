@@ -97,7 +97,7 @@ struct Solution {
   std::int64_t exchanges = 0;
   double error_bound = 0;
   double target = 0;
-  double slack = 0;  // total: the bound holds also if every backup is off by this much
+  double slack = 0;            // total: the bound holds also if every backup is off by this much
   std::optional<double> gain;  // of all states if they share one, or else of the initial state
   std::optional<Interval> initial_bounds;  // if they are tighter than `error_bound` says
   Index witness = 0;

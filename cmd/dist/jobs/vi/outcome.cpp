@@ -72,7 +72,8 @@ std::string answer_text(Comm& comm, const problem::Instance& instance,
   const bool has_several_gains = gains.width() > 0;
   const char* unit = instance.uniform_rate > 0 ? "unit of time" : "step";
   if (has_several_gains) {
-    text += fmt::format("gains    from {:.9g} to {:.9g} a {}\n", gains.low + 0.0, gains.high + 0.0, unit);
+    text += fmt::format("gains    from {:.9g} to {:.9g} a {}\n", gains.low + 0.0, gains.high + 0.0,
+                        unit);
   }
   if (solution.gain) {
     text += fmt::format("gain     {:.9g} a {}{}\n", *solution.gain + 0.0, unit,
@@ -84,7 +85,9 @@ std::string answer_text(Comm& comm, const problem::Instance& instance,
   text += std::isfinite(solution.error_bound)
               ? fmt::format("error    at most {} in {} (proven)\n",
                             problem::shown_bound(solution.error_bound),
-                            has_several_gains ? "any gain" : solution.gain ? "the gain" : "any value")
+                            has_several_gains ? "any gain"
+                            : solution.gain   ? "the gain"
+                                              : "any value")
               : "error    unknown: no bound is proven yet\n";
   return text + fmt::format("written  {}\n", files.empty() ? "no solution" : joined(files, ", "));
 }
@@ -104,10 +107,11 @@ Outcome write_outcome(Comm& comm, Context& context, const problem::Settings& set
     files = write_policy(comm, context.options().out, instance.states, instance.actions,
                          reached_lines(comm, model.block(), request, table), settings.format);
   } else if (has_values && settings.writes_solution()) {
-    files = write_solution(
-        comm, context.options().out,
-        {instance.states, instance.actions, horizon, table.values, table.actions,
- is_average(request) ? std::optional(std::span(table.gains)) : std::nullopt}, settings.format);
+    files =
+        write_solution(comm, context.options().out,
+                       {instance.states, instance.actions, horizon, table.values, table.actions,
+                        is_average(request) ? std::optional(std::span(table.gains)) : std::nullopt},
+                       settings.format);
   }
 
   Outcome outcome;

@@ -5,8 +5,9 @@
 
 namespace dist::markov {
 
-// Proposes the bias of a class that lies on one rank, by Howard's policy iteration with elimination.
-// It needs no set-up, which suits many small classes, and it keeps the digits of a rare event.
+// Proposes the bias of a class that lies on one rank, by Howard's policy iteration with
+// elimination. It needs no set-up, which suits many small classes, and it keeps the digits of a
+// rare event.
 class ClassPolicies {
  public:
   // The group is this rank alone.

@@ -1,5 +1,5 @@
-// Every path ends up in an end component, or takes a self-loop for ever. So once the gain of staying
-// in each is known, the rest is the best expected gain at which to stop (de Alfaro, 1997).
+// Every path ends up in an end component, or takes a self-loop for ever. So once the gain of
+// staying in each is known, the rest is the best expected gain at which to stop (de Alfaro, 1997).
 
 #include "markov/solve/long_run/long_run.hpp"
 

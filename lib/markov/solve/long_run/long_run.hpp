@@ -4,8 +4,8 @@
 
 namespace dist::markov {
 
-// Collective. Makes `values` the best mean reward of a step in the long run, or with rates that of a
-// unit of time. The policy earns the worse end of each.
+// Collective. Makes `values` the best mean reward of a step in the long run, or with rates that of
+// a unit of time. The policy earns the worse end of each.
 void solve_long_run(const LongRun& question, SolverContext& context);
 
 }  // namespace dist::markov
