@@ -71,10 +71,7 @@ class Average final : public Rule {
     Search due = Search::none;
     if (++steps_ == next_search_) {
       next_search_ *= 2;
-      const bool is_late =
-          steps_ >= options.thresholds.lingering_iterations && options.method == Method::automatic;
-      if (is_stalled(width / std::exchange(width_at_last_search_, width)))
-        due = is_late ? Search::graph : Search::proof;
+      if (width > std::exchange(width_at_last_search_, width) / 2) due = search_after_stall();
     }
     // A policy whose closed classes have different gains is slow to evaluate, and that sends the
     // residual soaring.
@@ -95,13 +92,21 @@ class Average final : public Rule {
     return implicit == nullptr || iterate_.group().sum(listed_bytes(*implicit)) <= cheap_bytes;
   }
 
-  // From the share of its width that the residual has kept since the last search was due. A costly
-  // search waits for a standstill.
-  bool is_stalled(double kept) const {
-    constexpr double standstill = 1e-3;
-    constexpr std::int64_t some_steps = 32, many_steps = 4096;
-    return kept > 0.5 && (steps_ >= many_steps || is_search_cheap() ||
-                          (steps_ >= some_steps && std::abs(kept - 1) < standstill));
+  Search search_after_stall() const {
+    const Options& options = session_.options();
+    const bool is_late =
+        steps_ >= options.thresholds.lingering_iterations && options.method == Method::automatic;
+    if (is_search_cheap()) return is_late ? Search::graph : Search::proof;
+    // Several gains need several closed classes of the best policy, whose rows cost little to list.
+    constexpr std::int64_t settled_steps = 16;
+    if (has_one_gain_ || steps_ < settled_steps) return Search::none;
+    const Block& block = iterate_.block();
+    const Subdomain chain(block.group(), agree(block.comm(), [&] {
+                            return listed_rows(block.total_states, *block.implicit,
+                                               iterate_.policy());
+                          }));
+    return has_several_end_components(chain, [](Index, Index) { return true; }) ? Search::graph
+                                                                                : Search::none;
   }
 
   // Ends the run by the solver of several gains, if the search finds what it is for.

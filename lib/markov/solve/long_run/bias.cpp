@@ -46,7 +46,7 @@ bool add_best_sums(const Block& graph, bool maximize, std::span<const double> re
 }  // namespace
 
 Bias find_bias(const Block& graph, std::span<const Bounds> gains, double error_bound,
-               std::span<const Index> policy, ClassBiases classes, SolverContext context) {
+               std::span<const Index> policy, const ClassBiases& classes, SolverContext context) {
   // The bias has no bound, so it is not worth any number of sweeps.
   constexpr std::int64_t most_sweeps = 20'000;
   context.max_sweeps = std::min(context.max_sweeps, most_sweeps);
@@ -79,7 +79,7 @@ Bias find_bias(const Block& graph, std::span<const Bounds> gains, double error_b
     return sum;
   };
 
-  Bias bias{std::move(classes.bias)};
+  Bias bias{classes.bias};
   bias.values.resize(kept.slots.count);
   kept.layout->share(bias.values);
   std::vector<double> costs(kept.rows()), shortfalls(kept.rows());

@@ -14,6 +14,6 @@ struct Bias {
 // Collective. `gains` has bounds for each slot, and their middles are within `error_bound` of the
 // exact ones. The rows of `policy` earn them.
 Bias find_bias(const Block& graph, std::span<const Bounds> gains, double error_bound,
-               std::span<const Index> policy, ClassBiases classes, SolverContext context);
+               std::span<const Index> policy, const ClassBiases& classes, SolverContext context);
 
 }  // namespace dist::markov

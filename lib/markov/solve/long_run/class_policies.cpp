@@ -119,8 +119,8 @@ bool ClassPolicies::find_anchor() {
   if (!system_.solve(on_pivot, on_merge)) return false;
   std::vector<long double> visits(policy_.size());
   visits[anchor_] = 1;
-  for (auto flow = flows.rbegin(); flow != flows.rend(); ++flow)
-    visits[flow->to] += visits[flow->from] * flow->share;
+  std::ranges::reverse(flows);
+  for (const Flow& flow : flows) visits[flow.to] += visits[flow.from] * flow.share;
   anchor_ = static_cast<Index>(std::ranges::max_element(visits) - visits.begin());
   if (closed_classes > 1) lead_to_anchor();
   return true;

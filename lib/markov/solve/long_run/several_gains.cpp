@@ -34,8 +34,7 @@ class Multichain {
     Thresholds& thresholds = context_.thresholds;
     thresholds.small_chain = std::min(thresholds.small_chain, thresholds.small_states);
     thresholds.least_elimination_budget /= 16;
-    Bias bias =
-        find_bias(graph_, bounds_, found_.error_bound, policy_, std::move(classes), context_);
+    Bias bias = find_bias(graph_, bounds_, found_.error_bound, policy_, classes, context_);
     found_.bias = std::move(bias.values);
     if (group_.any(!bias.greedy.empty() && bias.greedy != policy_)) adopt_if_as_good(bias.greedy);
     for (const Index row : policy_) found_.actions.push_back(graph_.action[row]);
