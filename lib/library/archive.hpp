@@ -54,6 +54,8 @@ class Reader {
 
   void operator()(auto&... fields) { (get(fields), ...); }
 
+  bool has_more() const { return !left_.empty(); }
+
   template <class T>
   T next() {
     T value{};

@@ -200,6 +200,7 @@ std::string Solution::to_bytes() const {
       for (std::int64_t stage = 0; stage < count; ++stage) writer(request.stage_payoffs(stage));
     });
   }
+  if (state_->solved.solution.is_of_pairs) writer(true);
   return std::move(writer).finish();
 }
 
@@ -220,6 +221,7 @@ Solution Solution::from_bytes(std::string_view bytes) {
     if (!stages.empty())
       request.stage_payoffs = [all = std::move(stages)](std::int64_t stage) { return all[stage]; };
   }
+  if (reader.has_more()) reader(solution.is_of_pairs);
   found->value = library::initial_value(library::Ranks(Communicator()).comm(), found->solved);
   return Solution(found);
 }

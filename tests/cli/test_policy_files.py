@@ -76,6 +76,19 @@ def test_stages_as_arrays_and_under_a_finite_horizon(dist, ask):
     assert ask(*finite, "--policy", "few") == pytest.approx(3)
 
 
+def test_gains_under_a_policy_with_memory_and_of_the_reached_states(dist, ask):
+    (dist.folder / "m.nm").write_text(FORK.replace("true : 1;", "x=0 : 4;"))
+    assert ask("--criterion", "average", "--reached", "--out", "best") == pytest.approx(3)
+    gains = {row["x"]: float(row["gain"]) for row in rows_of(dist, "best/solution.csv")}
+    assert gains == pytest.approx({"0": 4, "1": 0, "2": 4, "3": 4, "4": 3}, abs=1e-5)
+    (dist.folder / "twice.csv").write_text(
+        "x,memory,action,next_memory\n4,0,far,0\n2,0,back,1\n4,1,far,1\n2,1,on,1\n")
+    assert ask("--criterion", "average", "--policy", "twice.csv",
+               "--out", "twice") == pytest.approx(4 * 9 / 16)
+    gains = {row["x"]: float(row["gain"]) for row in rows_of(dist, "twice/solution.csv")}
+    assert gains == pytest.approx({"0": 4, "1": 0, "2": 3, "3": 4, "4": 2.25}, abs=1e-5)
+
+
 def test_a_table_as_people_type_it(dist, ask):
     (dist.folder / "rule.csv").write_text(
         "My rule\n\nX;Action;Probability\n4;near;0,5\n4.0;far;0,5\n\n2;on;1\n")

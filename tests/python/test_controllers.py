@@ -40,3 +40,11 @@ def test_stages_and_arrays():
 def test_bad_policies(policy, message):
     with pytest.raises(ValueError, match=message):
         pydist.check(STAR, "P=? [ F x=2 ]", policy=policy)
+
+
+def test_a_policy_with_gaps_has_no_q_values_after_pickling_either():
+    model = pydist.Model([[[1, 0], [1, 0]], [[0, 1], [1, 0]]], cost=np.ones((2, 2)))
+    solution = pickle.loads(pickle.dumps(pydist.evaluate(model, [0, -1], discount=0.5, initial=0)))
+    assert solution.value == pytest.approx(2) and np.isnan(solution.values[1])
+    with pytest.raises(ValueError, match="one action for every state"):
+        solution.q_values()

@@ -53,12 +53,15 @@ Model chain_of_pairs(const Product& product, const Subject& subject) {
   });
 }
 
-Table by_state(const Table& of_pairs, const Product& product, const Model& model, bool has_stages) {
+Table by_state(const Table& of_pairs, const Product& product, const Model& model, bool has_stages,
+               bool has_gains) {
   const std::int64_t stages = of_pairs.stages, pairs = product.graph().states();
   Table table{stages, std::vector<double>(stages * model.states(), NAN),
               std::vector(stages * model.states(), no_action)};
+  if (has_gains) table.gains.assign(model.states(), NAN);
   for (Index pair = 0; pair < pairs; ++pair) {
     const auto [state, memory] = product.member(pair);
+    if (has_gains && memory == 0) table.gains[state] = of_pairs.gains[pair];
     const Index row = std::ranges::max(product.steps_of(pair), {}, &Product::Step::share).row;
     for (std::int64_t place = 0; place < stages; ++place) {  // which has the last stage first
       if (memory != (has_stages ? stages - 1 - place : 0)) continue;
@@ -117,7 +120,9 @@ Solution solve_controlled(Comm& comm, const Subject& subject, const Request& req
   Hooks unsaved = hooks;  // a checkpoint has no place for pairs
   unsaved.save = [](const Snapshot&) {};
   Solution solution = solve_chain({chain, chain.payoff, subject.uniform_rate}, of_pairs, unsaved);
-  solution.table = by_state(solution.table, product, model, has_stages);
+  solution.table =
+      by_state(solution.table, product, model, has_stages,
+               request.problem.criterion == Criterion::average && solution.table.stages > 0);
   solution.is_of_pairs = true;
   const Index witness = solution.witness - chain.first_state;
   solution.witness = allreduce(comm,

@@ -40,9 +40,13 @@ std::span<const T> stage_of(const SolutionBlock& solution, std::span<const T> al
   return all.subspan(std::ssize(all) - (stage + 1) * states, states);
 }
 
-void append_choice(std::string& text, double value, Index action, const Names& action_names) {
+void append_figure(std::string& text, double figure) {
   text += ',';
-  if (!std::isnan(value)) append_number(text, value + 0.0);  // which turns -0 into 0
+  if (!std::isnan(figure)) append_number(text, figure + 0.0);  // which turns -0 into 0
+}
+
+void append_choice(std::string& text, double value, Index action, const Names& action_names) {
+  append_figure(text, value);
   text += ',';
   if (action != markov::no_action) append_text_cell(text, action_names[action]);
 }
@@ -73,7 +77,7 @@ std::string csv_rows(const SolutionBlock& solution, std::int64_t stage) {
     append_state(text += lead, solution.states.names,
                  static_cast<Index>(solution.states.range.begin + i));
     append_choice(text, values[i], actions[i], solution.action_names);
-    if (solution.gains) append_number(text += ',', (*solution.gains)[i] + 0.0);
+    if (solution.gains) append_figure(text, (*solution.gains)[i]);
     text += '\n';
   }
   return text;
@@ -227,7 +231,8 @@ std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
 
 std::vector<std::string> write_policy(Comm& comm, const std::string& folder,
                                       const StateBlock& states, const Names& action_names,
-                                      const markov::PolicyTable& table, SolutionFormat format) {
+                                      const markov::PolicyTable& table, SolutionFormat format,
+                                      std::optional<std::span<const double>> gains) {
   using Memory = markov::Controller::Memory;
   const bool is_randomised = table.is_randomised(comm),
              has_memory = table.memory == Memory::general;
@@ -240,16 +245,18 @@ std::vector<std::string> write_policy(Comm& comm, const std::string& folder,
           line.value;
     return write_solution(comm, folder,
                           {states, action_names, table.memory == Memory::stage ? stages : 0, values,
-                           actions_of(table, stages, states.range)},
+                           actions_of(table, stages, states.range), gains},
                           format);
   }
 
   std::string header = has_memory                      ? "memory,state"
                        : table.memory == Memory::stage ? "stage,state"
                                                        : "state";
-  header += variable_columns(states.names.variables, solution_columns(has_memory, is_randomised));
-  header += fmt::format(",value,action{}{}\n", has_memory ? ",next_memory" : "",
-                        is_randomised ? ",probability" : "");
+  std::set<std::string> own = solution_columns(has_memory, is_randomised);
+  if (gains) own.insert("gain");
+  header += variable_columns(states.names.variables, own);
+  header += fmt::format(",value,action{}{}{}\n", gains ? ",gain" : "",
+                        has_memory ? ",next_memory" : "", is_randomised ? ",probability" : "");
 
   std::vector<Index> memories;
   for (const auto& line : table.lines) {
@@ -267,6 +274,7 @@ std::vector<std::string> write_policy(Comm& comm, const std::string& folder,
                    for (; line != table.lines.end() && line->memory == memories[piece]; ++line) {
                      append_state(text += lead, states.names, line->state);
                      append_choice(text, line->value, line->action, action_names);
+                     if (gains) append_figure(text, (*gains)[line->state - states.range.begin]);
                      if (has_memory) (text += ',') += std::to_string(line->next_memory);
                      if (is_randomised) append_number(text += ',', line->probability);
                      text += '\n';

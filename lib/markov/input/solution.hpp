@@ -53,7 +53,8 @@ std::vector<std::string> write_solution(Comm& comm, const std::string& folder,
 // stage.
 std::vector<std::string> write_policy(Comm& comm, const std::string& folder,
                                       const StateBlock& states, const Names& action_names,
-                                      const markov::PolicyTable& table, SolutionFormat format);
+                                      const markov::PolicyTable& table, SolutionFormat format,
+                                      std::optional<std::span<const double>> gains = {});
 
 // The path itself, or of a run folder, its solution.csv or else its file named `array`.
 std::string solution_file(const std::string& path, const std::string& array);

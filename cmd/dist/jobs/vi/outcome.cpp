@@ -101,17 +101,18 @@ Outcome write_outcome(Comm& comm, Context& context, const problem::Settings& set
   const markov::Table& table = solution.table;
   const std::int64_t horizon = request.problem.horizon;
   const bool has_values = table.stages >= std::max<std::int64_t>(horizon, 1);
+  const auto gains = is_average(request) ? std::optional(std::span(table.gains)) : std::nullopt;
   std::vector<std::string> files;
   if (has_values && settings.reached) {
     solved.require_plain_policy();
-    files = write_policy(comm, context.options().out, instance.states, instance.actions,
-                         reached_lines(comm, model.block(), request, table), settings.format);
-  } else if (has_values && settings.writes_solution()) {
     files =
-        write_solution(comm, context.options().out,
-                       {instance.states, instance.actions, horizon, table.values, table.actions,
-                        is_average(request) ? std::optional(std::span(table.gains)) : std::nullopt},
-                       settings.format);
+        write_policy(comm, context.options().out, instance.states, instance.actions,
+                     reached_lines(comm, model.block(), request, table), settings.format, gains);
+  } else if (has_values && settings.writes_solution()) {
+    files = write_solution(
+        comm, context.options().out,
+        {instance.states, instance.actions, horizon, table.values, table.actions, gains},
+        settings.format);
   }
 
   Outcome outcome;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "markov/solve/budget/layers.hpp"
+#include "markov/solve/budget/budget_equations.hpp"
 #include "markov/solve/budget/window.hpp"
 #include "markov/solve/components/component.hpp"
 

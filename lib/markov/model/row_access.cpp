@@ -1,3 +1,5 @@
+// What a Model tells of its rows, whether they are stored or implicit.
+
 #include "markov/model/model.hpp"
 
 #include "markov/model/implicit/implicit_rows.hpp"
