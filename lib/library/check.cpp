@@ -6,8 +6,8 @@
 #include "base/files.hpp"
 #include "base/strings.hpp"
 #include "formats/text/numbers.hpp"
+#include "library/controllers.hpp"
 #include "library/model.hpp"
-#include "markov/input/policy.hpp"
 #include "markov/service/properties.hpp"
 #include "parallel/collective/collective.hpp"
 #include "parallel/comm/threads.hpp"
@@ -18,41 +18,6 @@ namespace {
 bool is_model_text(const std::string& model) {
   return (model.find('\n') != model.npos || model.find("endmodule") != model.npos) &&
          !is_file(model);
-}
-
-// Collective.
-markov::PolicyTable own_lines(Comm& comm, const Controller& policy,
-                              const formats::StateBlock& states, const formats::Names& actions) {
-  const library::ActionNumbers numbers(actions);
-  markov::PolicyTable table{static_cast<markov::Controller::Memory>(policy.kind)};
-  agree(comm, [&] {
-    const std::size_t moves = policy.state.size();
-    const auto fits = [&](const auto& items) { return items.empty() || items.size() == moves; };
-    if (policy.action.size() != moves || !fits(policy.memory) || !fits(policy.next_memory) ||
-        !fits(policy.probability))
-      throw InputError("policy", "its arrays differ in length", "give each an item for each move");
-    for (std::size_t k = 0; k < moves; ++k) {
-      const auto item = [&](const auto& items, auto usual) {
-        return items.empty() ? usual : items[k];
-      };
-      const markov::PolicyTable::Line line{
-          policy.state[k], item(policy.memory, 0), numbers.position_of(policy.action[k]),
-          item(policy.next_memory, 0), item(policy.probability, 1.0)};
-      const Index most = policy.kind == Controller::Memory::none ? 0 : max_index - 1;
-      if (line.state < 0 || line.state >= states.total_states ||
-          std::min(line.memory, line.next_memory) < 0 ||
-          std::max(line.memory, line.next_memory) > most || !(line.probability >= 0)) {
-        throw InputError(
-            "policy",
-            fmt::format("move {} is out of range, for a model of {} states", k,
-                        states.total_states),
-            "number the states and the memory from 0, and give probabilities from 0 to 1");
-      }
-      if (states.range.contains(line.state)) table.lines.push_back(line);
-    }
-  });
-  settle_policy(comm, table, !policy.probability.empty(), states.names, "policy");
-  return table;
 }
 
 problem::Settings settings_to_check(const std::string& model,
@@ -81,7 +46,7 @@ problem::Settings settings_to_check(const std::string& model,
     throw InputError("policy", "it is given both as arrays and as a file", "keep one of the two");
   if (options.policy) {
     settings.policy_lines = [&](Comm& comm, const auto& states, const auto& actions) {
-      return own_lines(comm, *options.policy, states, actions);
+      return library::own_lines(comm, *options.policy, states, actions);
     };
   }
   settings.reduce = options.reduce;
@@ -146,22 +111,15 @@ void add_state_values(std::span<Answer> answers, problem::Properties& properties
     Answer& answer = answers[k];
     answer.values.assign(order.states.total_states, NAN);
     answer.policy.assign(order.states.total_states, markov::no_action);
-    Controller& whole = answer.controller;
-    whole.kind = static_cast<Controller::Memory>(table.memory);
+    answer.controller = library::controller_of(table, numbers, order.states.total_states);
     double likeliest = 0;
-    for (const auto& [state, memory, action, next_memory, probability, value] : table.lines) {
-      if (whole.state.empty() || whole.state.back() != state) likeliest = 0;
-      last_action = std::max(last_action, action);
-      whole.state.push_back(state);
-      whole.memory.push_back(memory);
-      whole.action.push_back(numbers.number_of(action));
-      whole.next_memory.push_back(next_memory);
-      whole.probability.push_back(probability);
-      whole.value.push_back(value);
-      if (memory > 0 || probability <= likeliest) continue;
-      likeliest = probability;
-      answer.values[state] = value;
-      answer.policy[state] = whole.action.back();
+    for (Index last = -1; const auto& line : table.lines) {
+      if (std::exchange(last, line.state) != line.state) likeliest = 0;
+      last_action = std::max(last_action, line.action);
+      if (line.memory > 0 || line.probability <= likeliest) continue;
+      likeliest = line.probability;
+      answer.values[line.state] = line.value;
+      answer.policy[line.state] = numbers.number_of(line.action);
     }
   }
   const auto states = std::make_shared<CheckedStates>(checked_states(order, last_action, join));

@@ -1,7 +1,9 @@
 #include <cmath>
 
 #include "base/machine.hpp"
+#include "library/controllers.hpp"
 #include "library/model.hpp"
+#include "markov/check/controlled_criterion.hpp"
 #include "parallel/collective/agree.hpp"
 
 namespace dist {
@@ -114,6 +116,27 @@ std::vector<double> Solution::choice_probabilities() const {
   return by_action(*state_, 0, [](markov::QValues& q, std::int64_t stage) {
     q.at_stage(stage);
     return q.choice_probabilities();
+  });
+}
+
+Controller Solution::reached() const {
+  return library::Call().run([&] {
+    library::Ranks ranks(state_->description->communicator);
+    Comm& comm = ranks.comm();
+    const problem::Solved& solved = state_->solved;
+    markov::Request request = solved.request;
+    if (!request.initial) request.initial = solved.model.instance().initial;
+    solved.require_plain_policy();
+    problem::require_start_for_reached(request);
+    const markov::Model& block = solved.model.block();
+    std::optional<markov::Model> listed;
+    if (block.implicit)
+      listed = agree(comm, [&] { return listed_rows(block.total_states, *block.implicit); });
+    markov::PolicyTable table =
+        reached_lines(comm, listed ? *listed : block, request, solved.solution.table);
+    table.lines = allgather_joined(comm, table.lines);
+    table.sort();
+    return library::controller_of(table, state_->description->action_numbers, block.total_states);
   });
 }
 

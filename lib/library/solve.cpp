@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "library/controllers.hpp"
 #include "library/model.hpp"
 #include "library/stage_payoffs.hpp"
 #include "parallel/collective/agree.hpp"
@@ -105,7 +106,8 @@ problem::Model with_all_rows(Comm& comm, library::Call& call, const Model& given
   return with_table(comm, call, *description, model, {terms, description->actions});
 }
 
-Solution answer(const Model& given, PolicyArray policy, const SolveOptions& options) {
+Solution answer(const Model& given, PolicyArray policy, const SolveOptions& options,
+                const Controller* controller = nullptr) {
   const auto& [description, whole] = *Internals::state(given);
   const Communicator& communicator = description->communicator;
   library::Call call(options.should_stop);
@@ -118,8 +120,17 @@ Solution answer(const Model& given, PolicyArray policy, const SolveOptions& opti
       if (!description->goal.empty() && options.goal != description->goal) {
         throw InputError("model.goal", "the model was read with another goal", "read it again");
       }
-      return settings_of(options, policy.has_value());
+      if (controller != nullptr && (options.stage_payoffs || !options.policy_file.empty())) {
+        throw InputError("policy", "a Controller goes with neither stage_payoffs nor policy_file",
+                         "give an action for each state");
+      }
+      return settings_of(options, policy || controller != nullptr);
     });
+    if (controller != nullptr) {
+      settings.policy_lines = [&](Comm& group, const auto& states, const auto& actions) {
+        return library::own_lines(group, *controller, states, actions);
+      };
+    }
     require_same_options(comm, options, policy);
     settings.path = description->path;
     problem::Model model = with_terminal_states(
@@ -174,6 +185,10 @@ Solution solve(const Model& model, const SolveOptions& options) {
 Solution evaluate(const Model& model, std::span<const std::int32_t> policy,
                   const SolveOptions& options) {
   return answer(model, policy, options);
+}
+
+Solution evaluate(const Model& model, const Controller& policy, const SolveOptions& options) {
+  return answer(model, std::nullopt, options, &policy);
 }
 
 }  // namespace dist

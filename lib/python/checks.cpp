@@ -1,32 +1,15 @@
 #include "python/checks.hpp"
 
+#include "python/controllers.hpp"
+
 namespace pydist {
 namespace {
 
 using WordPairs = std::vector<std::pair<std::string, std::string>>;
 
-using Int32s = Array<std::int32_t>;
-using Moves = std::tuple<int, Int32s, Int32s, Int32s, Int32s, Array<double>>;
-
-dist::Controller controller_from(const Moves& moves) {
-  const auto copy = [](const auto& items) { return std::vector(items.begin(), items.end()); };
-  const auto& [kind, state, memory, action, next_memory, probability] = moves;
-  return {static_cast<dist::Controller::Memory>(kind),
-          copy(state),
-          copy(memory),
-          copy(action),
-          copy(next_memory),
-          copy(probability)};
-}
-
 py::tuple arrays_of(dist::Answer& answer) {
-  auto& [kind, state, memory, action, next_memory, probability, value] = answer.controller;
-  return py::make_tuple(
-      array_of(std::move(answer.values)), array_of(std::move(answer.policy)),
-      py::make_tuple(static_cast<int>(kind), array_of(std::move(state)),
-                     array_of(std::move(memory)), array_of(std::move(action)),
-                     array_of(std::move(next_memory)), array_of(std::move(probability)),
-                     array_of(std::move(value))));
+  return py::make_tuple(array_of(std::move(answer.values)), array_of(std::move(answer.policy)),
+                        fields_of(std::move(answer.controller)));
 }
 
 dist::CheckOptions check_options(const py::dict& given, const WordPairs& file_keys,

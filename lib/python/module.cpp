@@ -5,6 +5,7 @@
 #include "learn/service/settings.hpp"
 #include "markov/service/settings.hpp"
 #include "python/checks.hpp"
+#include "python/controllers.hpp"
 #include "python/frames.hpp"
 #include "python/models.hpp"
 
@@ -72,12 +73,16 @@ dist::SolveOptions solve_options(const py::dict& given) {
   return options;
 }
 
-dist::Solution solve(const dist::Model& model, const std::optional<Array<std::int32_t>>& policy,
+dist::Solution solve(const dist::Model& model,
+                     const std::optional<std::variant<Moves, Array<std::int32_t>>>& policy,
                      dist::SolveOptions options) {
   LongCall call;
   options.should_stop = call.stop_check();
   return call.run([&] {
-    return policy ? dist::evaluate(model, *policy, options) : dist::solve(model, options);
+    if (!policy) return dist::solve(model, options);
+    if (policy->index() == 0)
+      return dist::evaluate(model, controller_from(std::get<0>(*policy)), options);
+    return dist::evaluate(model, std::get<1>(*policy), options);
   });
 }
 
@@ -160,6 +165,10 @@ void bind_solver(py::module_& module) {
       .def("policy", array_from<&dist::Solution::policy>)
       .def("q_values", array_from<&dist::Solution::q_values>)
       .def("choice_probabilities", array_from<&dist::Solution::choice_probabilities>)
+      .def("reached",
+           [](const dist::Solution& solution) {
+             return fields_of(LongCall().run([&] { return solution.reached(); }));
+           })
       .def("distribution", distribution_of);
   module.def("solve", solve);
 }

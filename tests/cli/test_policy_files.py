@@ -89,10 +89,45 @@ def test_gains_under_a_policy_with_memory_and_of_the_reached_states(dist, ask):
     assert gains == pytest.approx({"0": 4, "1": 0, "2": 3, "3": 4, "4": 2.25}, abs=1e-5)
 
 
+def test_arrays_are_matched_by_their_variables_too(ask):
+    ask("--criterion", "reach", "--goal", "x=3", "--format", "npy", "--out", "three")
+    assert ask("--policy", "three", "--property", "P=? [ F x=0 ]") == pytest.approx(0.75)
+
+
+def test_a_criterion_takes_its_own_reached_policy(dist, ask):
+    (dist.folder / "m.nm").write_text(FORK.replace("0.75 : (x'=2)", "0.75 : (x'=3)").replace(
+        "x=3 -> (x'=0)", "x=3 -> (x'=2)").replace("true : 1;", "x=1 : 1;"))
+    value = ask("--discount", 0.5, "--reached", "--out", "run")
+    assert ask("--discount", 0.5, "--policy", "run") == pytest.approx(value)
+
+
+def test_labels_and_filters_speak_of_states_whatever_the_memory(dist, ask):
+    (dist.folder / "m.nm").write_text(FORK.replace("0.75 : (x'=2) + 0.25 : (x'=1)", "(x'=2)"))
+    (dist.folder / "loop.csv").write_text("x,memory,action,next_memory\n4,0,far,1\n4,1,far,1\n"
+                                          "2,1,back,1\n")
+    assert ask("--policy", "loop.csv", "--property", 'S=? [ "init" ]') == pytest.approx(0.5)
+    assert ask("--policy", "loop.csv", "--property", 'filter(count, true, "init")') == 1
+
+
+def test_several_initial_states_keep_their_policy(dist, ask):
+    (dist.folder / "m.nm").write_text(FORK.replace(" init 4", "") + "init x>1 endinit")
+    assert ask("--property", "Pmax=? [ F x=0 ]", "--reached", "--out", "run") is None
+    assert {row["action"] for row in rows_of(dist, "run/solution.csv")} >= {"far", "on"}
+
+
+def test_a_criterion_with_rates_takes_no_memory(dist):
+    (dist.folder / "r.csv").write_text("state,action,next_state,rate,cost\nA,l,B,1,1\nA,r,A,2,0\n"
+                                       "B,l,A,1,0\n")
+    (dist.folder / "p.csv").write_text("state,memory,action,next_memory\nA,0,l,1\nA,1,r,1\n")
+    assert "no policy with memory" in dist("vi-solve", "r.csv", "--criterion", "average",
+                                           "--policy", "p.csv", status=2).stderr
+
+
 def test_a_table_as_people_type_it(dist, ask):
     (dist.folder / "rule.csv").write_text(
         "My rule\n\nX;Action;Probability\n4;near;0,5\n4.0;far;0,5\n\n2;on;1\n")
     assert ask("--policy", "rule.csv", "--property", "P=? [ F x=0 ]") == pytest.approx(0.375)
+    assert ask("--policy", "rule.csv", "--property", "P=? [ F{1}<=2 x=3 ]") == pytest.approx(0.375)
 
 
 @pytest.mark.parametrize("table, message", [

@@ -34,12 +34,22 @@ def test_stages_and_arrays():
 
 
 @pytest.mark.parametrize("policy, message", [
-    ([0, 0, 0, 0], "out of range"), ([-1, -1, -1], "no action for state"),
+    ([0, 0], "is for 2 states"), ([-1, -1, -1], "no action for state"),
     ([7, -1, -1], "unavailable"), (np.zeros((1, 1, 3), int), "its shape"),
     ([0.5], "whole numbers")])
 def test_bad_policies(policy, message):
     with pytest.raises(ValueError, match=message):
         pydist.check(STAR, "P=? [ F x=2 ]", policy=policy)
+
+
+def test_controllers_and_criteria(tmp_path):
+    (tmp_path / "m.nm").write_text(STAR + " rewards x=1 : 1; endrewards")
+    model = pydist.Model.read(tmp_path / "m.nm")
+    solution = pydist.solve(model, criterion="average")
+    assert list(solution.reached().state) == [0, 1]
+    assert pydist.check(STAR, "S=? [ x=1 ]", policy=solution).value == pytest.approx(0.5)
+    patrol = pydist.check(STAR, "Pmax=? [ (G F x=1) & (G F x=2) ]", states=True).controller
+    assert pydist.evaluate(model, patrol, criterion="average").gain == pytest.approx(1 / 5)
 
 
 def test_a_policy_with_gaps_has_no_q_values_after_pickling_either():

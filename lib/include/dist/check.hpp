@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <dist/controller.hpp>
 #include <dist/model.hpp>
 #include <initializer_list>
 #include <map>
@@ -11,18 +12,6 @@
 
 namespace dist {
 
-// A policy that may have memory and may be randomised. A run starts with memory 0, and in each
-// state draws one of the moves for its memory. The arrays have an item for each move.
-struct Controller {
-  // A stage counts the steps, and stays at the last.
-  enum class Memory { none, stage, general };
-
-  Memory kind = Memory::none;
-  std::vector<std::int32_t> state, memory, action, next_memory;
-  std::vector<double> probability;
-  std::vector<double> value;  // of the property, from that state with that memory
-};
-
 // The keys of `dist vi-solve` that go with properties, with its meanings and defaults.
 struct CheckOptions {
   std::map<std::string, std::string> constants = {};  // as they would be typed: {{"p", "1/3"}}
@@ -30,7 +19,7 @@ struct CheckOptions {
   bool states = false;                                // also answer for every state
   bool reached = false;  // the same, for just those that the policy reaches
 
-  // A policy to evaluate. Without a `memory`, `next_memory` or `probability`, they are 0, 0 and 1.
+  // A policy to evaluate.
   std::optional<Controller> policy = {};
   std::string policy_file = {};
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <dist/controller.hpp>
 #include <dist/model.hpp>
 #include <functional>
 #include <memory>
@@ -78,6 +79,8 @@ class DIST_API Solution {
   std::vector<double> choice_probabilities() const;
   // The long-run share of time in each state, from the initial state or else from a uniform start.
   std::vector<double> distribution(const StopCheck& should_stop = {}) const;
+  // The policy, in just the states that it reaches from the initial one.
+  Controller reached() const;
 
   // This rank's states only, which needs no communication.
   std::int64_t first_state() const;
@@ -102,6 +105,9 @@ DIST_API Solution solve(const Model& model, const SolveOptions& options);
 // Collective. The values of a given policy, which has the form of Solution::policy(). One stage of
 // actions serves for all stages.
 DIST_API Solution evaluate(const Model& model, std::span<const std::int32_t> policy,
+                           const SolveOptions& options);
+// The same for one with memory, chances or gaps. A state that it does not cover has the value NaN.
+DIST_API Solution evaluate(const Model& model, const Controller& policy,
                            const SolveOptions& options);
 
 }  // namespace dist

@@ -105,7 +105,7 @@ Answer check_property(Comm& comm, const logic::LabelledModel& model, const logic
     double excess = excess_of(property, answer.bounds, *answer.value);
     if (excess > 1) answer.value.reset();
     answer.is_range = excess > 1 && ends[1] < -ends[2] && property.type != logic::Type::boolean;
-    if (answer.is_range && !property.is_print()) {
+    if (answer.is_range && !property.is_print() && !for_every_state) {
       throw AgreedError(InputError(
           property.at.text(),
           fmt::format("the initial states have different values, from about {:.6g} to {:.6g}",

@@ -42,7 +42,8 @@ std::vector<Index> Follower::seeds(const std::vector<bool>& initial) const {
       [&](Index state) { return graph_.rows_of(state).size() > 1 && !has_move(state); });
   std::vector<Index> states;
   for (const Index state : graph_.all_states()) {
-    if (is_whole || initial[state] || has_move(state)) states.push_back(state);
+    if (is_whole || initial[state] || (graph_.rows_of(state).size() > 1 && has_move(state)))
+      states.push_back(state);
   }
   return states;
 }
@@ -102,6 +103,7 @@ ControlledModel::ControlledModel(const logic::LabelledModel& original, Controlle
       pairs_(original, follower_.seeds(original.initial), Product::Rows::mixed,
              std::cref(follower_)),
       model_(pairs_.model()) {
+  model_.unfiltered = model_.states_where([&](Index pair) { return member(pair).memory > 0; });
   logic::LabelledModel::States undirected = model_.states_where(
       [&](Index pair) { return pairs_.product().steps_of(pair)[0].row == Product::no_row; });
   if (model_.graph.group().any(std::ranges::count(undirected, true) > 0))

@@ -17,7 +17,8 @@ class Follower {
   void operator()(Product::Member member, std::vector<Product::Step>& steps) const;
   // Places in the controller's moves.
   std::span<const Index> moves_at(Product::Member member) const;
-  // Collective. All states, unless some lack a move: then those that have one, and the initial.
+  // Collective. All states, unless some lack a move: then the choices that have one, and the
+  // initial states.
   std::vector<Index> seeds(const std::vector<bool>& initial) const;
 
  private:

@@ -123,6 +123,8 @@ Solution solve_controlled(Comm& comm, const Subject& subject, const Request& req
   solution.table =
       by_state(solution.table, product, model, has_stages,
                request.problem.criterion == Criterion::average && solution.table.stages > 0);
+  if (policy.table)
+    std::ranges::fill(solution.table.actions, no_action);  // one would be another policy
   solution.is_of_pairs = true;
   const Index witness = solution.witness - chain.first_state;
   solution.witness = allreduce(comm,

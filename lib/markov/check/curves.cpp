@@ -52,8 +52,12 @@ Curves::Curves(const logic::LabelledModel& model) {
     if (model.initial[state]) initial_.push_back(state);
   }
   const auto label = model.labels.find("init");
-  has_init_label_ =
-      !model.graph.group().any(label == model.labels.end() || label->second != model.initial);
+  bool differs = label == model.labels.end();
+  for (Index state = 0; !differs && state < model.graph.states(); ++state) {
+    const bool is_seen = model.unfiltered.empty() || !model.unfiltered[state];
+    differs = (is_seen && label->second[state]) != model.initial[state];
+  }
+  has_init_label_ = !model.graph.group().any(differs);
   most_points_ = static_cast<std::size_t>(
       1 + most_values / model.graph.group().max(static_cast<double>(1 + initial_.size())));
 }

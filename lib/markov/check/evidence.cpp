@@ -45,7 +45,7 @@ std::vector<Printed> find_printed(
     const bool shows_zeros = filter.name == "printall";
     Printed& list = lists.emplace_back(Printed{&filter});
     model.for_states([&](Index state) {
-      const Bounds belongs = formulas.value(*node->operands[1], state);
+      const Bounds belongs = formulas.belongs(*node, state);
       if (belongs.high == 0) return;
       const Bounds here = formulas.value(*node->operands[0], state);
       require_number(filter, here);

@@ -71,7 +71,7 @@ Bounds result_of(const logic::Expr& filter, const Tally& tally) {
 
 Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
   const logic::Expr& filter = *node.expr;
-  const Node &property = *node.operands[0], &states = *node.operands[1];
+  const Node& property = *node.operands[0];
   const bool is_arg = filter.name.starts_with("arg");
   // Which states attain an extreme is a condition, and so is decided as a guard is.
   const auto property_in = [&](Index state) {
@@ -82,7 +82,7 @@ Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
   Tally mine;
   std::vector<Word> first_state(model_.words);
   model_.for_states([&](Index state) {
-    const Bounds belongs = value(states, state);
+    const Bounds belongs = this->belongs(node, state);
     if (belongs.high == 0) return;
     const Bounds here = property_in(state);
     require_number(filter, here);
@@ -112,7 +112,7 @@ Buffer<Bounds> Formulas::apply_filter(const Node& node) const {
   Buffer<Bounds> attains(model_.graph.states(), exactly(0));
   std::int64_t candidates = 0;
   model_.for_states([&](Index state) {
-    const Bounds belongs = value(states, state);
+    const Bounds belongs = this->belongs(node, state);
     if (belongs.high == 0) return;
     attains[state] = logic::apply({.op = logic::Op::equal}, property_in(state), result);
     attains[state].low *= belongs.low;

@@ -50,6 +50,11 @@ class Formulas {
   }
 
   Bounds value(const Node& node, Index state) const;
+  // Whether the filter's set has the state.
+  Bounds belongs(const Node& filter, Index state) const {
+    const bool is_hidden = !model_.unfiltered.empty() && model_.unfiltered[state];
+    return is_hidden ? exactly(0) : value(*filter.operands[1], state);
+  }
   // Collective.
   States states_where(const Node& condition) const;
 

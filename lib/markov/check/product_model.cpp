@@ -16,10 +16,7 @@ ProductModel::ProductModel(const logic::LabelledModel& original, std::span<const
   model_.initial.resize(graph.states());
   for (std::size_t pair = 0; pair < seeds.size(); ++pair)
     model_.initial[pair] = original.initial[seeds[pair]];
-  for (const auto& [name, states] : original.labels) {
-    const bool is_initial = name == "init" && !graph.group().any(states != original.initial);
-    model_.labels[name] = is_initial ? model_.initial : product_.by_pair(states);
-  }
+  for (const auto& [name, states] : original.labels) model_.labels[name] = product_.by_pair(states);
   for (const auto& [structure, of_rows] : original.rewards)
     model_.rewards[structure] = rewards_.emplace_back(product_.by_row(of_rows));
   if (original.rates) {
@@ -37,11 +34,24 @@ ProductModel::ProductModel(const logic::LabelledModel& original, std::span<const
   }
   model_.variables = variables_;
   is_mixed = graph.group().any(is_mixed);
-  model_.mean_rewards = is_mixed ? "the policy draws among actions" : original.mean_rewards;
+  model_.mean_rewards =
+      is_mixed && mixes_rewards() ? "the policy draws among actions" : original.mean_rewards;
   // A share has been rounded.
   if (original.exact == nullptr || rows == Product::Rows::split || is_mixed) return;
   model_.exact = this;
   if (suits_fractions(model_)) gather_steps();
+}
+
+bool ProductModel::mixes_rewards() const {
+  bool differ = false;
+  for (const auto& [structure, rewards] : original_.rewards) {
+    for (Index row = 0; row < model_.graph.rows(); ++row) {
+      const std::span<const Product::Step> steps = product_.steps_of(row);
+      for (const Product::Step& step : steps.subspan(1))
+        differ = differ || rewards[step.row] != rewards[steps[0].row];
+    }
+  }
+  return model_.graph.group().any(differ);
 }
 
 std::string ProductModel::describe(Index pair) const {

@@ -30,6 +30,8 @@ class ProductModel : logic::Origin, logic::ExactOrigin {
   std::vector<logic::Exact> exact_rewards(Index pair, int structure) override;
   double reward_scale(int structure) const override;
   bool has_short_rewards(const logic::Query& query) const override;
+  // These are collective.
+  bool mixes_rewards() const;
   void gather_steps();
 
   const logic::LabelledModel& original_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/files.hpp"
 #include "base/strings.hpp"
 #include "formats/numpy/npy.hpp"
 #include "formats/text/csv.hpp"
@@ -18,25 +19,6 @@ namespace {
 using markov::Controller;
 using markov::PolicyTable;
 
-PolicyTable policy_in_array(const std::string& path, const StateBlock& states) {
-  StoredArray array = open_npy(path);
-  const std::vector<std::int64_t>& shape = array.shape();
-  if (shape.empty() || shape.size() > 2 || shape.back() != states.total_states ||
-      array.size() == 0 || (shape.size() == 2 && array.fortran_order())) {
-    throw InputError(path,
-                     fmt::format("its shape is {}, but the model has {} states", array.shape_text(),
-                                 states.total_states),
-                     "give one action for each state, or a row of them for each stage, in C order");
-  }
-  const std::int64_t stages = array.size() / states.total_states, own = states.range.size();
-  std::vector<Index> actions(stages * own);
-  for (std::int64_t stage = 0; stage < stages; ++stage) {
-    array.read(stage * states.total_states + states.range.begin,
-               std::span(actions).subspan((stages - 1 - stage) * own, own));
-  }
-  return markov::lines_of(actions, stages, states.range);
-}
-
 // Finds the state of a table's row. A model that is explored up to a goal numbers its states in its
 // own way, so only their variables tell them apart from one run to the next.
 class RowStates {
@@ -46,7 +28,7 @@ class RowStates {
       : states_(states), columns_(take_variable_columns(layout, states.names)) {
     if (columns_.empty() || columns_.size() < states.names.variables.size()) {
       columns_.clear();
-      if (!layout.find("state") || !layout.find("action")) {
+      if (!layout.find("state")) {
         throw InputError(path, "has no columns 'state' and 'action'",
                          "give a run folder, a table like its solution.csv, or a .npy of actions");
       }
@@ -88,6 +70,49 @@ struct ReadPolicy {
   std::int64_t rows = 0;  // of all ranks' states, and of none
 };
 
+// The places in the array of a run folder that has states.csv: for each, its state in this block.
+std::vector<std::optional<Index>> listed_states(const std::string& path, const StateBlock& states) {
+  const CsvLayout layout = read_layout(path, {}, {.names = {"state"}});
+  CsvLayout own = layout;
+  RowStates row_states(own, states, path);
+  std::vector<std::optional<Index>> listed;
+  for (CsvReader reader(layout); reader.next_row();) listed.push_back(row_states.of(reader));
+  return listed;
+}
+
+// `list` is the states.csv that goes with it, if the model's variables are to be matched.
+ReadPolicy policy_in_array(const std::string& path, const std::string& list,
+                           const StateBlock& states, const PolicyLimits& limits) {
+  StoredArray array = open_npy(path);
+  const auto listed =
+      list.empty() ? std::vector<std::optional<Index>>() : listed_states(list, states);
+  const std::int64_t count = list.empty() ? states.total_states : std::ssize(listed);
+  const std::vector<std::int64_t>& shape = array.shape();
+  if (shape.empty() || shape.size() > 2 || shape.back() != count || array.size() == 0 ||
+      (shape.size() == 2 && array.fortran_order())) {
+    throw InputError(
+        path,
+        fmt::format("its shape is {}, but the model has {} states", array.shape_text(), count),
+        "give one action for each state, or a row of them for each stage, in C order");
+  }
+  const std::int64_t stages = array.size() / count;
+  const Range range = list.empty() ? states.range : Range{0, count};
+  ReadPolicy read{{stages > 1 ? Controller::Memory::stage : Controller::Memory::none},
+                  false,
+                  limits.is_cut_short,
+                  array.size()};
+  std::vector<Index> actions(range.size());
+  for (Index stage = 0; stage < stages; ++stage) {
+    array.read(stage * count + range.begin, std::span(actions));
+    for (Index place = 0; place < range.size(); ++place) {
+      const std::optional<Index> state =
+          list.empty() ? static_cast<Index>(range.begin + place) : listed[place];
+      if (state) read.table.lines.push_back({*state, stage, actions[place]});
+    }
+  }
+  return read;
+}
+
 ReadPolicy policy_in_table(const std::string& path, const StateBlock& states, const Names& actions,
                            const PolicyLimits& limits) {
   const bool has_variables = !states.names.variables.empty();
@@ -100,7 +125,9 @@ ReadPolicy policy_in_table(const std::string& path, const StateBlock& states, co
   const auto action_column = own.find("action"), stage_column = own.find("stage"),
              memory_column = own.find("memory"), next_column = own.find("next_memory"),
              chance_column = own.find("probability");
-  if (!action_column) throw InputError(path, "has no column 'action'", "add one");
+  if (!action_column)
+    throw InputError(path, "has no columns 'state' and 'action'",
+                     "give a run folder, a table like its solution.csv, or a .npy of actions");
   if (memory_column.has_value() != next_column.has_value() || (memory_column && stage_column)) {
     throw InputError(path, "its columns do not say how the memory changes",
                      "give either 'stage', or both 'memory' and 'next_memory'");
@@ -195,8 +222,10 @@ PolicyTable read_policy(Comm& comm, const std::string& path, const StateBlock& s
                         const Names& actions, const PolicyLimits& limits) {
   ReadPolicy read = agree(comm, [&] {
     const std::string file = solution_file(path, "policy.npy");
-    return lowercase(file).ends_with(".npy") ? ReadPolicy{policy_in_array(file, states)}
-                                             : policy_in_table(file, states, actions, limits);
+    if (!lowercase(file).ends_with(".npy")) return policy_in_table(file, states, actions, limits);
+    const std::string list = path + "/states.csv";
+    return policy_in_array(file, !states.names.variables.empty() && is_file(list) ? list : "",
+                           states, limits);
   });
   const std::int64_t matched = allreduce(comm, std::ssize(read.table.lines), Sum{});
   if (matched < read.rows && (!read.may_have_strangers || matched == 0)) {

@@ -53,6 +53,7 @@ struct LabelledModel {
   ExactOrigin* exact = nullptr;  // none if its numbers were rounded
 
   States initial;
+  States unfiltered;  // which no filter sees; empty for none
   std::map<std::string, States> labels;
   // For each row, by the structure's place among the names that the formulas were resolved with.
   std::map<int, std::span<const double>> rewards;

@@ -145,11 +145,8 @@ markov::PolicyTable Properties::lines_of(const markov::Printed& printed) const {
   markov::PolicyTable table;
   for (std::size_t k = 0; k < printed.states.size(); ++k) {
     const Index built = printed.states[k];
-    const auto [state, memory] =
-        controlled_ ? controlled_->member(built) : markov::Product::Member{built, 0};
-    const Index number = states.numbers[state];
-    if (memory == 0 && number >= 0)
-      table.lines.push_back({.state = number, .value = printed.values[k]});
+    const Index number = states.numbers[controlled_ ? controlled_->member(built).state : built];
+    if (number >= 0) table.lines.push_back({.state = number, .value = printed.values[k]});
   }
   return to_blocks(comm_, std::move(table), states);
 }

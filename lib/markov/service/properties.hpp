@@ -33,7 +33,7 @@ class Properties {
   markov::PolicyTable solution(std::size_t property = 0) const;
   // Collective.
   const SolutionOrder& order() const;
-  // Collective. Under a policy with memory, those at its start.
+  // Collective.
   markov::PolicyTable lines_of(const markov::Printed& printed) const;
 
   const Questions& questions() const { return *questions_; }

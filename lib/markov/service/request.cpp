@@ -24,30 +24,49 @@ std::string state_name(Comm& comm, const formats::StateBlock& states, Index stat
   return allgather_joined(comm, states.range.contains(state) ? states.names.shown(state) : "");
 }
 
-// Collective.
-markov::GivenPolicy stored_policy(Comm& comm, const Settings& settings, const Instance& instance) {
+}  // namespace
+
+markov::GivenPolicy given_policy(Comm& comm, const Settings& settings, const Instance& instance) {
   using Memory = markov::Controller::Memory;
+  const std::string source = settings.policy_lines ? "policy" : settings.policy;
   markov::PolicyTable table =
-      read_policy(comm, settings.policy, instance.states, instance.actions,
-                  {settings.horizon, !settings.goal.empty() || !settings.terminal.empty()});
+      settings.policy_lines
+          ? settings.policy_lines(comm, instance.states, instance.actions)
+          : read_policy(comm, source, instance.states, instance.actions,
+                        {settings.horizon, !settings.goal.empty() || !settings.terminal.empty()});
   const std::int64_t stages = table.stages(comm);
-  markov::GivenPolicy policy = given_policy(instance, {}, 1, settings.policy);
-  if (table.is_randomised(comm) || table.memory == Memory::general ||
-      (stages > 1 && stages != settings.horizon)) {
-    if (table.memory == Memory::stage && settings.horizon && stages != settings.horizon) {
-      throw AgreedError(
-          InputError(settings.policy, fmt::format("the policy has {} stages", stages),
-                     "give it one stage, or as many as the horizon of the finite criterion"));
-    }
-    policy.table = std::move(table);
-  } else {
+  markov::GivenPolicy policy = given_policy(instance, {}, 1, source);
+  const bool is_plain = !table.is_randomised(comm) && table.memory != Memory::general;
+  if (is_plain && (stages == 1 || stages == settings.horizon)) {
     policy.stages = stages;
     policy.actions = actions_of(table, stages, instance.states.range);
+    return policy;
   }
+  if (table.memory == Memory::stage && settings.horizon && stages != settings.horizon) {
+    throw AgreedError(
+        InputError(source, fmt::format("the policy has {} stages", stages),
+                   "give it one stage, or as many as the horizon of the finite criterion"));
+  }
+  // The uniformised chain has steps that are no jumps, and would change the memory or draw again.
+  if (instance.uniform_rate > 0) {
+    throw AgreedError(InputError(source,
+                                 "with rates, a criterion takes no policy with memory or chances",
+                                 "give each state one action; a property takes memory too"));
+  }
+  policy.table = std::move(table);
   return policy;
 }
 
-}  // namespace
+void require_start_for_reached(const markov::Request& request) {
+  if (!request.initial) {
+    throw AgreedError(InputError("output.reached", "the model has no single initial state",
+                                 "name one with model.initial"));
+  }
+  if (request.problem.temperature > 0) {
+    throw AgreedError(InputError(
+        "output.reached", "under logit shocks, the policy takes every action", "ask without it"));
+  }
+}
 
 markov::Request request_for(Comm& comm, const Settings& settings, const Instance& instance) {
   markov::Request request{.problem = settings.problem(instance.natural),
@@ -69,11 +88,8 @@ markov::Request request_for(Comm& comm, const Settings& settings, const Instance
                             : find_states(comm, settings.path, "goal", settings.goal,
                                           instance.states.names, instance.states.range);
   }
-  if (!settings.policy.empty()) request.policy = stored_policy(comm, settings, instance);
-  if (settings.reached && !request.initial) {
-    throw AgreedError(InputError("output.reached", "the model has no initial state",
-                                 "name one with model.initial"));
-  }
+  if (settings.has_policy()) request.policy = given_policy(comm, settings, instance);
+  if (settings.reached) require_start_for_reached(request);
   if (!settings.terminal_values.empty()) {
     formats::EarlierValues stored = read_values(comm, settings.terminal_values, instance.states);
     if (stored.missing > 0) {

@@ -30,4 +30,9 @@ std::string explain_shortfall(Comm& comm, const Instance& instance,
                               const markov::Solution& solution, bool can_resume);
 std::string explain_shortfall(const markov::Distribution& distribution);
 
+// Collective. The policy of the settings.
+markov::GivenPolicy given_policy(Comm& comm, const Settings& settings, const Instance& instance);
+// Throws on all ranks alike unless the states that the policy reaches are defined.
+void require_start_for_reached(const markov::Request& request);
+
 }  // namespace dist::problem

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import Label, Reals, flag, key_words, spelled
-from ._controller import KINDS, Controller, moves_of
+from ._controller import Controller, controller_of, moves_of
 from ._model import parsed_labels
 from ._ranks import Ranks
+from ._solve import Solution
 from ._warnings import warn
 
 Source = Union[str, "os.PathLike[str]"]
@@ -164,13 +165,15 @@ def check(model: Source, property: str | Iterable[str] | None = None, *, comm: A
     property is its text, or its name in the file `properties=`; with none, all of that file are
     answered. `constants` is a dict for those that are left open, and `states=True` answers for
     every state, or `reached=True` for those that the policy reaches. `policy` is one to evaluate:
-    an earlier answer, a Controller, an action for each state, or the path of a run. The other
+    an answer or a solution, a Controller, an action for each state, or a run's path. The other
     keywords are tolerance, absolute_tolerance, max_iterations, reduce, `ranks` for a number of
     threads, and for a table or arrays `initial` and the keys of `Model.read`.
 
     With `comm`, an mpi4py communicator, the ranks share the work, and each gets the whole answers.
     """
     ranks = Ranks(comm)
+    if isinstance(keys.get("policy"), Solution):
+        keys["policy"] = keys["policy"].policy
     arguments = ranks.agree(lambda: (_path(model, "model"), _texts(property), _options(keys)))
     warnings, shared, found = _core.check(*arguments, ranks.core)
     warn(warnings, ranks)
@@ -179,7 +182,7 @@ def check(model: Source, property: str | Iterable[str] | None = None, *, comm: A
 
     def over_states(kind: int, values: Reals, policy: NDArray[np.int32], moves: Any) -> _OverStates:
         return _OverStates(values == 1 if kind == _BOOLEAN else values, policy,
-                           Controller(KINDS[moves[0]], *moves[1:]), **shared)
+                           controller_of(moves), **shared)
 
     answers = [Answer(name, text, {key: _typed(x, _INTEGER) for key, x in constants.items()},
                       _typed(value, kind), _typed(lower, kind), _typed(upper, kind),

@@ -24,6 +24,11 @@ class Controller(NamedTuple):
     next_memory: NDArray[np.int32]
     probability: Reals
     value: Reals | None = None  # of the property, from that state with that memory
+    states: int = 0  # of the model that it is for; 0 if that is not to be checked
+
+
+def controller_of(fields: tuple[Any, ...]) -> Controller:
+    return Controller(KINDS[fields[0]], *fields[1:])
 
 
 def _numbers(array: Any) -> NDArray[np.int32]:
@@ -36,10 +41,11 @@ def moves_of(policy: Any) -> tuple[Any, ...]:
         if policy.kind not in KINDS:
             raise ValueError(f"policy: its kind must be one of {', '.join(KINDS)}")
         return (KINDS.index(policy.kind), *map(_numbers, policy[1:5]),
-                reals(policy.probability, "policy"))
+                reals(policy.probability, "policy"), policy.states)
     actions = _numbers(policy)
     if actions.ndim not in (1, 2):
         raise ValueError(f"policy: its shape is {actions.shape}\n  fix: give an action for each "
                          "state, or a row of them for each stage")
     stage, state = np.indices(np.atleast_2d(actions).shape, np.int32).reshape(2, -1)
-    return actions.ndim - 1, state, stage, actions.ravel(), stage, np.ones(actions.size)
+    return (actions.ndim - 1, state, stage, actions.ravel(), stage, np.ones(actions.size),
+            actions.shape[-1])

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import Label, Reals, integers, items, reals, spelled, spelled_list
+from ._controller import Controller, controller_of, moves_of
 from ._frames import columns_of, index_of, require_one_order
 from ._model import Model
 from ._warnings import warn
@@ -82,6 +83,10 @@ class Solution:
         """The long-run share of time in each state, from `initial` or else from a uniform start."""
         return self._solution.distribution()
 
+    def reached(self) -> Controller:
+        """The policy, in just the states that it reaches from the initial one."""
+        return controller_of(self._solution.reached())
+
     def __repr__(self) -> str:
         return f"<pydist.Solution of {self._states:,} states, within {self.error_bound:.1e}>"
 
@@ -130,7 +135,7 @@ def _options(model: Model, keys: dict[str, Any], labels: list[Label] | None) -> 
 
 
 def _answer(model: Model, keys: dict[str, Any],
-            policy: Callable[[], NDArray[np.int32] | None]) -> Solution:
+            policy: Callable[[], Any]) -> Solution:
     ranks = model._ranks
     # So may reading the labels, which a pandas object's index must agree with.
     may_have_index = ranks.gather(lambda: callable(keys.get("stage_payoffs"))
@@ -144,7 +149,7 @@ def _answer(model: Model, keys: dict[str, Any],
                              "same")
         keys["init"] = keys["init"].values
 
-    def prepare() -> tuple[NDArray[np.int32] | None, _core.SolveOptions]:
+    def prepare() -> tuple[Any, _core.SolveOptions]:
         require_one_order({"terminal_values": index_of(keys.get("terminal_values")),
                            "the model's states": labels})
         return policy(), _options(model, keys, labels)
@@ -186,14 +191,17 @@ def solve(model: Model, **keys: Any) -> Solution:
     return _answer(model, keys, lambda: None)
 
 
-def evaluate(model: Model, policy: ArrayLike, **keys: Any) -> Solution:
+def evaluate(model: Model, policy: ArrayLike | Controller, **keys: Any) -> Solution:
     """Find the values of a given policy, with the keywords of `solve`.
 
     The policy has an action's number or its word for each state, and may have a row for each stage.
     As in `Solution.policy`, a number is a position in `model.action_labels` if the model has those.
-    Give the labels themselves as strings, even if they are integers.
+    Give the labels themselves as strings, even if they are integers. A Controller may have memory,
+    chances and gaps.
     """
     _require_model(model)
+    if isinstance(controller := policy, Controller):
+        return _answer(model, keys, lambda: moves_of(controller))
     labels = model._labels_for(policy)
 
     def numbered() -> NDArray[np.int32]:

@@ -26,7 +26,9 @@ bool is_average(const markov::Request& request) {
 // Collective.
 Interval range_of(Comm& comm, std::span<const double> values) {
   Interval range;
-  for (const double value : values) range.include(value);
+  for (const double value : values) {
+    if (!std::isnan(value)) range.include(value);
+  }
   return {allreduce(comm, range.low, Min{}), allreduce(comm, range.high, Max{})};
 }
 
@@ -48,10 +50,12 @@ std::string list_values(Comm& comm, const problem::Instance& instance,
   const std::span<const Index> actions = std::span(table.actions).last(values.size());
   std::string rows;
   for (Index i = 0; i < std::ssize(values); ++i) {
-    rows += fmt::format(
-        "  {:16}{} {:14.7g}  {}\n", states.names[states.range.begin + i],
-        with_gains ? fmt::format(" {:14.7g}", table.gains[i] + 0.0) : "", values[i] + 0.0,
-        actions[i] == markov::no_action ? "(terminal)" : instance.actions[actions[i]]);
+    if (std::isnan(values[i])) continue;  // the given policy does not cover it
+    rows += fmt::format("  {:16}{} {:14.7g}  {}\n", states.names[states.range.begin + i],
+                        with_gains ? fmt::format(" {:14.7g}", table.gains[i] + 0.0) : "",
+                        values[i] + 0.0,
+                        actions[i] == markov::no_action ? (request.policy ? "" : "(terminal)")
+                                                        : instance.actions[actions[i]]);
   }
   return fmt::format("\n  {:16}{} {:>14}  action{}\n{}\n", "state",
                      with_gains ? fmt::format(" {:>14}", "gain") : "", noun,
