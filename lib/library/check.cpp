@@ -198,6 +198,7 @@ std::vector<Answer> check_on(const Joiner& join, const problem::Settings& settin
                        found.value.value_or(NAN),
                        found.bounds.low,
                        found.bounds.high,
+                       found.front,
                        warnings});
   }
   if (settings.writes_solution()) add_state_values(answers, properties, join);

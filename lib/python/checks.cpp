@@ -75,9 +75,9 @@ py::tuple check(const std::string& model,
   py::list found;
   for (dist::Answer& answer : answers) {
     const py::object arrays = options.states ? arrays_of(answer) : py::tuple();
-    found.append(py::make_tuple(answer.name, answer.text, answer.constants,
-                                static_cast<int>(answer.type),
-                                std::array{answer.value, answer.lower, answer.upper}, arrays));
+    found.append(py::make_tuple(
+        answer.name, answer.text, answer.constants, static_cast<int>(answer.type),
+        std::array{answer.value, answer.lower, answer.upper}, answer.pareto, arrays));
   }
   return py::make_tuple(answers[0].warnings,
                         options.states ? shared_fields(*answers[0].states) : py::dict(), found);

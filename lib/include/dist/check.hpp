@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <dist/model.hpp>
 #include <initializer_list>
@@ -70,6 +71,9 @@ struct DIST_API Answer {
   Type type = Type::real;                   // a truth value is 0 or 1
   // At the initial state. The exact value lies from `lower` to `upper`.
   double value = 0, lower = 0, upper = 0;
+  // Of multi with two =?: the corners of the front. There, and where no policy meets the thresholds
+  // beside a =?, the three figures above are NaN.
+  std::vector<std::array<double, 2>> pareto;
   std::vector<std::string> warnings;  // about the model
 
   // These need CheckOptions::states. The answers of one call share `states`.

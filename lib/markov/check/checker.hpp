@@ -21,7 +21,15 @@ struct Answer {
   std::vector<Printed> printed;
   bool is_range = false;  // the initial states differ, as those of a print filter may
 
-  bool is_proven() const { return (value || is_range) && open_states == 0; }
+  // Only multi has these. With either of the first two, there is no value, and the bounds are NaN.
+  std::vector<std::array<double, 2>> front;  // its corners, by the first figure
+  bool is_infeasible = false;                // no policy meets the thresholds
+  std::string doubt;                         // what could not be proven
+
+  bool needs_no_value() const { return is_infeasible || !front.empty(); }
+  bool is_proven() const {
+    return (value || is_range || needs_no_value()) && open_states == 0 && doubt.empty();
+  }
 };
 
 // The number with the fewest digits near the middle.

@@ -31,14 +31,14 @@ class Fractions {
   void advance(std::span<const std::uint8_t> is_held, double steps, bool is_last);
   void solve();
   void solve_long_run();
+  // Gives the open states the values of the policy.
+  void evaluate();
 
  private:
   void charge(const mpq_class& result);
   mpq_class value_of(Index row);
   // The best row's value. The policy keeps its row unless another is strictly better.
   mpq_class improve(Index state, const std::vector<bool>* is_allowed = nullptr);
-  // Gives the open states the values of the policy.
-  void evaluate();
   std::vector<Index> anchors() const;
   // The policy's sums until an anchor is met, and its gains, which leave the rewards 0.
   void evaluate_until(std::span<const Index> anchor_of);

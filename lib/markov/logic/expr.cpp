@@ -14,6 +14,8 @@ ExprPtr make(Expr expr) {
   expr.depth = 0;
   expr.size = 1;
   for (const ExprPtr& operand : expr.operands) {
+    if (operand->op == Op::multi)
+      fail(operand->at, "multi cannot be a part of another formula", "ask it by itself");
     expr.needs_checker |= operand->needs_checker;
     expr.depth = std::max(expr.depth, operand->depth);
     expr.size += operand->size;

@@ -72,7 +72,7 @@ struct Expr {
   Op op = Op::literal;
   Position at;
   std::vector<ExprPtr> operands;
-  std::string name;  // of a variable, a label or a filter
+  std::string name;  // of a variable, a label or a filter; the text of an objective
   Type type = Type::boolean;
   double value = 0;  // of a literal, as float64 computes it; a variable's lower bound
   // A real literal as it was typed. Without `exact`, that is `value`.

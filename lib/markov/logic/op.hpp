@@ -13,6 +13,7 @@ enum class Op {
   label,   // one of the model's sets of states
   filter,  // {property, states}
   query,   // {left, right}
+  multi,   // {objectives}, which are queries with a formula, or R [ C ]; only a whole property
 };
 // clang-format on
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/units.hpp"
+#include "markov/check/multi/multi.hpp"
 #include "markov/check/partial.hpp"
 #include "markov/service/memory.hpp"
 #include "parallel/collective/agree.hpp"
@@ -117,7 +118,10 @@ void Properties::answer_current(const markov::Curves& curves) {
     run_step([&] {
       within_memory(comm_, model().graph.layout->blocks().total(), [&] {
         answers_[current_] =
-            model().labels.contains(logic::LabelledModel::unexplored_label)
+            property.expr->op == logic::Op::multi
+                ? check_multi(model(), *property.expr, tolerance_, context_,
+                              settings_.writes_solution())
+            : model().labels.contains(logic::LabelledModel::unexplored_label)
                 ? check_in_part(comm_, model(), *property.expr, tolerance_, context_)
                 : check_property(comm_, model(), *property.expr, tolerance_, context_,
                                  settings_.writes_solution() ? nullptr : &curves);
@@ -183,6 +187,10 @@ Error Properties::why_unproven(std::size_t k) const {
   const auto because = [&](std::string_view cause, std::string_view remedy) {
     return Error(ExitStatus::not_converged, title_of(property), cause, remedy);
   };
+  if (!answer.doubt.empty()) {
+    return because("float64 cannot prove " + answer.doubt,
+                   "move the thresholds a little, or loosen solver.tolerance");
+  }
   if (answer.value) {
     return because(
         fmt::format("float64 cannot prove the tolerance in {}, whose values are left empty",

@@ -39,7 +39,9 @@ class Properties {
   const Questions& questions() const { return *questions_; }
   // One for each property. Unless is_answered(), it has no value, and its bounds are NaN.
   const std::vector<markov::Answer>& answers() const { return answers_; }
-  bool is_answered(std::size_t k) const { return !std::isnan(answers_[k].bounds.low); }
+  bool is_answered(std::size_t k) const {
+    return !std::isnan(answers_[k].bounds.low) || answers_[k].needs_no_value();
+  }
   // Why property k was skipped, once it has had its turn: `bad_input`, or `not_converged`.
   const std::optional<Error>& fault(std::size_t k) const { return faults_[k]; }
   // The property that is being answered, or for which `on_answer` is called.

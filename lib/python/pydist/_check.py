@@ -43,6 +43,7 @@ class Answer:
     value: float
     lower: float
     upper: float
+    pareto: Reals  # of multi with two =?, a row for each corner of the front; else it has no rows
     _over_states: _OverStates | None = None
 
     def _states(self) -> _OverStates:
@@ -95,7 +96,9 @@ class Answer:
         return self.value
 
     def __repr__(self) -> str:
-        bounds = "" if self.lower == self.upper else f", from {self.lower!r} to {self.upper!r}"
+        if len(self.pareto):
+            return f"<pydist.Answer to {self.text}: a front of {len(self.pareto)} corners>"
+        bounds = f", from {self.lower!r} to {self.upper!r}" if self.lower < self.upper else ""
         return f"<pydist.Answer to {self.text}: {self.value!r}{bounds}>"
 
 
@@ -183,6 +186,7 @@ def check(model: Source, property: str | Iterable[str] | None = None, *, comm: A
 
     answers = [Answer(name, text, {key: _typed(x, _INTEGER) for key, x in constants.items()},
                       _typed(value, kind), _typed(lower, kind), _typed(upper, kind),
+                      np.array(pareto, float).reshape(-1, 2),
                       over_states(kind, *arrays) if arrays else None)
-               for name, text, constants, kind, (value, lower, upper), arrays in found]
+               for name, text, constants, kind, (value, lower, upper), pareto, arrays in found]
     return answers[0] if isinstance(property, str) else answers

@@ -186,6 +186,37 @@ void add_ranges(Section& section, const std::vector<Observation>& observations,
   }
 }
 
+// Each Pareto front, with a curve for each combination of constants and keys.
+void add_fronts(Section& section, const std::vector<Observation>& observations,
+                const std::vector<std::string>& keys) {
+  std::map<std::string, LinePlot> plots;
+  std::set<std::vector<std::string>> variants;
+  for (const Observation& seen : observations) {
+    if (seen.properties == nullptr || !variants.insert(seen.settings_but(ranks_key, keys)).second)
+      continue;
+    for (const Value& entry : seen.properties->items()) {
+      const std::vector<Value>& axes = entry["objectives"].items();
+      if (axes.size() != 2) continue;
+      const LinePlot empty{
+          "Pareto front of " + printable(entry["name"].text()),
+          "A policy achieves each point of the line, and none does better in both.",
+          {printable(axes[0].text()), Scale::linear},
+          {printable(axes[1].text()), Scale::linear}};
+      std::vector<std::string> others = seen.settings_but(ranks_key, keys);
+      for (const std::string& name : entry["constants"].keys())
+        others.push_back(name + " = " + to_plain_text(entry["constants"][name]));
+      Curve& curve = plots.try_emplace(empty.title, empty)
+                         .first->second.curves.emplace_back(
+                             Curve{others.empty() ? "front" : printable(joined(others, ", "))});
+      for (const Value& corner : entry["pareto"].items()) {
+        if (corner.items().size() == 2)
+          curve.samples.push_back({corner.items()[0].number(), {corner.items()[1].number()}});
+      }
+    }
+  }
+  for (const auto& [title, front] : plots) section.add(draw(front));
+}
+
 }  // namespace
 
 void add_figures(Section& section, const std::vector<Series>& all) {
@@ -193,6 +224,7 @@ void add_figures(Section& section, const std::vector<Series>& all) {
   const std::vector<Observation> observations = observe(all, names);
   const std::vector<std::string> keys = varying_keys(observations);
   add_ranges(section, observations, keys);
+  add_fronts(section, observations, keys);
   for (const std::string& name : names) {
     section.table.header.push_back(printable(name));
     for (std::size_t row = 0; row < observations.size(); ++row)

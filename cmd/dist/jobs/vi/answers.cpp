@@ -8,6 +8,7 @@
 #include "base/strings.hpp"
 #include "base/units.hpp"
 #include "formats/text/csv.hpp"
+#include "jobs/vi/fronts.hpp"
 
 namespace dist::jobs {
 namespace {
@@ -37,6 +38,8 @@ Value entry_of(const problem::Properties& all, std::size_t k) {
   entry.set("value", answer.value ? figure(*answer.value, type) : Value())
       .set("lower", figure(answer.bounds.low, type))
       .set("upper", figure(answer.bounds.high, type));
+  if (answer.is_infeasible) entry.set("infeasible", true);
+  if (!answer.front.empty()) add_front(entry, property, answer);
   if (all.fault(k)) entry.set("skipped", all.fault(k)->what());
   return entry;
 }
@@ -46,6 +49,8 @@ std::string shown(const problem::Properties& all, std::size_t k) {
   if (!all.is_answered(k)) return "unfinished";
   const markov::Answer& answer = all.answers()[k];
   const logic::Type type = all.questions().properties[k].expr->type;
+  if (answer.is_infeasible) return "infeasible: no policy meets the thresholds";
+  if (!answer.front.empty()) return "a Pareto front";
   if (answer.is_range)
     return fmt::format("from {:.7g} to {:.7g}", answer.bounds.low, answer.bounds.high);
   if (!answer.value && type == logic::Type::boolean) return "undecided";

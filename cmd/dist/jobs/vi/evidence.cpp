@@ -7,6 +7,7 @@
 #include "base/units.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/numbers.hpp"
+#include "jobs/vi/fronts.hpp"
 #include "parallel/collective/collective.hpp"
 #include "parallel/collective/shared_output.hpp"
 
@@ -142,6 +143,13 @@ Evidence write_evidence(Comm& comm, const std::string& folder, const problem::Pr
       const std::string file = next_file("trace");
       write_trace(comm, fmt::format("{}/{}", folder, file), *answer.trace, all.model().origin);
       evidence.notes[k] += shown_trace(comm, file, *answer.trace, all.model().origin);
+    }
+    if (!answer.front.empty()) {
+      const std::string file = next_file("pareto");
+      const std::string table = front_table(all.questions().properties[k], answer);
+      SharedOutput::write(comm, fmt::format("{}/{}", folder, file),
+                          [&](SharedOutput& output) { output.append_once(table); });
+      evidence.notes[k] += shown_front(file, answer);
     }
     for (const markov::Printed& printed : answer.printed) {
       const std::string file = next_file("printed");

@@ -4,7 +4,7 @@
 
 #include "markov/service/properties.hpp"
 
-// The files of shortest paths and of printed states, and what the terminal shows of them.
+// The files of shortest paths, fronts and printed states, and what the terminal shows of them.
 
 namespace dist::jobs {
 
@@ -13,7 +13,8 @@ struct Evidence {
   std::map<std::size_t, std::string> notes;  // the lines below an answer, by its place
 };
 
-// Collective. Writes trace.csv and printed.csv; any later ones are trace-2.csv and so on.
+// Collective. Writes trace.csv, pareto.csv and printed.csv; any later ones are trace-2.csv and so
+// on.
 Evidence write_evidence(Comm& comm, const std::string& folder, const problem::Properties& all);
 
 }  // namespace dist::jobs

@@ -103,8 +103,7 @@ bool Parser::sees_next_property() const {
 SyntaxPtr Parser::accept_operator() {
   const Position at = tokens.here();
   if (tokens.sees("filter") && tokens.sees("(", 1)) return filter();
-  if (tokens.sees("multi") && tokens.sees("(", 1))
-    refuse_property(at, "multi-objective properties");
+  if (tokens.sees("multi") && tokens.sees("(", 1)) return multi();
   if (tokens.sees("quantile") && tokens.sees("(", 1)) refuse_property(at, "quantiles");
   if (tokens.sees("<") && tokens.sees("<", 1)) refuse_property(at, "properties of games");
   if ((tokens.sees("A") || tokens.sees("E")) && tokens.sees("[", 1)) {
@@ -239,6 +238,19 @@ SyntaxPtr Parser::filter() {
   node.operands.push_back(expression(Mode::property));
   node.operands.push_back(tokens.accept(",") ? expression(Mode::property)
                                              : parsed(literal(Type::boolean, 1, node.at)));
+  tokens.expect(")");
+  return parsed(std::move(node));
+}
+
+SyntaxPtr Parser::multi() {
+  Syntax node{.form = Form::multi, .at = tokens.here()};
+  tokens.go_to(tokens.place() + 2);
+  for (bool has_more = true; has_more; has_more = tokens.accept(",")) {
+    const std::size_t start = tokens.place();
+    const SyntaxPtr objective = expression(Mode::property);
+    node.operands.push_back(
+        parsed({Form::multi, objective->at, {objective}, tokens.text_since(start)}));
+  }
   tokens.expect(")");
   return parsed(std::move(node));
 }

@@ -39,6 +39,7 @@ class Parser {
   SyntaxPtr length();
   SyntaxPtr bound();
   SyntaxPtr filter();
+  SyntaxPtr multi();
   SyntaxPtr with_old_filter(SyntaxPtr node);
   // In parse_bounds.cpp.
   bool sees_bounded_structure(std::size_t ahead) const;

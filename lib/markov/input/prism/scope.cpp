@@ -134,6 +134,7 @@ ExprPtr Scope::resolve(const Syntax& expr) {
     case Form::label: return resolve_label(expr);
     case Form::filter: return resolve_filter(expr);
     case Form::query: return resolve_query(expr);
+    case Form::multi: return resolve_multi(expr);
     case Form::path: fail(expr.at, "a path formula cannot stand here", "put it within P=? [ ]");
     default: break;
   }

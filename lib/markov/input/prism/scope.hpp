@@ -78,6 +78,9 @@ class Scope {
   void resolve_reward_bounds(const Syntax& list, Query& query);
   int rewards_of(const Syntax& query);
   ExprPtr resolve_filter(const Syntax& expr);
+  // In resolve_multi.cpp.
+  ExprPtr resolve_multi(const Syntax& expr);
+  ExprPtr resolve_objective(const Syntax& expr, const std::string& text);
   // In resolve_ltl.cpp. The formula's atoms join the query's operands.
   void resolve_sequence(const Syntax& path, Query& query, std::vector<ExprPtr>& operands);
   int add_ltl(const Syntax& path, bool is_negated, logic::Ltl& formula,

@@ -26,6 +26,7 @@ struct Syntax {
     literal, operation, name, label, call,
     filter,  // {property, states}
     query,   // P, R, S, T, A or E: {path, threshold, reward structure}
+    multi,   // {objectives}, each in a node of this form whose name is its text
     path,    // X, U, W, R, F or G, or a reward's C, I or S: {left, right, lower bound, upper bound}
   };
   // clang-format on

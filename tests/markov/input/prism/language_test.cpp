@@ -164,12 +164,12 @@ TEST_CASE("only the properties that are asked need be supported") {
   Model model(
       {"m.prism", "module m x:[0..1]; endmodule rewards true:1; endrewards"},
       Source{"m.props",
-             "\"ltl\": Pmax=? [ G (x=0 => F x=1) ]\nmulti(Pmax=? [ F x=1 ],\n Pmax=? [ F x=0 ])\n"
+             "\"ltl\": Pmax=? [ G (x=0 => F x=1) ]\nmulti(Pmax=? [ F x=1 ],\n Smax=? [ x=0 ])\n"
              "const T=2;\nRmin=? [ F^{rew{1}<=T} x=1 ];\n\"fine\": Rmin=? [ // why\n C<=T ]\nT>1"},
       {});
   const auto ask = [&](const std::string& name) { return model.properties(std::vector{name})[0]; };
   CHECK_THROWS_WITH(ask("ltl"), mentions("m.props:1:17: LTL"));
-  CHECK_THROWS_WITH(ask("2"), mentions("multi-objective"));
+  CHECK_THROWS_WITH(ask("2"), mentions("long-run objectives within multi"));
   CHECK_THROWS_WITH(ask("3"), mentions("reward bounds are not supported"));
   CHECK_THROWS_WITH(ask("fien"), mentions("choose among ltl, 2, 3, fine, 5"));
   CHECK_THROWS_WITH(ask("P=? [ F x=1 ]"), mentions("depends on the policy"));
@@ -189,8 +189,8 @@ TEST_CASE("a line may hold several properties") {
   using Texts = std::vector<std::string>;
   CHECK(texts_in(R"(P=? [F a] R=? [C] "n": S=? [a] const k; filter(max, x) P>k%2 [X a] "init")") ==
         Texts{"P=? [F a]", "R=? [C]", "S=? [a]", "filter(max, x)", "P>k%2 [X a]", R"("init")"});
-  CHECK(texts_in("multi(P=? [F a], P=? [F b]) P=? [F] P>0 [F a] & P>0 [F b]") ==
-        Texts{"faulty multi(P=? [F a], P=? [F b])", "faulty P=? [F]", "P>0 [F a] & P>0 [F b]"});
+  CHECK(texts_in("multi(P=? [F a], P=? [F]) P=? [F] P>0 [F a] & P>0 [F b]") ==
+        Texts{"faulty multi(P=? [F a], P=? [F])", "faulty P=? [F]", "P>0 [F a] & P>0 [F b]"});
   CHECK(texts_in("(a) U (b)") == Texts{"faulty (a) U (b)"});
 }
 

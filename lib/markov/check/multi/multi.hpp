@@ -1,0 +1,12 @@
+#pragma once
+
+#include "markov/check/checker.hpp"
+
+namespace dist::markov {
+
+// Collective. Answers multi(...) at the initial state. With `wants_policy`, the answer has a
+// controller, and values only where that goes.
+Answer check_multi(const logic::LabelledModel& model, const logic::Expr& property,
+                   const Tolerance& tolerance, SolverContext& context, bool wants_policy);
+
+}  // namespace dist::markov
