@@ -62,8 +62,12 @@ struct SolverContext {
   // Whoever orders the components, for a method that derives smaller equations from one of them.
   void (*solve_nested)(const Equations&, SolverContext&) = nullptr;
   Progress* progress = nullptr;  // if the work is to outlast a stop
+  // The equations are much like the last ones, and their guesses are good. So where a component
+  // has needed factors, the next starts with those, and with the guesses' policy.
+  bool is_repeating = false;
 
   // On this rank.
+  bool has_needed_factors = false;
   std::int64_t sweeps = 0;
   bool has_used_margin = false;
 

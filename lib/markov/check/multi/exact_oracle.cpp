@@ -33,7 +33,7 @@ class ExactOracle : public Oracle {
               bool keeps_policies)
       : flow_(flow), whole_(whole), aims_(aims), keeps_policies_(keeps_policies) {}
 
-  // Returns false if a number is not rational.
+  // Returns false if a number is not rational, or not finite.
   bool read(SolverContext& context) {
     const auto states = static_cast<Index>(whole_.is_end.size());
     std::map<std::vector<Word>, Index> numbers;
@@ -54,9 +54,10 @@ class ExactOracle : public Oracle {
     solver_.emplace(Subdomain(flow_.graph().group().alone(), std::move(graph)), probabilities_,
                     context);
     for (std::size_t k = 0; k < aims_.size(); ++k) {
-      if (!read_amounts(k)) return false;
+      if (std::ranges::count(whole_.amounts[k], infinity) > 0 || !read_amounts(k)) return false;
       losses_.push_back(amounts_[k]);
       least_.push_back(aims_[k].cost_of(aims_[k].is_gain ? turn_to_regrets(losses_[k]) : 0));
+      if (solver_->is_infinite[whole_.start]) return false;
     }
     return true;
   }
@@ -64,17 +65,20 @@ class ExactOracle : public Oracle {
   const Figures& least() const override { return least_; }
   bool sharpen() override { return false; }
 
-  Response respond(const Figures& weights) override {
-    Response response;
+  mpq_class solve(const Figures& weights) override {
+    mpq_class bound;
     Figures costs(solver_->graph().rows());
     for (std::size_t k = 0; k < aims_.size(); ++k) {
-      response.bound += weights[k] * least_[k];
+      bound += weights[k] * least_[k];
       for (std::size_t row = 0; row < costs.size(); ++row)
         costs[row] += weights[k] * losses_[k][row];
     }
     pose({.maximize = false, .staying = infinity}, std::move(costs));
     solver_->solve();
-    response.bound += solver_->values[whole_.start];
+    return bound + solver_->values[whole_.start];
+  }
+
+  std::optional<Column> column() override {
     Column column;
     for (std::size_t k = 0; k < aims_.size(); ++k) {
       pose({}, amounts_[k]);
@@ -87,8 +91,7 @@ class ExactOracle : public Oracle {
       column.policy.push_back(own.first_row[state] + solver_->policy[number] -
                               solver_->graph().first_row[number]);
     }
-    response.column = std::make_shared<const Column>(std::move(column));
-    return response;
+    return column;
   }
 
  private:

@@ -37,6 +37,7 @@ class FrontSearch {
     };
     const Generation::Optimum found =
         generation_.minimise(weights_of({1 - axis, axis}), columns, is_enough);
+    least_[axis] = found.lower;
     insert(found.mixture);
     return is_enough(found);
   }
@@ -53,6 +54,8 @@ class FrontSearch {
       const auto is_enough = [&](const Generation::Optimum& found) {
         return is_proven(found) || 2 * (found.upper - found.lower) <= edge.reach;
       };
+      left->is_edge_proven = is_proven({edge.normal[0] * least_[0] + edge.normal[1] * least_[1]});
+      if (left->is_edge_proven) continue;
       Columns columns = left->columns;
       columns.insert(columns.end(), left[1].columns.begin(), left[1].columns.end());
       const Generation::Optimum found =
@@ -132,6 +135,7 @@ class FrontSearch {
   std::size_t aims_;
   std::array<std::size_t, 2> axes_;
   const Tolerance& tolerance_;
+  std::array<mpq_class, 2> least_;  // no cost is below
   std::vector<Corner> corners_;
 };
 

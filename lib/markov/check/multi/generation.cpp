@@ -1,5 +1,7 @@
 #include "markov/check/multi/generation.hpp"
 
+#include <cmath>
+
 #include "markov/check/multi/simplex.hpp"
 
 namespace dist::markov::multi {
@@ -49,7 +51,8 @@ bool Generation::add_first_columns(std::span<const Demand> limits, Columns& colu
                                  : columns.back()->costs[k] - aim.offset();
       weights[k] = (aim.limit ? mpq_class(1) : share) / or_one(abs(size));
     }
-    const auto column = oracle_.respond(weights).column;
+    oracle_.solve(weights);
+    const auto column = column_for(weights);
     if (!column) break;
     columns.push_back(column);
     if (limits.empty() || std::ranges::all_of(aims_, [](auto& aim) { return !!aim.limit; })) break;
@@ -110,14 +113,59 @@ Figures Generation::mix(std::span<const Demand> demands, const Columns& columns,
   return std::move(best.prices);
 }
 
-// A precise response is either a column that gains half the gap at these prices, or a bound that
-// halves the gap. One that does far less is too wide.
+std::shared_ptr<const Column> Generation::column_for(const Figures& weights) {
+  std::optional<Column> column = oracle_.column();
+  if (!column) return nullptr;
+  column->weights = weights;
+  return std::make_shared<const Column>(std::move(*column));
+}
+
+// The program's prices halve the range of a price in each round. With one limit, a large model's
+// cost is smooth enough in that price for the secant method, which is much faster. Empty unless its
+// guess lies between the prices of the two columns that are mixed.
+std::optional<Figures> Generation::secant_prices(std::span<const Demand> demands, Columns columns,
+                                                 const Mixture& mixture) {
+  if (demands.size() != 2 || demands[1].is_limit || mixture.columns.size() != 2)
+    return std::nullopt;
+  const Demand &limit = demands[0], &goal = demands[1];
+  const auto log_price = [&](const auto& column) {
+    const mpq_class of_goal = weighted(goal.weights, column->weights);
+    if (of_goal == 0) return infinity;
+    return std::log(mpq_class(weighted(limit.weights, column->weights) *
+                              weighted(goal.weights, goal.weights) / of_goal)
+                        .get_d());
+  };
+  const auto miss = [&](const auto& column) {
+    return mpq_class(weighted(limit.weights, column->costs) - limit.low).get_d();
+  };
+  std::ranges::stable_sort(columns, {}, [&](const auto& column) { return std::abs(miss(column)); });
+  const double first = log_price(columns[0]), second = log_price(columns[1]);
+  const double guess =
+      first + (second - first) * miss(columns[0]) / (miss(columns[0]) - miss(columns[1]));
+  const double price = std::exp(guess);
+  const bool is_between =
+      (guess - log_price(mixture.columns[0])) * (guess - log_price(mixture.columns[1])) < 0;
+  return is_between && std::isnormal(price) ? std::optional(Figures{price, 1}) : std::nullopt;
+}
+
+// Raises the prices of 0, at a cost to the bound of a small share of the gap, to spare the oracle
+// the policies that ignore a limit. Costs that vanish beside the others would only hinder it.
+void Generation::smooth(std::span<const Demand> demands, const Optimum& optimum,
+                        Figures& prices) const {
+  const mpq_class loss = (optimum.upper - optimum.lower) / (4096 * demands.size());
+  if (loss < 1e-9 * (demands.back().is_limit ? mpq_class(1) : abs(optimum.upper))) return;
+  for (std::size_t row = 0; row < demands.size(); ++row) {
+    const Demand& demand = demands[row];
+    const mpq_class room = demand.high - weighted(demand.weights, oracle_.least());
+    if (prices[row] == 0 && demand.is_limit && room > 0)
+      prices[row] = loss / (room + abs(optimum.upper) * demand.direction);
+  }
+}
+
+// At the program's prices, a precise oracle gives either a column that gains half the gap, or a
+// bound that halves the gap. One that does far less is too imprecise.
 Generation::Optimum Generation::least_excess(std::span<const Demand> demands, Columns& columns,
                                              const IsEnough& is_enough) {
-  // Raising the prices of 0 costs the bound at most this share of the gap, and spares the oracle
-  // the policies that ignore a limit.
-  const mpq_class smoothing(1, 4096 * demands.size());
-  constexpr int most_smooth_rounds = 4;
   std::optional<mpq_class> lower;
   for (const Demand& demand : demands) {
     if (demand.direction == 0) continue;
@@ -126,34 +174,35 @@ Generation::Optimum Generation::least_excess(std::span<const Demand> demands, Co
     if (!lower || least > *lower) lower = least;
   }
   Optimum optimum{.lower = lower.value()};
-  bool is_stalled = false;
-  for (int idle_rounds = 0;;) {
-    const Figures prices = mix(demands, columns, optimum);
-    if (is_enough(optimum) || optimum.upper <= optimum.lower || (is_stalled && !oracle_.sharpen()))
-      return optimum;
-    const mpq_class gap = optimum.upper - optimum.lower;
-    Figures weights(aims_.size());
+  const auto is_done = [&] { return is_enough(optimum) || optimum.upper <= optimum.lower; };
+  Figures prices = mix(demands, columns, optimum);
+  for (bool may_guess = true; !is_done();) {
+    const mpq_class upper = optimum.upper, gap = upper - optimum.lower;
+    const auto guess =
+        may_guess ? secant_prices(demands, columns, optimum.mixture) : std::optional<Figures>();
+    Figures used = guess.value_or(prices), weights(aims_.size());
+    smooth(demands, optimum, used);
     mpq_class allowed, length;
     for (std::size_t row = 0; row < demands.size(); ++row) {
-      const Demand& demand = demands[row];
-      const mpq_class room = demand.high - weighted(demand.weights, oracle_.least());
-      mpq_class price = prices[row];
-      // Only the true prices can close a gap altogether.
-      if (price == 0 && demand.is_limit && room > 0 && idle_rounds < most_smooth_rounds)
-        price = smoothing * gap / (room + abs(optimum.upper) * demand.direction);
-      for (std::size_t k = 0; k < weights.size(); ++k) weights[k] += price * demand.weights[k];
-      allowed += price * demand.high;
-      length += price * demand.direction;
+      for (std::size_t k = 0; k < weights.size(); ++k)
+        weights[k] += used[row] * demands[row].weights[k];
+      allowed += used[row] * demands[row].high;
+      length += used[row] * demands[row].direction;
     }
-    const auto [bound, column] = oracle_.respond(weights);
-    optimum.lower = std::max(optimum.lower, mpq_class((bound - allowed) / length));
-    mpq_class gain = column ? optimum.upper : 0;
+    optimum.lower = std::max(optimum.lower, mpq_class((oracle_.solve(weights) - allowed) / length));
+    if (is_done()) break;
+
+    const auto column = column_for(weights);
+    mpq_class gain = column ? upper : 0;
     for (std::size_t row = 0; column && row < demands.size(); ++row)
       gain -= prices[row] * (weighted(demands[row].weights, column->costs) - demands[row].low);
+    const bool is_stalled = 4 * gain <= gap && 4 * (upper - optimum.lower) > 3 * gap;
     if (gain > 0) columns.push_back(column);
-    if (4 * gain <= gap) ++idle_rounds;
-    is_stalled = 4 * gain <= gap && 4 * (optimum.upper - optimum.lower) > 3 * gap;
+    prices = mix(demands, columns, optimum);
+    may_guess = !guess || 4 * (optimum.upper - optimum.lower) <= gap;
+    if (!guess && is_stalled && !is_done() && !oracle_.sharpen()) break;
   }
+  return optimum;
 }
 
 }  // namespace dist::markov::multi

@@ -15,7 +15,7 @@ struct Mixture {
 };
 
 // Column generation (Dantzig and Wolfe, 1960). A linear program mixes the policies that are known.
-// Its prices weigh the aims for the oracle, whose response is a further policy, and a bound on all.
+// Its prices weigh the aims for the oracle, which gives a further policy, and a bound on all.
 class Generation {
  public:
   // The least value lies from `lower` to `upper`, which the mixture does not exceed.
@@ -47,6 +47,10 @@ class Generation {
   Optimum least_excess(std::span<const Demand> demands, Columns& columns,
                        const IsEnough& is_enough);
   Figures mix(std::span<const Demand> demands, const Columns& columns, Optimum& optimum) const;
+  std::shared_ptr<const Column> column_for(const Figures& weights);
+  static std::optional<Figures> secant_prices(std::span<const Demand> demands, Columns columns,
+                                              const Mixture& mixture);
+  void smooth(std::span<const Demand> demands, const Optimum& optimum, Figures& prices) const;
 
   Oracle& oracle_;
   std::span<const Aim> aims_;

@@ -23,7 +23,7 @@ class IntervalOracle : public Oracle {
         regrets_(aims.size()),
         sums_(aims.size(), std::vector(graph_.states(), exactly(0))) {
     context_.allows_absolute_bounds = true;
-    context_.has_used_margin = false;
+    context_.has_used_margin = context_.has_needed_factors = false;
     for (const Aim& aim : aims) {
       const std::size_t k = amounts_.size();
       amounts_.push_back(flow.amounts(aim));
@@ -31,15 +31,18 @@ class IntervalOracle : public Oracle {
     }
   }
 
+  IntervalOracle(const IntervalOracle&) = delete;
+  ~IntervalOracle() override { context_.is_repeating = false; }
+
   const Figures& least() const override { return least_; }
 
-  Response respond(const Figures& weights) override {
+  mpq_class solve(const Figures& weights) override {
     graph_.allow_stop();
     const mpq_class scale = std::ranges::max(weights);
     costs_.assign(graph_.rows(), 0.0);
-    Response response;
+    mpq_class bound;
     for (std::size_t k = 0; k < aims_.size(); ++k) {
-      response.bound += weights[k] * least_[k];
+      bound += weights[k] * least_[k];
       const double weight = mpq_class(weights[k] / scale).get_d();  // rounds down
       const std::vector<double>& losses = aims_[k].is_gain ? regrets_[k] : amounts_[k];
       for (Index row = 0; weight > 0 && row < graph_.rows(); ++row)
@@ -47,13 +50,28 @@ class IntervalOracle : public Oracle {
     }
     // What has lost digits might have been rounded up.
     for (double& cost : costs_) cost = cost < 1e-290 ? 0 : std::min(cost, largest_low);
-    std::vector<Index> policy(graph_.first_row.begin(), graph_.first_row.end() - 1);
-    solve({.maximize = false, .staying = infinity}, costs_, values_, policy);
+    policy_.assign(graph_.first_row.begin(), graph_.first_row.end() - 1);
+    solve_for({.maximize = false, .staying = infinity}, costs_, values_, policy_);
+    context_.is_repeating = true;
     const double rounding = 0x1p-52 * static_cast<double>(aims_.size() + 2);
-    response.bound += scale * mpq_class(flow_.at_start(values_).low * (1 - rounding));
-    settle_early(policy);
-    response.column = column_of(std::move(policy));
-    return response;
+    bound += scale * mpq_class(flow_.at_start(values_).low * (1 - rounding));
+    return bound;
+  }
+
+  std::optional<Column> column() override {
+    settle_early(policy_);
+    const Chain chain(flow_, policy_);
+    Column column;
+    for (std::size_t k = 0; k < aims_.size(); ++k) {
+      const Aim& aim = aims_[k];
+      const Bounds sum =
+          aim.allows_no_amount() ? exactly(0) : chain.evaluate(amounts_[k], sums_[k], context_);
+      const double amount = aim.is_gain ? sum.low : sum.high;
+      if (!std::isfinite(amount)) return std::nullopt;
+      column.costs.push_back(aim.cost_of(aim.is_probability() ? std::min(amount, 1.0) : amount));
+    }
+    if (keeps_policies_) column.policy = policy_;
+    return column;
   }
 
   bool sharpen() override {
@@ -67,8 +85,8 @@ class IntervalOracle : public Oracle {
 
  private:
   // What `values` holds is the first guess.
-  void solve(const Objective& objective, std::span<const double> rewards, std::span<Bounds> values,
-             std::span<Index> policy = {}) {
+  void solve_for(const Objective& objective, std::span<const double> rewards,
+                 std::span<Bounds> values, std::span<Index> policy = {}) {
     for (const Index state : graph_.all_states())
       values[state] = flow_.is_end(state) ? exactly(0) : open_with(values[state]);
     solve_equations({graph_, objective, values, rewards, 0, policy}, context_);
@@ -87,26 +105,11 @@ class IntervalOracle : public Oracle {
     }
   }
 
-  std::shared_ptr<const Column> column_of(std::vector<Index> policy) {
-    const Chain chain(flow_, policy);
-    Column column;
-    for (std::size_t k = 0; k < aims_.size(); ++k) {
-      const Aim& aim = aims_[k];
-      const Bounds sum =
-          aim.allows_no_amount() ? exactly(0) : chain.evaluate(amounts_[k], sums_[k], context_);
-      const double amount = aim.is_gain ? sum.low : sum.high;
-      if (!std::isfinite(amount)) return nullptr;
-      column.costs.push_back(aim.cost_of(aim.is_probability() ? std::min(amount, 1.0) : amount));
-    }
-    if (keeps_policies_) column.policy = std::move(policy);
-    return std::make_shared<const Column>(std::move(column));
-  }
-
   // For each slot, a U that is the same throughout each end component.
   std::vector<double> greatest_gains(std::size_t k) {
     std::vector<Bounds> values(graph_.slots.count, exactly(0));
     if (graph_.group().any(std::ranges::count(amounts_[k], infinity) > 0)) refuse_infinite(k);
-    solve({}, amounts_[k], values);
+    solve_for({}, amounts_[k], values);
     std::vector<double> gains(graph_.states());
     for (const Index state : graph_.all_states()) gains[state] = -values[state].high;
     if (graph_.group().any(std::ranges::count(gains, -infinity) > 0)) refuse_infinite(k);
@@ -140,7 +143,7 @@ class IntervalOracle : public Oracle {
     }
     std::vector<Bounds> added(graph_.slots.count, exactly(0));
     if (graph_.group().any(std::ranges::any_of(raised, [](double x) { return x > 0; })))
-      solve({}, raised, added);
+      solve_for({}, raised, added);
     const double most_added = flow_.at_start(added).high;
     if (most_added == infinity) refuse_infinite(k);
     return mpq_class(graph_.group().max(flow_.start().empty() ? 0 : gains[0])) + most_added;
@@ -164,6 +167,7 @@ class IntervalOracle : public Oracle {
   bool keeps_policies_;
   std::vector<Bounds> values_;  // of the latest weights
   std::vector<double> costs_;
+  std::vector<Index> policy_;
   std::vector<std::vector<double>> amounts_, regrets_;  // for each aim and row
   std::vector<std::vector<Bounds>> sums_;               // for each aim and state, as last found
   Figures least_;

@@ -6,6 +6,7 @@
 #include "markov/check/controlled.hpp"
 #include "markov/check/multi/front.hpp"
 #include "markov/check/multi/mixed_policy.hpp"
+#include "markov/solve/types.hpp"
 
 namespace dist::markov {
 namespace multi {
@@ -39,10 +40,21 @@ class Decision {
       context_.margin = context_.tolerance / expected_steps;
       attempt(*interval_oracle(flow_, aims_.list, context_, wants_policy_));
     };
-    in_intervals();
-    if (!answer_.is_proven() && count_successes()) in_intervals();
-    if (!answer_.is_proven())
+    const auto in_fractions = [&] {
       with_exact_oracle(flow_, aims_.list, context_, wants_policy_, attempt);
+    };
+    try {
+      in_intervals();
+      if (!answer_.is_proven() && count_successes()) in_intervals();
+      if (!answer_.is_proven()) in_fractions();
+    } catch (const AgreedError& error) {
+      // A cap that the user has lowered limits all work.
+      if (error.status() != ExitStatus::not_converged ||
+          context_.max_sweeps < Options{}.max_iterations)
+        throw;
+      in_fractions();
+      if (!answer_.is_proven()) throw;
+    }
     if (wants_policy_ && answer_.value && !mixture_.columns.empty()) {
       answer_.controller = policy_of(model_.graph, flow_, aims_.list, mixture_, *answer_.value,
                                      tolerance_, context_);
@@ -83,7 +95,7 @@ class Decision {
     return (aims_.list[aim].maximize() ? -cost : cost) + 0.0;
   }
 
-  // Half of the tolerance is left for the policy.
+  // Some of the tolerance is left for a value with few digits, and half for a policy.
   Answer best_value(Generation& generation, Columns& columns) {
     const auto bounds_of = [&](const Generation::Optimum& found) {
       return hull(exactly(value_of(asked_[0], logic::bounds_around(found.lower).low)),
@@ -94,7 +106,7 @@ class Decision {
     Generation::Optimum best =
         generation.minimise(weights, columns, [&](const Generation::Optimum& found) {
           const Bounds bounds = bounds_of(found);
-          return 2 * bounds.width() <= tolerance_.widest(bounds.low);
+          return (wants_policy_ ? 2 : 1.3) * bounds.width() <= tolerance_.widest(bounds.low);
         });
     mixture_ = std::move(best.mixture);
     Answer answer{bounds_of(best)};

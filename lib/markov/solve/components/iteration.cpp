@@ -57,7 +57,7 @@ class Iteration {
     const bool is_large = graph_.total_states > thresholds.small_chain;
     bool is_done =
         !is_large && is_alone_ && is_chain_ && thresholds.may_solve_directly && solve_directly(1);
-    is_done = is_done || sweep_while_fast() ||
+    is_done = is_done || sweep_while_fast() || (is_large && repeat_factors()) ||
               ((is_large || has_filled_in_) && thresholds.may_follow_increments &&
                by_increments(few_increments));
     for (std::int64_t turn = 1; !is_done; turn *= 2) {
@@ -272,6 +272,16 @@ class Iteration {
     });
   }
 
+  bool repeat_factors() {
+    if (!context_.is_repeating || !graph_.group().any(context_.has_needed_factors)) return false;
+    const auto phase = graph_.comm().phase(Profile::Phase::evaluate);
+    const ComponentSolution before = solution_;
+    if (!is_chain_) sweep(Choose::pessimistic_bound);
+    context_.has_needed_factors = solve_by_factors() == Result::proven;
+    if (!context_.has_needed_factors) solution_ = before;
+    return context_.has_needed_factors;
+  }
+
   // A greedy policy might circle for ever among costs that the values do not show yet.
   bool keeps_policy() const {
     return is_chain_ || (!objective_.is_probability && !objective_.maximize);
@@ -309,6 +319,7 @@ class Iteration {
     const ComponentSolution pessimistic = solution_;
     const double widest_allowed = 16 * widest();
     for (int policy = 0; policy < optimistic_policies && widest() <= widest_allowed; ++policy) {
+      context_.has_needed_factors = true;
       if (improve_or_prove()) return Result::proven;
       if (!factors.evaluate(solution_, sweeps_.margin())) break;
     }
