@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -85,6 +84,13 @@ def test_a_table_needs_no_fractions_for_certainty_or_a_tiny_chance(dist):
     assert "cannot prove whether a policy meets the thresholds" in done.stderr
 
 
+def test_a_best_value_of_0_beside_a_free_cycle(dist):
+    model = """mdp module m s : [0..2]; [a] s=0 -> 2/3 : true + 1/3 : (s'=1); [a] s=1 -> (s'=0);
+               [b] s=1 -> true; endmodule rewards [a] true : 1; endrewards"""
+    ask(dist, model, "multi(Pmax=? [ F s=2 ], R<=9 [ C ])", words=["--max-iterations", 1000])
+    assert entries(dist)[0]["value"] == 0
+
+
 def test_a_ctmc_adds_up_its_rewards_over_time(dist):
     model = "ctmc module m s : [0..2]; [] s=0 -> 1 : (s'=1) + 3 : (s'=2); endmodule"
     ask(dist, model, "multi(T=? [ F s>0 ], P>=0.25 [ F s=1 ])")
@@ -97,14 +103,14 @@ def test_a_ctmc_adds_up_its_rewards_over_time(dist):
     ("multi(Pmax=? [ F s=1 ], Pmax=? [ F s=2 ], Rmin=? [ C ])", "three or more objectives"),
     ("multi(Pmax=? [ F s=1 ], R<=1 [ S ])", "long-run objectives within multi"),
     ("multi(Pmax=? [ F s=1 ], R<=1 [ I=2 ])", "instantaneous rewards within multi"),
-    ('multi(Pmax=? [ F^{rew{"energy"}<=2} s=1 ], R<=1 [ C ])', "reward.bound"),
+    ('multi(Pmax=? [ F^{rew{"energy"}<=2} s=1 ], R<=1 [ C ])', "reward bounds within multi"),
     ("multi(Tmax=? [ C ], P>=0.7 [ F s=1 ])", "infinite maximal rewards"),
     ("multi(Rmax=? [ F s=1 ], P>=0.7 [ F s=1 ])", "infinite maximal rewards"),
     ("multi(Rmin=? [ F s=1 ], Pmax=? [ F s=1 ])", "there is no front"),
     ("multi(s=1, R<=1 [ C ])", "only P, R and T"),
     ("!multi(R<=1 [ C ])", "a part of another formula")])
 def test_refusals(dist, text, cause):
-    assert re.search(cause, ask(dist, ERRAND, text, status=2).stderr)
+    assert cause in ask(dist, ERRAND, text, status=2).stderr
 
 
 def test_a_front_has_no_policy_and_multi_has_one_start(dist):

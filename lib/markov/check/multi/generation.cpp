@@ -153,7 +153,11 @@ std::optional<Figures> Generation::secant_prices(std::span<const Demand> demands
 void Generation::smooth(std::span<const Demand> demands, const Optimum& optimum,
                         Figures& prices) const {
   const mpq_class loss = (optimum.upper - optimum.lower) / (4096 * demands.size());
-  if (loss < 1e-9 * (demands.back().is_limit ? mpq_class(1) : abs(optimum.upper))) return;
+  const mpq_class size =
+      demands.back().is_limit
+          ? mpq_class(1)
+          : abs(optimum.upper) + abs(weighted(demands.back().weights, oracle_.least()));
+  if (loss < 1e-9 * size) return;
   for (std::size_t row = 0; row < demands.size(); ++row) {
     const Demand& demand = demands[row];
     const mpq_class room = demand.high - weighted(demand.weights, oracle_.least());

@@ -2,6 +2,8 @@
 // each state, a row loses U here, less its gain and the mean of U after it. Along any run that
 // ends, gains and regrets add up to U at the start.
 
+#include <numeric>
+
 #include "markov/check/multi/chain.hpp"
 #include "markov/check/multi/oracle.hpp"
 #include "markov/graph/end_components.hpp"
@@ -41,15 +43,19 @@ class IntervalOracle : public Oracle {
     const mpq_class scale = std::ranges::max(weights);
     costs_.assign(graph_.rows(), 0.0);
     mpq_class bound;
+    std::vector<double> scaled;
     for (std::size_t k = 0; k < aims_.size(); ++k) {
       bound += weights[k] * least_[k];
-      const double weight = mpq_class(weights[k] / scale).get_d();  // rounds down
+      const double weight =
+          scaled.emplace_back(mpq_class(weights[k] / scale).get_d());  // rounds down
       const std::vector<double>& losses = aims_[k].is_gain ? regrets_[k] : amounts_[k];
       for (Index row = 0; weight > 0 && row < graph_.rows(); ++row)
         costs_[row] += weight * losses[row];
     }
-    // What has lost digits might have been rounded up.
-    for (double& cost : costs_) cost = cost < 1e-290 ? 0 : std::min(cost, largest_low);
+    // A cycle whose costs vanish beside the values stalls the solver, and a free one does not. A
+    // cost that has underflowed might have been rounded up.
+    const double negligible = std::max(16 * context_.rounding * least_known_loss(scaled), 1e-290);
+    for (double& cost : costs_) cost = cost < negligible ? 0 : std::min(cost, largest_low);
     policy_.assign(graph_.first_row.begin(), graph_.first_row.end() - 1);
     solve_for({.maximize = false, .staying = infinity}, costs_, values_, policy_);
     context_.is_repeating = true;
@@ -70,6 +76,9 @@ class IntervalOracle : public Oracle {
       if (!std::isfinite(amount)) return std::nullopt;
       column.costs.push_back(aim.cost_of(aim.is_probability() ? std::min(amount, 1.0) : amount));
     }
+    std::vector<double>& losses = known_losses_.emplace_back();
+    for (std::size_t k = 0; k < aims_.size(); ++k)
+      losses.push_back(mpq_class(column.costs[k] - least_[k]).get_d());
     if (keeps_policies_) column.policy = policy_;
     return column;
   }
@@ -90,6 +99,15 @@ class IntervalOracle : public Oracle {
     for (const Index state : graph_.all_states())
       values[state] = flow_.is_end(state) ? exactly(0) : open_with(values[state]);
     solve_equations({graph_, objective, values, rewards, 0, policy}, context_);
+  }
+
+  // Of the columns so far; 0 before the first.
+  double least_known_loss(std::span<const double> weights) const {
+    double least = known_losses_.empty() ? 0 : infinity;
+    for (const std::vector<double>& losses : known_losses_)
+      least =
+          std::min(least, std::inner_product(losses.begin(), losses.end(), weights.begin(), 0.0));
+    return least;
   }
 
   // Among equally good rows, one to an end needs the least memory, and wastes nothing.
@@ -171,7 +189,8 @@ class IntervalOracle : public Oracle {
   std::vector<std::vector<double>> amounts_, regrets_;  // for each aim and row
   std::vector<std::vector<Bounds>> sums_;               // for each aim and state, as last found
   Figures least_;
-  std::optional<std::vector<bool>> circles_;  // the rows within end components
+  std::vector<std::vector<double>> known_losses_;  // for each column: its costs above those
+  std::optional<std::vector<bool>> circles_;       // the rows within end components
 };
 
 }  // namespace

@@ -52,8 +52,13 @@ ExprPtr Scope::resolve_objective(const Syntax& expr, const std::string& text) {
 
   Expr objective = *resolve_query(expr);
   Query query = *objective.query;
+  if (!query.reward_bounds.empty()) refuse_property(expr.at, "reward bounds within multi");
   if (type_ == ModelType::ctmc && query.is_bounded())
     refuse_property(expr.at, "time bounds within multi");
+  if (query.wait + query.duration.value_or(0) > logic::Ltl::most_steps) {
+    fail(expr.at, "within multi, a bound is at most 100,000 steps",
+         "count them in a variable of the model");
+  }
   if (query.relation && !std::isfinite(query.threshold->value))
     fail(expr.at, "this threshold is infinite", "give a number, or leave the objective out");
   // A threshold is to be met by some policy, and not by all.
