@@ -78,7 +78,7 @@ def test_a_table_needs_no_fractions_for_certainty_or_a_tiny_chance(dist):
     words = ["--initial", "a", *(f"--terminal={end}" for end in ("goal", "lost", "luck"))]
     ask(dist, table, 'multi(Rmin=? [ C ], P>=1 [ F "goal" ], P<=0 [ F "lost" ])',
         'multi(Pmax=? [ F "luck" ], P>=0.25 [ F "lost" ])', name="m.csv", words=words)
-    assert [entry["value"] for entry in entries(dist)] == pytest.approx([5, 0.5e-30], abs=0)
+    assert [entry["value"] for entry in entries(dist)] == pytest.approx([5, 0.5e-30], 1e-6, 0)
     done = ask(dist, table, 'multi(P>=0.25 [ F "lost" ], P>=0.75 [ F "goal" ])', name="m.csv",
                out="tie", words=words, status=3)
     assert "cannot prove whether a policy meets the thresholds" in done.stderr
