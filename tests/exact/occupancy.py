@@ -102,7 +102,7 @@ class Program:
                 for node, choices in zip(nodes, mdp)])
             for k in (k for k, choices in enumerate(inside) if choices):
                 last = [o.at_last([nodes[j] for j in reachable(inside, k)]) for o in objectives]
-                self.may_be_endless |= any(x == INF and o.sign < 0 for x, o in zip(last, objectives))
+                self.may_be_endless |= INF in [x for x, o in zip(last, objectives) if o.sign < 0]
                 columns += [(k, {}, last)] * (INF not in last)
         self.may_be_endless |= any(
             o.sign < 0 and o.paid(node, c) for o in objectives

@@ -32,7 +32,8 @@ class Case:
         self.nodes, self.product = self.watch(self.mdp, [(s,) for s in range(len(self.mdp))])
         self.limits, self.is_strict, self.is_met = {}, set(), True
         witness = [[rng.choice(choices)] for choices in self.product]
-        values = self.values_in(*self.watch(witness, [(*n.place, k) for k, n in enumerate(self.nodes)]))
+        places = [(*node.place, k) for k, node in enumerate(self.nodes)]
+        values = self.values_in(*self.watch(witness, places))
         for k, objective in list(enumerate(self.objectives))[asked:]:
             value = values[k]
             if value == INF or value.denominator > 10**9 or rng.random() < 0.5:
@@ -105,7 +106,8 @@ class Case:
              "run", "--ranks", str(self.rng.randint(1, 5)), "--transport", "threads", *words],
             cwd=self.dist.folder, capture_output=True, text=True, timeout=60)
         if "infinite maximal rewards" in done.stderr:
-            assert any(Program(self.nodes, self.product, [o]).may_be_endless for o in self.objectives)
+            assert any(Program(self.nodes, self.product, [o]).may_be_endless
+                       for o in self.objectives)
             return None
         if "there is no front" in done.stderr:
             assert self.least(self.program, [0] * len(self.objectives), -BLUR) is None

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <gmpxx.h>
-
 #include <vector>
+
+#include "markov/logic/exact.hpp"
 
 namespace dist::markov::multi {
 
