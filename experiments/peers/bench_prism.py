@@ -16,6 +16,7 @@ import time
 from typing import Any
 
 from prism_cases import DATA, ROOT, Case, flags_of, name_of, read_cases, require_right
+from prism_controllers import controllers
 from vi_runs import heading, row, warm_memory
 
 LARGE, UNIT = "csma.3-6 all_before_max", "wlan.6 cost_min"
@@ -119,7 +120,8 @@ def report(case: Case, ranks: int) -> None:
 
 
 def main() -> None:
-    timings = {"speed": beside_storm, "ctmc": in_continuous_time, "hard": hard_questions}
+    timings = {"speed": beside_storm, "ctmc": in_continuous_time, "hard": hard_questions,
+               "controllers": controllers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", default="speed", choices=(*timings, "large", "cases"),
                         help="large is csma.3-6 on 2 ranks, and cases every known answer")
