@@ -15,7 +15,7 @@ from typing import NamedTuple
 from prism_cases import ROOT
 from vi_runs import heading, row, warm_memory
 
-CUT_OFF_SECONDS = 90
+CUT_OFF_SECONDS = 60
 AGREEMENT = 2e-3  # a peer's answer that is further off does not count
 
 
@@ -39,15 +39,13 @@ ENGINES = {"storm": ["", "--minmax:method topological", "--engine hybrid --sylva
            "prism": ["-sparse", "-explicit"]}
 
 
-def run(command: list[str]) -> tuple[float, str]:
+def run(command: list[str], cut_off: float = CUT_OFF_SECONDS) -> tuple[float, str]:
     warm_memory()
     start = time.perf_counter()
-    try:
-        output = subprocess.run(command, capture_output=True, text=True,
-                                timeout=CUT_OFF_SECONDS).stdout
-    except subprocess.TimeoutExpired:
-        return math.inf, ""
-    return time.perf_counter() - start, output
+    # This ends the whole group, since PRISM's script leaves its Java running.
+    done = subprocess.run(["timeout", "--signal=KILL", f"{cut_off:.2f}", *command],
+                          capture_output=True, text=True)
+    return time.perf_counter() - start, done.stdout
 
 
 def ours(question: Question, model: str, ranks: int) -> tuple[float, int, float]:
@@ -67,7 +65,7 @@ def peer_seconds(peer: str, question: Question, model: str, value: float) -> flo
               "-javamaxmem", "8g", "-cuddmaxmem", "8g"])
     best = math.inf
     for engine in ENGINES[peer] if shutil.which(peer) else []:
-        seconds, output = run([peer, *words, *engine.split()])
+        seconds, output = run([peer, *words, *engine.split()], min(best, CUT_OFF_SECONDS))
         found = re.search(r"^Result[^:]*: ([-+.\deE]+)", output, re.M)
         if found and math.isclose(float(found[1]), value, rel_tol=AGREEMENT):
             best = min(best, seconds)
