@@ -41,9 +41,12 @@ logic::LabelledModel Exploration::build() {
     try {
       markov::Space space = markov::explore(comm_, successors_, options);
       // A chain in continuous time is mostly one component, which takes many sweeps. Those gain
-      // from the short seams between sorted blocks.
+      // from the short seams between sorted blocks, and so do the layers of a reward bound.
       const bool is_shared = space.group->sum(space.graph.states() > 0 ? 1 : 0) > 1;
-      if (!program_.has_rates() || !is_shared) return model_of(std::move(space));
+      const bool has_layers = prism::find_query(properties_, [](const logic::Query& query) {
+                                return !query.reward_bounds.empty();
+                              }) != nullptr;
+      if (!(program_.has_rates() || has_layers) || !is_shared) return model_of(std::move(space));
       return model_of(in_sorted_order(comm_, std::move(space)));
     } catch (const StartOver&) {
       successors_.start_over();
