@@ -37,6 +37,22 @@ def test_a_budget_gives_a_randomised_policy_without_memory(dist):
         {"hurry": 2 / 3, "care": 1 / 3, "rest": 1})
 
 
+@pytest.mark.parametrize("first", ["Pmax=?", "P>=0.89999999"])
+def test_the_policy_keeps_off_a_strict_threshold(dist, first):
+    ask(dist, ERRAND, f"multi({first} [ F s=1 ], R<4 [ C ])", words=["--solution"])
+    [hurry] = (row for row in rows_of(dist, "run/solution.csv") if row["action"] == "hurry")
+    assert 0 < float(hurry["probability"]) < 3e-6
+
+
+def test_a_sweep_names_what_has_no_value_and_a_dry_run_knows_a_front(dist):
+    (dist.folder / "m.nm").write_text("const int B;\n" + ERRAND)
+    dist("vi-solve", "m.nm", "--constants", "B=0,2", "--out", "sweep",
+         "--property", '"best": multi(Pmax=? [ F s=1 ], R<=B [ C ])')
+    assert rows_of(dist, "sweep/sweep.csv")[0]["best"] == "infeasible"
+    assert "no single policy" in dist("vi-solve", "m.nm", "--property", FRONT, "--solution",
+                                      "--dry-run", status=2).stderr
+
+
 def test_giving_up_by_chance_takes_memory(dist):
     model = ERRAND.replace("[rest] s>0", "[rest] true")
     ask(dist, model, "multi(Pmax=? [ F s=1 ], R<=0.5 [ C ])", words=["--solution"])

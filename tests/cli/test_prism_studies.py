@@ -157,7 +157,7 @@ def test_a_refused_property_costs_no_other_its_answer(dist, ranks):
         'P=? [ G F X x=0 ] P=? [ F "won" ]\nfilter(state, x, x>0)\nP=? [ F ] R=? [ C ]\n')
     words = "vi-solve", "m.pm", "m.pctl", "--out", "run", *ranks
     done = dist(*words, status=2)
-    assert "skipped property 1 and 2 more" in done.stderr and "m.pctl:1:9: LTL" in done.stderr
+    assert "skipped property 1 and 2 more" in done.stderr and "m.pctl:1:7: LTL" in done.stderr
     assert "0.066666" in done.stdout and "skipped: " in done.stdout
     entries = entries_in(dist.folder / "run")
     assert [one["value"] is None for one in entries] == [True, False, True, True, False]

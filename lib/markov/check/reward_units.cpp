@@ -202,7 +202,7 @@ RewardUnits reward_units(const logic::LabelledModel& model, const logic::Query& 
       throw AgreedError(InputError(
           rest->limit->at.text(),
           "a reward bound needs one reward for each step, and " + model.mean_rewards,
-          "let each action, or each state's drawn actions, pay the same whatever the outcome"));
+          "give each action one reward and each state one action, or ask for the mean, R [ C ]"));
     const auto end = std::stable_partition(
         rest, bounds.end(),
         [rewards = rest->rewards](auto& one) { return one.rewards == rewards; });

@@ -186,7 +186,9 @@ Error Properties::why_unproven(std::size_t k) const {
   };
   if (!answer.doubt.empty()) {
     return because("float64 cannot prove " + answer.doubt,
-                   "move the thresholds a little, or loosen solver.tolerance");
+                   answer.doubt.starts_with("whether")
+                       ? "move the thresholds a little"
+                       : "move the thresholds a little, or loosen solver.tolerance");
   }
   if (answer.value) {
     return because(

@@ -6,6 +6,7 @@
 
 #include "base/units.hpp"
 #include "formats/text/cells.hpp"
+#include "markov/check/multi/multi.hpp"
 #include "markov/input/label_set.hpp"
 #include "markov/input/prism_file.hpp"
 #include "markov/service/exploration.hpp"
@@ -31,6 +32,12 @@ std::optional<prism::Source> properties_file(const Settings& settings) {
 std::vector<prism::Property> asked_of(prism::Model& model, const Settings& settings) {
   if (settings.has_policy()) model.assume_policy();
   std::vector<prism::Property> asked = model.properties(settings.property);
+  for (prism::Property& property : asked) {
+    if (!settings.writes_solution() || !markov::is_front(*property.expr)) continue;
+    property.skip(InputError(property.expr->at.text(), "a front has no single policy to write",
+                             "pick a point of it, and give one objective a threshold"));
+  }
+  prism::require_one_to_ask(asked);
   if (!settings.writes_solution() || settings.allows_several_solutions || asked.size() == 1)
     return asked;
   throw InputError(

@@ -90,6 +90,11 @@ class Answer:
         """The label of each action of the policy."""
         return self._states().action_labels
 
+    @property
+    def infeasible(self) -> bool:
+        """Whether no policy meets the thresholds of multi beside a =?."""
+        return len(self.pareto) == 0 and bool(np.isnan(self.lower))
+
     def __bool__(self) -> bool:
         """Of a truth value only, so that `assert check(...)` cannot pass by mistake."""
         if not isinstance(self.value, bool):
@@ -98,7 +103,10 @@ class Answer:
 
     def __repr__(self) -> str:
         if len(self.pareto):
-            return f"<pydist.Answer to {self.text}: a front of {len(self.pareto)} corners>"
+            corners = f"{len(self.pareto)} corner{'s' * (len(self.pareto) > 1)}"
+            return f"<pydist.Answer to {self.text}: a front of {corners}>"
+        if self.infeasible:
+            return f"<pydist.Answer to {self.text}: infeasible>"
         bounds = f", from {self.lower!r} to {self.upper!r}" if self.lower < self.upper else ""
         return f"<pydist.Answer to {self.text}: {self.value!r}{bounds}>"
 

@@ -69,7 +69,9 @@ std::vector<std::pair<std::string, Value>> named_figures(const Value& result,
     std::string name = to_plain_text(entries[k]["name"]);
     for (const std::string& key : constants.keys())
       name += fmt::format(" {}={}", key, to_plain_text(constants[key]));
-    figures.emplace_back(std::move(name), entries[k]["value"]);
+    figures.emplace_back(std::move(name), !entries[k]["infeasible"].is_null() ? Value("infeasible")
+                                          : !entries[k]["pareto"].is_null()   ? Value("front")
+                                                                            : entries[k]["value"]);
   }
   for (const std::string& name : result["metrics"].keys())
     figures.emplace_back(name, result["metrics"][name]);

@@ -56,7 +56,7 @@ TEST_CASE("keys that do not suit the model or each other are refused") {
       {"solver.policy", "state,action\nok,run\nbroken,run\n", "1 of its 2 rows name no state"},
       {"solver.policy", "state,action\nok,walk\n", ":2: column 2 ('action'): 'walk' is not an"},
       {"solver.policy", "state,action\nleaky,run\nleaky,=fix\n", "already has another action"},
-      {"solver.policy", "stage,state,action\n1,ok,run\n", "no such stage"},
+      {"solver.policy", "stage,state,action\n-1,ok,run\n", "no such stage"},
   }));
   const std::map<std::string, std::string> keys{
       {"model.path", scratch.write("m.csv", pump)},

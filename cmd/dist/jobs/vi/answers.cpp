@@ -49,7 +49,16 @@ std::string shown(const problem::Properties& all, std::size_t k) {
   if (!all.is_answered(k)) return "unfinished";
   const markov::Answer& answer = all.answers()[k];
   const logic::Type type = all.questions().properties[k].expr->type;
-  if (answer.is_infeasible) return "infeasible: no policy meets the thresholds";
+  if (answer.is_infeasible) {
+    const auto needs_target = [](const logic::Query& query) {
+      return query.kind == logic::Query::Kind::reach_reward;
+    };
+    return fmt::format(
+        "infeasible: no policy meets the thresholds{}",
+        prism::find_query({&all.questions().properties[k], 1}, needs_target) != nullptr
+            ? "\n    R [ F ] is infinite where the target can be missed; for a budget, use R [ C ]"
+            : "");
+  }
   if (!answer.front.empty()) return "a Pareto front";
   if (answer.is_range)
     return fmt::format("from {:.7g} to {:.7g}", answer.bounds.low, answer.bounds.high);

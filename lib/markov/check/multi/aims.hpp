@@ -29,6 +29,7 @@ struct Aim {
   const logic::Query& query() const { return *expr->query; }
   bool maximize() const { return query().maximize; }
   bool is_probability() const { return query().rewards == logic::Query::no_rewards; }
+  bool is_strict() const { return limit && limit->is_strict; }
   int offset() const { return is_probability() ? int{is_gain} - int{maximize()} : 0; }
   mpq_class cost_of(const mpq_class& amount) const {
     return is_gain ? mpq_class(offset() - amount) : mpq_class(offset() + amount);

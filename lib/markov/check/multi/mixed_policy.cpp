@@ -172,8 +172,10 @@ std::optional<Controller> policy_of(const Block& original, const Flow& flow,
                                     std::span<const Aim> aims, const Mixture& mixture, double value,
                                     const Tolerance& tolerance, SolverContext& context) {
   const auto asked = std::ranges::find_if(aims, [](const Aim& aim) { return !aim.limit; });
-  // A tiny share mostly just makes up for the width of a column's bounds.
-  for (const double negligible : {std::min(tolerance.relative, 1e-6), 0.0}) {
+  // A tiny share mostly just makes up for the width of a column's bounds. But it may be all that
+  // meets a strict limit.
+  const bool may_neglect = std::ranges::none_of(aims, &Aim::is_strict);
+  for (const double negligible : {may_neglect ? std::min(tolerance.relative, 1e-6) : 0, 0.0}) {
     MixedPolicy policy(flow, shares_of_rows(flow, mixture, negligible, context.thresholds));
     if (policy.earns(aims, value, tolerance, context))
       return policy.controller(original, asked == aims.end() ? nullptr : &*asked);

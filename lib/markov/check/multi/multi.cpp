@@ -108,12 +108,27 @@ class Decision {
           const Bounds bounds = bounds_of(found);
           return (wants_policy_ ? 2 : 1.3) * bounds.width() <= tolerance_.widest(bounds.low);
         });
-    mixture_ = std::move(best.mixture);
+    mixture_ = std::ranges::any_of(aims_.list, &Aim::is_strict)
+                   ? inside_strict_limits(std::move(best.mixture),
+                                          tolerance_.widest(bounds_of(best).low) / 16)
+                   : std::move(best.mixture);
     Answer answer{bounds_of(best)};
     const double value = representative(answer.bounds);
     const double error = std::max(answer.bounds.high - value, value - answer.bounds.low);
     if (2 * error <= tolerance_.widest(value)) answer.value = value;
     return answer;
+  }
+
+  // The best value may lie on a strict limit. A little of mixture_, which is inside them all, moves
+  // it off there, for a cost of at most `loss`.
+  Mixture inside_strict_limits(Mixture best, double loss) const {
+    const mpq_class worse = mixture_.cost(asked_[0]) - best.cost(asked_[0]);
+    // With no loss to spare, the policy's proof will fail.
+    const mpq_class share = worse > 2 * loss && loss > 0 ? mpq_class(loss / worse) : mpq_class(0.5);
+    for (mpq_class& own : best.shares) own *= 1 - share;
+    best.columns.insert(best.columns.end(), mixture_.columns.begin(), mixture_.columns.end());
+    for (const mpq_class& own : mixture_.shares) best.shares.emplace_back(share * own);
+    return best;
   }
 
   Answer front(Generation& generation, const Columns& columns) const {
@@ -138,8 +153,7 @@ class Decision {
   Mixture mixture_;  // that earns the answer
 };
 
-void require_answerable(const logic::LabelledModel& model, const logic::Expr& property,
-                        bool wants_policy) {
+void require_answerable(const logic::LabelledModel& model, const logic::Expr& property) {
   const std::int64_t starts =
       allreduce(model.graph.comm(), std::int64_t{std::ranges::count(model.initial, true)}, Sum{});
   if (starts != 1) {
@@ -147,11 +161,6 @@ void require_answerable(const logic::LabelledModel& model, const logic::Expr& pr
         property.at.text(),
         fmt::format("multi needs one initial state, and there are {}", format_count(starts)),
         "keep one, or let a first step choose among them"));
-  }
-  const auto asks = [](const logic::ExprPtr& objective) { return !objective->query->relation; };
-  if (wants_policy && std::ranges::count_if(property.operands, asks) > 1) {
-    throw AgreedError(InputError(property.at.text(), "a front has no single policy to write",
-                                 "pick a point of it, and give one objective a threshold"));
   }
   for (const logic::ExprPtr& objective : property.operands)
     require_actions(model, {.query = *objective->query, .is_for_initial_states = true});
@@ -208,9 +217,14 @@ void add_values(const logic::LabelledModel& model, const Tolerance& tolerance, A
 }  // namespace
 }  // namespace multi
 
+bool is_front(const logic::Expr& property) {
+  const auto asks = [](const logic::ExprPtr& objective) { return !objective->query->relation; };
+  return property.op == logic::Op::multi && std::ranges::count_if(property.operands, asks) > 1;
+}
+
 Answer check_multi(const logic::LabelledModel& model, const logic::Expr& property,
                    const Tolerance& tolerance, SolverContext& context, bool wants_policy) {
-  multi::require_answerable(model, property, wants_policy);
+  multi::require_answerable(model, property);
   const WithoutProgress other_states(context);
   std::optional<multi::Aims> aims = multi::aims_of(model, property, tolerance, context);
   Answer answer = aims ? multi::decide(model, std::move(*aims), tolerance, context, wants_policy)

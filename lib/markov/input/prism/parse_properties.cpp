@@ -73,7 +73,7 @@ std::optional<Op> relation_of(std::string_view symbol) {
 
 void refuse_property(const Position& at, std::string_view kind) {
   fail(at, fmt::format("{} are not supported", kind),
-       "ask only for other properties, with --property; PRISM or Storm can check this one");
+       "leave it out; PRISM or Storm can check this one");
 }
 
 // P, R, S and T may be names too, as in T>5.
