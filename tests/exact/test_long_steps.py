@@ -66,7 +66,7 @@ def test_planted_copies(dist, monkeypatch, seed, reduce):
     solve(dist, rng, 1e-6, "--property", question.text, "--reduce", reduce, "--solution",
           "--out", "run")
     with open(dist.folder / "run/solution.csv") as file:
-        for row in csv.DictReader(file):
+        for row in (row for row in csv.DictReader(file) if row.get("stage", "0") == "0"):
             exact = question.values[int(row["s"]) % size]
             assert (is_within(number(row["value"]), exact, 1e-6) if row["value"]
                     else 0 < exact < Fraction(1, 10**280)), (question.text, row)

@@ -51,9 +51,11 @@ class Refinement {
         continue;
       }
       // States of one set reach the same states, and are reached by the same.
-      least = search().least_reached(labels_);
+      const BackwardSearch rows = search();
+      least = rows.least_reached(labels_);
+      const std::vector<double> reaching = rows.least_reaching(labels_);
       removed = remove_rows_between(least);
-      removed |= remove_rows_between(search().least_reaching(labels_));
+      removed |= remove_rows_between(reaching);
     }
     EndComponents components{.inside = std::move(inside_)};
     for (const Index state : block_.all_states()) {
