@@ -133,9 +133,9 @@ std::int64_t units_within(logic::Op relation, const mpq_class& limit, const mpq_
 }
 
 // One structure's bounds.
-struct Tally {
+struct BoundedSum {
   // Collective.
-  Tally(const logic::LabelledModel& model, std::span<const RewardBound> bounds)
+  BoundedSum(const logic::LabelledModel& model, std::span<const RewardBound> bounds)
       : rewards(bounds[0].rewards), amounts(model, bounds[0]) {
     std::optional<mpq_class> upper;
     mpq_class lower;
@@ -176,7 +176,7 @@ struct Tally {
 };
 
 // Gives each of the prices so far, and each row, the units of one more counter.
-void add_counter(Budget& budget, const Tally& tally) {
+void add_counter(Budget& budget, const BoundedSum& tally) {
   budget.counters.push_back(tally.counter);
   const std::vector<Budget::Price> before = std::exchange(budget.prices, {});
   std::map<std::pair<Index, std::int64_t>, Index> numbers;
@@ -196,7 +196,7 @@ RewardUnits reward_units(const logic::LabelledModel& model, const logic::Query& 
   std::vector<RewardBound> bounds = query.reward_bounds;
   const RewardBound first = bounds[0];
   if (!limits.empty()) bounds[0].limit = limits.back();
-  std::vector<Tally> tallies;
+  std::vector<BoundedSum> tallies;
   for (auto rest = bounds.begin(); rest != bounds.end();) {
     if (rest->rewards >= 0 && !model.mean_rewards.empty())
       throw AgreedError(InputError(
@@ -208,12 +208,12 @@ RewardUnits reward_units(const logic::LabelledModel& model, const logic::Query& 
         [rewards = rest->rewards](auto& one) { return one.rewards == rewards; });
     tallies.emplace_back(model, std::span(std::exchange(rest, end), end));
   }
-  if (!keeps_order) std::ranges::stable_sort(tallies, std::greater{}, &Tally::share_of_a_step);
+  if (!keeps_order) std::ranges::stable_sort(tallies, std::greater{}, &BoundedSum::share_of_a_step);
 
   RewardUnits units{
       .starts = std::vector<std::optional<std::int64_t>>(std::max<std::size_t>(limits.size(), 1))};
   double layers = 1;
-  for (const Tally& tally : tallies) {
+  for (const BoundedSum& tally : tallies) {
     if (tally.counter.top < tally.counter.least) return units;
     layers *= static_cast<double>(tally.counter.top) + 1;
   }
@@ -222,7 +222,7 @@ RewardUnits reward_units(const logic::LabelledModel& model, const logic::Query& 
   budget.prices.resize(1);
   budget.price_of.assign(model.graph.rows(), 0);
   units.starts.back() = 0;
-  for (const Tally& tally : tallies) {
+  for (const BoundedSum& tally : tallies) {
     const bool varies = tally.rewards == first.rewards;
     for (std::size_t point = 0; varies && point + 1 < limits.size(); ++point) {
       const std::int64_t top = units_within(first.relation, fraction_of(limits[point]), tally.unit);

@@ -21,7 +21,7 @@ class Obligations::Reading {
     const Ltl::Node& node = formula_.nodes[one.node];
     const auto operand = [&](std::size_t k) { return after({node.operands[k], 0}); };
     const std::int64_t elapsed = one.elapsed + (node.duration || one.elapsed < node.wait ? 1 : 0);
-    const Clauses again{Clause{One{one.node, elapsed}}};
+    Clauses again{Clause{One{one.node, elapsed}}};
     if (one.elapsed < 0) return again;
     const bool waits = one.elapsed < node.wait;
     const bool is_last = node.duration && one.elapsed == node.wait + *node.duration;

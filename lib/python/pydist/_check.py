@@ -197,7 +197,7 @@ def check(model: Source, property: str | Iterable[str] | None = None, *, comm: A
 
     answers = [Answer(name, text, {key: _typed(x, _INTEGER) for key, x in constants.items()},
                       _typed(value, kind), _typed(lower, kind), _typed(upper, kind),
-                      np.array(pareto, float).reshape(-1, 2),
+                      np.array(pareto, np.float64).reshape(-1, 2),
                       over_states(kind, *arrays) if arrays else None)
                for name, text, constants, kind, (value, lower, upper), pareto, arrays in found]
     return answers[0] if isinstance(property, str) else answers

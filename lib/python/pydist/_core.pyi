@@ -7,7 +7,7 @@ _Reals = NDArray[np.float64]
 _Int32s = NDArray[np.int32]
 _Int64s = NDArray[np.int64]
 _Terms = Sequence[tuple[NDArray[Any], bool, bool]]
-_Answer = tuple[str, str, dict[str, float], int, list[float], Any]
+_Answer = tuple[str, str, dict[str, float], int, list[float], list[list[float]], Any]
 
 __version__: str
 

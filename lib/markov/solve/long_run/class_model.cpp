@@ -104,7 +104,7 @@ void narrow_by_bias(Group& group, const Block& graph, const ClassModel& model,
   gain.bounds = intersection(gain.bounds, oriented({range.low, range.high}));
 }
 
-bool narrow_as_average(Group& group, ClassModel model, const LongRun& question,
+bool narrow_as_average(Group& group, ClassModel&& model, const LongRun& question,
                        std::int64_t most_iterations, SolverContext& context, Gain& gain) {
   Comm& comm = group.comm();
   const bool maximize = question.equations.objective.maximize;

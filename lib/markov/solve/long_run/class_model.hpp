@@ -40,7 +40,7 @@ void narrow_by_bias(Group& group, const Block& graph, const ClassModel& model,
                     std::span<const double> bias, bool maximize, double rounding, Gain& gain);
 
 // Collective. Takes the bias from the average criterion. Returns whether that met the cap.
-bool narrow_as_average(Group& group, ClassModel model, const LongRun& question,
+bool narrow_as_average(Group& group, ClassModel&& model, const LongRun& question,
                        std::int64_t most_iterations, SolverContext& context, Gain& gain);
 
 }  // namespace dist::markov
