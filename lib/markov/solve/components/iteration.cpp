@@ -9,14 +9,11 @@
 #include <cmath>
 
 #include "base/units.hpp"
-#include "markov/solve/certificates/elimination.hpp"
-#include "markov/solve/certificates/plateaus.hpp"
-#include "markov/solve/certificates/sweeps.hpp"
 #include "markov/solve/components/by_increments.hpp"
 #include "markov/solve/components/by_total.hpp"
+#include "markov/solve/components/policy_proofs.hpp"
 #include "markov/solve/components/whole.hpp"
 #include "markov/solve/methods/extrapolation.hpp"
-#include "markov/solve/methods/factors.hpp"
 #include "markov/solve/progress.hpp"
 #include "parallel/collective/agree.hpp"
 
@@ -24,9 +21,9 @@ namespace dist::markov {
 namespace {
 
 using Choose = Sweeps::Choose;
+using Result = PolicyProofs::Result;
 
 constexpr std::int64_t first_sweeps = 8;
-constexpr int first_policies = 64;
 // With choices, a dissection costs about as much as the turns before this one.
 constexpr std::int64_t turn_of_factors = 4;
 // An operation of an elimination takes about as long as this many of a sweep.
@@ -49,7 +46,10 @@ class Iteration {
         solution_(solution),
         sweeps_(component, objective, context, solution),
         is_alone_(graph_.comm().size() == 1),
-        is_chain_(!graph_.group().any(graph_.rows() != graph_.states())) {}
+        is_chain_(!graph_.group().any(graph_.rows() != graph_.states())),
+        proofs_(component, objective, context, solution, sweeps_, is_chain_,
+                [this](Choose choose) { return sweep(choose); }) {}
+  Iteration(const Iteration&) = delete;
 
   void run() {
     constexpr double few_increments = 128;
@@ -182,8 +182,8 @@ class Iteration {
     const ComponentSolution proven = solution_;
     const double transitions = graph_.group().sum(graph_.transitions());
     const auto exactly_solved = [](Iteration& iteration, double work) {
-      iteration.prepare_elimination(static_cast<std::int64_t>(work));
-      return iteration.find_exact_optimum(1) == Result::proven;
+      iteration.proofs_.prepare_elimination(static_cast<std::int64_t>(work));
+      return iteration.proofs_.find_exact_optimum(1) == Result::proven;
     };
     for (double work = most_work / 64; work <= most_work; work *= 4) {
       if (by_increments(slowness_of_elimination * work / 4 / transitions)) return;
@@ -198,18 +198,13 @@ class Iteration {
                       });
       if (is_solved && relative_width() <= before) return;
       solution_ = proven;
-      if (is_solved || (is_alone_ && !elimination_->is_exhausted())) return;
+      if (is_solved || (is_alone_ && !proofs_.is_exhausted())) return;
     }
   }
 
   WholeComponent& whole() {
     if (!whole_) whole_.emplace(component_, sweeps_.states(), context_);
     return *whole_;
-  }
-
-  void prepare_elimination(std::int64_t budget) {
-    if (!elimination_) elimination_.emplace(component_, sweeps_.states(), context_);
-    budget_ = budget;
   }
 
   // Factors gain less from more ranks than sweeps do.
@@ -227,8 +222,8 @@ class Iteration {
     const std::int64_t of_a_policy =
         std::int64_t{graph_.transitions()} * graph_.states() / graph_.rows();
     // With a least budget of 0, only later turns eliminate.
-    prepare_elimination(least == 0 ? turn / (2 * turn_of_factors) * (1 << 20)
-                                   : share * std::max(least, first_sweeps * of_a_policy));
+    proofs_.prepare_elimination(least == 0 ? turn / (2 * turn_of_factors) * (1 << 20)
+                                           : share * std::max(least, first_sweeps * of_a_policy));
     const ComponentSolution before = solution_;
     if (!keeps_policy()) sweep(Choose::optimistic_bound);
     const ComponentSolution start = solution_;
@@ -239,12 +234,13 @@ class Iteration {
     for (const bool is_exact : {is_exact_first, !is_exact_first}) {
       if (result != Result::undecided) break;
       solution_ = start;
-      result = is_exact ? find_exact_optimum(turn) : iterate_policies(first_policies + turn);
+      result = is_exact ? proofs_.find_exact_optimum(turn)
+                        : proofs_.iterate_policies(PolicyProofs::first_policies + turn);
     }
     has_filled_in_ |= result == Result::too_costly;
     if (result == Result::too_costly && turn == factors_turn()) {
       solution_ = start;
-      result = solve_by_factors();
+      result = proofs_.solve_by_factors();
     }
     if (result != Result::proven) solution_ = before;
     return result == Result::proven;
@@ -258,7 +254,7 @@ class Iteration {
     if (turn == factors_turn()) {
       const ComponentSolution before = solution_;
       if (!keeps_policy()) sweep(Choose::optimistic_bound);
-      if (solve_by_factors() == Result::proven) return true;
+      if (proofs_.solve_by_factors() == Result::proven) return true;
       solution_ = before;
     }
     const std::int64_t own_turn = turn >> (doublings + 1);
@@ -277,7 +273,7 @@ class Iteration {
     const auto phase = graph_.comm().phase(Profile::Phase::evaluate);
     const ComponentSolution before = solution_;
     if (!is_chain_) sweep(Choose::pessimistic_bound);
-    context_.has_needed_factors = solve_by_factors() == Result::proven;
+    context_.has_needed_factors = proofs_.solve_by_factors() == Result::proven;
     if (!context_.has_needed_factors) solution_ = before;
     return context_.has_needed_factors;
   }
@@ -285,128 +281,6 @@ class Iteration {
   // A greedy policy might circle for ever among costs that the values do not show yet.
   bool keeps_policy() const {
     return is_chain_ || (!objective_.is_probability && !objective_.maximize);
-  }
-
-  enum class Result { proven, undecided, too_costly };
-
-  Result failure() const {
-    return elimination_->is_exhausted() ? Result::too_costly : Result::undecided;
-  }
-
-  // Only a policy that is greedy for the pessimistic bound is sure to earn it.
-  bool improve_or_prove() {
-    const bool is_proven =
-        sweeps_.is_small(sweep(Choose::optimistic_bound).outwards) &&
-        (is_chain_ || sweeps_.is_small(sweep(Choose::pessimistic_bound).outwards));
-    context_.has_used_margin |= is_proven;
-    return is_proven;
-  }
-
-  // Each evaluation needs a factorisation, so converge the pessimistic bound first. Its best policy
-  // never lingers.
-  Result solve_by_factors() {
-    constexpr int optimistic_policies = 8;
-    const int sweeps_a_policy = is_chain_ ? 1 : 12;  // which cost less than its factors
-    Factors factors(component_, sweeps_.states(), context_.thresholds.linear);
-    for (int policy = 0;; ++policy) {
-      if (policy == first_policies || !factors.evaluate(solution_, sweeps_.margin()))
-        return Result::undecided;
-      if (sweeps_.is_small(sweep(Choose::pessimistic_bound).of_pessimistic_bound) && policy > 0)
-        break;
-      for (int k = 0; k < sweeps_a_policy; ++k) sweep(Choose::nothing);
-      sweep(Choose::pessimistic_bound);
-    }
-    const ComponentSolution pessimistic = solution_;
-    const double widest_allowed = 16 * widest();
-    for (int policy = 0; policy < optimistic_policies && widest() <= widest_allowed; ++policy) {
-      context_.has_needed_factors = true;
-      if (improve_or_prove()) return Result::proven;
-      if (!factors.evaluate(solution_, sweeps_.margin())) break;
-    }
-    if (graph_.comm().size() > 1) return Result::undecided;
-    solution_ = pessimistic;
-    return settle_ties(16 * sweeps_.margin());  // wider plateaus, since each try factorises too
-  }
-
-  double widest() const {
-    double most = 0;
-    for (const Index state : sweeps_.states())
-      most = std::max(most, solution_.values[state].width());
-    return graph_.group().max(most);
-  }
-
-  // Howard's policy iteration on the equations of the sweeps, one of which then gives the proof.
-  Result iterate_policies(std::int64_t most) {
-    for (std::int64_t policy = 0; policy < most; ++policy) {
-      if (!elimination_->evaluate(solution_, sweeps_.margin(), budget_)) return failure();
-      if (improve_or_prove()) return Result::proven;
-      // Sweeps cost less than an evaluation, and two more save about half the policies.
-      sweep(Choose::nothing);
-      sweep(Choose::optimistic_bound);
-    }
-    return Result::undecided;
-  }
-
-  // For a process so slow that no margin fits: a policy is optimal if every other row is worse.
-  Result find_exact_optimum(std::int64_t turn) {
-    // A gain that is too small to prove still adds up over a long stay, so it is taken on trust.
-    int on_trust = 16;
-    for (std::int64_t policy = 0; policy < first_policies * turn; ++policy) {
-      if (!elimination_->evaluate(solution_, 0, budget_)) return failure();
-      const auto [has_switched, has_tie] = switch_rows(false);
-      if (has_switched) continue;
-      if (!has_tie) return Result::proven;
-      if (on_trust-- <= 0 || !switch_rows(true).has_switched) return settle_ties(sweeps_.margin());
-    }
-    return Result::undecided;
-  }
-
-  struct Switches {
-    bool has_switched = false, has_tie = false;
-  };
-  // To rows that are better for certain, or else by the middles of their bounds.
-  Switches switch_rows(bool by_middles) {
-    Switches found;
-    for (const Index state : sweeps_.states()) {
-      const Index chosen = solution_.policy[state];
-      const auto bounds_by = [&](Index row) {
-        const Pair sum = component_.value_of(row, solution_.values);
-        return bounds_of(by_middles ? widened(pair_of(exactly(bounds_of(sum).middle())), 0x1p-50)
-                                    : widened(sum, context_.rounding));
-      };
-      Bounds value = by_middles ? bounds_by(chosen) : solution_.values[state];
-      for (const Index row : graph_.rows_of(state)) {
-        if (row == chosen || is_same_row(row, chosen)) continue;
-        const Bounds other = bounds_by(row);
-        found.has_tie |= other.low <= value.high && value.low <= other.high;
-        if (objective_.maximize ? other.low <= value.high : other.high >= value.low) continue;
-        solution_.policy[state] = row;
-        value = other;
-        found.has_switched = true;
-      }
-    }
-    return found;
-  }
-
-  Result settle_ties(double margin) {
-    auto values = bound_over_plateaus(component_, sweeps_.states(), solution_.values, margin,
-                                      objective_, context_);
-    if (!values) return Result::undecided;
-    solution_.values = std::move(*values);
-    context_.has_used_margin = true;
-    return Result::proven;
-  }
-
-  bool is_same_row(Index a, Index b) const {
-    const Exit &first = component_.exits[a], &second = component_.exits[b];
-    const auto chances = [&](Index row) {
-      return graph_.probability.subspan(graph_.first_transition[row],
-                                        graph_.transitions_of(row).size());
-    };
-    return first.reward == second.reward && first.probability == second.probability &&
-           first.value == second.value &&
-           std::ranges::equal(graph_.successors_of_row(a), graph_.successors_of_row(b)) &&
-           std::ranges::equal(chances(a), chances(b));
   }
 
   const Component& component_;
@@ -420,8 +294,7 @@ class Iteration {
   bool is_absolute_ = false;
   bool has_filled_in_ = false;
   std::int64_t sweeps_done_ = 0;  // by all ranks together, unlike those of the context
-  std::optional<Elimination> elimination_;
-  std::int64_t budget_ = 0;
+  PolicyProofs proofs_;
   std::optional<WholeComponent> whole_;
 };
 
