@@ -67,7 +67,7 @@ problem::Model library::with_table(Comm& comm, Call& call, const Description& de
     call.call_back([&] {
       if (block.implicit) {
         implicit = with_costs(block.total_states, block.implicit->menus, model.instance().natural,
-                              payoffs);
+                              payoffs, block.implicit->costs.get());
       } else {
         listed = ask_payoffs(model, description.action_numbers, payoffs);
       }

@@ -32,7 +32,8 @@ markov::BuildOptions begin_model(Comm& comm, const ModelOptions& options, Range 
                                  formats::NamedModel& model);
 // A block of implicit rows. Throws BadInput for a faulty payoff.
 markov::Model with_costs(Index total_states, std::shared_ptr<const markov::Menus> menus,
-                         markov::Sense sense, const Table<double>& payoffs);
+                         markov::Sense sense, const Table<double>& payoffs,
+                         const markov::MenuCosts* earlier = nullptr);
 // Collective. See Model::with_payoff().
 problem::Model with_table(Comm& comm, Call& call, const Description& description,
                           const problem::Model& model, const Table<double>& payoffs);

@@ -99,7 +99,8 @@ Model model_of_shocks(std::int32_t actions, const library::Table<std::int64_t>& 
 }  // namespace
 
 markov::Model library::with_costs(Index total_states, std::shared_ptr<const markov::Menus> menus,
-                                  markov::Sense sense, const Table<double>& payoffs) {
+                                  markov::Sense sense, const Table<double>& payoffs,
+                                  const markov::MenuCosts* earlier) {
   const Range states = menus->range();
   std::vector<double> room(menus->actions()), by_state(states.size()), by_action(room.size());
   if (!payoffs.split(states.begin, by_state, by_action)) by_state.clear();
@@ -110,7 +111,7 @@ markov::Model library::with_costs(Index total_states, std::shared_ptr<const mark
     });
   };
   auto costs = std::make_shared<markov::MenuCosts>(
-      *menus, sense, markov::MenuCosts::Source{payoffs_of, by_state, by_action});
+      *menus, sense, markov::MenuCosts::Source{payoffs_of, by_state, by_action, earlier});
   if (const auto& fault = costs->fault()) {
     const std::string state = std::to_string(fault->state);
     if (!fault->action) throw_public(problem::no_action_error(state));

@@ -2,13 +2,12 @@
 
 #include "markov/check/policy.hpp"
 #include "markov/check/q_values.hpp"
-#include "markov/solve/linear/stationary.hpp"
+#include "markov/solve/long_run/stationary.hpp"
 
 namespace dist::markov {
 
 Distribution long_run_distribution(Comm& comm, const Subject& subject, const Request& request,
                                    const Solution& solution, const Hooks& hooks) {
-  constexpr double least_elimination_work = 3e8;
   const Range block = subject.model.block();
   std::vector<double> start(block.size(), request.initial ? 0 : 1.0 / subject.model.total_states);
   if (request.initial && block.contains(*request.initial))
@@ -17,8 +16,7 @@ Distribution long_run_distribution(Comm& comm, const Subject& subject, const Req
   const Thresholds& thresholds = request.options.thresholds;
   const auto settle = [&](const Block& chain, std::span<const double> shares) {
     chain.group().listen(hooks.poll, thresholds.poll_period);
-    return linear::stationary(chain, shares, std::move(start), thresholds.linear,
-                              least_elimination_work);
+    return stationary(chain, shares, std::move(start), thresholds.linear);
   };
   const auto by_logit = [&] {
     QValues q_values(comm, subject, request, solution);
@@ -38,7 +36,7 @@ Distribution long_run_distribution(Comm& comm, const Subject& subject, const Req
     return settle(chain, std::vector(chain.rows(), 1.0));
   };
   try {
-    linear::Stationary found = request.problem.temperature > 0 ? by_logit() : by_policy();
+    Stationary found = request.problem.temperature > 0 ? by_logit() : by_policy();
     return {found.has_converged ? Stop::converged : Stop::precision_limit,
             std::move(found.probabilities), found.residual};
   } catch (const AgreedStop&) {

@@ -188,9 +188,10 @@ std::string explain_shortfall(Comm& comm, const Instance& instance,
 
 std::string explain_shortfall(const markov::Distribution& distribution) {
   if (distribution.stop != Stop::precision_limit) return {};
-  return message(fmt::format("the long-run distribution did not settle: its residual is {:.1e}",
-                             distribution.residual),
-                 "the chain mixes too slowly for its size; try a smaller model");
+  return message(
+      "the long-run distribution did not settle: the chain passes between some of its parts too "
+      "rarely",
+      "try a smaller model, or make the rarest moves between those parts likelier");
 }
 
 }  // namespace dist::problem

@@ -2,6 +2,7 @@
 #include "markov/model/implicit/menu_costs.hpp"
 
 #include <cmath>
+#include <mutex>
 
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL)
 #undef HWY_TARGET_INCLUDE
@@ -63,13 +64,34 @@ namespace dist::markov {
 
 HWY_EXPORT(write_chunks);
 
+// The kernel takes as long to clear fresh pages as we take to fill them.
+struct MenuCosts::Spare {
+  static constexpr std::size_t most_costs = 1 << 22;  // beyond which the memory matters more
+
+  Array<double> exchange(Array<double> given) {
+    const std::scoped_lock lock(mutex);
+    given.resize(0);
+    return std::exchange(costs, std::move(given));
+  }
+
+  std::mutex mutex;
+  Array<double> costs;
+};
+
+MenuCosts::~MenuCosts() {
+  if (listed_.capacity() <= Spare::most_costs) spare_->exchange(std::move(listed_));
+}
+
 MenuCosts::MenuCosts(const Menus& menus, Sense sense, const Source& source)
-    : sign_(sense == Sense::minimize ? 1 : -1),
+    : spare_(source.earlier != nullptr ? source.earlier->spare_ : std::make_shared<Spare>()),
+      sign_(sense == Sense::minimize ? 1 : -1),
       first_state_(menus.range().begin),
-      has_least_(menus.actions() >= 4 * chunk) {
+      has_least_(menus.actions() >= 4 * chunk),
+      listed_(spare_->exchange({})) {
   if (!share_one_list(menus, source)) store_each_list(menus, source);
   transitions_ += std::ssize(menus.terminal_states());
   std::fill_n(listed_.extend(chunk), chunk, infinity);
+  std::fill_n(least_.extend(chunk), chunk, infinity);
 }
 
 MenuCosts::Stored MenuCosts::store(std::span<const double> payoffs,

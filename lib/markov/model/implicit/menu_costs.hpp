@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "base/interval.hpp"
@@ -22,6 +23,8 @@ class MenuCosts {
     std::function<std::span<const double>(Index state)> payoffs_of;
     // If the payoffs are a column plus a row, these may be given too: the first for the block.
     std::span<const double> by_state, by_action;
+    // Costs that these follow in a series, whose members then hand on their memory.
+    const MenuCosts* earlier = nullptr;
   };
   // A payoff that is neither finite nor the worst infinity, or else a state with no action.
   struct Fault {
@@ -30,6 +33,8 @@ class MenuCosts {
   };
   // With a fault, it is of no other use.
   MenuCosts(const Menus& menus, Sense sense, const Source& source);
+  MenuCosts(const MenuCosts&) = delete;
+  ~MenuCosts();
   const std::optional<Fault>& fault() const { return fault_; }
 
   // A payoff is this times its cost.
@@ -42,7 +47,7 @@ class MenuCosts {
     double own;
     Indices chunks;
     const double* costs;  // by action; it may be read to the end of the last chunk
-    const double* least;  // by chunk, or null for short lists
+    const double* least;  // by chunk, and `chunk` more may be read; null for short lists
 
     double at(Index action) const {
       const bool is_stored = chunks.first <= action / chunk && action / chunk < chunks.last;
@@ -67,6 +72,7 @@ class MenuCosts {
     Indices chunks;
     std::int64_t place;  // of action 0, were it stored
   };
+  struct Spare;
   struct Stored {
     Stretch stretch;
     double transitions;  // NaN if a payoff is faulty
@@ -76,6 +82,7 @@ class MenuCosts {
   void store_each_list(const Menus& menus, const Source& source);
   Stored store(std::span<const double> payoffs, std::span<const double> lengths);
 
+  std::shared_ptr<Spare> spare_;
   double sign_;
   std::int64_t first_state_;
   bool has_least_;

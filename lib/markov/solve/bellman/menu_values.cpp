@@ -22,8 +22,23 @@ Index best_on_menu(const ImplicitRows& implicit, std::span<const Index> states, 
   const Index actions = implicit.menus->actions();
   const std::int64_t first_state = implicit.menus->range().begin;
   const MenuCosts& costs = *implicit.costs;
+  const auto bits_of = [&](auto mask) HWY_ATTR {
+    std::array<std::uint8_t, 8> bits{};
+    hn::StoreMaskBits(d, mask, bits.data());
+    return bits[0] | std::uint64_t{bits[1]} << 8;
+  };
+  // The lists are too long for the cache, and the processor cannot tell which parts will be read.
+  const auto prefetch = [&](Index state) {
+    if (costs.is_shared() || rows[state] < 0) return;
+    const double* chosen =
+        costs.list_of(first_state + state).costs + (rows[state] - state * actions);
+    for (Index step = -width; step <= width; step += 8) __builtin_prefetch(chosen + step);
+  };
+  constexpr std::size_t look_ahead = 4;
   Index switched = 0, winner = 0;
-  for (const Index state : states) {
+  for (std::size_t at = 0; at < states.size(); ++at) {
+    if (at + look_ahead < states.size()) prefetch(states[at + look_ahead]);
+    const Index state = states[at];
     const MenuCosts::List list = costs.list_of(first_state + state);
     const auto own = hn::Set(d, list.own);
     const auto values_at = [&](Index action) HWY_ATTR {
@@ -41,22 +56,26 @@ Index best_on_menu(const ImplicitRows& implicit, std::span<const Index> states, 
                    list.chunks.first, list.chunks.last - 1);
     winner = guess;
     double least = least_of(guess);
-    for (const Index chunk : list.chunks) {
-      if (list.least != nullptr && (list.own + list.least[chunk]) + least_ahead[chunk] > least)
-        continue;
-      if (chunk == guess) continue;
-      const double value = least_of(chunk);
-      winner = value < least || (value == least && chunk < winner) ? chunk : winner;
-      least = std::min(least, value);
+    for (Index first = list.chunks.first; first < list.chunks.last; first += 64) {
+      const Index count = std::min(64, list.chunks.last - first);
+      std::uint64_t beaten = 0;
+      for (Index k = 0; list.least != nullptr && k < count; k += lanes) {
+        const auto bound = hn::Add(hn::Add(own, hn::LoadU(d, list.least + first + k)),
+                                   hn::LoadU(d, least_ahead + first + k));
+        beaten |= bits_of(hn::Gt(bound, hn::Set(d, least))) << k;
+      }
+      for (std::uint64_t left = ~beaten & ~0ULL >> (64 - count); left != 0; left &= left - 1) {
+        const Index chunk = first + std::countr_zero(left);
+        if (chunk == guess) continue;
+        const double value = least_of(chunk);
+        winner = value < least || (value == least && chunk < winner) ? chunk : winner;
+        least = std::min(least, value);
+      }
     }
 
     std::uint64_t equal = 0;
-    for (Index lane = 0; lane < width; lane += lanes) {
-      std::array<std::uint8_t, 8> bits{};
-      hn::StoreMaskBits(d, hn::Eq(values_at(winner * width + lane), hn::Set(d, least)),
-                        bits.data());
-      equal |= (bits[0] | std::uint64_t{bits[1]} << 8) << lane;
-    }
+    for (Index lane = 0; lane < width; lane += lanes)
+      equal |= bits_of(hn::Eq(values_at(winner * width + lane), hn::Set(d, least))) << lane;
     Index action = winner * width + std::countr_zero(equal);
     if (equal == 0 || !(least < infinity)) {  // the values have overflowed
       for (action = 0; implicit.cost(state, action) == infinity;) ++action;
@@ -81,9 +100,10 @@ MenuValues::MenuValues(const Block& block, double discount)
     : block_(block),
       menus_(*block.implicit->menus),
       discount_(discount),
-      expectation_(menus_.shock()),
-      least_ahead_((menus_.actions() - 1) / MenuCosts::chunk + 1) {
-  ahead_.assign(least_ahead_.size() * MenuCosts::chunk, infinity);
+      expectation_(menus_.shock()) {
+  const std::size_t chunks = (menus_.actions() - 1) / MenuCosts::chunk + 1;
+  ahead_.assign(chunks * MenuCosts::chunk, infinity);
+  least_ahead_.assign(chunks + MenuCosts::chunk, infinity);  // a vector may read past the end
 }
 
 // Calls visit(states) for each menu, with its discounted expectations in ahead_.
@@ -104,7 +124,8 @@ Index MenuValues::find_best(std::span<const double> values, std::span<double> be
                             std::span<Index> rows) {
   Index switched = 0;
   for_each_menu(values, infinity, [&](std::span<const Index> states) {
-    for (std::size_t chunk = 0; least_ahead_.size() > 1 && chunk < least_ahead_.size(); ++chunk) {
+    const std::size_t chunks = ahead_.size() / MenuCosts::chunk;
+    for (std::size_t chunk = 0; chunks > 1 && chunk < chunks; ++chunk) {
       least_ahead_[chunk] =
           std::ranges::min(std::span(ahead_).subspan(chunk * MenuCosts::chunk, MenuCosts::chunk));
     }

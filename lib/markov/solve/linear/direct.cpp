@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/machine.hpp"
 #include "markov/solve/linear/shared_factors.hpp"
 
 namespace dist::linear {
@@ -34,14 +33,7 @@ bool Direct::factor(const System& system, double work_a_row) {
 }
 
 bool Direct::dissect(const System& system, const System& pattern, double work_a_row) {
-  // Large factors must also fit in the memory that is free, with the complements that they keep.
-  constexpr std::int64_t bytes_an_entry = 16, large_rows = 100'000;
-  const double rows = group_.sum(system.rows());
-  FactorBudget budget{work_a_row * rows, thresholds_.most_factor_entries};
-  if (rows > large_rows) {
-    const std::int64_t bytes = available_memory(group_.comm().ranks_on_my_node());
-    budget.entries = std::min(budget.entries, bytes / bytes_an_entry);
-  }
+  const FactorBudget budget = budget_for(group_, system, work_a_row, thresholds_);
   if (spreads_too_fast(group_.comm(), pattern, budget)) return false;
   const double least_leak = system.rows() > 0 ? std::ranges::min(system.leak) : infinity;
   const bool in_float64 = group_.min(least_leak) < thresholds_.least_float32_leak;

@@ -3,6 +3,8 @@
 #include <Eigen/OrderingMethods>
 #include <Eigen/SparseCore>
 
+#include "markov/graph/strong_components.hpp"
+
 namespace dist::linear {
 
 Scratch<Index> fill_order(const System& system) {
@@ -21,6 +23,13 @@ Scratch<Index> fill_order(const System& system) {
   Eigen::COLAMDOrdering<Index>()(pattern, places);
   Scratch<Index> order(rows);
   for (Index row = 0; row < rows; ++row) order[places.indices()[row]] = row;
+
+  const markov::StrongComponents parts = markov::strong_components(rows, [&](Index row) {
+    return std::span(system.column).subspan(system.first_entry[row], system.entries_of(row).size());
+  });
+  if (parts.count() > 1)
+    std::ranges::stable_sort(order, std::greater{},
+                             [&](Index row) { return parts.component[row]; });
   return order;
 }
 

@@ -4,9 +4,23 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/machine.hpp"
 #include "parallel/layout/blocks.hpp"
 
 namespace dist::linear {
+
+// Large factors must also fit in the memory that is free, with the complements that they keep.
+FactorBudget budget_for(Group& group, const System& system, double work_a_row,
+                        const Thresholds& thresholds) {
+  constexpr std::int64_t bytes_an_entry = 16, large_rows = 100'000;
+  const double rows = group.sum(system.rows());
+  FactorBudget budget{work_a_row * rows, thresholds.most_factor_entries};
+  if (rows > large_rows) {
+    const std::int64_t bytes = available_memory(group.comm().ranks_on_my_node());
+    budget.entries = std::min(budget.entries, bytes / bytes_an_entry);
+  }
+  return budget;
+}
 
 // A separator's own front takes a third of its size cubed, and its children several times that.
 Index largest_separator(FactorBudget budget) {

@@ -5,6 +5,7 @@
 #include "markov/graph/dissection.hpp"
 #include "markov/solve/linear/front.hpp"
 #include "markov/solve/linear/system.hpp"
+#include "markov/solve/linear/thresholds.hpp"
 
 namespace dist::linear {
 
@@ -42,6 +43,9 @@ struct FactorBudget {
   double work = 0;
   std::int64_t entries = 0;
 };
+// Collective.
+FactorBudget budget_for(Group& group, const System& system, double work_a_row,
+                        const Thresholds& thresholds);
 
 // For the first `inner` vertices of a graph on one rank. The others are kept: they stay in their
 // places, and are the boundary of the last front. Nothing if factoring would exceed the budget. May

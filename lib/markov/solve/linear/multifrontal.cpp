@@ -78,6 +78,8 @@ class Factors final : public Subtree<Real> {
     for (std::size_t at = 0; at < z.size(); ++at) z[tree_.order[at]] = x_[at];
   }
 
+  void transpose() override { lower_.swap(upper_); }
+
   // If no rows are kept.
   void apply(std::span<const double> b, std::span<double> z, std::span<double> image) override {
     [[maybe_unused]] const FlushToZero flush;

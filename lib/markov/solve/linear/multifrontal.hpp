@@ -31,6 +31,8 @@ class Subtree : public Multifrontal {
   // the kept ones, and the second takes the solution there.
   virtual void forward(std::span<const double> b, std::span<double> kept) = 0;
   virtual void backward(std::span<const double> kept, std::span<double> z) = 0;
+  // Makes those solve with the transposed matrix. Nothing else may be called after it.
+  virtual void transpose() = 0;
 };
 
 // For float and double. Negative leaks do subtract, and need double.

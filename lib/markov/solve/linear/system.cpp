@@ -80,29 +80,16 @@ System transposed(Comm& comm, const System& system) {
   return result;
 }
 
-namespace {
-
-// join(items) gives the ranks' items end to end, or none.
-template <class Join>
-System joined_rows(const System& system, const Join& join) {
+System gathered_at_root(Comm& comm, const System& system) {
   Scratch<Index> lengths(system.rows());
   for (Index row = 0; row < system.rows(); ++row) lengths[row] = system.entries_of(row).size();
-  lengths = join(lengths);
-  System all{
-      .column = join(system.column), .weight = join(system.weight), .leak = join(system.leak)};
+  lengths = gather_joined(comm, lengths);
+  System all{.column = gather_joined(comm, system.column),
+             .weight = gather_joined(comm, system.weight),
+             .leak = gather_joined(comm, system.leak)};
   all.first_entry.resize(lengths.size() + 1);
   std::partial_sum(lengths.begin(), lengths.end(), all.first_entry.begin() + 1);
   return all;
-}
-
-}  // namespace
-
-System gathered(Comm& comm, const System& system) {
-  return joined_rows(system, [&](const auto& mine) { return allgather_joined(comm, mine); });
-}
-
-System gathered_at_root(Comm& comm, const System& system) {
-  return joined_rows(system, [&](const auto& mine) { return gather_joined(comm, mine); });
 }
 
 bool fits_first_rank(Group& group, const System& system) {

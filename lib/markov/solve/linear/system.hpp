@@ -49,9 +49,6 @@ System system_of(const markov::Block& block, std::span<const double> shares, dou
 // Collective. The same rows of the transposed matrix. Their leaks may be negative.
 System transposed(Comm& comm, const System& system);
 
-// Collective. Every rank's rows.
-System gathered(Comm& comm, const System& system);
-
 // Collective. All rows at rank 0, and none at the others.
 System gathered_at_root(Comm& comm, const System& system);
 // Collective. Whether rank 0 can number them, and has the memory to work on them.

@@ -24,9 +24,9 @@ struct Thresholds {
   std::int64_t most_factored_level = 100'000'000;
   // Of one rank's factors.
   std::int64_t most_factor_entries = 1'000'000'000;
-  // For a stationary distribution, each rank eliminates the whole chain, up to this many rows and
-  // entries.
-  double most_replicated_size = 5e6;
+  // For a stationary distribution, one rank factors a chain of more rows and entries than this only
+  // as a last resort.
+  double most_gathered_chain = 5e6;
   // A coarse level with at most this many rows and entries is factored, because its messages would
   // cost more than its work.
   std::int64_t coarsest_size = 5'000;

@@ -2,8 +2,8 @@
 
 #include "markov/model/subdomain.hpp"
 #include "markov/solve/certificates/increments.hpp"
-#include "markov/solve/linear/stationary.hpp"
 #include "markov/solve/long_run/class_model.hpp"
+#include "markov/solve/long_run/stationary.hpp"
 #include "markov/solve/solve_equations.hpp"
 #include "markov/solve/transient/transient.hpp"
 
@@ -24,11 +24,7 @@ std::vector<Index> anchors_among(const LongRun& question, const Classes& classes
     const ClassModel model = shared_class_model(question, classes, states, number);
     return agree(graph.comm(), [&] { return model.with_payoffs(graph.group()); });
   }());
-  const std::vector<double> shares =
-      linear::stationary(chain, std::vector<double>(states.size(), 1),
-                         std::vector(states.size(), 1.0 / chain.total_states),
-                         context.thresholds.linear, 0)
-          .probabilities;
+  const std::vector<double> shares = likely_states(chain, context.thresholds.linear);
   std::vector<Candidate> best(classes.all().size());
   for (std::size_t k = 0; k < states.size(); ++k) {
     Candidate& known = best[classes.of(states[k])];

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "markov/solve/linear/system.hpp"
+#include "markov/model/block.hpp"
 #include "markov/solve/linear/thresholds.hpp"
 
-namespace dist::linear {
+namespace dist::markov {
 
 struct Stationary {
   bool has_converged = false;
@@ -13,8 +13,11 @@ struct Stationary {
 
 // Collective. The share of time in each state in the long run, from the distribution `start`, under
 // the policy that takes each row with its share. The chain may be periodic, and may have several
-// closed classes. Elimination, which is exact, gets at least `least_work` operations.
-Stationary stationary(const markov::Block& block, std::span<const double> shares,
-                      std::vector<double> start, const Thresholds& thresholds, double least_work);
+// closed classes.
+Stationary stationary(const Block& block, std::span<const double> shares, std::vector<double> start,
+                      const linear::Thresholds& thresholds);
 
-}  // namespace dist::linear
+// Collective. The same for a chain, from a uniform start. It takes less time, and is not checked.
+std::vector<double> likely_states(const Block& chain, const linear::Thresholds& thresholds);
+
+}  // namespace dist::markov

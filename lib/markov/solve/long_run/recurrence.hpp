@@ -1,0 +1,48 @@
+#pragma once
+
+#include "base/bounds.hpp"
+#include "base/random.hpp"
+#include "markov/model/subdomain.hpp"
+#include "markov/solve/linear/system.hpp"
+#include "markov/solve/long_run/classes.hpp"
+
+namespace dist::markov {
+
+// Two distributions over a rank's states, side by side, so that one pass moves both.
+using TwoShares = std::span<Bounds>;
+
+// From 1 to 1.5. A start with these weights shares no symmetry with the chain.
+inline double uneven_weight(Index state) { return Random(0, state).uniform(1, 1.5); }
+
+// The closed classes of a chain, absorbing states among them, and the chance of ending in each.
+// What communicates is collective.
+class Recurrence {
+ public:
+  Recurrence(Group& group, const linear::System& chain);
+  Recurrence(const Recurrence&) = delete;
+
+  bool is_transient(Index state) const {
+    return classes_.of(state) == Classes::none && chain_.entries_of(state).size() > 0;
+  }
+  // This rank's states in classes of two or more, ascending.
+  std::span<const Index> circulating() const { return circulating_; }
+
+  // Takes the chances from a distribution. Fails if there are several classes, and more than
+  // `tolerance` is still outside them.
+  bool weigh(std::span<const double> shares, double tolerance);
+  // Starts that differ wherever the chain might linger. The first is spread over each class, and
+  // the second has half of the class's chance on one state.
+  void start(TwoShares x, bool is_uniform = false) const;
+  // Gives each class its chance, and the transient states none.
+  void rescale(TwoShares x) const;
+
+ private:
+  const linear::System& chain_;
+  Subdomain graph_;
+  Classes classes_;
+  std::vector<Index> circulating_;
+  bool has_one_class_;
+  std::vector<double> of_class_, of_absorbing_;  // the latter by state, with 0 for the others
+};
+
+}  // namespace dist::markov
