@@ -188,13 +188,15 @@ class Refinement {
   Array<Index> steps_;
 };
 
-// Collective. Whether a few passes show that all states reach the first, and that it reaches all.
-// Passes read the memory in order, and are much faster than a search.
-bool is_plainly_irreducible(const Block& chain) {
+// Collective. If a few passes show that all states reach the first, then those that it reaches are
+// the only closed class, and this gives the leaders. Passes read the memory in order, and are much
+// faster than a search.
+std::optional<std::vector<Index>> class_of_first_state(const Block& chain) {
   constexpr int most_passes = 64;
   std::vector<std::uint8_t> is_marked;
   // settle(state) says whether the state is done with; exchange() carries marks across ranks.
-  const auto marks_all = [&](const auto& settle, const auto& exchange) {
+  // Returns how many states stay unmarked, or nothing if that takes too long.
+  const auto unmarked = [&](const auto& settle, const auto& exchange) -> std::optional<double> {
     is_marked.assign(chain.slots.count, 0);
     if (chain.range().contains(0)) is_marked[0] = 1;
     std::vector<Index> left(chain.states());
@@ -206,10 +208,10 @@ bool is_plainly_irreducible(const Block& chain) {
       chain.allow_stop();
       std::ranges::reverse(left);
       const double now = chain.group().sum(static_cast<double>(left.size()));
-      if (now == 0) return true;
+      if (now == 0 || now == before) return now;
       visits += std::exchange(before, now);
     }
-    return false;
+    return std::nullopt;
   };
   const auto pull = [&](Index state) {
     return is_marked[state] != 0 ||
@@ -225,11 +227,22 @@ bool is_plainly_irreducible(const Block& chain) {
     }
     return true;
   };
-  return chain.total_states > 1 && marks_all(pull, [&] { chain.layout->share(is_marked); }) &&
-         marks_all(push, [&] {
-           chain.layout->send_back(std::exchange(ghosts, {}), std::span{is_marked},
-                                   [&](Index slot, std::uint8_t) { is_marked[slot] = 1; });
-         });
+  if (unmarked(pull, [&] { chain.layout->share(is_marked); }) != 0) return std::nullopt;
+  const std::optional<double> outside = unmarked(push, [&] {
+    chain.layout->send_back(std::exchange(ghosts, {}), std::span{is_marked},
+                            [&](Index slot, std::uint8_t) { is_marked[slot] = 1; });
+  });
+  if (!outside) return std::nullopt;
+  std::vector<Index> leader(chain.states(), EndComponents::none);
+  for (const Index state : chain.all_states()) {
+    if (is_marked[state] != 0 && chain.total_states - *outside > 1) leader[state] = 0;
+  }
+  return leader;
+}
+
+bool is_plainly_irreducible(const Block& block) {
+  const auto leader = class_of_first_state(block);
+  return leader && !block.group().any(std::ranges::count(*leader, EndComponents::none) > 0);
 }
 
 }  // namespace
@@ -242,7 +255,7 @@ EndComponents find_end_components(const Block& block,
 
 std::vector<Index> closed_classes(const Block& chain) {
   const auto phase = chain.comm().phase(Profile::Phase::graph);
-  if (is_plainly_irreducible(chain)) return std::vector<Index>(chain.states(), 0);
+  if (auto leader = class_of_first_state(chain)) return std::move(*leader);
   if (chain.comm().size() > 1) return find_end_components(chain, [](Index) { return true; }).leader;
   const auto successors = [&](Index state) { return chain.successors(state); };
   const StrongComponents parts = strong_components(chain.states(), successors, &chain.group());
