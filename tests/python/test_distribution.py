@@ -49,6 +49,34 @@ def test_a_fair_walk_ends_at_each_wall_by_its_distance():
     assert found[cells[0] == side - 1].sum() == pytest.approx(far, abs=1e-10)
 
 
+@pytest.mark.parametrize("size", [2_000, 20_000])
+def test_a_sticky_state_hides_no_well(size):
+    random, states = np.random.default_rng(2), np.arange(size)
+    targets = np.r_[np.roll(states, 1), random.permutation(size), random.permutation(size)]
+    moves = sparse.lil_matrix(sparse.csr_matrix(
+        (np.full(3 * size, 0.25), (np.tile(states, 3), targets)), shape=(size + 2, size + 2)))
+    moves[7] *= 1e-9
+    exact = np.r_[np.where(states == 7, 1e9, 1), 5e8, 5e8]
+    moves[size, size + 1] = moves[size + 1, size] = 1e-6
+    moves[size, 5], moves[5, size] = 1e-22, 1e-22 * exact[size]
+    try:
+        found = distribution_of(moves + sparse.diags(1 - moves.sum(1).A1))
+    except pydist.NotConverged:
+        assert size > 2_000  # too large to factor
+    else:
+        assert np.abs(found - exact / exact.sum()).sum() < 1e-9
+
+
+def test_a_spin_glass_settles():
+    spins, random = 14, np.random.default_rng(4)
+    states = np.arange(2**spins)
+    signs = 1 - 2 * (states[:, None] >> np.arange(spins) & 1)
+    energy = 2 * (signs @ np.triu(random.normal(size=(spins, spins)), 1) * signs).sum(1) / spins**0.5
+    exact = np.exp(-energy) / np.exp(-energy).sum()
+    found = distribution_of(metropolis(energy, states[:, None] ^ 1 << np.arange(spins)))
+    assert np.abs(found - exact).sum() < 1e-8
+
+
 def test_parts_that_neither_factors_nor_sweeps_can_weigh_give_no_distribution():
     size, random = 20_000, np.random.default_rng(1)
     part = sparse.csr_matrix((np.full(5 * size, 0.2), random.integers(size, size=5 * size),

@@ -189,8 +189,9 @@ std::string explain_shortfall(Comm& comm, const Instance& instance,
 std::string explain_shortfall(const markov::Distribution& distribution) {
   if (distribution.stop != Stop::precision_limit) return {};
   return message(
-      "the long-run distribution did not settle: the chain passes between some of its parts too "
-      "rarely",
+      fmt::format("the long-run distribution did not settle from two starts (residual {:.1e}): the "
+                  "chain passes between some of its parts too rarely for its size",
+                  distribution.residual),
       "try a smaller model, or make the rarest moves between those parts likelier");
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "markov/model/block.hpp"
 #include "parallel/layout/group.hpp"
 
@@ -22,6 +24,9 @@ struct System {
   Index entries() const { return static_cast<Index>(column.size()); }
   Indices entries_of(Index row) const { return {first_entry[row], first_entry[row + 1]}; }
 
+  double weight_of(Index row) const {
+    return std::reduce(weight.begin() + first_entry[row], weight.begin() + first_entry[row + 1]);
+  }
   // Row `row` of A x, whose own entry of x is `own`.
   double product(Index row, double own, const double* x) const {
     double sum = leak[row] * own;

@@ -12,7 +12,7 @@ namespace {
 constexpr double solve_reduction = 1e-6;
 
 double& side_of(Bounds& both, int side) { return side == 0 ? both.low : both.high; }
-double worse(Pair both) { return both[0] + both[1]; }
+double sum_of(Pair both) { return both[0] + both[1]; }
 
 }  // namespace
 
@@ -27,7 +27,7 @@ Balance::Balance(Group& group, const linear::System& chain)
       work_(static_cast<std::int64_t>(group.max(chain.rows()))) {
   layout_.to_slots(slots_);
   for (Index state = 0; state < chain.rows(); ++state) {
-    for (const Index k : chain.entries_of(state)) leaving_[state] += chain.weight[k];
+    if (chain.entries_of(state).size() > 0) leaving_[state] = chain.weight_of(state);
   }
 }
 
@@ -55,7 +55,7 @@ Balance::Norms Balance::measure(std::span<const double> source) {
 }
 
 // A state that is left rarely can hold nearly all the mass, and hide how the rest is shared.
-bool Balance::agree(double tolerance) {
+bool Balance::are_alike(double tolerance) {
   double apart = 0, flows_apart = 0, flow = 0;
   for (Index state = 0; const Bounds both : shares()) {
     apart += std::abs(both.high - both.low);
@@ -67,7 +67,8 @@ bool Balance::agree(double tolerance) {
 }
 
 bool Balance::is_done(const Norms& norms, double tolerance) {
-  return norms.flow[0] == 0 || (norms.is_balanced(0) && (norms.is_balanced(1) || agree(tolerance)));
+  return norms.flow[0] == 0 ||
+         (norms.is_balanced(0) && (norms.is_balanced(1) || are_alike(tolerance)));
 }
 
 // Gauss-Seidel carries mass along a whole run of states in one pass, if it goes their way. A
@@ -97,20 +98,22 @@ bool Balance::sweep(const Recurrence& recurrence, double tolerance) {
   constexpr int rounds_a_check = 4, sweeps_an_iterate = 2;
   constexpr double least_gain = 8;
   // A sweep may overwrite a share before anything has read it, so the starts' difference is fed in.
-  std::vector<double> excess;
-  for (const Bounds both : shares()) excess.push_back(std::max(both.high - both.low, 0.0));
+  std::vector<double> excess(leaving_.size());
+  for (const Index state : recurrence.circulating()) {
+    if (recurrence.is_leader(state)) excess[state] = leaving_[state] * shares()[state].high;
+  }
   sweep_both_ways(recurrence, excess);
   Norms norms = measure();
-  for (double earlier = infinity; worse(norms.residual) < earlier / 2;) {
+  for (double earlier = infinity; sum_of(norms.residual) < earlier / 2;) {
     if (is_done(norms, tolerance)) return true;
-    earlier = worse(norms.residual);
+    earlier = sum_of(norms.residual);
     sweep_both_ways(recurrence);
     norms = measure();
   }
   Extrapolation extrapolation(group_.comm(), recurrence.circulating());
   double earlier = infinity;
   for (int round = 0; !is_done(norms, tolerance); ++round) {
-    const double now = worse(norms.residual);
+    const double now = sum_of(norms.residual);
     if (round % rounds_a_check == 0 && !(now < std::exchange(earlier, now) / least_gain))
       return false;
     for (std::size_t k = 0; k < Extrapolation::iterates; ++k) {
@@ -127,39 +130,42 @@ bool Balance::sweep(const Recurrence& recurrence, double tolerance) {
 
 bool Balance::iterate_inversely(const Recurrence& recurrence, double tolerance,
                                 const linear::Thresholds& thresholds) {
-  // The leak falls by `leak_factor` a step. At the least, the rounding of the transposed matrix is
-  // still a millionth of it.
+  // The leak is a share of each state's outflow, and falls by `leak_factor` a step. At the least,
+  // the rounding of the transposed matrix is still a millionth of it.
   constexpr double first_leak = 1e-4, leak_factor = 1e-2, least_leak = 1e-10;
-  constexpr double settled_change = 1e-9;
-  constexpr int most_steps = 40;
+  constexpr double nearly_balanced = 1e-12;
+  constexpr int most_steps = 40, most_stalls = 3;
   const TwoShares x = shares();
   const double states = group_.sum(static_cast<double>(x.size()));
-  const double fastest = group_.max(x.empty() ? 0 : std::ranges::max(leaving_));
   linear::Solver solver(group_, thresholds);
   Scratch<double> change(x.size());
   double leak = first_leak;
   Norms norms = measure();
-  for (int step = 0; !is_done(norms, tolerance); ++step) {
-    if (step == most_steps || !std::isfinite(worse(norms.residual))) return false;
+  for (int step = 0, stalls = 0; !is_done(norms, tolerance); ++step) {
+    const bool is_near = norms.residual[0] <= nearly_balanced * norms.flow[0];
+    if (step == most_steps || stalls == most_stalls) return is_near;
+    if (!std::isfinite(sum_of(norms.residual))) return false;
     linear::System system = inflows_;
-    for (double& row_leak : system.leak) row_leak += leak * fastest;
+    Scratch<double> leaks(x.size(), 1.0);  // the other states have no flow
+    for (const Index state : recurrence.circulating()) leaks[state] = leak * leaving_[state];
+    for (std::size_t state = 0; state < x.size(); ++state) system.leak[state] += leaks[state];
     solver.set_system(std::move(system));
     bool is_solved = true;
-    double size = 0;
     for (int side = 0; side < (tolerance < infinity ? 2 : 1); ++side) {
       if (norms.is_balanced(side)) continue;
-      const double width = solve_reduction * norms.residual[side] / states;
+      const double width =
+          std::max(solve_reduction * norms.residual[side], epsilon * norms.flow[side]) / states;
       is_solved &=
           solver.solve(residuals_[side], change, {.tolerance = width}).width <= 1e3 * width;
-      for (std::size_t state = 0; state < x.size(); ++state) {
+      for (std::size_t state = 0; state < x.size(); ++state)
         side_of(x[state], side) += change[state];
-        size += std::abs(change[state]);
-      }
     }
     recurrence.rescale(x);
-    if (group_.sum(size) <= settled_change && leak <= least_leak && is_solved) return true;
-    if (is_solved) leak = std::max(leak * leak_factor, least_leak);
-    norms = measure();
+    sweep_both_ways(recurrence);  // smooths the solver's rounding
+    const double earlier = sum_of(std::exchange(norms, measure()).residual);
+    const bool lowers_leak = is_solved && leak > least_leak;
+    stalls = lowers_leak || sum_of(norms.residual) < 0.8 * earlier ? 0 : stalls + 1;
+    if (lowers_leak) leak = std::max(leak * leak_factor, least_leak);
   }
   return true;
 }

@@ -22,7 +22,7 @@ class Balance {
   bool iterate_inversely(const Recurrence& recurrence, double tolerance,
                          const linear::Thresholds& thresholds);
   // Whether the two are that near, in their shares and in their flows.
-  bool agree(double tolerance);
+  bool are_alike(double tolerance);
 
   // For a chain whose rows leak where they end. Makes the first shares the expected visits from
   // `start`, and returns a bound on the error of those to the ends, in sum.

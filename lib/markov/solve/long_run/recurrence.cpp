@@ -24,11 +24,9 @@ Recurrence::Recurrence(Group& group, const linear::System& chain)
     : chain_(chain), graph_(graph_of(group, chain)), classes_(graph_) {
   double count = 0;
   for (const Index state : graph_.all_states()) {
-    const Index k = classes_.of(state);
-    if (k != Classes::none) circulating_.push_back(state);
-    if (k == Classes::none ? !is_transient(state)
-                           : classes_.leader(k) == graph_.first_state + state)
-      ++count;
+    const bool circulates = classes_.of(state) != Classes::none;
+    if (circulates) circulating_.push_back(state);
+    if (circulates ? is_leader(state) : !is_transient(state)) ++count;
   }
   has_one_class_ = group.sum(count) == 1;
 }
@@ -53,10 +51,9 @@ bool Recurrence::weigh(std::span<const double> shares, double tolerance) {
 
 void Recurrence::start(TwoShares x, bool is_uniform) const {
   for (const Index state : circulating_) {
-    const Index k = classes_.of(state);
-    const Index number = graph_.first_state + state;
-    x[state] = {is_uniform ? 1 : uneven_weight(number),
-                classes_.leader(k) == number ? 1.0 + classes_.size(k) : 1};
+    const double stay = 1 / chain_.weight_of(state);
+    x[state] = {is_uniform ? 1 : stay * uneven_weight(graph_.first_state + state),
+                stay * (is_leader(state) ? 1.0 + classes_.size(classes_.of(state)) : 1)};
   }
   rescale(x);
 }

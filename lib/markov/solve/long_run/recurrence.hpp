@@ -26,12 +26,17 @@ class Recurrence {
   }
   // This rank's states in classes of two or more, ascending.
   std::span<const Index> circulating() const { return circulating_; }
+  // Of those, one of each class is.
+  bool is_leader(Index state) const {
+    return classes_.leader(classes_.of(state)) == graph_.first_state + state;
+  }
 
   // Takes the chances from a distribution. Fails if there are several classes, and more than
   // `tolerance` is still outside them.
   bool weigh(std::span<const double> shares, double tolerance);
-  // Starts that differ wherever the chain might linger. The first is spread over each class, and
-  // the second has half of the class's chance on one state.
+  // Starts that differ wherever the chain might linger. The first spreads the flow over each class,
+  // and the second has half of it at the leader. Sweeps keep flows, and would soon lose a part that
+  // had only its share of the mass.
   void start(TwoShares x, bool is_uniform = false) const;
   // Gives each class its chance, and the transient states none.
   void rescale(TwoShares x) const;

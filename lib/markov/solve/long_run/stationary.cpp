@@ -30,7 +30,7 @@ class Search {
         chain_(linear::system_of(block, shares, 1, linear::Visits::leak, 0)),
         size_(group_.sum(chain_.rows() + static_cast<double>(chain_.entries()))),
         start_(std::move(start)),
-        // The starts differ by a quarter of a state's share at the least.
+        // The starts differ by about a state's share, of the mass or of the flow, at the least.
         tolerance_(std::min(1e-8, 1e-2 / states_)),
         visits_(group_, chain_, thresholds),
         balance_(group_, chain_) {}
@@ -42,7 +42,7 @@ class Search {
                                      : visits_.eliminate_downwind(narrow_work)))
       return by_factors();
     const bool has_started = start_iterations();
-    const auto agrees = [&] { return balance_.agree(tolerance_); };
+    const auto agrees = [&] { return balance_.are_alike(tolerance_); };
     if (has_started && balance_.sweep(recurrence(), tolerance_) && agrees()) return true;
     if (may_gather() && visits_.dissect(thresholds_.dissection_work)) return by_factors();
     if (has_started && balance_.iterate_inversely(recurrence(), tolerance_, thresholds_) &&
@@ -90,7 +90,7 @@ class Search {
       both = {low[state], high[state]};
       ++state;
     }
-    return balance_.agree(tolerance_);
+    return balance_.are_alike(tolerance_);
   }
 
   // If a start with mass everywhere has the same limit, the classes need not be found.
