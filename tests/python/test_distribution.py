@@ -71,7 +71,8 @@ def test_a_spin_glass_settles():
     spins, random = 14, np.random.default_rng(4)
     states = np.arange(2**spins)
     signs = 1 - 2 * (states[:, None] >> np.arange(spins) & 1)
-    energy = 2 * (signs @ np.triu(random.normal(size=(spins, spins)), 1) * signs).sum(1) / spins**0.5
+    couplings = np.triu(random.normal(size=(spins, spins)), 1) / spins**0.5
+    energy = 2 * (signs @ couplings * signs).sum(1)
     exact = np.exp(-energy) / np.exp(-energy).sum()
     found = distribution_of(metropolis(energy, states[:, None] ^ 1 << np.arange(spins)))
     assert np.abs(found - exact).sum() < 1e-8
