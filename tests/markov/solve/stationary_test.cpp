@@ -124,6 +124,29 @@ TEST_CASE("the mass of two wells is shared rightly, or not at all") {
   }
 }
 
+TEST_CASE("a sticky state hides no well that is beyond float64") {
+  constexpr int states = 120;
+  Shares energy(states);
+  for (int state = 0; state < states; ++state)
+    energy[state] = 2000 * std::pow(std::sin(2 * std::numbers::pi * state / states), 2);
+  Chain chain = Chain::Zero(states + 1, states + 1);
+  chain.topLeftCorner(states, states) = walk_on(energy);
+  chain(0, states) = 1e-60;
+  chain(states, 0) = 1e-30;
+  chain(states, states) = 1;
+  const auto found = limit_of(chain, Shares::Unit(states + 1, 0), by_rows, GENERATE(1, 2));
+  CHECK((!found || std::abs((*found)[0] - (*found)[states / 2]) <= 1e-8));
+}
+
+TEST_CASE("iteration finds where a chain ends, however long it first stays in one state") {
+  Chain chain = Chain::Identity(4, 4);
+  chain.row(0) << 0, 0.5, 0.5, 0;
+  chain.row(1) << 1e-30, 1, 0, 1e-30;
+  const auto found = limit_of(chain, Shares::Unit(4, 0), by_iteration, GENERATE(1, 2));
+  REQUIRE(found);
+  CHECK((*found - Eigen::Vector4d(0, 0, 2.0 / 3, 1.0 / 3)).lpNorm<1>() <= 1e-14);
+}
+
 TEST_CASE("an epidemic dies out in the long run, however long that takes") {
   constexpr int states = 300;
   Chain chain = Chain::Zero(states, states);

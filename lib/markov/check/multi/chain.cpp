@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "markov/solve/linear/solver.hpp"
+#include "markov/solve/long_run/balance.hpp"
 #include "markov/solve/solve_equations.hpp"
 
 namespace dist::markov::multi {
@@ -34,38 +34,28 @@ Bounds Chain::evaluate(std::span<const double> amounts, std::span<Bounds> values
   return flow_.at_start(own);
 }
 
-// It counts the arrivals from other states, so that a long stay in one costs no digits.
 std::vector<double> Chain::visits(const Thresholds& thresholds) const {
   const Block& chain = graph();
   const auto phase = chain.comm().phase(Profile::Phase::evaluate);
   std::vector<Index> number(chain.slots.count), entry_of(chain.slots.count, -1);
   std::iota(number.begin(), number.begin() + chain.states(), chain.first_state);
   chain.layout->share(number);
-  std::vector<double> leaving(chain.states());
   linear::System jumps;
   for (const Index state : chain.all_states()) {
     const Index first = jumps.entries();
     chain.for_each_transition(chain.first_row[state], [&](Index next, double chance) {
       if (next == state) return;
-      leaving[state] += chance;
       if (entry_of[next] < first) {
         entry_of[next] = jumps.entries();
         jumps.add(number[next], 0);
       }
       jumps.weight[entry_of[next]] += chance;
     });
-    for (double& weight : std::span(jumps.weight).subspan(first)) weight /= leaving[state];
-    jumps.end_row(leaving[state] > 0 ? 0 : 1);
+    jumps.end_row(0);
   }
-  linear::Solver solver(chain.group(), thresholds.linear);
-  solver.set_system(transposed(chain.comm(), jumps));
-  std::vector<double> start(chain.states()), visits(chain.states());
+  std::vector<double> start(chain.states());
   for (const Index state : flow_.start()) start[state] = 1;
-  solver.solve(start, visits, {.tolerance = 1e-15});
-  for (const Index state : chain.all_states()) {
-    if (leaving[state] > 0) visits[state] /= leaving[state];
-  }
-  return visits;
+  return expected_visits(chain.group(), std::move(jumps), start, thresholds.linear).visits;
 }
 
 }  // namespace dist::markov::multi

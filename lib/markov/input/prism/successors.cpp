@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "base/units.hpp"
-#include "markov/logic/exact.hpp"
+#include "markov/input/prism/exact_choice.hpp"
 
 namespace dist::prism {
 namespace {
@@ -35,46 +34,6 @@ constexpr std::size_t max_transitions_of_a_state = 1 << 24;
   }
   fail(at, fmt::format("the reward of a step is negative ({})", total),
        "properties need rewards of 0 or more; --criterion total takes both signs");
-}
-
-// Lets one more command fire with those so far. Returns false if a probability is irrational.
-bool draw(ExactChoice& choice, const Effects& effects, bool has_rates, const Word* state) {
-  std::vector<mpq_class> chances;
-  mpq_class sum;
-  for (const Update& update : effects.command().updates) {
-    const Exact chance = sum_exactly(std::array{Share{update.probability.get()}}, state);
-    if (!chance.is_rational()) return false;
-    if (chance.fraction > 0) sum += chances.emplace_back(chance.fraction);
-  }
-  if (has_rates) choice.duration /= sum;
-  const std::size_t words = effects.words();
-  std::vector<double> rounded(effects.most_outcomes());
-  std::vector<Word> flips(effects.most_outcomes() * words);
-  effects.outcomes<0>(state, rounded.data(), flips.data());
-
-  for (const ExactChoice::Outcome& before : std::exchange(choice.outcomes, {})) {
-    for (std::size_t way = 0; way < chances.size(); ++way) {
-      ExactChoice::Outcome& outcome = choice.outcomes.emplace_back(before);
-      outcome.probability *= chances[way] / sum;
-      for (std::size_t w = 0; w < words; ++w) outcome.state[w] ^= flips[way * words + w];
-    }
-  }
-  return true;
-}
-
-// The choices race: each wins as often as it would end by itself. In a dtmc that is equally often.
-ExactChoice mixture(std::span<const ExactChoice> choices, bool has_rates) {
-  mpq_class speed;
-  for (const ExactChoice& choice : choices) speed += 1 / choice.duration;
-  ExactChoice mixed;
-  if (has_rates) mixed.duration /= speed;
-  for (const ExactChoice& choice : choices) {
-    const mpq_class share = 1 / (choice.duration * speed);
-    mixed.reward += choice.reward * share;
-    for (const ExactChoice::Outcome& outcome : choice.outcomes)
-      mixed.outcomes.push_back({outcome.state, outcome.probability * share});
-  }
-  return mixed;
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace dist::markov {
 namespace {
 
-// Each linear solve gains this many digits.
+// Each linear solve shrinks the residual by this factor.
 constexpr double solve_reduction = 1e-6;
 
 double& side_of(Bounds& both, int side) { return side == 0 ? both.low : both.high; }
@@ -146,9 +146,8 @@ bool Balance::iterate_inversely(const Recurrence& recurrence, double tolerance,
     if (step == most_steps || stalls == most_stalls) return is_near;
     if (!std::isfinite(sum_of(norms.residual))) return false;
     linear::System system = inflows_;
-    Scratch<double> leaks(x.size(), 1.0);  // the other states have no flow
-    for (const Index state : recurrence.circulating()) leaks[state] = leak * leaving_[state];
-    for (std::size_t state = 0; state < x.size(); ++state) system.leak[state] += leaks[state];
+    for (Index state = 0; state < system.rows(); ++state)  // the other states have no flow
+      system.leak[state] += recurrence.circulates(state) ? leak * leaving_[state] : 1;
     solver.set_system(std::move(system));
     bool is_solved = true;
     for (int side = 0; side < (tolerance < infinity ? 2 : 1); ++side) {
@@ -185,6 +184,23 @@ double Balance::count_visits(std::span<const double> start, const linear::Thresh
     norms = measure(start);
   }
   return norms.residual[0] + 8 * epsilon * norms.flow[0];
+}
+
+// It counts the arrivals from other states, so that a long stay in one costs no digits.
+ExpectedVisits expected_visits(Group& group, linear::System chain, std::span<const double> start,
+                               const linear::Thresholds& thresholds) {
+  std::vector<double> leaving(chain.rows());
+  for (Index state = 0; state < chain.rows(); ++state) {
+    const bool is_end = chain.entries_of(state).size() == 0;
+    leaving[state] = is_end ? 1 : chain.weight_of(state);
+    chain.leak[state] = is_end ? 1 : 0;
+    for (const Index k : chain.entries_of(state)) chain.weight[k] /= leaving[state];
+  }
+  Balance arrivals(group, chain);
+  ExpectedVisits found{.error = arrivals.count_visits(start, thresholds)};
+  for (Index state = 0; state < chain.rows(); ++state)
+    found.visits.push_back(arrivals.shares()[state].low / leaving[state]);
+  return found;
 }
 
 }  // namespace dist::markov

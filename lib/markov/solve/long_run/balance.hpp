@@ -49,4 +49,13 @@ class Balance {
   std::int64_t work_;
 };
 
+struct ExpectedVisits {
+  std::vector<double> visits;  // of this rank's states
+  double error;                // a bound on that of the ends, in sum
+};
+
+// Collective. Of a run from `start` that ends in a state without entries. Leaks are not read.
+ExpectedVisits expected_visits(Group& group, linear::System chain, std::span<const double> start,
+                               const linear::Thresholds& thresholds);
+
 }  // namespace dist::markov

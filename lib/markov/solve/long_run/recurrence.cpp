@@ -24,9 +24,8 @@ Recurrence::Recurrence(Group& group, const linear::System& chain)
     : chain_(chain), graph_(graph_of(group, chain)), classes_(graph_) {
   double count = 0;
   for (const Index state : graph_.all_states()) {
-    const bool circulates = classes_.of(state) != Classes::none;
-    if (circulates) circulating_.push_back(state);
-    if (circulates ? is_leader(state) : !is_transient(state)) ++count;
+    if (circulates(state)) circulating_.push_back(state);
+    if (circulates(state) ? is_leader(state) : !is_transient(state)) ++count;
   }
   has_one_class_ = group.sum(count) == 1;
 }
@@ -39,8 +38,7 @@ bool Recurrence::weigh(std::span<const double> shares, double tolerance) {
     const double share = has_one_class_ ? 1 : std::max(shares[state], 0.0);
     (is_transient(state) ? outside : inside) += share;
     if (is_transient(state)) continue;
-    (classes_.of(state) == Classes::none ? of_absorbing_[state] : of_class_[classes_.of(state)]) +=
-        share;
+    (circulates(state) ? of_class_[classes_.of(state)] : of_absorbing_[state]) += share;
   }
   classes_.combine(of_class_, std::plus{});
   const auto [all_inside, all_outside] = graph_.group().sum(inside, outside);
@@ -49,11 +47,11 @@ bool Recurrence::weigh(std::span<const double> shares, double tolerance) {
   return has_one_class_ || all_outside <= tolerance;
 }
 
-void Recurrence::start(TwoShares x, bool is_uniform) const {
+void Recurrence::start(TwoShares x, Spread spread) const {
   for (const Index state : circulating_) {
-    const double stay = 1 / chain_.weight_of(state);
-    x[state] = {is_uniform ? 1 : stay * uneven_weight(graph_.first_state + state),
-                stay * (is_leader(state) ? 1.0 + classes_.size(classes_.of(state)) : 1)};
+    const double unit = spread == Spread::flow ? 1 / chain_.weight_of(state) : 1;
+    const double extra = is_leader(state) ? classes_.size(classes_.of(state)) : 0;
+    x[state] = {unit, unit * (uneven_weight(graph_.first_state + state) + extra)};
   }
   rescale(x);
 }
@@ -74,7 +72,7 @@ void Recurrence::rescale(TwoShares x) const {
   }
   if (std::ssize(circulating_) == graph_.states()) return;
   for (const Index state : graph_.all_states()) {
-    if (classes_.of(state) == Classes::none) x[state] = exactly(of_absorbing_[state]);
+    if (!circulates(state)) x[state] = exactly(of_absorbing_[state]);
   }
 }
 

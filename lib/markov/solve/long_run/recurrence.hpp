@@ -21,8 +21,9 @@ class Recurrence {
   Recurrence(Group& group, const linear::System& chain);
   Recurrence(const Recurrence&) = delete;
 
+  bool circulates(Index state) const { return classes_.of(state) != Classes::none; }
   bool is_transient(Index state) const {
-    return classes_.of(state) == Classes::none && chain_.entries_of(state).size() > 0;
+    return !circulates(state) && chain_.entries_of(state).size() > 0;
   }
   // This rank's states in classes of two or more, ascending.
   std::span<const Index> circulating() const { return circulating_; }
@@ -34,10 +35,11 @@ class Recurrence {
   // Takes the chances from a distribution. Fails if there are several classes, and more than
   // `tolerance` is still outside them.
   bool weigh(std::span<const double> shares, double tolerance);
-  // Starts that differ wherever the chain might linger. The first spreads the flow over each class,
-  // and the second has half of it at the leader. Sweeps keep flows, and would soon lose a part that
-  // had only its share of the mass.
-  void start(TwoShares x, bool is_uniform = false) const;
+  // Starts that differ wherever the chain might linger. The first is even over each class, and the
+  // second has nearly half at the leader. They must spread what the method conserves, or a part of
+  // the chain could vanish from both: mass for factors, and flow for the iterations.
+  enum class Spread { mass, flow };
+  void start(TwoShares x, Spread spread) const;
   // Gives each class its chance, and the transient states none.
   void rescale(TwoShares x) const;
 

@@ -19,6 +19,8 @@ constexpr double small_work = 3e8;
 // Below this many an entry, that mostly fails, and sweeps come first.
 constexpr double promising_work = 4000;
 
+using Spread = Recurrence::Spread;
+
 class Search {
  public:
   Search(const Block& block, std::span<const double> shares, std::vector<double> start,
@@ -41,7 +43,7 @@ class Search {
     if (may_eliminate() && (is_small ? visits_.eliminate_in_fill_order(work)
                                      : visits_.eliminate_downwind(narrow_work)))
       return by_factors();
-    const bool has_started = start_iterations();
+    const bool has_started = start_iterations(Spread::flow);
     const auto agrees = [&] { return balance_.are_alike(tolerance_); };
     if (has_started && balance_.sweep(recurrence(), tolerance_) && agrees()) return true;
     if (may_gather() && visits_.dissect(thresholds_.dissection_work)) return by_factors();
@@ -57,7 +59,7 @@ class Search {
   std::vector<double> guess() {
     if (may_eliminate() && visits_.eliminate_downwind(narrow_work))
       return visits_.shares_from(start_);
-    if (start_iterations(true) && !balance_.sweep(recurrence(), infinity))
+    if (start_iterations(Spread::mass) && !balance_.sweep(recurrence(), infinity))
       balance_.iterate_inversely(recurrence(), infinity, thresholds_);
     return side(&Bounds::low);
   }
@@ -102,13 +104,13 @@ class Search {
     if (first_state_ == 0 && !other.empty()) other[0] += rest;
     if (agree_from(start_, other)) return true;
     if (!recurrence().weigh(side(&Bounds::low), tolerance_)) return false;
-    recurrence().start(balance_.shares());
+    recurrence().start(balance_.shares(), Spread::mass);
     return agree_from(side(&Bounds::low), side(&Bounds::high));
   }
 
-  bool start_iterations(bool is_uniform = false) {
+  bool start_iterations(Spread spread) {
     if (!recurrence().weigh(start_, 0) && !weigh_by_visits()) return false;
-    recurrence().start(balance_.shares(), is_uniform);
+    recurrence().start(balance_.shares(), spread);
     return true;
   }
 
@@ -119,14 +121,13 @@ class Search {
       const bool is_transient = recurrence().is_transient(state);
       for (const Index k : is_transient ? chain_.entries_of(state) : Indices{})
         until_closed.add(chain_.column[k], chain_.weight[k]);
-      until_closed.end_row(is_transient ? 0 : 1);
+      until_closed.end_row(0);
     }
-    Balance flows(group_, until_closed);
-    if (!(flows.count_visits(start_, thresholds_) <= tolerance_)) return false;
-    std::vector<double> ends;
-    for (Index state = 0; const Bounds& visits : flows.shares())
-      ends.push_back(recurrence().is_transient(state++) ? 0 : visits.low);
-    return recurrence().weigh(ends, 0);
+    auto [visits, error] = expected_visits(group_, std::move(until_closed), start_, thresholds_);
+    for (Index state = 0; state < chain_.rows(); ++state) {
+      if (recurrence().is_transient(state)) visits[state] = 0;
+    }
+    return error <= tolerance_ && recurrence().weigh(visits, 0);
   }
 
   Group& group_;
